@@ -16,7 +16,8 @@ from gleanery.model.request import Task
 # Of one cohort, to bound its memory.
 PAGES = 32
 BYTES = 400_000
-SLICE = 0.05  # seconds after which the loop gets a turn, or replies that are under way would time out
+SLICE = 0.004  # seconds after which the loop gets a turn, or replies that are under way would time out
+LAPS = 6
 
 # Wraps the handling of one task, so that a hang or a crash in it is laid at that task's door.
 Watch = Callable[[Task], AbstractContextManager[None]]
@@ -57,7 +58,7 @@ class Cohorts:
             else:
                 cohort.append(member)
         if cohort or self._waiting:
-            asyncio.get_running_loop().call_soon(self._read)
+            _after_laps(LAPS, self._read)
 
     def _gather(self) -> deque[_Member]:
         size = 0
@@ -65,3 +66,10 @@ class Cohorts:
             self._cohort.append(member := self._waiting.popleft())
             size += member.size
         return self._cohort
+
+
+def _after_laps(laps: int, function: Callable[[], None]) -> None:
+    if laps:
+        asyncio.get_running_loop().call_soon(_after_laps, laps - 1, function)
+    else:
+        function()

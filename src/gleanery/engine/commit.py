@@ -60,7 +60,7 @@ class Committer:
             self._segment.close()
 
     def append(self, batch: Batch) -> list[Json]:
-        """The first step: write and sync the batch's records. Returns their rows."""
+        """The first step: write the batch's records, for `sync`. Returns their rows."""
         new = {
             capture.id: (step, capture)
             for step in batch.steps
@@ -76,9 +76,11 @@ class Committer:
         for step, capture in new.values():
             extent = target.append(capture) if target and capture.head.status else None
             rows.append(captures.row(self._run.id, step.task, capture, step.change.failure, extent))
-        if target:
-            target.sync()
         return rows
+
+    def sync(self) -> None:
+        if self._segment and self._segment.length > self._committed:
+            self._segment.sync()
 
     def insert(self, db: Db, batch: Batch, capture_rows: list[Json]) -> int:
         """The second step: rows that other workers need not wait for. Returns how many requests are new."""

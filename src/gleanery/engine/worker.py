@@ -4,11 +4,12 @@ import asyncio
 import concurrent.futures
 import contextlib
 import functools
+import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gleanery.engine import cohorts
 from gleanery.engine.commit import Batch, Committer, Step
@@ -23,10 +24,10 @@ from gleanery.model.capture import Capture
 from gleanery.model.errors import LeaseLostError
 from gleanery.model.failure import Kind
 from gleanery.model.outcome import Handler, Steering
-from gleanery.model.request import BROWSER_QUEUE, Json, Request, Role, Task, is_local
+from gleanery.model.request import BROWSER_QUEUE, Request, Role, Task, is_local
 from gleanery.model.secrets import Secrets
 from gleanery.store import requests, runs
-from gleanery.store.database import Db, dumps
+from gleanery.store.database import dumps
 from gleanery.store.requests import State
 from gleanery.warc.archive import Archive
 
@@ -36,7 +37,7 @@ GRACE = 2.0  # how long a stop waits for replies that are under way
 PARK_AFTER = 10  # failures in a row
 MOST_UNREAD = 128  # pages, over all turns
 
-T = TypeVar("T")
+Loop = asyncio.AbstractEventLoop
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,41 +147,38 @@ class Worker:
         self._committed.set()  # there is room again
         active = {name: turn.bucket for name, turn in self._turns.items()}
         loaded = sum(len(turn.tasks) for turn in self._turns.values())
-        rows = await self._briefly(self._committer.append, batch)
-        # Waiting for the store's lock takes no interpreter, so the loop goes on meanwhile.
-        transaction = contextlib.ExitStack()
-        db = await asyncio.wrap_future(
-            self._thread.submit(transaction.enter_context, self._workspace.store.write_beside())
-        )
-        plan = await self._briefly(self._commit, transaction, db, batch, rows, active, loaded)
+        loop = asyncio.get_running_loop()
+        plan = await loop.run_in_executor(self._thread, self._commit, loop, batch, active, loaded)
         self._committer.confirm()
         self._scheduler.confirm()
         self._committed.set()
         return plan
 
-    def _commit(
-        self,
-        transaction: contextlib.ExitStack,
-        db: Db,
-        batch: Batch,
-        rows: list[Json],
-        active: dict[str, int],
-        loaded: int,
-    ) -> Plan:
-        with transaction:
-            new = self._workspace.store.take_turn(db, lambda: self._committer.insert(db, batch, rows))
+    def _commit(self, loop: Loop, batch: Batch, active: dict[str, int], loaded: int) -> Plan:
+        """Off the loop, which goes on while this waits for the disk or for the store's lock."""
+        store = self._workspace.store
+        with self._alone(loop):
+            rows = self._committer.append(batch)
+        self._committer.sync()
+        with store.write_beside() as db, self._alone(loop):
+            new = store.take_turn(db, lambda: self._committer.insert(db, batch, rows))
             held = self._scheduler.renew(db)
             self._committer.account(db, batch, new)
             return Plan() if self._stopping else self._scheduler.plan(db, held, active, loaded)
 
-    async def _briefly(self, function: Callable[..., T], *arguments: object) -> T:
-        """Run this off the loop, which stands still for it unless it takes long, as on a slow disk.
+    @contextlib.contextmanager
+    def _alone(self, loop: Loop) -> Iterator[None]:
+        """Have the loop stand still meanwhile, unless that takes long, as on a slow disk.
 
         Two threads that trade the interpreter's lock on every row cost a sixth more CPU.
         """
-        future = self._thread.submit(function, *arguments)
-        concurrent.futures.wait([future], 0 if self._workspace.id else STAND_STILL)  # a server is waited for
-        return future.result() if future.done() else await asyncio.wrap_future(future)
+        over = threading.Event()
+        if not self._workspace.id:  # a server is mostly waited for
+            loop.call_soon_threadsafe(over.wait, STAND_STILL)
+        try:
+            yield
+        finally:
+            over.set()
 
     def _leave(self) -> None:
         self._committer.close()
