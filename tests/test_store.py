@@ -142,8 +142,10 @@ def test_a_skipped_link_waits_once_it_is_wanted_unless_it_was_tried(workspace):
 def test_lanes_and_names_sort_by_their_bytes(workspace):
     names = ["", "B", "a", "a b", "a-a", "ab", "é"]
     with workspace.store.write() as db:
-        frontier.seed(db, new_run(db), [Request(SITE, tag=name, lane=name) for name in reversed(names)])
-        assert requests.lanes(db, 1, "a.test") == names
+        seeds = [Request(SITE, tag=name, lane=name) for name in reversed(names)]
+        frontier.seed(db, new_run(db), [*seeds, Request("http://b.test/", lane="b")])
+        found = requests.lanes(db, 1, ["a.test", "b.test", "c.test"])
+        assert found == {"a.test": names, "b.test": ["b"], "c.test": []}
         runs.tally(db, 1, {"site:a": 2**40, "site:B": 2**40, "sites": 1, "site-:a": 1})
         assert list(runs.largest(db, 1, "site").items()) == [("B", 2**40), ("a", 2**40)]
 

@@ -158,7 +158,8 @@ class Scheduler:
 
     def _turns(self, db: Db, paces: list[queues.Pace], crowd: int, allowed: int) -> list[Turn]:
         moment, monotonic = now(db), time.monotonic()
-        states = queues.states(db, self._run.id, (pace.name for pace in paces))
+        names = [pace.name for pace in paces]
+        states, lanes = queues.states(db, self._run.id, names), requests.lanes(db, self._run.id, names)
         turns, empty = [], []
         for name, bucket, next_at, delay, failures in paces:
             if is_local(name):
@@ -167,7 +168,7 @@ class Scheduler:
                 MOST_TASKS, WINDOW_TASKS // crowd, allowed // len(paces), int(TURN / max(delay, 1e-3)) + 1
             )
             state = json.loads(states[name]) if name in states else {}
-            if tasks := self._tasks(db, name, state, max(moment, next_at), size):
+            if tasks := self._tasks(db, name, lanes[name], state, max(moment, next_at), size):
                 turns.append(Turn(name, bucket, tasks, state, monotonic + next_at - moment, delay, failures))
                 self._served.setdefault(bucket, monotonic)
             else:
@@ -175,8 +176,7 @@ class Scheduler:
         queues.reschedule(db, self._run.id, empty, moment)
         return turns
 
-    def _tasks(self, db: Db, queue: str, state: Json, when: float, size: int) -> list[Task]:
-        lanes = requests.lanes(db, self._run.id, queue)
+    def _tasks(self, db: Db, queue: str, lanes: list[str], state: Json, when: float, size: int) -> list[Task]:
         tasks = requests.take(db, self._run.id, queue, "", when, size) if "" in lanes else []
         if "" in lanes and not tasks:  # what is in no lane goes first, even while it waits to be retried
             return []

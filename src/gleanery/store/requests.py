@@ -17,7 +17,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.request import Json, Request, Role, Task
 from gleanery.store import links
 from gleanery.store.database import STREAM, Bulk, Db, batched, dumps, insert
-from gleanery.store.tables import HAS_SCOPE, IS_FAILED, IS_PARKED, requests
+from gleanery.store.tables import HAS_SCOPE, IS_FAILED, IS_PARKED, backlogs, requests
 
 
 class State(StrEnum):
@@ -75,15 +75,27 @@ _ADD = Bulk(
 )
 _CHANGE = Bulk(requests.update().where(c.id == sa.bindparam("task")))
 _FIND = requests.select().where(c.url_hash == sa.bindparam("url_hash"), c.key == sa.bindparam("key"))
-_OF_QUEUE = (c.run == sa.bindparam("run"), c.queue == sa.bindparam("queue"), WAITING)
+_OF_RUN = (c.run == sa.bindparam("run"), WAITING)
+
+
+def _first_lane(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[str]:
+    return sa.select(sa.func.min(c.lane)).where(*_OF_RUN, *conditions).scalar_subquery()
+
+
 # From each lane to the next through the index, so that the cost does not grow with what waits in them.
-_lanes = sa.select(sa.func.min(c.lane).label("lane")).where(*_OF_QUEUE).cte("lanes", recursive=True)
-_next_lane = sa.select(sa.func.min(c.lane)).where(*_OF_QUEUE, c.lane > _lanes.c.lane).scalar_subquery()
-_lanes = _lanes.union_all(sa.select(_next_lane).where(_lanes.c.lane.is_not(None)))
-_LANES = sa.select(_lanes.c.lane).where(_lanes.c.lane.is_not(None))
+_lanes = (
+    sa.select(backlogs.c.queue, _first_lane(c.queue == backlogs.c.queue).label("lane"))
+    .where(
+        backlogs.c.run == sa.bindparam("run"), backlogs.c.queue.in_(sa.bindparam("queues", expanding=True))
+    )
+    .cte("lanes", recursive=True)
+)
+_next_lane = _first_lane(c.queue == _lanes.c.queue, c.lane > _lanes.c.lane)
+_lanes = _lanes.union_all(sa.select(_lanes.c.queue, _next_lane).where(_lanes.c.lane.is_not(None)))
+_LANES = sa.select(_lanes).where(_lanes.c.lane.is_not(None))
 _TAKE = (
     sa.select(c.id, c.url, c.scope, c.lane, c.priority, c.detail, c.attempts, c.crashes)
-    .where(*_OF_QUEUE)
+    .where(*_OF_RUN, c.queue == sa.bindparam("queue"))
     .where(c.lane == sa.bindparam("lane"), c.not_before <= sa.bindparam("now"))
     .order_by(c.priority, c.id)
     .limit(sa.bindparam("limit"))
@@ -137,9 +149,13 @@ def add(db: Db, rows: Sequence[Json], unwanted: Sequence[Json] = ()) -> int:
     return added
 
 
-def lanes(db: Db, run: int, queue: str) -> list[str]:
-    """Those in which something waits, in order."""
-    return list(db.scalars(_LANES, {"run": run, "queue": queue}))
+def lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:
+    """Of each queue, those in which something waits, in order."""
+    found: dict[str, list[str]] = {queue: [] for queue in queues}
+    for batch in batched(queues):
+        for queue, lane in db.execute(_LANES, {"run": run, "queues": batch}).all():
+            found[queue].append(lane)
+    return found
 
 
 def take(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> list[Task]:
