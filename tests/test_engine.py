@@ -14,7 +14,7 @@ from kit import dawdle, follow, records, run_engine
 from web import reply
 
 from gleanery import WorkspaceError
-from gleanery.engine.cohorts import SLICE, Cohorts
+from gleanery.engine.cohorts import Cohorts
 from gleanery.engine.workspace import Workspace
 from gleanery.model.request import Request
 from gleanery.warc.records import Digest
@@ -124,7 +124,7 @@ def test_a_slow_cohort_lets_the_loop_turn():
     done = []
 
     def stages():
-        time.sleep(SLICE)
+        time.sleep(BURST)
         done.append("page")
         yield
 

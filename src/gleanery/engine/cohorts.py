@@ -10,14 +10,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
+from gleanery.engine.bursts import BURST, LAPS, after_laps
 from gleanery.model.outcome import LastStage, Stages
 from gleanery.model.request import Task
 
 # Of one cohort, to bound its memory.
 PAGES = 32
 BYTES = 400_000
-SLICE = 0.004  # seconds after which the loop gets a turn, or replies that are under way would time out
-LAPS = 6
 
 # Wraps the handling of one task, so that a hang or a crash in it is laid at that task's door.
 Watch = Callable[[Task], AbstractContextManager[None]]
@@ -43,7 +42,7 @@ class Cohorts:
         return member.result
 
     def _read(self) -> None:
-        cohort, until = self._cohort or self._gather(), time.monotonic() + SLICE
+        cohort, until = self._cohort or self._gather(), time.monotonic() + BURST
         while cohort and time.monotonic() < until:
             task, stages, _, result = member = cohort.popleft()
             if result.cancelled():
@@ -58,7 +57,7 @@ class Cohorts:
             else:
                 cohort.append(member)
         if cohort or self._waiting:
-            _after_laps(LAPS, self._read)
+            after_laps(LAPS, self._read)
 
     def _gather(self) -> deque[_Member]:
         size = 0
@@ -66,10 +65,3 @@ class Cohorts:
             self._cohort.append(member := self._waiting.popleft())
             size += member.size
         return self._cohort
-
-
-def _after_laps(laps: int, function: Callable[[], None]) -> None:
-    if laps:
-        asyncio.get_running_loop().call_soon(_after_laps, laps - 1, function)
-    else:
-        function()

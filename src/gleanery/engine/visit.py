@@ -4,7 +4,8 @@ import asyncio
 import time
 from dataclasses import replace
 
-from gleanery.engine.cohorts import PAGES, Cohorts, Watch
+from gleanery.engine.bursts import Bursts
+from gleanery.engine.cohorts import Cohorts, Watch
 from gleanery.engine.commit import Step
 from gleanery.engine.manners import Manners
 from gleanery.engine.replay import Replay
@@ -24,7 +25,6 @@ from gleanery.store.requests import Change, State
 
 MAX_CRASHES = 2
 MAX_RENDERS = 12
-BURST = 0.01  # seconds
 PEEK = 64 * 1024  # how much of a download its handler sees
 
 
@@ -43,8 +43,7 @@ class Visitor:
         self._settings, self._handler, self._steering, self._watch = settings, handler, steering, watch
         self._fetcher, self._manners, self._replay = fetcher, manners, replay
         self._revisits, self._browser = revisits, Browser(settings)
-        self._cohorts, self._handling = Cohorts(watch), asyncio.Semaphore(PAGES)
-        self._made_way, self._is_making_way = 0.0, False
+        self._cohorts, self.bursts = Cohorts(watch), Bursts()
 
     async def close(self) -> None:
         await self._fetcher.close()
@@ -87,24 +86,12 @@ class Visitor:
         return capture
 
     async def read(self, task: Task, turn: Turn, capture: Capture) -> Step:
-        await self._make_way()
+        await self.bursts.wait()
         return await self._conclude(task, turn, capture)
-
-    async def _make_way(self) -> None:
-        """Replies that came together are handled a few at a time, so that other sites stay on time."""
-        async with self._handling:
-            while time.monotonic() > self._made_way + BURST:
-                if not self._is_making_way:
-                    self._is_making_way = True
-                    asyncio.get_running_loop().call_soon(self._end_burst)
-                await asyncio.sleep(0)
-
-    def _end_burst(self) -> None:
-        self._made_way, self._is_making_way = time.monotonic(), False
 
     async def replay(self, task: Task, turn: Turn) -> Step:
         if self._replay.is_offline:  # no site is kept waiting, and a thread would cost more than the read
-            await self._make_way()
+            await self.bursts.wait()
             capture = self._replay.find(task.request)
         else:
             capture = await asyncio.to_thread(self._replay.find, task.request)

@@ -287,6 +287,7 @@ class Worker:
                 if turn.is_cut and wait > AHEAD:  # whoever takes over can do the waiting
                     break
                 await asyncio.sleep(min(wait, AHEAD) + 0.001)  # the loop's timers round to a millisecond
+                await self._visitor.bursts.wait()
             elif self._batch.is_full or time.monotonic() > self._scheduler.good_until:
                 self._committed.clear()
                 await self._committed.wait()
