@@ -14,6 +14,7 @@ from kit import dawdle, follow, records, run_engine
 from web import reply
 
 from gleanery import WorkspaceError
+from gleanery.engine.bursts import BURST
 from gleanery.engine.cohorts import Cohorts
 from gleanery.engine.workspace import Workspace
 from gleanery.model.request import Request

@@ -9,7 +9,7 @@ up as its waiter. The holder hands it over between turns: at once if it has noth
 otherwise after one slice. The next allowed time is in the store by then, so it passes on too.
 """
 
-import contextlib
+import itertools
 import json
 import sys
 import time
@@ -106,15 +106,9 @@ class Scheduler:
         wanted = {bucket for bucket, lease in held.items() if lease.worker == self._worker and lease.waiter}
         closing = {bucket for bucket in wanted if self._served.get(bucket, 1e300) + SLICE < time.monotonic()}
 
-        due: list[queues.Pace] = []
-        with contextlib.closing(
-            queues.due(db, run, moment, AHEAD, self._shares(), len(active) + 2 * MOST_TURNS)
-        ) as paces:
-            for pace in paces:
-                if len(due) >= min(self._window - len(active), allowed, MOST_TURNS):
-                    break
-                if pace.name not in active and pace.bucket not in closing:
-                    due.append(pace)
+        paces = queues.due(db, run, moment, AHEAD, self._shares(), len(active) + 2 * MOST_TURNS)
+        free = (pace for pace in paces if pace.name not in active and pace.bucket not in closing)
+        due = list(itertools.islice(free, max(min(self._window - len(active), allowed, MOST_TURNS), 0)))
         held = self._claim(db, held, {pace.bucket for pace in due})
         self._epochs = {bucket: lease.epoch for bucket, lease in held.items() if lease.worker == self._worker}
         turns = self._turns(

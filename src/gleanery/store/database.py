@@ -44,17 +44,17 @@ class Bulk:
 
     def __init__(self, statement: sa.Insert | sa.Update) -> None:
         self._statement = statement
-        self._compiled: dict[str, tuple[str, Callable[[Row], Any]]] = {}
+        self._compiled: dict[tuple[str, ...], tuple[str, Callable[[Row], Any]]] = {}
 
     def run(self, db: Db, rows: Sequence[Row]) -> int:
         """Returns how many rows it changed."""
         if not rows:
             return 0
-        if db.dialect.name not in self._compiled:
+        if (shape := (db.dialect.name, *rows[0])) not in self._compiled:
             compiled = self._statement.compile(dialect=db.dialect, column_keys=list(rows[0]))
             order = compiled.positiontup
-            self._compiled[db.dialect.name] = (str(compiled), operator.itemgetter(*order) if order else dict)
-        sql, values = self._compiled[db.dialect.name]
+            self._compiled[shape] = (str(compiled), operator.itemgetter(*order) if order else dict)
+        sql, values = self._compiled[shape]
         return db.exec_driver_sql(sql, list(map(values, rows))).rowcount
 
 

@@ -1,14 +1,14 @@
 """Queues: when each may next be asked, and when each run has work due in it."""
 
 import zlib
-from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from gleanery.model.outcome import Rank
 from gleanery.store import requests
-from gleanery.store.database import Db, batched, insert
+from gleanery.store.database import Bulk, Db, batched, insert
 from gleanery.store.tables import backlogs, queues
 
 BUCKETS = 256  # part of the format: workers must agree on it
@@ -39,11 +39,11 @@ class Backlog(NamedTuple):
 q, b, r = queues.c, backlogs.c, requests.c
 
 _BACKLOGS = sa.select(b.queue, b.parked, b.closed, b.state, q.next_at).join(queues, q.name == b.queue)
-_ADD_QUEUE = insert(queues).on_conflict_do_nothing()
-_ADD_BACKLOG = insert(backlogs).on_conflict_do_nothing()
-_PACE = queues.update().where(q.name == sa.bindparam("queue"))
+_ADD_QUEUE = Bulk(insert(queues).on_conflict_do_nothing())
+_ADD_BACKLOG = Bulk(insert(backlogs).on_conflict_do_nothing())
+_PACE = Bulk(queues.update().where(q.name == sa.bindparam("queue")))
 _OF_RUN = b.run == sa.bindparam("of_run")
-_BACKLOG = backlogs.update().where(_OF_RUN, b.queue == sa.bindparam("of_queue"))
+_BACKLOG = Bulk(backlogs.update().where(_OF_RUN, b.queue == sa.bindparam("of_queue")))
 
 _waiting = (r.run == b.run, r.queue == b.queue, requests.WAITING)
 _ready = sa.func.coalesce(
@@ -84,11 +84,8 @@ def bucket(name: str) -> int:
 
 
 def ensure(db: Db, run: int, names: Collection[str], now: float, delay: float) -> None:
-    if names:
-        db.execute(
-            _ADD_QUEUE, [{"name": n, "bucket": bucket(n), "next_at": now, "delay": delay} for n in names]
-        )
-        db.execute(_ADD_BACKLOG, [{"run": run, "queue": name} for name in names])
+    _ADD_QUEUE.run(db, [{"name": n, "bucket": bucket(n), "next_at": now, "delay": delay} for n in names])
+    _ADD_BACKLOG.run(db, [{"run": run, "queue": name} for name in names])
 
 
 def reschedule(db: Db, run: int, names: Iterable[str], now: float) -> None:
@@ -97,12 +94,12 @@ def reschedule(db: Db, run: int, names: Iterable[str], now: float) -> None:
         db.execute(_RESCHEDULE, {"of_run": run, "names": batch, "now": now})
 
 
-def due(db: Db, run: int, now: float, ahead: float, shares: Collection[int], limit: int) -> Generator[Pace]:
+def due(db: Db, run: int, now: float, ahead: float, shares: Collection[int], limit: int) -> Iterator[Pace]:
     """The queues in these shares that have work due: so many of each rank, the longest overdue first."""
     values = {"of_run": run, "now": now, "ahead": ahead, "shares": list(shares), "limit": limit}
     for rank in Rank:
-        with db.execute(_DUE if len(shares) == SHARES else _DUE_IN, values | {"of_rank": rank}) as rows:
-            yield from map(Pace._make, rows)
+        rows = db.execute(_DUE if len(shares) == SHARES else _DUE_IN, values | {"of_rank": rank})
+        yield from map(Pace._make, rows.all())
 
 
 def soonest(db: Db, run: int) -> Wait | None:
@@ -114,11 +111,8 @@ def soonest(db: Db, run: int) -> Wait | None:
 
 
 def save_paces(db: Db, paces: Collection[Pace]) -> None:
-    if paces:
-        rows = [
-            {"queue": p.name, "next_at": p.next_at, "delay": p.delay, "failures": p.failures} for p in paces
-        ]
-        db.execute(_PACE, rows)
+    rows = [{"queue": p.name, "next_at": p.next_at, "delay": p.delay, "failures": p.failures} for p in paces]
+    _PACE.run(db, rows)
 
 
 def rest(db: Db, buckets: Collection[int], now: float, delay: float) -> None:
@@ -129,15 +123,12 @@ def rest(db: Db, buckets: Collection[int], now: float, delay: float) -> None:
 
 def states(db: Db, run: int, names: Iterable[str]) -> dict[str, str]:
     found = (db.execute(_STATES, {"of_run": run, "names": batch}) for batch in batched(names))
-    return {row.queue: row.state for rows in found for row in rows}
+    return {queue: state for rows in found for queue, state in rows.all()}
 
 
 def change(db: Db, run: int, column: str, values: Mapping[str, str | int | None]) -> None:
     """Set the state, rank, or reason for being parked or closed, of each of these backlogs."""
-    if values:
-        db.execute(
-            _BACKLOG, [{"of_run": run, "of_queue": name, column: value} for name, value in values.items()]
-        )
+    _BACKLOG.run(db, [{"of_run": run, "of_queue": name, column: value} for name, value in values.items()])
 
 
 def backlog(db: Db, run: int, name: str) -> Backlog | None:

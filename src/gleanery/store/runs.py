@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from gleanery.model.request import Json
 from gleanery.model.settings import Settings
-from gleanery.store.database import Db, insert
+from gleanery.store.database import Bulk, Db, insert
 from gleanery.store.tables import runs, tallies
 
 
@@ -49,8 +49,10 @@ _TOTALS = tallies.select().where(
     tallies.c.run == sa.bindparam("run"), tallies.c.name.in_(sa.bindparam("names", expanding=True))
 )
 _new_tally = insert(tallies)
-_ADD_TALLY = _new_tally.on_conflict_do_update(
-    index_elements=["run", "name"], set_={"value": tallies.c.value + _new_tally.excluded.value}
+_ADD_TALLY = Bulk(
+    _new_tally.on_conflict_do_update(
+        index_elements=["run", "name"], set_={"value": tallies.c.value + _new_tally.excluded.value}
+    )
 )
 
 
@@ -152,10 +154,8 @@ def sums(db: Db, name: str) -> dict[str, int]:
 
 
 def tally(db: Db, run: int, changes: Mapping[str, int]) -> None:
-    if rows := [
-        {"run": run, "name": name, "value": value} for name, value in sorted(changes.items()) if value
-    ]:
-        db.execute(_ADD_TALLY, rows)
+    rows = [{"run": run, "name": name, "value": value} for name, value in sorted(changes.items()) if value]
+    _ADD_TALLY.run(db, rows)
 
 
 def totals(db: Db, run: int, names: Collection[str]) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """A WARC file that one process appends to."""
 
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,25 +16,21 @@ class Segment:
     def __init__(self, number: int, home: Home, name: str) -> None:
         self.number, self.name, self._home = number, name, home
         self._file = home.create(name)
-        self._file.writelines(records.warcinfo(name, time.time()))
-
-    @property
-    def length(self) -> int:
-        return self._file.tell()
+        self.length = 0
+        self._write(records.warcinfo(name, time.time()))
 
     def append(self, capture: Capture) -> Extent:
         offset, digest = self.length, str(records.Digest(rest=capture.body))
-        self._file.writelines(records.response(capture, digest))
+        self._write(records.response(capture, digest))
         length = self.length - offset
         if capture.sent:
-            self._file.writelines(records.request(capture))
+            self._write(records.request(capture))
         return Extent(self.number, offset, length, digest)
 
     def copy(self, source: Path, offset: int, length: int) -> int:
         """Append records of another segment as they are. Returns where they begin."""
-        start = self.length
-        for at in range(offset, offset + length, CHUNK):
-            self._file.write(reader.member(source, at, min(CHUNK, offset + length - at)))
+        start, end = self.length, offset + length
+        self._write(reader.member(source, at, min(CHUNK, end - at)) for at in range(offset, end, CHUNK))
         return start
 
     def sync(self) -> None:
@@ -41,6 +38,9 @@ class Segment:
 
     def close(self) -> None:
         self._file.close()
+
+    def _write(self, chunks: Iterable[bytes]) -> None:
+        self.length += sum(map(self._file.write, chunks))
 
 
 def new_name(writer: str, number: int) -> str:

@@ -35,6 +35,7 @@ class Bounds:
             else:
                 self._patterns.append(re.compile(entry.removeprefix("*")))
         self._unwanted = _FILES - {"pdf"} if self.accepts("application/pdf") else _FILES
+        self._last = "", "", ""  # a folder, the home that it was judged from, and its refusal
 
     @functools.cached_property
     def _sites(self) -> frozenset[str]:
@@ -52,28 +53,35 @@ class Bounds:
         """Why not, or nothing. `home` is a site that is always allowed; `written`, the link as it stood."""
         if url in self.seeds:
             return ""
-        _, _, authority, target = url.split("/", 3)
-        host = (urls.host(url) if ":" in authority else authority).removesuffix(".")
-        if not host.endswith(self._tlds) and (site := urls.site(url)) != home and site not in self._sites:
-            return "it is outside accepted_tlds and the seeds' sites"
-        for entry, domain in self._domains:
-            if domain in f".{host}.":
-                return f"url_blacklist has {entry!r}"
+        folder, _, name = url.partition("?")[0].rpartition("/")
+        if self._last[:2] != (folder, home):  # most of a page's links follow one in the same folder
+            self._last = folder, home, self._of_folder(f"{folder}/", home)
+        if reason := self._last[2]:
+            return reason
         for pattern in self._patterns:
             if pattern.search(url):
                 return f"url_blacklist has {pattern.pattern!r}"
         for prefix in self._prefixes:
             if prefix.match(url) or (written and prefix.match(written)):
                 return f"prefix_filter has {prefix.pattern!r}"
-        *folders, name = target.partition("?")[0].split("/")
+        if is_page and "." in name and (extension := name.rpartition(".")[2].lower()) in self._unwanted:
+            return f"accepted_content does not admit .{extension} files"
+        return ""
+
+    def _of_folder(self, url: str, home: str) -> str:
+        host = urls.host(url).removesuffix(".")
+        if not host.endswith(self._tlds) and (site := urls.site(url)) != home and site not in self._sites:
+            return "it is outside accepted_tlds and the seeds' sites"
+        for entry, domain in self._domains:
+            if domain in f".{host}.":
+                return f"url_blacklist has {entry!r}"
+        folders = url.split("/")[3:-1]
         if len(folders) > self._depth:
             return "it is deeper than max_folder_tree_depth"
         if len(folders) > MAX_REPEATS:
             for folder, times in Counter(folders).items():
                 if times > MAX_REPEATS and not folder.isdecimal():  # /2001/01/01/01/01/ is a date and a time
                     return f"{GROWING}/{folder}/"
-        if is_page and "." in name and (extension := name.rpartition(".")[2].lower()) in self._unwanted:
-            return f"accepted_content does not admit .{extension} files"
         return ""
 
 

@@ -61,7 +61,8 @@ class Gatherer:
                 hint = self._hints.of_link(plain, anchor, source.hint)
                 is_own = urls.site(url) == source.site
                 lane = source.learned.place(plain, hint) if is_own else lanes.unplaced(hint)
-                found.requests.append(steering.link(url, lane, context=source.context))
+                alias = plain if plain != url else ""
+                found.requests.append(Request(url, lane=lane, alias=alias, context=source.context))
         if len(found.requests) > IN_ORDER:
             # A lane is served in order. This order samples every part of a long list from the start.
             places = sorted(range(len(found.requests)), key=lambda place: place * steering.GOLDEN % 1)
