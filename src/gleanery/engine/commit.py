@@ -59,8 +59,7 @@ class Committer:
         if self._segment:
             self._segment.close()
 
-    def append(self, batch: Batch) -> list[Json]:
-        """The first step: write the batch's records, for `sync`. Returns their rows."""
+    def unarchived(self, batch: Batch) -> list[tuple[Step, Capture]]:
         new = {
             capture.id: (step, capture)
             for step in batch.steps
@@ -71,12 +70,12 @@ class Committer:
             with self._workspace.store.read() as db:
                 for key in captures.by_id(db, replayed):
                     del new[key]
-        target = self._open() if any(capture.head.status for _, capture in new.values()) else None
-        rows = []
-        for step, capture in new.values():
-            extent = target.append(capture) if target and capture.head.status else None
-            rows.append(captures.row(self._run.id, step.task, capture, step.change.failure, extent))
-        return rows
+        return list(new.values())
+
+    def append(self, step: Step, capture: Capture) -> Json:
+        """The first step: write a capture's records, which count after `sync`. Returns its row."""
+        extent = self._open().append(capture) if capture.head.status else None
+        return captures.row(self._run.id, step.task, capture, step.change.failure, extent)
 
     def sync(self) -> None:
         if self._segment and self._segment.length > self._committed:
@@ -138,9 +137,12 @@ class Committer:
             self._workspace.segments.cut(self._segment.name, self._committed)
 
     def _open(self) -> segment.Segment:
+        """A batch lies in one segment."""
         home = self._workspace.segments
-        if self._segment and home.appends and self._segment.length < segment.FULL:
-            return self._segment
+        if (current := self._segment) and (
+            current.length > self._committed or (home.appends and current.length < segment.FULL)
+        ):
+            return current
         self.close()
         self._count += 1
         name = segment.new_name(self._worker, self._count)

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import contextlib
 import functools
+import itertools
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gleanery.engine import cohorts
+from gleanery.engine.bursts import LAPS, after_laps
 from gleanery.engine.commit import Batch, Committer, Step
 from gleanery.engine.manners import Manners
 from gleanery.engine.replay import Replay
@@ -24,15 +26,16 @@ from gleanery.model.capture import Capture
 from gleanery.model.errors import LeaseLostError
 from gleanery.model.failure import Kind
 from gleanery.model.outcome import Handler, Steering
-from gleanery.model.request import BROWSER_QUEUE, Request, Role, Task, is_local
+from gleanery.model.request import BROWSER_QUEUE, Json, Request, Role, Task, is_local
 from gleanery.model.secrets import Secrets
 from gleanery.store import requests, runs
-from gleanery.store.database import dumps
+from gleanery.store.database import batched, dumps
 from gleanery.store.requests import State
 from gleanery.warc.archive import Archive
 
 INTERVAL = 0.25  # the longest between commits
 STAND_STILL = 0.5
+RECORDS = 16  # that are written at a stretch
 GRACE = 2.0  # how long a stop waits for replies that are under way
 PARK_AFTER = 10  # failures in a row
 MOST_UNREAD = 128  # pages, over all turns
@@ -157,8 +160,10 @@ class Worker:
     def _commit(self, loop: Loop, batch: Batch, active: dict[str, int], loaded: int) -> Plan:
         """Off the loop, which goes on while this waits for the disk or for the store's lock."""
         store = self._workspace.store
-        with self._alone(loop):
-            rows = self._committer.append(batch)
+        rows: list[Json] = []
+        for some in batched(self._committer.unarchived(batch), RECORDS):
+            with self._alone(loop, LAPS):
+                rows += itertools.starmap(self._committer.append, some)
         self._committer.sync()
         with store.write_beside() as db, self._alone(loop):
             new = store.take_turn(db, lambda: self._committer.insert(db, batch, rows))
@@ -167,14 +172,20 @@ class Worker:
             return Plan() if self._stopping else self._scheduler.plan(db, held, active, loaded)
 
     @contextlib.contextmanager
-    def _alone(self, loop: Loop) -> Iterator[None]:
-        """Have the loop stand still meanwhile, unless that takes long, as on a slow disk.
+    def _alone(self, loop: Loop, laps: int = 0) -> Iterator[None]:
+        """Have the loop stand still meanwhile, unless that takes long. It first goes round so many times.
 
         Two threads that trade the interpreter's lock on every row cost a sixth more CPU.
         """
-        over = threading.Event()
+        still, over = threading.Event(), threading.Event()
+
+        def stand() -> None:
+            still.set()
+            over.wait(STAND_STILL)
+
         if not self._workspace.id:  # a server is mostly waited for
-            loop.call_soon_threadsafe(over.wait, STAND_STILL)
+            loop.call_soon_threadsafe(after_laps, laps, stand)
+            still.wait(STAND_STILL)
         try:
             yield
         finally:

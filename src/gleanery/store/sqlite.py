@@ -140,6 +140,8 @@ def _prepare(connection: Any, record: Any) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")  # what is erased must not linger in free pages
     connection.execute("PRAGMA cache_size = -16000")
+    # Each commit rewrites a few pages of every busy site. A longer log copies those back less often.
+    connection.execute("PRAGMA wal_autocheckpoint = 8000")
 
 
 def _advice(cause: str) -> str:

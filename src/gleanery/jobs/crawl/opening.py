@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from gleanery.engine import frontier
+from gleanery.engine.manners import robots_request
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.crawl import lanes, scout, steering, takeover
 from gleanery.jobs.crawl.bounds import Bounds
@@ -64,7 +65,9 @@ def open_run(
     elif foreign:
         _take_over(workspace, db, run, config, foreign)
     known = set(earlier.config["options"]["seed_urls"]) if earlier else set()
-    frontier.seed(db, run, (steering.seed(url) for url in config.seed_urls if url not in known))
+    seeds = (steering.seed(url) for url in config.seed_urls if url not in known)
+    # With its robots.txt, or each site's first turn would be spent on asking for that.
+    frontier.seed(db, run, (request for seed in seeds for request in (seed, robots_request(seed))))
     return number
 
 
