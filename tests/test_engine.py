@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import hashlib
+import threading
 import time
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from kit import dawdle, follow, records, run_engine
 from web import reply
 
 from gleanery import WorkspaceError
-from gleanery.engine.bursts import BURST
+from gleanery.engine.bursts import BURST, Bursts, standstill
 from gleanery.engine.cohorts import Cohorts
 from gleanery.engine.workspace import Workspace
 from gleanery.model.request import Request
@@ -137,6 +138,39 @@ def test_a_slow_cohort_lets_the_loop_turn():
 
     asyncio.run(read())
     assert done == ["page", "loop", "page"]
+
+
+def test_tasks_that_wake_together_let_the_loop_turn_between_them():
+    done = []
+
+    async def work(bursts):
+        await bursts.wait()
+        time.sleep(BURST * 1.1)
+        done.append("task")
+        asyncio.get_running_loop().call_soon(done.append, "loop")
+
+    async def wake():
+        bursts = Bursts()
+        await asyncio.gather(*(work(bursts) for _ in range(40)))
+
+    asyncio.run(wake())
+    assert done == ["task", "loop"] * 40
+
+
+def test_the_loop_stands_still_for_a_thread_and_goes_on_if_that_takes_long(monkeypatch):
+    def does_turn(loop, patience):
+        turned = threading.Event()
+        with standstill(loop, laps=3):
+            loop.call_soon_threadsafe(turned.set)
+            within = turned.wait(patience)
+        return within, turned.wait(60)
+
+    async def hold(patience):
+        return await asyncio.to_thread(does_turn, asyncio.get_running_loop(), patience)
+
+    for longest, patience, within in ((60, 0.1, False), (0.1, 60, True)):
+        monkeypatch.setattr("gleanery.engine.bursts.LONGEST_STANDSTILL", longest)
+        assert asyncio.run(hold(patience)) == (within, True)
 
 
 def test_the_stages_of_a_page_share_its_time_limit(web):

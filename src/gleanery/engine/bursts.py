@@ -4,12 +4,15 @@ A delay counts from when the worker sees a reply's end. So each moment that it i
 """
 
 import asyncio
+import contextlib
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 BURST = 0.004  # seconds
 LAPS = 6  # about what the loop needs to take a request from its timer to a quick reply's end
 CROWD = 32  # tasks that vie for the next burst. The rest sleep
+LONGEST_STANDSTILL = 0.5
 
 
 class Bursts:
@@ -36,3 +39,23 @@ def after_laps(laps: int, function: Callable[[], None]) -> None:
         asyncio.get_running_loop().call_soon(after_laps, laps - 1, function)
     else:
         function()
+
+
+@contextlib.contextmanager
+def standstill(loop: asyncio.AbstractEventLoop, laps: int = 0) -> Iterator[None]:
+    """From another thread: let the loop go round so many times, then hold it, unless the work takes long.
+
+    Two threads that trade the interpreter's lock on every row cost a sixth more CPU.
+    """
+    still, over = threading.Event(), threading.Event()
+
+    def stand() -> None:
+        still.set()
+        over.wait(LONGEST_STANDSTILL)
+
+    loop.call_soon_threadsafe(after_laps, laps, stand)
+    still.wait(LONGEST_STANDSTILL)
+    try:
+        yield
+    finally:
+        over.set()

@@ -5,15 +5,14 @@ import concurrent.futures
 import contextlib
 import functools
 import itertools
-import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from gleanery.engine import cohorts
-from gleanery.engine.bursts import LAPS, after_laps
+from gleanery.engine.bursts import LAPS, standstill
 from gleanery.engine.commit import Batch, Committer, Step
 from gleanery.engine.manners import Manners
 from gleanery.engine.replay import Replay
@@ -34,7 +33,6 @@ from gleanery.store.requests import State
 from gleanery.warc.archive import Archive
 
 INTERVAL = 0.25  # the longest between commits
-STAND_STILL = 0.5
 RECORDS = 16  # that are written at a stretch
 GRACE = 2.0  # how long a stop waits for replies that are under way
 PARK_AFTER = 10  # failures in a row
@@ -171,25 +169,9 @@ class Worker:
             self._committer.account(db, batch, new)
             return Plan() if self._stopping else self._scheduler.plan(db, held, active, loaded)
 
-    @contextlib.contextmanager
-    def _alone(self, loop: Loop, laps: int = 0) -> Iterator[None]:
-        """Have the loop stand still meanwhile, unless that takes long. It first goes round so many times.
-
-        Two threads that trade the interpreter's lock on every row cost a sixth more CPU.
-        """
-        still, over = threading.Event(), threading.Event()
-
-        def stand() -> None:
-            still.set()
-            over.wait(STAND_STILL)
-
-        if not self._workspace.id:  # a server is mostly waited for
-            loop.call_soon_threadsafe(after_laps, laps, stand)
-            still.wait(STAND_STILL)
-        try:
-            yield
-        finally:
-            over.set()
+    def _alone(self, loop: Loop, laps: int = 0) -> contextlib.AbstractContextManager[None]:
+        is_server = bool(self._workspace.id)  # which is mostly waited for
+        return contextlib.nullcontext() if is_server else standstill(loop, laps)
 
     def _leave(self) -> None:
         self._committer.close()

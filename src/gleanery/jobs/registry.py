@@ -33,7 +33,7 @@ class Job(NamedTuple):
 
 def job(name: str) -> Job:
     """Each is imported when it is first needed, as all four would double the start of a command."""
-    return {"scrape": _scrape, "crawl": _crawl, "ingest": _ingest, "archive": _archive}[name]()
+    return JOBS[name]()
 
 
 def _scrape() -> Job:
@@ -60,6 +60,9 @@ def _archive() -> Job:
     from gleanery.jobs.archive.exports import export
 
     return Job(job.resume, job.assign, export.FORMATS, export.export, export.ENDINGS)
+
+
+JOBS = {"scrape": _scrape, "crawl": _crawl, "ingest": _ingest, "archive": _archive}
 
 
 def halt(workspace: Workspace, number: int | None, state: State) -> Run:

@@ -8,16 +8,16 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from gleanery.jobs.registry import JOBS
 from gleanery.model.progress import BYTES, REQUESTS, WAITING
 from gleanery.service import health
 from gleanery.service.keeper import Keeper
 from gleanery.store import runs
 
-# Each has its series from the start, since Prometheus sees no increase in one that has just appeared.
-JOBS = ("scrape", "crawl", "ingest", "archive")
-
 
 class _Figures(Collector):
+    """Each job has its series from the start, as Prometheus sees no increase in one that is new."""
+
     def __init__(self, keeper: Keeper) -> None:
         self._keeper = keeper
 
