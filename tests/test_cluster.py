@@ -124,7 +124,8 @@ def test_a_crawl_and_an_ingest_come_through_every_fault(web, cli, join, objects,
     all_go_on()
     workers += [join(), join()]
     until(lambda: len(crew()) == 3 and max(hand.buckets for hand in crew()) <= 8, 300, 0.5)
-    assert len(re.findall(r"(?m)^ +1 +\S+ +\d+ +\d+$", cli("runs", "laptop").stdout)) == 3
+    # Shares keep changing hands, so at any one moment a worker may hold none.
+    until(lambda: len(re.findall(r"(?m)^ +1 +\S+ +\d+ +\d+$", cli("runs", "laptop").stdout)) == 3, 300)
 
     os.killpg((lost := workers.pop(0)).pid, signal.SIGKILL)
     shutil.rmtree(lost.disk)

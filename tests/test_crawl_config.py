@@ -133,6 +133,13 @@ def test_bounds(url, reason):
     assert (reason in refusal, bool(refusal)) == (True, bool(reason))
 
 
+def test_links_into_one_folder_are_each_judged_by_their_own_name_and_home():
+    refusal = Bounds(read(BASE + CATALAN).config).refusal
+    links = [("a", "b.test"), ("a.zip", "b.test"), ("a?next=/x/x/x/x/", "b.test"), ("a", ""), ("a", "b.test")]
+    refused = [bool(refusal(f"http://b.test/docs/{name}", home)) for name, home in links]
+    assert refused == [False, True, False, True, False]
+
+
 def test_check_and_crawl_refuse_before_any_request(web, cli):
     read(BASE + CATALAN)
     assert "A crawl for ca from 1 seed" in cli("check", "crawl.yaml").stdout
