@@ -7,13 +7,12 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: .venv/core
 	@$(BIN)/gleanery demo
 
-# Compiled first, since the tests start thousands of processes that may not be allowed to do that.
+# The tests start thousands of processes, so the first to import a module has to keep its bytecode.
 test: .venv/tools
-	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest --numprocesses auto
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto
 
 bench: .venv/tools .venv/peers/ready services
-	@status=0; for name in speed scale ingest app cluster; do \
+	@export PYTHONDONTWRITEBYTECODE=; status=0; for name in speed scale ingest app cluster; do \
 		PATH="$$PWD/.venv/services/bin:$$PATH" $(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status
 
@@ -32,14 +31,15 @@ services: .venv/services/bin/temporal
 	$(INSTALL) --editable .
 	@touch $@
 
+# Most of these packages' modules are never imported, and compiling them would double the time.
 .venv/tools: .venv/core
 	$(INSTALL) "pip>=25.1"
-	$(INSTALL) --editable ".[browser,cld2,cluster,fasttext,parquet,trafilatura]" --group test --group lint
+	$(INSTALL) --no-compile --editable ".[browser,cld2,cluster,fasttext,parquet,trafilatura]" --group test --group lint
 	@touch $@
 
 .venv/oracles/ready: tests/oracles.txt | .venv/core
 	$(PYTHON) -m venv .venv/oracles
-	.venv/oracles/bin/python -m pip install --quiet --no-deps --requirement $<
+	.venv/oracles/bin/python -m pip install --quiet --no-compile --no-deps --requirement $<
 	@touch $@
 
 .venv/services/bin/temporal: tests/services.txt | .venv/core

@@ -16,7 +16,7 @@ from web import Web
 
 from gleanery.fetch.browser import find_program
 from gleanery.model.errors import MissingExtraError
-from gleanery.runners.process import Process
+from gleanery.runners.process import Process, cores
 
 pytest_plugins = ["services"]
 
@@ -26,6 +26,11 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Run every test with PostgreSQL as the store.")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait out delays and leases."""
+    return cores() + 1
 
 
 @pytest.fixture(autouse=True)
