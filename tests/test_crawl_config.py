@@ -123,6 +123,7 @@ def test_a_models_labels_decide_what_can_be_asked_for():
         ("http://b.uk/?next=http://b.uk/tmp", ""),
         ("http://b.uk/a/b/c/d/e/f/g", "max_folder_tree_depth"),
         ("http://b.uk/x/x/x/x/", "a trap"),
+        ("http://b.uk/x/x/x/x/print/", "url_blacklist has '/print/'"),
         ("http://b.uk/photo.JPG", "does not admit .jpg"),
     ],
 )

@@ -1,8 +1,12 @@
 """The most wanted text for the fewest requests."""
 
+import os
+import signal
+import threading
+
 import pytest
-from crawlkit import configure, crawl, fetched, page
-from web import in_turn, reply
+from crawlkit import configure, crawl, fetched, kept, page
+from web import in_turn, reply, until
 
 from gleanery.jobs.crawl import scout
 from gleanery.jobs.crawl.config import Config
@@ -164,6 +168,41 @@ def test_the_other_budgets(web, budget, reason, dropped):
     assert len(web.hits) == before
     crawl(crawl_delay=0.1, resume_crawling=True, **{name: 3 * limit for name, limit in budget.items()})
     assert len(web.hits) > before
+
+
+@pytest.mark.parametrize("interrupted_at", ["/robots.txt", "/.well-known/tdmrep.json"])
+def test_a_site_that_is_blacklisted_midway_gets_no_request_until_that_is_undone(web, cli, interrupted_at):
+    options = {"accepted_tlds": ["test"], "resume_crawling": True, "prefix_filter": [r".*\.(txt|json)"]}
+    web["http://a.test/"], web["http://b.test/"] = page("ca", 1, ["http://b.test/"]), page("ca", 2)
+    answers = threading.Event()
+    web[f"http://b.test{interrupted_at}"] = lambda hit: answers.wait(150) and ""
+
+    def asked():
+        return [hit.path for hit in web.hits if hit.host == "b.test"]
+
+    first = cli.start("crawl", configure(**options))
+    until(lambda: interrupted_at in asked())
+    os.killpg(first.pid, signal.SIGINT)
+    first.wait()
+    answers.set()
+
+    before = asked()
+    assert kept(crawl(url_blacklist=["b.test"], **options)) == ["a.test/"]
+    assert asked() == before
+    assert kept(crawl(**options)) == ["a.test/", "b.test/"]
+    assert interrupted_at in asked()[len(before) :]
+
+
+def test_a_seed_on_a_blacklisted_site_is_fetched_by_its_rules(web):
+    web["http://a.test/"] = page("ca", 1, ["/more"])
+    assert kept(crawl(url_blacklist=["a.test"])) == ["a.test/"]
+    assert [hit.path for hit in web.hits] == ["/robots.txt", "/.well-known/tdmrep.json", "/"]
+
+
+def test_seeds_on_many_hosts_of_one_site_cost_no_rules_beyond_the_budget(web):
+    web.other = lambda hit: page("ca", hit.url)
+    crawl(*(f"http://b{n}.blogs.test/" for n in range(50)), max_pages=3)
+    assert len(web.hits) <= 9
 
 
 def test_a_site_that_keeps_failing_is_parked_and_a_short_failure_is_not(web, cli):

@@ -21,20 +21,6 @@ CACHE_BYTES = 4_000_000  # of text; parsed, it takes some twenty times as much
 _OVERHEAD = 200
 
 
-def robots_request(page: Request, outdated: RobotsFile | None = None) -> Request:
-    origin = urls.origin(page.url)
-    # The tag makes it the same request for all who miss this copy, and a new one for the next.
-    tag = f"{origin} {outdated.expires if outdated else 0}"
-    return Request(
-        f"{origin}/robots.txt",
-        role=Role.ROBOTS,
-        tag=tag,
-        queue=page.queue,
-        profile=page.profile,
-        priority=FIRST,
-    )
-
-
 class Manners:
     """It reads the store on the event loop: a read waits for no writer, and is cheaper than a thread."""
 
@@ -70,7 +56,16 @@ class Manners:
             file = stored.get(db, self._run, origin)
             if file and file.expires > time.time():
                 return file
-            request = robots_request(page, file)
+            # The tag makes it the same request for all who miss this copy, and a new one for the next.
+            tag = f"{origin} {file.expires if file else 0}"
+            request = Request(
+                f"{origin}/robots.txt",
+                role=Role.ROBOTS,
+                tag=tag,
+                queue=page.queue,
+                profile=page.profile,
+                priority=FIRST,
+            )
             if requests.find(db, self._run, request) is None:
                 return request
         return self._rescue(request, file)

@@ -156,7 +156,7 @@ class Worker:
         return plan
 
     def _commit(self, loop: Loop, batch: Batch, active: dict[str, int], loaded: int) -> Plan:
-        """Off the loop, which goes on while this waits for the disk or for the store's lock."""
+        """Off the loop, which goes on while this syncs or waits for the store's lock."""
         store = self._workspace.store
         rows: list[Json] = []
         for some in batched(self._committer.unarchived(batch), RECORDS):
@@ -269,6 +269,8 @@ class Worker:
                 is_parked = self._parks and failure.kind is Kind.ROBOTS_UNREACHABLE
                 return unfetched(task, turn, State.PARKED if is_parked else State.FAILED, failure)
             crawl_delay = rules.delay
+        elif reason := self._steering.ban(request):
+            return unfetched(task, turn, State.SKIPPED, reason)
         if not await self._may_start(turn):
             return None
         return _Fetched(task, await self._visitor.fetch(task, turn, crawl_delay))

@@ -93,6 +93,10 @@ class Steering:
         """The request as it should be made now, or why it should not be."""
         return request
 
+    def ban(self, rules: Request, /) -> str:
+        """Why this robots.txt is not to be fetched. `prepare` must then refuse every page that needs it."""
+        return ""
+
     def unwanted(self, request: Request, head: Head) -> str:
         """Why the body that follows this head is not worth receiving, if it is not."""
         return ""

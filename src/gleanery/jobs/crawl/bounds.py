@@ -35,11 +35,15 @@ class Bounds:
             else:
                 self._patterns.append(re.compile(entry.removeprefix("*")))
         self._unwanted = _FILES - {"pdf"} if self.accepts("application/pdf") else _FILES
-        self._last = "", "", ""  # a folder, the home that it was judged from, and its refusal
+        self._place = self._refusals = "", ""  # the last folder and home that were judged
 
     @functools.cached_property
     def _sites(self) -> frozenset[str]:
         return frozenset(map(urls.site, self.seeds))
+
+    @functools.cached_property
+    def _origins(self) -> frozenset[str]:
+        return frozenset(map(urls.origin, self.seeds))
 
     def accepts(self, content_type: str) -> bool:
         """Whether the user wants documents of this type, and we can read them."""
@@ -54,28 +58,42 @@ class Bounds:
         if url in self.seeds:
             return ""
         folder, _, name = url.partition("?")[0].rpartition("/")
-        if self._last[:2] != (folder, home):  # most of a page's links follow one in the same folder
-            self._last = folder, home, self._of_folder(f"{folder}/", home)
-        if reason := self._last[2]:
-            return reason
+        if self._place != (folder, home):  # most of a page's links follow one in the same folder
+            self._place = folder, home
+            self._refusals = self._of_host(url, home), self._of_folders(folder.split("/")[3:])
+        of_host, of_folders = self._refusals
+        if of_host:
+            return of_host
         for pattern in self._patterns:
             if pattern.search(url):
                 return f"url_blacklist has {pattern.pattern!r}"
         for prefix in self._prefixes:
             if prefix.match(url) or (written and prefix.match(written)):
                 return f"prefix_filter has {prefix.pattern!r}"
+        if of_folders:
+            return of_folders
         if is_page and "." in name and (extension := name.rpartition(".")[2].lower()) in self._unwanted:
             return f"accepted_content does not admit .{extension} files"
         return ""
 
-    def _of_folder(self, url: str, home: str) -> str:
+    def ban(self, url: str) -> str:
+        """Why no page of this URL's origin can be wanted, so that not even its rules need be asked for."""
+        reason = self._blacklisted(urls.host(url).removesuffix("."))
+        return reason if reason and urls.origin(url) not in self._origins else ""
+
+    def _of_host(self, url: str, home: str) -> str:
         host = urls.host(url).removesuffix(".")
         if not host.endswith(self._tlds) and (site := urls.site(url)) != home and site not in self._sites:
             return "it is outside accepted_tlds and the seeds' sites"
+        return self._blacklisted(host)
+
+    def _blacklisted(self, host: str) -> str:
         for entry, domain in self._domains:
             if domain in f".{host}.":
                 return f"url_blacklist has {entry!r}"
-        folders = url.split("/")[3:-1]
+        return ""
+
+    def _of_folders(self, folders: list[str]) -> str:
         if len(folders) > self._depth:
             return "it is deeper than max_folder_tree_depth"
         if len(folders) > MAX_REPEATS:

@@ -7,7 +7,6 @@ from collections import Counter
 from dataclasses import asdict
 
 from gleanery.engine import frontier
-from gleanery.engine.manners import robots_request
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.crawl import lanes, scout, steering, takeover
 from gleanery.jobs.crawl.bounds import Bounds
@@ -16,7 +15,7 @@ from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.progress import log
-from gleanery.model.request import Json
+from gleanery.model.request import Json, Role
 from gleanery.model.units import count
 from gleanery.store import queues, requests, runs, views
 from gleanery.store.database import Db
@@ -65,9 +64,7 @@ def open_run(
     elif foreign:
         _take_over(workspace, db, run, config, foreign)
     known = set(earlier.config["options"]["seed_urls"]) if earlier else set()
-    seeds = (steering.seed(url) for url in config.seed_urls if url not in known)
-    # With its robots.txt, or each site's first turn would be spent on asking for that.
-    frontier.seed(db, run, (request for seed in seeds for request in (seed, robots_request(seed))))
+    frontier.seed(db, run, (steering.seed(url) for url in config.seed_urls if url not in known))
     return number
 
 
@@ -98,19 +95,19 @@ def _reconsider(db: Db, run: runs.Run, before: Config, config: Config) -> None:
     frontier.refresh(db, run, reasons)
 
     if any(getattr(config, name) != getattr(before, name) for name in _BOUNDS):
-        bounds = Bounds(config)
+        steer = steering.CrawlSteering(config)
 
         @functools.cache
         def home(site: str) -> str:
             backlog = queues.backlog(db, run.id, site)
             return site if backlog and json.loads(backlog.state or "{}").get("seeded") else ""
 
-        admitted = [
-            entry.id
-            for entry in requests.skipped(db, run.id)
-            if not bounds.refusal(entry.request.identity, home(entry.queue), is_page=not entry.request.tag)
-        ]
-        frontier.unskip(db, run, admitted)
+        def refusal(entry: requests.Entry) -> str:
+            if (request := entry.request).role is Role.ROBOTS or request.tag == steering.TDMREP:
+                return steer.ban(request)
+            return steer.bounds.refusal(request.identity, home(entry.queue), is_page=not request.tag)
+
+        frontier.unskip(db, run, [entry.id for entry in requests.skipped(db, run.id) if not refusal(entry)])
     if added := set(config.langs_of_interest) - set(before.langs_of_interest):
         log.warning(
             "pages that were fetched before %s was wanted have no text in the corpus.", " and ".join(added)

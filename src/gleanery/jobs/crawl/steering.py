@@ -61,9 +61,9 @@ class CrawlSteering(Steering):
         )
 
     def prepare(self, request: Request, state: Json) -> Request | str:
-        if request.tag == TDMREP:
-            return request
         # The bounds may have changed since it was found.
+        if request.tag == TDMREP:
+            return self.ban(request) or request
         home = urls.site(request.url) if state.get("seeded") or self.is_seed(request) else ""
         if reason := self.bounds.refusal(request.identity, home, is_page=not request.tag):
             return reason
@@ -72,6 +72,10 @@ class CrawlSteering(Steering):
         if "cookies" in state and not request.cookies:
             return replace(request, cookies=tuple(Cookie(*cookie) for cookie in state["cookies"]))
         return request
+
+    def ban(self, rules: Request, /) -> str:
+        """Also for a TDM list. Either is followed wherever it has moved to."""
+        return self.bounds.ban(rules.via[0] if rules.via else rules.url)
 
     def unwanted(self, request: Request, head: Head) -> str:
         if request.role is not Role.PAGE or request.tag or not 200 <= head.status < 300:
