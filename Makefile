@@ -29,6 +29,7 @@ services: .venv/services/bin/temporal
 .venv/core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q src
 	@touch $@
 
 # Most of these packages' modules are never imported, and compiling them would double the time.
