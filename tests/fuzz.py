@@ -43,7 +43,7 @@ from gleanery.model import codings, cookies, urls
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Request
-from gleanery.page import data, labels, links, rewrite, tables, text
+from gleanery.page import data, labels, links, maintext, rewrite, tables
 from gleanery.page.document import Page
 from gleanery.warc import reader, records
 
@@ -241,7 +241,7 @@ def pages(content):
     for link in links.links(tree.page):
         tree.page.resolve(link)
     links.refresh(tree.page, Head(b""))
-    text.main_text(tree.page, text.strip(tree.page))
+    maintext.main_text(tree.page, maintext.strip(tree.page))
     Spec.parse(str(spec_proxy(URL, content.decode(errors="replace"))))
     rewrite.rewrite_html(Page(content, URL), lambda url, use: url)
 

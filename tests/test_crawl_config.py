@@ -77,12 +77,22 @@ def test_a_configuration_as_people_type_it(encoding):
             "line 6: langs_of_interest has 'ast', which CLD2 cannot recognise",
         ),
         ("langs_of_interest: [Catalan]", "The code of Catalan is ca."),
+        ("langs_of_interest: [cat_Latn]", "Without a script, as ca, it is known."),
+        (CATALAN + "url_blacklist:\n- a\n- \u201cb\u201d", "line 7: url_blacklist has curly quotes"),
     ],
 )
 def test_a_mistake_gets_file_line_and_fix(text, message):
     with pytest.raises(InputError) as caught:
         read(BASE + text)
     assert message in str(caught.value)
+
+
+def test_lists_without_brackets():
+    lists = "seed_urls: http://a.test/x,y,https://b.test/, c.test\nurl_blacklist: google,x.com, ads\n"
+    config = read(CATALAN + "user_agent: owlbot\noutput_dir: out\n" + lists).config
+    assert config.seed_urls == ["http://a.test/x,y", "https://b.test/", "http://c.test/"]
+    assert config.url_blacklist == ["google", "x.com", "ads"]
+    assert read(BASE + CATALAN + "url_blacklist: /a{1,2}/").config.url_blacklist == ["/a{1,2}/"]
 
 
 def test_a_rule_that_no_site_could_meet_is_lowered():

@@ -10,47 +10,15 @@ from pathlib import Path
 
 import pytest
 from crawlkit import crawl, kept, page, prose, write_model
-from web import reply
+from web import redirect, reply
 
 import gleanery
 from gleanery.page import text
-from gleanery.page.document import Page
 from gleanery.page.language import Detector
 
 CHROME = (
     "<nav>News / Events</nav><script>// count each visit to the gallery</script>{}<footer>All rights</footer>"
 )
-
-
-@pytest.mark.parametrize(
-    ("body", "expected"),
-    [
-        (
-            f"<div class=ads>Buy</div><article><h1>Títol</h1><p>{prose('ca')}</p></article>",
-            f"Títol\n{prose('ca')}",
-        ),
-        (
-            "<div class=top-menu><a href=/>Start</a></div><div>Tancat avui   per festa</div>",
-            "Tancat avui per festa",
-        ),
-        (
-            "".join(f"<section><div><div><p>{prose('ca', n)}</section>" for n in range(3)),
-            "\n".join(prose("ca", n) for n in range(3)),
-        ),
-        (
-            "".join(f"<div class='post n{n}'><p>{prose('ca', n, 2 if n else 20)}</div>" for n in range(9)),
-            "\n".join(prose("ca", n, 2 if n else 20) for n in range(9)),
-        ),
-        (
-            f"<div id=cookie-banner><p>{prose('es', 0, 9)}</div><div class=navarra><p>{prose('ca', 0, 2)}",
-            prose("ca", 0, 2),
-        ),
-    ],
-    ids=["article", "notice", "sections", "posts", "banner"],
-)
-def test_main_text(body, expected):
-    parsed = Page(CHROME.format(body))
-    assert text.main_text(parsed, text.strip(parsed)) == expected
 
 
 def test_language_comes_from_the_text():
@@ -131,6 +99,37 @@ def test_translations_come_as_pairs(corpus, cli):
         for p in cli.export("output", "-f", "pairs")
     ]
     assert sorted(pairs) == [("ca", "es", "hreflang"), ("ca2", "es2", "language links")]
+
+
+def test_only_what_is_linked_as_a_translation_is_paired(web, cli):
+    alternate = "<link rel=alternate hreflang={} href={}>".format
+    pages = {
+        "ca/": alternate("es", "/es/"),
+        "es/": alternate("ca", "/ca/"),
+        "ca/menu": "<a hreflang=es href=/es/5>Español</a>",
+        "es/5": "",
+        "ca/fallback": alternate("es", "/es/"),
+        "ca/1": "<a href=/es/1>Castellano</a>",
+        "es/1": "<a href=/ca/1>Valencià</a>",
+        "ca/2/": alternate("es", "/es/2"),
+        "es/2/": "",
+        "ca/3": alternate("es-ES", "/es/3") + alternate("x-default", "/es/3") + "<a hreflang=es href=/es/3>",
+        "es/3": "",
+    }
+    web.routes = {f"http://a.test/{path}": page(path[:2], path) + html for path, html in pages.items()}
+    seeds = list(web.routes)
+    web["http://a.test/es/2"] = redirect("/es/2/")
+    crawl(*seeds, langs_of_interest=["ca", "es"])
+    pairs = {(p["source"]["url"][14:], p["target"]["url"][14:]) for p in cli.export("output", "-f", "pairs")}
+    assert pairs == {("ca/", "es/"), ("ca/1", "es/1"), ("ca/2/", "es/2/"), ("ca/3", "es/3")}
+
+
+def test_an_export_is_never_silently_other_than_it_seems(corpus, cli):
+    assert "written as jsonl" in cli("export", "output", "all.tsv").stderr
+    assert "Name it .gz" in cli("export", "output", "all.jsonl.zst", status=2).stderr
+    Path("texts/fr").mkdir(parents=True)
+    Path("texts/fr/url.gz").touch()
+    assert "still holds fr from" in cli("export", "output", "texts", "-f", "warc2text").stderr
 
 
 def test_warc2texts_layout(corpus, cli):

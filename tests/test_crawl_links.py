@@ -39,6 +39,8 @@ def test_sitemaps_however_they_are_packed(web):
         ),
         "3.xml": reply("<urlset><url><loc>\n http://a.test/p?a=3&amp;b&reg=uk </loc>", kind="text/xml"),
         "4.txt": text("http://a.test/p?a=4\r\n"),
+        "5.rss": text("<rss><channel><item><link>http://a.test/p?a=5&amp;b</link></item></channel></rss>"),
+        "6.atom": text("<feed><entry><link rel='alternate' href='/p?a=6'/></entry></feed>"),
     }
     web.routes = {f"http://a.test/{name}": answer for name, answer in maps.items()}
     web["http://a.test/robots.txt"] = text("Sitemap: http://a.test/index")
@@ -47,7 +49,7 @@ def test_sitemaps_however_they_are_packed(web):
     )
     web.other = lambda hit: page("ca", hit.path)
     assert kept(crawl()) == [
-        f"a.test/{path}" for path in ("", "p?a=1&b", "p?a=2&b", "p?a=3&b&reg=uk", "p?a=4")
+        f"a.test/{path}" for path in ("", "p?a=1&b", "p?a=2&b", "p?a=3&b&reg=uk", "p?a=4", "p?a=5&b", "p?a=6")
     ]
 
 
@@ -60,6 +62,7 @@ def test_sitemaps_however_they_are_packed(web):
         (f"/d?sid={'f' * 32}", "/d"),
         ("/e?sid=17&print&to=9&from=4", "/e?sid=17&print&to=9&from=4"),
         ("/f(1);v=2", "/f(1);v=2"),
+        ("/caf%c3%a9?%zz", "/caf%C3%A9?%zz"),
     ],
 )
 def test_visit_ids_and_tracking_are_no_part_of_a_url(url, plain):
@@ -99,6 +102,24 @@ def test_a_seed_that_moved_takes_the_crawl_along_and_no_other_redirect_does(web,
     assert len(kept(crawl(accepted_tlds=["example", "test"], resume_crawling=True))) == 5
 
 
+@pytest.mark.parametrize(
+    "door",
+    [
+        "<meta http-equiv=refresh content='0; url=/;jsessionid=7F'>",
+        "<script>window.location.href = '/in';</script>",
+        "<noscript><meta http-equiv=refresh content='0; url=/in'></noscript>",
+        reply(
+            "<html><head><title/><script src='a.js'/></head><a href='in'/></html>",
+            kind="application/xhtml+xml",
+        ),
+    ],
+    ids=["visit id", "script", "noscript", "xhtml"],
+)
+def test_a_front_door_is_no_dead_end(web, door):
+    web["http://a.test/"], web.other = door, page("ca")
+    assert crawl().harvest.documents == 1
+
+
 def test_pages_that_refresh_in_a_circle_are_each_kept_once(web):
     ring = {
         "http://a.test/": "/1",
@@ -135,6 +156,33 @@ def test_traps_end_and_a_long_listing_is_read_to_its_end(web):
     assert counts["years"] <= 55
     assert counts["days"] <= 120
     assert {"years.test/games?in=N", "grows.test/.../www.elm.test/..."} <= set(report.traps)
+
+
+@pytest.mark.parametrize(
+    "detail",
+    [
+        lambda n: f"<a href='http://share.test/?page={n}'>Share</a>",
+        lambda n: f"<p>Request {n * 0x9E3779B97F4A7C15:x}</p>",
+        lambda n: f"<div>Read on: <a href=/>{prose('ca', n, 1)}</a></div>",
+    ],
+    ids=["share", "id", "teaser"],
+)
+def test_an_empty_calendar_ends_though_a_detail_changes(web, detail):
+    def answer(hit):
+        number = int(hit.path.partition("=")[2] or 0)
+        return f"<article>{page('ca', links=[f'/?m={number + 1}'])}</article>{detail(number)}"
+
+    web.other = lambda hit: answer(hit) if hit.host == "a.test" else reply("", 404)
+    assert crawl(accepted_tlds=["test"], max_pages=100).traps == ["a.test/?m=N"]
+
+
+def test_a_directory_of_other_sites_is_no_trap(web):
+    def answer(hit):
+        number = int(hit.path.partition("=")[2] or 0)
+        return page("ca", links=[f"/?p={min(number + 1, 60)}", f"http://s{number}.test/"])
+
+    web.other = lambda hit: answer(hit) if hit.host == "a.test" else reply("", 404)
+    assert (crawl(accepted_tlds=["test"]).traps, len(fetched(web, "a.test"))) == ([], 61)
 
 
 def test_a_listing_under_a_fixed_text_is_no_trap_and_a_year_of_days_is(web):
@@ -195,6 +243,25 @@ def test_no_page_is_fetched_until_its_sites_reservations_are_known(web, first):
     web.other = lambda hit: answers(hit) if hit.path.endswith(".json") else page("ca", hit.url, "ab")
     harvest = crawl().harvest
     assert (harvest.documents, harvest.reserved) == (0, 3)
+
+
+def test_reservations_that_could_not_be_had_are_asked_for_on_resuming(web):
+    rules = text('[{"location": "/", "tdm-reservation": 1}]')
+    web["http://a.test/.well-known/tdmrep.json"] = in_turn(reply("", 503), rules)
+    web.other = lambda hit: page("ca", hit.url, "ab")
+    crawl(max_attempts=1, max_pages=1)
+    assert crawl(resume_crawling=True).harvest.reserved == 2
+
+
+def test_a_type_that_is_admitted_later_is_fetched_then(web):
+    web["http://a.test/"] = page("ca", links=["a", "b"])
+    web["http://a.test/a"], web["http://a.test/b"] = text(prose("ca", 1)), reply("GIF", kind="image/gif")
+    crawl()
+    assert kept(crawl(accepted_content="text/html|text/plain", resume_crawling=True)) == [
+        "a.test/",
+        "a.test/a",
+    ]
+    assert fetched(web).count("/b") == 1
 
 
 def test_robots_tags_are_obeyed_and_reservations_are_recorded(web):

@@ -10,6 +10,12 @@ from web import in_turn, reply, until
 
 from gleanery.jobs.crawl import scout
 from gleanery.jobs.crawl.config import Config
+from gleanery.jobs.crawl.handler import CrawlHandler
+from gleanery.jobs.crawl.languages import Languages
+from gleanery.jobs.crawl.steering import CrawlSteering
+from gleanery.model.capture import Capture
+from gleanery.model.failure import Failure
+from gleanery.model.request import Request
 
 
 def site(web, languages, host="a.test"):
@@ -60,6 +66,27 @@ def test_a_barren_site_is_dropped_at_once_and_the_verdict_lasts(web, cli):
     assert len(fetched(web, "a.test")) == 50
 
 
+def test_wanting_another_language_drops_no_site_that_was_kept(web, cli):
+    site(web, {f"/{n}": "ca" for n in range(40)})
+    crawl(scout_steps=5, max_pages=10)
+    more = configure(scout_steps=5, langs_of_interest=["ca", "oc"], resume_crawling=True)
+    assert "set min_langs_in_site: 1" in cli("crawl", more).stderr
+    assert len(fetched(web)) == 41
+    assert "the scout kept it" in cli("why", "output", "a.test").stdout
+
+
+def test_a_site_counts_as_dropped_once():
+    config = Config("bot", ["ca"], "out", ["http://a.test/"], scout_steps=1)
+    handler = CrawlHandler(config, Languages({}, {}, {}), CrawlSteering(config))
+    state, dropped = {"sample": {"en": 1}}, []
+    for _ in range(2):
+        failed = Capture("http://a.test/", failure=Failure.of_status(404))
+        with pytest.raises(StopIteration) as end:
+            next(handler(Request(failed.url, lane="none    "), failed, state))
+        dropped += end.value.value().tallies
+    assert dropped == ["dropped:no wanted language"]
+
+
 @pytest.mark.parametrize("form", ["/{part}/{n}.html", "/docs/{part}/{n}", "/index.php?id={n}&v={part}"])
 def test_what_pays_is_learned_where_names_say_nothing(web, form):
     sizes = {"k1": ("en", 300), "k2": ("es", 100), "k3": ("ca", 60), "k4": ("en", 40)}
@@ -87,6 +114,12 @@ def test_one_broken_part_does_not_park_a_site(web):
     site(web, {f"/{n}": "ca" for n in range(100)})
     web.routes |= {f"http://a.test/{n}": reply("", 500) for n in range(5, 45)}
     assert crawl(max_attempts=1).harvest.documents == 60
+
+
+def test_a_promising_folder_that_is_broken_does_not_keep_the_rest_from_being_read(web):
+    site(web, {f"/ca/{n}": "ca" for n in range(60)} | {f"/news/{n}": "ca" for n in range(20)})
+    web.routes |= {f"http://a.test/ca/{n}": reply("", 500) for n in range(60)}
+    assert crawl().harvest.documents == 20
 
 
 def test_the_language_that_pays_does_not_hide_a_second_that_the_rule_asks_for(web):
@@ -219,6 +252,24 @@ def test_a_site_that_keeps_failing_is_parked_and_a_short_failure_is_not(web, cli
     web.other = lambda hit: page("ca", hit.url)
     report = crawl(*seeds, **options)
     assert (report.parked, report.harvest.documents) == ({}, 43)
+
+
+def test_seeds_that_failed_are_named_and_asked_again_only_under_another_name(web, cli):
+    web.other = lambda hit: page("ca", hit.url)
+    web["http://b.test/"] = lambda hit: (
+        reply("", 403) if "owlbot" in hit.headers["user-agent"] else page("ca")
+    )
+    seeds = ("http://a.test/", "http://b.test/")
+    assert "failed: http://b.test/: HTTP 403" in cli("crawl", configure(*seeds)).stderr
+    assert list(crawl(*seeds, resume_crawling=True).failed_seeds) == ["http://b.test/"]
+    assert fetched(web, "b.test") == ["/"]
+    report = crawl(*seeds, resume_crawling=True, user_agent="elkbot")
+    assert (report.failed_seeds, report.harvest.documents) == ({}, 2)
+
+
+def test_a_crawl_that_fetched_nothing_tries_its_seeds_again(web):
+    web["http://a.test/"] = in_turn(reply("", 404), page("ca"))
+    assert [crawl(resume_crawling=True).ok for _ in range(2)] == [False, True]
 
 
 def test_a_crawl_that_fetched_nothing_exits_1_and_one_that_would_overwrite_exits_2(web, cli):

@@ -159,7 +159,7 @@ def why(
     with Workspace(folder) as workspace:
         if url is None:
             accounts.show_unfetched(workspace)
-        elif not accounts.show_stories(workspace, parse_url(url)):
+        elif not accounts.show_stories(workspace, parse_url(url, hosts=True)):
             raise typer.Exit(1)
 
 

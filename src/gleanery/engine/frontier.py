@@ -24,9 +24,10 @@ def record(db: Db, run: runs.Run, state: requests.State, unwanted: Iterable[tupl
         )
 
 
-def unskip(db: Db, run: runs.Run, ids: Iterable[int]) -> None:
+def revive(db: Db, run: runs.Run, ids: Iterable[int]) -> None:
+    """Let requests wait again that were skipped or have failed."""
     for batch in batched(ids):
-        _revived(db, run, requests.unskip(db, batch))
+        _revived(db, run, requests.revive(db, batch))
 
 
 def add(db: Db, run: runs.Run, rows: list[Json]) -> None:

@@ -167,7 +167,8 @@ class Visitor:
         if not failure or not failure.transient or capture.replayed or attempts >= self._settings.attempts:
             return None
         when = time.time() + retry.back_off(attempts, turn.delay)
-        return Step(task, Change(State.WAITING, turn.queue, attempts, when, capture.id, failure), capture)
+        change = Change(State.WAITING, turn.queue, attempts, when, capture.id, failure)
+        return Step(task, change, capture, self._steering.stumbled(task.request, turn.state))
 
     async def _handle(self, task: Task, request: Request, capture: Capture, turn: Turn) -> Outcome:
         if task.crashes >= MAX_CRASHES:

@@ -50,19 +50,20 @@ class UrlList:
         return [f"{where}: {problem}" for where, problem in self.bad.items()]
 
     def add(self, text: str, where: str, *, hosts: bool = False) -> None:
-        """With `hosts`, a name without a scheme means its http URL."""
         try:
-            self.places.append(parse_url(f"http://{_bare(text)}" if hosts and _is_host(text) else text))
+            self.places.append(parse_url(text, hosts=hosts))
         except InputError as error:
             self.places.append(None)
             self.bad[where] = str(error)
 
 
-def parse_url(text: str) -> str:
-    """The URL that a person means by this text. A DOI stands for its resolver's URL."""
+def parse_url(text: str, *, hosts: bool = False) -> str:
+    """The URL that a person means. A DOI stands for its resolver's, and with `hosts`, a name for its own."""
     if not (text := _bare(text)):
         raise InputError("has no URL. Give it one, or remove it.")
-    if doi := _DOI.fullmatch(text):
+    if hosts and _is_host(text):
+        text = f"http://{text}"
+    elif doi := _DOI.fullmatch(text):
         text = "https://doi.org/" + quote(doi[1], safe="/:;()")
     shown = repr(_CREDENTIALS.sub("...@", text)[:120])
     if not _SCHEME.match(text):

@@ -99,6 +99,10 @@ def export(
     kind, last = job(jobs[0]), fitting[-1]
     by_name = file.name.lower().removesuffix(".gz").rpartition(".")[2] if file else ""
     by_name = kind.endings.get(by_name, by_name)
+    if by_name in ("zst", "xz", "bz2"):
+        raise InputError(f"{file}: would not be packed as its name says. Name it .gz, or use a pipe.")
+    if file and file.suffix and not form and by_name not in (*kind.formats, "ndjson"):
+        log.warning("%s: its name tells no format, so it is written as %s.", file, kind.formats[0])
     form = (form or (by_name if by_name in kind.formats else kind.formats[0])).lower()
     if form not in kind.formats:
         raise InputError(f"this {jobs[0]} has no format {form!r}. {suggest(form, kind.formats)}")

@@ -101,6 +101,10 @@ class Steering:
         """Why the body that follows this head is not worth receiving, if it is not."""
         return ""
 
+    def stumbled(self, request: Request, state: Json) -> Outcome:
+        """What follows from a failure after which the request is to be tried again."""
+        return Outcome()
+
     def redirected(self, hop: Request) -> Outcome:
         return Outcome([hop])
 

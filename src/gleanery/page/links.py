@@ -18,7 +18,7 @@ _WAYS = (
 )
 _TARGETS = {"a": "href", "area": "href", "link": "href", "frame": "src", "iframe": "src", "option": "value"}
 _ON_CLICK = re.compile(
-    r"""(?:\blocation(?:\.href)?\s?=|\b(?:location\.(?:assign|replace)|(?<![\w.])(?:window\.)?open)\()"""
+    r"""(?:\blocation(?:\.href)?\s{0,9}=|\b(?:location\.(?:assign|replace)|(?<![\w.])(?:window\.)?open)\()"""
     r"""\s{0,9}(["'])([^"']+)\1(?!\s{0,9}\+)"""
 )
 _LIKE_A_LINK = re.compile(r"(?i)(https?:)?//|\.{0,2}/\w|\?\w+=|[\w/-]+\.(html?|php|aspx?|jsp)\b")
@@ -38,15 +38,34 @@ def links(page: Page) -> dict[str, Anchor]:
             target = scripted[2].partition("#")[0] if scripted else ""
         if (
             target
-            and (target not in found or element.attr("hreflang"))
+            and (target not in found or _weight(element) > _weight(found[target]))
             and (tag != "option" or _LIKE_A_LINK.match(target))
         ):
             found[target] = element
+    return found or _ways_on(page)
+
+
+def _weight(anchor: Anchor) -> int:
+    return 1 + is_alternate(anchor) if declared_language(anchor) else 0
+
+
+def _ways_on(page: Page) -> dict[str, Anchor]:
+    """Of a page without links, which sends its visitors on by a script."""
+    found = {}
+    for element in page.root.select("script, noscript meta[http-equiv=refresh i]"):
+        if way := _ON_CLICK.search(element.text) or _REFRESH.match(element.attr("content") or ""):
+            found[way[2].partition("#")[0].strip()] = element
     return found
 
 
 def declared_language(anchor: Anchor) -> str:
-    return anchor.attr("hreflang") or ""
+    tag = anchor.attr("hreflang")
+    return tag if tag and tag != "x-default" else ""
+
+
+def is_alternate(anchor: Anchor) -> bool:
+    """Whether it is said to lead to the same page in another language, and not merely to that language."""
+    return bool(declared_language(anchor)) and anchor.matches("[rel~=alternate i]")
 
 
 def label(anchor: Anchor) -> str:

@@ -111,7 +111,7 @@ def scraped(workspace: Workspace, number: int, after: int) -> list[Json]:
 
 def why(workspace: Workspace, url: str) -> list[Json]:
     """Newest first."""
-    url, told = parse_url(url), []
+    url, told = parse_url(url, hosts=True), []
     with workspace.store.read() as db:
         for entry, tries, parent in itertools.islice(reversed(list(history.stories(db, url))), 4 * PAGE):
             run, (state, reason) = runs.get(db, entry.run), ending(db, entry)

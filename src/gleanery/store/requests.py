@@ -56,6 +56,11 @@ class Entry:
     failure: Failure | None
     note: str
 
+    @property
+    def location(self) -> str:
+        """Where it redirected to, if it did."""
+        return url if (url := self.note.removeprefix("it redirects to ")) != self.note else ""
+
 
 c = requests.c
 WAITING = c.state == sa.literal_column("'waiting'")  # not a parameter, so that the partial index serves
@@ -207,7 +212,7 @@ def unpark(db: Db, run: int) -> list[str]:
     return _wait_again(db, c.run == run, IS_PARKED)
 
 
-def unskip(db: Db, ids: Collection[int]) -> list[str]:
+def revive(db: Db, ids: Collection[int]) -> list[str]:
     return _wait_again(db, c.id.in_(ids))
 
 
@@ -256,8 +261,7 @@ def find(db: Db, run: int, request: Request) -> Entry | None:
 
 def next_hop(db: Db, entry: Entry) -> Entry | None:
     """The request that this one redirected to."""
-    url = entry.note.removeprefix("it redirects to ")
-    return find(db, entry.run, entry.request.redirect(url)) if url != entry.note else None
+    return find(db, entry.run, entry.request.redirect(entry.location)) if entry.location else None
 
 
 def get(db: Db, task: int) -> Entry | None:
@@ -288,9 +292,13 @@ def failed(db: Db, run: int, limit: int) -> list[Entry]:
     return list(map(_entry, db.execute(query)))
 
 
+def failed_first(db: Db, run: int) -> Iterator[Entry]:
+    """Those that failed of the ones with a priority."""
+    return _entries(db, c.run == run, IS_FAILED, c.priority < 0, **STREAM)
+
+
 def skipped(db: Db, run: int) -> Iterator[Entry]:
-    """Those that were never tried."""
-    return _entries(db, c.run == run, c.state == State.SKIPPED, c.capture.is_(None), **STREAM)
+    return _entries(db, c.run == run, c.state == State.SKIPPED, **STREAM)
 
 
 def _url_hash(url: str) -> int:
@@ -299,7 +307,7 @@ def _url_hash(url: str) -> int:
     return zlib.crc32(data[: data.find(b"/", 8)]) >> 1 << 32 | zlib.crc32(data)
 
 
-def _entries(db: Db, *conditions: sa.ColumnElement[bool], **options: int) -> Iterator[Entry]:
+def _entries(db: Db, *conditions: Any, **options: int) -> Iterator[Entry]:
     query = requests.select().where(*conditions).order_by(c.id)
     return map(_entry, db.execute(query, execution_options=options))
 

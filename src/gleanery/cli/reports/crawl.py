@@ -26,6 +26,7 @@ def show(report: CrawlReport) -> None:
             say(err)
             table(err, titles, [[f"  {name}", f"{number:,}"] for name, number in counts.items()], right=[1])
     say(err)
+    show_some("failed", [f"{seed}: {reason}" for seed, reason in report.failed_seeds.items()], report)
     show_some("parked", [f"{site}: {reason}" for site, reason in report.parked.items()], report)
     show_some("trap", report.traps, report)
     if harvest.reserved:

@@ -12,15 +12,17 @@ from typing import NamedTuple
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.crawl.handler import DOCUMENT
 from gleanery.model import urls
-from gleanery.model.request import Json, digest
+from gleanery.model.request import MAX_REDIRECTS, Json, Request, digest
 from gleanery.page.text import split_words
-from gleanery.store import captures, scopes
+from gleanery.store import captures, requests, scopes
 from gleanery.store.scratch import Scratch
 
 NEAR = 0.8  # the share of their runs of five words that near duplicates have in common
 SHINGLE = 5
 SKETCH = 96
 PROBES = 4  # a near duplicate is missed only if it shares none of so many smallest hashes
+
+Links = dict[str, bool]  # to translations, each with whether it is a declared alternate
 
 
 class Document(NamedTuple):
@@ -51,37 +53,51 @@ def read(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> It
 def pairs(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> Iterator[Json]:
     """Documents in two languages that are linked as translations.
 
-    One `hreflang` is enough. A link that only names a language must be returned, since a language
-    menu often leads to the home page.
+    A declared alternate is enough, unless it declares only others. Any other link must be returned,
+    since a language menu often leads to the home page.
     """
     with contextlib.closing(Scratch()) as earlier, contextlib.closing(Scratch()) as wanted:
         for document in read(workspace, run, duplicates, reserved):
-            names = list({urls.plain(document.record["url"]), *document.about["via"]})
-            links = document.about["translations"]
-            packed = _pack(document, names)
-            others = [
-                *(earlier.get(digest(url)) for url in links),
-                *(wanted.get(digest(n), 100) for n in names),
+            name = urls.plain(document.record["url"])
+            links = _landings(workspace, run, document.about["translations"])
+            found = [
+                *(one for url in links for one in earlier.get(digest(url))),
+                *wanted.get(digest(name), 100),
             ]
-            for other in map(_unpack, dict.fromkeys(one for found in others for one in found)):
-                there = [links[name] for name in other["names"] if name in links]
-                back = [other["links"][name] for name in names if name in other["links"]]
-                is_pair = any(there) or any(back) or (there and back)
-                if is_pair and other["record"]["language"] != document.record["language"]:
-                    both = sorted((other["record"], document.record), key=lambda record: record["language"])
-                    by = "hreflang" if any(there) or any(back) else "language links"
+            for record, its_links in map(_unpack, dict.fromkeys(found)):
+                by = _linked_by(links, urls.plain(record["url"]), its_links, name)
+                if by and record["language"] != document.record["language"]:
+                    both = sorted((record, document.record), key=lambda one: one["language"])
                     yield {"source": both[0], "target": both[1], "linked_by": by}
-            earlier.add(map(digest, names), packed)
+            packed = zlib.compress(json.dumps([document.record, links]).encode(), 1)
+            earlier.add([digest(name)], packed)
             wanted.add((digest(url) for url, is_declared in links.items() if is_declared), packed)
 
 
-def _pack(document: Document, names: list[str]) -> bytes:
-    data = {"record": document.record, "names": names, "links": document.about["translations"]}
-    return zlib.compress(json.dumps(data).encode(), 1)
+def _linked_by(links: Links, other: str, its_links: Links, own: str) -> str:
+    there, back = links.get(other), its_links.get(own)
+    if there is not None and back is not None:
+        return "hreflang" if there or back else "language links"
+    return "hreflang" if (there and not any(its_links.values())) or (back and not any(links.values())) else ""
 
 
-def _unpack(packed: bytes) -> Json:
-    return dict(json.loads(zlib.decompress(packed)))
+def _landings(workspace: Workspace, run: int, links: Links) -> Links:
+    """The same links, after their redirects."""
+    landed: Links = {}
+    with workspace.store.read() as db:
+        for url, is_declared in links.items():
+            last = url
+            for _ in range(MAX_REDIRECTS):
+                if not (entry := requests.find(db, run, Request(last))) or not entry.location:
+                    break
+                last = urls.plain(entry.location)
+            landed[last] = is_declared or landed.get(last, False)
+    return landed
+
+
+def _unpack(packed: bytes) -> tuple[Json, Links]:
+    record, links = json.loads(zlib.decompress(packed))
+    return record, links
 
 
 def _record(item: scopes.Found, cited: Json, duplicate: str, original: str) -> Json:

@@ -13,6 +13,7 @@ from gleanery.jobs.crawl import corpus, views
 from gleanery.model import formats
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
+from gleanery.model.progress import log
 
 FORMATS = ("jsonl", "parquet", "warc2text", "pairs", "csv")
 
@@ -68,3 +69,5 @@ def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document],
             )
             for file, line in zip(files[language], (*plain, *coded), strict=True):
                 file.write(line + b"\n")
+    if stale := sorted({path.parent.name for path in folder.glob("*/url.gz")} - files.keys()):
+        log.warning("%s: still holds %s from an earlier export.", folder, ", ".join(stale))

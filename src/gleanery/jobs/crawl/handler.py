@@ -80,8 +80,10 @@ class CrawlHandler:
         outcome.park = is_seed and outcome.failure is not None and outcome.failure.transient
         scout.spend(state, self._config, capture.time, self._since)
         if closing := scout.closing(state, self._config):
-            state["closed"], outcome.close = closing
-            outcome.tallies = {**outcome.tallies, f"dropped:{closing.cause}": 1}
+            if "closed" not in state:  # more of its pages may have been under way
+                state["closed"] = closing.cause
+                outcome.tallies = {**outcome.tallies, f"dropped:{closing.cause}": 1}
+            outcome.close = closing.reason
         return outcome
 
     def _sitemap(self, request: Request, source: Source, listed: list[str], is_index: bool) -> Outcome:
@@ -97,14 +99,18 @@ class CrawlHandler:
     def _page(
         self, request: Request, capture: Capture, state: Json, source: Source, reading: Reading
     ) -> Outcome:
-        hints, is_echo = self._reader.hints, traps.is_echo(state, reading.whole)
-        source.learned.learn(request.lane, 0 if is_echo else _WORTH[hints.grade(reading.language)])
-        source.hint, source.context = hints.of_page(reading.language), steering.ON_ECHO if is_echo else {}
+        hints = self._reader.hints
+        source.hint = hints.of_page(reading.language)
         found = self._links(request, capture, reading, source)
+        links = [new.url for new in found.requests]
+        has_news = found.skipped or traps.leads_on(state, request.url, links)
+        if is_echo := traps.is_echo(state, reading.whole if has_news else reading.text):
+            found.requests = [replace(new, context=steering.ON_ECHO) for new in found.requests]
+        source.learned.learn(request.lane, 0 if is_echo else _WORTH[hints.grade(reading.language)])
         scout.step(state, self._config, reading.language, len(capture.content))
 
         reserved = _reservations(reading.directives, state, capture.url)
-        about = reading.about | {"reserved": reserved, "via": request.via}
+        about = reading.about | {"reserved": reserved}
         kind, text = (PAGE, b"") if reading.unkept else (DOCUMENT, reading.text.encode())
         items = [] if reading.directives & NOT_TO_KEEP else [Item(kind, about, text, source.site)]
         note, tallies = _account(reading, reserved, source.site)
@@ -112,7 +118,7 @@ class CrawlHandler:
         note += _CUT * (len(reading.links) == sitemaps.MAX_LINKS)
         if found.broken:
             note += f"; skipped as no URLs: {', '.join(map(repr, found.broken[:5]))}"
-        if pattern := traps.observe(state, request.url, is_echo, [new.url for new in found.requests]):
+        if pattern := traps.observe(state, request.url, is_echo, links):
             tallies[f"trap:{pattern}"] = 1
         for folder in {why.removeprefix(GROWING) for _, why in found.skipped if why.startswith(GROWING)}:
             tallies[f"trap:{source.site}/...{folder[:200]}..."] = 1
@@ -125,8 +131,10 @@ class CrawlHandler:
         links = [] if "nofollow" in reading.directives else reading.links
         if (target := refresh(page, capture.head, within=math.inf)) and refresh(page, capture.head):
             is_onward = urls.plain(target) not in request.via and len(request.via) < MAX_REDIRECTS
-            if is_onward and urls.site(target) != source.site and self._steering.is_seed(request):
-                moved = self._steering.redirected(request.redirect(target))  # a seed takes the crawl along
+            is_moved = urls.site(target) != source.site and self._steering.is_seed(request)
+            is_visit = reading.unkept and urls.plain(target) == request.identity
+            if is_onward and (is_moved or is_visit):  # it takes the crawl along, or hands out a visit's id
+                moved = self._steering.redirected(request.redirect(target))
                 return Gathered(list(moved.requests), list(moved.skipped))
         elif target and ("nofollow" in reading.directives or urls.path(target) == urls.path(capture.url)):
             target = None  # a slow one is a mere link, unless it is a reload

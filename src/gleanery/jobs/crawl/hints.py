@@ -30,18 +30,15 @@ class Hints:
     def of_page(self, language: str) -> str:
         return lanes.NO_HINT if language == UNKNOWN else lanes.BY_PAGE[self.grade(language)]
 
-    def translation(self, anchor: links.Anchor) -> tuple[str | None, bool]:
-        """The wanted language that a link names, and whether by `hreflang` and not by its text.
-
-        The language is empty if `hreflang` names another, and None if nothing is named.
-        """
-        if (tag := links.declared_language(anchor)) and tag != "x-default":
-            return self._languages.tags.get(re.split("[-_]", tag.lower())[0], ""), True
+    def translation(self, anchor: links.Anchor) -> str | None:
+        """The wanted language that a link names: empty if `hreflang` names another, None if nothing does."""
+        if tag := links.declared_language(anchor):
+            return self._languages.tags.get(re.split("[-_]", tag.lower())[0], "")
         label = links.label(anchor)
-        return (self._named.get(label.casefold()) if len(label) <= LONG_LABEL else None), False
+        return self._named.get(label.casefold()) if len(label) <= LONG_LABEL else None
 
     def of_link(self, url: str, anchor: links.Anchor | None, otherwise: str) -> str:
-        if anchor is not None and (language := self.translation(anchor)[0]) is not None:
+        if anchor is not None and (language := self.translation(anchor)) is not None:
             return lanes.BY_LINK[self.grade(language)]
         if otherwise == lanes.BY_PAGE[lanes.BEST]:  # nothing more could say better
             return otherwise

@@ -19,6 +19,7 @@ from gleanery.jobs.crawl.languages import Languages
 from gleanery.jobs.crawl.loading import Loaded, load
 from gleanery.jobs.crawl.opening import MILLISECONDS, TAKEN_OVER, deadline, open_run
 from gleanery.jobs.crawl.steering import CrawlSteering
+from gleanery.model import urls
 from gleanery.model.patience import patiently
 from gleanery.model.progress import BYTES, PAGES, WAITING, Progress, log
 from gleanery.model.secrets import Secrets
@@ -64,6 +65,7 @@ class CrawlReport:
     reason: str  # what ended it, if not that it ran out of links
     harvest: Harvest
     parked: dict[str, str]  # each site's reason
+    failed_seeds: dict[str, str]  # and each seed's
     traps: list[str]
     _folder: Path = field(repr=False)  # whatever the working folder becomes
 
@@ -153,6 +155,7 @@ def _work(workspace: Workspace, work: Assignment, config: Config, progress: Watc
             ended.reason,
             harvest_of(db, run),
             parked,
+            _failed_seeds(db, run, config),
             traps,
             workspace.folder.absolute(),
         )
@@ -211,6 +214,15 @@ def harvest_of(db: Db, run: int) -> Harvest:
     return Harvest(totals[PAGES], totals["documents"], totals["reserved"], totals["sites"], *families)
 
 
+def _failed_seeds(db: Db, run: int, config: Config) -> dict[str, str]:
+    steering = CrawlSteering(config)
+    return {
+        (*entry.request.via, entry.request.url)[0]: entry.failure.reason
+        for entry in requests.failed_first(db, run)
+        if entry.failure and not entry.request.tag and steering.is_seed(entry.request)
+    }
+
+
 def _conclude(db: Db, run: runs.Run, parked: dict[str, str]) -> runs.Run:
     """Dead links, a budget and parked sites are the ordinary ends of a crawl. Fetching nothing is not."""
     if run.state is not State.RUNNING:
@@ -222,7 +234,8 @@ def _conclude(db: Db, run: runs.Run, parked: dict[str, str]) -> runs.Run:
             return run  # another command has given it more to do
         reason = f"it reached {'max_pages' if PAGES in spent else 'max_size' if spent else 'max_time'}"
     elif parked:
-        reason = f"only parked work is left, on {count(len(parked), 'site')}"
+        sites = {urls.site(f"http://{host}/") for host in parked}
+        reason = f"only parked work is left, on {count(len(sites), 'site')}"
     if totals[PAGES] or (totals[TAKEN_OVER] and not parked):
         runs.set_state(db, run.id, State.DONE, reason)
     else:

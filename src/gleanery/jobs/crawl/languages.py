@@ -7,6 +7,15 @@ from dataclasses import dataclass
 
 _RETIRED = ("in", "iw", "ji", "jw", "mo")
 _SAME = {"nb": "no", "no": "nb"}  # detectors label Bokmål as either
+# Names that language menus use, and CLDR does not.
+_ALSO_CALLED = {
+    "ca": ("valencià", "valenciano", "valencian"),
+    "es": ("castellano", "castellà", "castelán", "gaztelania", "gaztelera", "cast"),
+    "eu": ("euskaraz",),
+    "fa": ("farsi",),
+    "nl": ("vlaams",),
+    "oc": ("aranés", "aranès"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +34,10 @@ def recognise(given: str, labels: list[str]) -> str | None:
     return code if code in known or _SAME.get(code) in known else None
 
 
-def guess(given: str) -> str:
-    """A hint for a language's name in place of its code."""
+def guess(given: str, labels: list[str]) -> str:
+    """A hint for a language's name in place of its code, or for a script that the detector does not tell."""
+    if code := recognise(_canonical(given), labels):
+        return f" Without a script, as {code}, it is known."
     named = [code for code, name in _names_in("en").items() if name.lower() == given.lower()]
     return f" The code of {given} is {named[0]}." if named else ""
 
@@ -46,6 +57,7 @@ def describe(wanted: list[str], labels: list[str]) -> Languages:
         tags |= dict.fromkeys(filter(None, (language, *others, _SAME.get(language))), code)
         # Its own name, and what English and the other wanted languages call it.
         called = [_names_in(reader.partition("-")[0]).get(language) for reader in ("en", *wanted)]
+        called += _ALSO_CALLED.get(language, ())
         names |= {form: code for name in called if name for form in (name.casefold(), _unaccented(name))}
     return Languages(codes, tags, names)
 

@@ -17,6 +17,9 @@ from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.page.language import Detector
 
+_CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
+_BETWEEN_SEEDS = re.compile(r",\s*(?=https?://)|,\s+")
+
 
 class Loaded(NamedTuple):
     name: str
@@ -30,14 +33,14 @@ def load(path: Path) -> Loaded:
 
 
 def from_options(options: Options) -> Loaded:
+    _check_quotes(options)
     config = options.build(Config)
     warnings: list[str] = []
     if not config.user_agent.strip().isprintable():
         raise options.error(("user_agent",), "must be one line of text.")
     if config.text_extractor == "trafilatura":
         require("trafilatura", "trafilatura", f"{options.where('text_extractor')}: this extractor")
-    # Names that are divided by a comma and a space are a list, and no pattern.
-    blacklist = [name for entry in config.url_blacklist for name in entry.split(", ")]
+    blacklist = [name for entry in config.url_blacklist for name in _names(entry)]
     config = replace(
         config, url_blacklist=blacklist, accepted_content=config.accepted_content.replace(", ", "|")
     )
@@ -60,6 +63,11 @@ def _words(entries: list[str]) -> list[tuple[int, str]]:
     return [(place, word) for place, entry in enumerate(entries) for word in re.findall(r"[^\s,;]+", entry)]
 
 
+def _names(entry: str) -> list[str]:
+    """Names with commas between are a list, and no pattern. So is anything with a space after them."""
+    return re.split(", ?" if re.fullmatch(r"[\w*., -]+", entry) else ", ", entry)
+
+
 def _file(options: Options, key: str, name: str) -> Path:
     """Relative to the working folder, as in linguacrawl, or else beside the configuration."""
     path = _from_home(options, key, name)
@@ -73,6 +81,14 @@ def _from_home(options: Options, key: str, name: str) -> Path:
         return Path(name).expanduser()
     except RuntimeError:
         raise options.error((key,), f"names {name}, and there is no such user. Start it with ~/.") from None
+
+
+def _check_quotes(options: Options) -> None:
+    for name, value in options.values.items():
+        for place, text in enumerate(value if isinstance(value, list) else [value]):
+            if isinstance(text, str) and text.startswith(_CURLY_QUOTES):
+                fix = "has curly quotes, as a word processor makes them. Write straight ones."
+                raise options.error((name, place), fix)
 
 
 def _check_patterns(options: Options, config: Config) -> None:
@@ -110,8 +126,9 @@ def _seeds(options: Options, config: Config, warnings: list[str]) -> list[str]:
         listed = read_urls(_file(options, "seed_urls_from_file", config.seed_urls_from_file), hosts=True)
         warnings += listed.problems[:20]
     else:
-        for place, seed in enumerate(config.seed_urls):
-            listed.add(seed.strip(), options.where("seed_urls", place), hosts=True)
+        for place, entry in enumerate(config.seed_urls):
+            for seed in [entry] if "?" in entry else _BETWEEN_SEEDS.split(entry):
+                listed.add(seed.strip(), options.where("seed_urls", place), hosts=True)
     if listed.bad and not (config.seed_urls_from_file and listed.urls):
         raise InputError("\n".join(listed.problems[:20]))
     if not listed.urls:
@@ -148,7 +165,7 @@ def _languages(options: Options, config: Config) -> tuple[Config, Languages]:
             fix = "which the model does not know. Use an ISO 639 code among its labels"
         else:
             fix = "which CLD2 cannot recognise. Check the ISO 639 code, or name a custom_fasttext_langid"
-        raise options.error(place, f"has {given!r}, {fix}.{languages.guess(given)}")
+        raise options.error(place, f"has {given!r}, {fix}.{languages.guess(given, labels)}")
 
     given = _words(config.langs_of_interest)
     wanted = list(dict.fromkeys(recognised(("langs_of_interest", place), code) for place, code in given))

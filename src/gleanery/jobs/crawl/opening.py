@@ -13,11 +13,12 @@ from gleanery.jobs.crawl.bounds import Bounds
 from gleanery.jobs.crawl.config import JOB, Config
 from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
+from gleanery.model.capture import Head
 from gleanery.model.errors import InputError
-from gleanery.model.progress import log
-from gleanery.model.request import Json, Role
+from gleanery.model.progress import PAGES, log
+from gleanery.model.request import Json
 from gleanery.model.units import count
-from gleanery.store import queues, requests, runs, views
+from gleanery.store import captures, queues, requests, runs, views
 from gleanery.store.database import Db
 
 MILLISECONDS = "milliseconds"  # the tally of the time that the run has been worked on
@@ -60,7 +61,10 @@ def open_run(
     run = runs.get(db, number)
     if earlier:
         frontier.give_another_chance(db, earlier)
-        _reconsider(db, run, Config(**earlier.config["options"]), config)
+        before = Config(**earlier.config["options"])
+        _reconsider_sites(db, run, before, config)
+        _reconsider_requests(db, run, before, config)
+        _warn_of_changes(before, config)
     elif foreign:
         _take_over(workspace, db, run, config, foreign)
     known = set(earlier.config["options"]["seed_urls"]) if earlier else set()
@@ -73,8 +77,8 @@ def deadline(db: Db, run: int, config: Config) -> float | None:
     return time.time() + config.max_time - spent if config.max_time else None
 
 
-def _reconsider(db: Db, run: runs.Run, before: Config, config: Config) -> None:
-    """Take up the sites and the links that only the earlier options kept out."""
+def _reconsider_sites(db: Db, run: runs.Run, before: Config, config: Config) -> None:
+    """Take up those that only the earlier options kept out."""
     reasons: dict[str, str | None] = {}
     states, causes = {}, Counter[str]()
     for backlog in list(queues.closed(db, run.id)) if config != before else ():
@@ -94,23 +98,47 @@ def _reconsider(db: Db, run: runs.Run, before: Config, config: Config) -> None:
     runs.tally(db, run.id, causes)
     frontier.refresh(db, run, reasons)
 
+
+def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) -> None:
+    """The same for links, and for the seeds and lists of reservations whose failure need not last."""
+    steer = steering.CrawlSteering(config)
+    asks_anew = config.user_agent != before.user_agent or not runs.totals(db, run.id, [PAGES])[PAGES]
+
+    @functools.lru_cache(maxsize=10_000)
+    def state(site: str) -> Json:
+        backlog = queues.backlog(db, run.id, site)
+        return {"seeded": backlog and json.loads(backlog.state or "{}").get("seeded")}
+
+    def is_wanted(entry: requests.Entry) -> bool:
+        if entry.capture:  # its type was not admitted
+            head = Head.of_type(captures.by_id(db, [entry.capture])[entry.capture].mime)
+            if steer.unwanted(entry.request, head):
+                return False
+        return not steer.refusal(entry.request, state(entry.queue))
+
+    def is_worth_asking(entry: requests.Entry) -> bool:
+        if entry.request.tag == steering.TDMREP:
+            return bool(entry.failure and entry.failure.transient)
+        return asks_anew and steer.is_seed(entry.request)
+
+    again = [entry.id for entry in requests.failed_first(db, run.id) if is_worth_asking(entry)]
     if any(getattr(config, name) != getattr(before, name) for name in _BOUNDS):
-        steer = steering.CrawlSteering(config)
+        again += (entry.id for entry in requests.skipped(db, run.id) if is_wanted(entry))
+    frontier.revive(db, run, again)
 
-        @functools.cache
-        def home(site: str) -> str:
-            backlog = queues.backlog(db, run.id, site)
-            return site if backlog and json.loads(backlog.state or "{}").get("seeded") else ""
 
-        def refusal(entry: requests.Entry) -> str:
-            if (request := entry.request).role is Role.ROBOTS or request.tag == steering.TDMREP:
-                return steer.ban(request)
-            return steer.bounds.refusal(request.identity, home(entry.queue), is_page=not request.tag)
-
-        frontier.unskip(db, run, [entry.id for entry in requests.skipped(db, run.id) if not refusal(entry)])
-    if added := set(config.langs_of_interest) - set(before.langs_of_interest):
+def _warn_of_changes(before: Config, config: Config) -> None:
+    if not (added := sorted(set(config.langs_of_interest) - set(before.langs_of_interest))):
+        return
+    log.warning(
+        "pages that were fetched before %s was wanted have no text in the corpus.", " and ".join(added)
+    )
+    if config.min_langs_in_site > before.min_langs_in_site:
         log.warning(
-            "pages that were fetched before %s was wanted have no text in the corpus.", " and ".join(added)
+            "the scout now keeps a site only if it has %s wanted languages. To judge sites as before, "
+            "set min_langs_in_site: %s.",
+            config.min_langs_in_site,
+            before.min_langs_in_site,
         )
 
 

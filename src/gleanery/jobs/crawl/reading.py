@@ -1,6 +1,7 @@
 """A response read as a document: its text, its language, its links, and whether it may be kept."""
 
 import itertools
+import re
 from collections.abc import Generator
 from dataclasses import dataclass
 
@@ -13,12 +14,15 @@ from gleanery.jobs.crawl.sitemaps import MAX_LINKS
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.request import Json
-from gleanery.page import links, text
+from gleanery.page import links, maintext, text
 from gleanery.page.document import Page, looks_like_html
 from gleanery.page.language import UNKNOWN, Detector
 
 MOST_TRANSLATIONS = 50
 NOT_TO_KEEP = {"noindex", "noarchive"}
+
+# XHTML may close these at once. Read as HTML, they would swallow the rest of the page.
+_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
 
 
 @dataclass(slots=True)
@@ -36,7 +40,8 @@ class Reading:
 class Reader:
     def __init__(self, config: Config, languages: Languages, bounds: Bounds) -> None:
         self._wanted, self._codes, self._bounds = config.langs_of_interest, languages.codes, bounds
-        self._extract = text.by_trafilatura if config.text_extractor == "trafilatura" else text.main_text
+        is_builtin = config.text_extractor == "builtin"
+        self._extract = maintext.main_text if is_builtin else maintext.by_trafilatura
         self._detector = Detector(config.custom_fasttext_langid)
         self._token = product_token(config.user_agent)
         self.hints = Hints(config, languages, self._detector)
@@ -44,7 +49,7 @@ class Reader:
     def read(self, capture: Capture) -> Generator[None, None, Reading]:
         """In stages. Raises ContentError."""
         mime = _sniffed(capture)
-        page = Page(capture.content, capture.url, "text/html", capture.head.charset) if mime in HTML else None
+        page = _parsed(mime, capture) if mime in HTML else None
         yield
         directives = links.directives(page, capture.head, self._token)
         is_accepted = self._bounds.accepts(
@@ -55,7 +60,7 @@ class Reader:
             about |= {"title": text.title(page), "declared_language": text.language(page)}
             found = list(itertools.islice(links.links(page).items(), MAX_LINKS))
             yield
-            whole = text.strip(page)  # after the links, as it takes the page apart
+            whole = maintext.strip(page)  # after the links, as it takes the page apart
             yield
             prose = self._extract(page, whole)
         else:
@@ -79,12 +84,12 @@ class Reader:
         return Reading(page, found, directives, prose, whole, language, unkept, about)
 
     def _translations(self, page: Page, found: list[tuple[str, links.Anchor]], own: str) -> dict[str, bool]:
-        """Links to this page in other wanted languages, each with whether `hreflang` says so."""
+        """Links to this page in other wanted languages, each with whether it is a declared alternate."""
         linked: dict[str, bool] = {}
         for written, anchor in found if len(self._wanted) > 1 else ():
-            language, is_declared = self.hints.translation(anchor)
+            language = self.hints.translation(anchor)
             if language and language != own and (url := urls.fetchable(written, page.base, page.encoding)):
-                linked[urls.plain(url)] = is_declared or linked.get(urls.plain(url), False)
+                linked[urls.plain(url)] = links.is_alternate(anchor) or linked.get(urls.plain(url), False)
         return dict(itertools.islice(linked.items(), MOST_TRANSLATIONS))
 
 
@@ -92,6 +97,11 @@ def _sniffed(capture: Capture) -> str:
     if capture.content.startswith(b"%PDF-"):
         return "application/pdf"
     return capture.head.mime or ("text/html" if looks_like_html(capture.content) else "")
+
+
+def _parsed(mime: str, capture: Capture) -> Page:
+    content = capture.content if mime == "text/html" else _CLOSED.sub(rb"<\1\2></\1>", capture.content)
+    return Page(content, capture.url, "text/html", capture.head.charset)
 
 
 def _text_of_file(mime: str, capture: Capture) -> str:

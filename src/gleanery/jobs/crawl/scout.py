@@ -1,7 +1,7 @@
 """What a site has given so far, and whether it is worth more.
 
-The counts live in the queue's state. The verdict is worked out from them, so a resumed crawl with
-another rule judges the same sample anew.
+The counts live in the queue's state. A site that the scout has kept stays kept. Any other verdict is
+worked out from the counts, so a resumed crawl with another rule judges the same sample anew.
 """
 
 from typing import NamedTuple
@@ -33,10 +33,12 @@ def step(state: Json, config: Config, language: str, bytes_: int) -> None:
     languages[language] = languages.get(language, 0) + 1
     if is_scouting(state, config) and state["pages"] >= config.scout_steps:
         state["sample"] = dict(languages)
+    if not (is_scouting(state, config) or _fault(state, config)):
+        state["kept"] = True
 
 
 def is_scouting(state: Json, config: Config) -> bool:
-    return sum(state.get("sample", {}).values()) < config.scout_steps
+    return "kept" not in state and sum(state.get("sample", {}).values()) < config.scout_steps
 
 
 def shortfall(sample: dict[str, int], config: Config) -> str:
@@ -54,8 +56,12 @@ def shortfall(sample: dict[str, int], config: Config) -> str:
     return ""
 
 
+def _fault(state: Json, config: Config) -> str:
+    return "" if "kept" in state else shortfall(state["sample"], config)
+
+
 def closing(state: Json, config: Config) -> Closing | None:
-    if not is_scouting(state, config) and (cause := shortfall(state["sample"], config)):
+    if not is_scouting(state, config) and (cause := _fault(state, config)):
         return Closing(cause, verdict(state, config))
     if config.max_size_per_site and state.get("bytes", 0) >= config.max_size_per_site * MB:
         return Closing("max_size_per_site", f"it reached max_size_per_site with {size(state['bytes'])}")
@@ -70,7 +76,7 @@ def verdict(state: Json, config: Config) -> str:
     if is_scouting(state, config):
         so_far = _sample(state.get("languages", {}))
         return f"the scout judges it at {config.scout_steps:,} pages, and has seen {so_far}"
-    cause, sample = shortfall(state["sample"], config), _sample(state["sample"])
+    cause, sample = _fault(state, config), _sample(state["sample"])
     return f"the scout dropped it: {cause} in {sample}" if cause else f"the scout kept it on {sample}"
 
 

@@ -15,6 +15,9 @@ MAX_DEPTH = 3  # of indexes within indexes; sitemaps.org allows one
 
 # Real sitemaps are often not well formed, so no XML parser reads them.
 _LOC = re.compile(r"<(?:(?!image:|video:)\w+:)?loc>\s*(?:<!\[CDATA\[([^<]*?)\]\]>|([^<]*))")
+# RSS and Atom feeds serve as sitemaps too.
+_FEED = re.compile(r"<(?:rss|feed|rdf:RDF)\b")
+_LINK = re.compile(r"""<link(?:>\s*(?:<!\[CDATA\[([^<]*?)\]\]>|([^<]*))|\s[^<>]*?\bhref=["']([^"'<>]*))""")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[\da-fA-F]{1,6});")
 
 
@@ -26,6 +29,9 @@ def read(capture: Capture) -> tuple[list[str], bool]:
     text = webencodings.decode(data, "utf-8")[0].lstrip()
     if not text.startswith("<"):
         return re.findall(r"(?m)^[ \t]*(https?://\S+)", text)[:MAX_LINKS], False
-    found = itertools.islice(_LOC.finditer(text), MAX_LINKS)
-    links = [loc[1] or _ENTITY.sub(lambda entity: html.unescape(entity[0]), loc[2] or "") for loc in found]
+    found = itertools.islice((_LINK if _FEED.search(text[:4096]) else _LOC).finditer(text), MAX_LINKS)
+    links = [
+        loc[1] or _ENTITY.sub(lambda entity: html.unescape(entity[0]), loc[loc.lastindex or 1])
+        for loc in found
+    ]
     return links, re.search(r"<(\w+:)?sitemapindex", text[:4096]) is not None

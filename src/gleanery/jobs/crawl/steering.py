@@ -62,16 +62,20 @@ class CrawlSteering(Steering):
 
     def prepare(self, request: Request, state: Json) -> Request | str:
         # The bounds may have changed since it was found.
-        if request.tag == TDMREP:
-            return self.ban(request) or request
-        home = urls.site(request.url) if state.get("seeded") or self.is_seed(request) else ""
-        if reason := self.bounds.refusal(request.identity, home, is_page=not request.tag):
+        if reason := self.refusal(request, state):
             return reason
         if request.context == ON_ECHO and (reason := traps.refusal(state, request.url)):
             return reason
-        if "cookies" in state and not request.cookies:
+        if "cookies" in state and not request.cookies and request.tag != TDMREP:
             return replace(request, cookies=tuple(Cookie(*cookie) for cookie in state["cookies"]))
         return request
+
+    def refusal(self, request: Request, state: Json) -> str:
+        """Why the options keep a request out, if they do."""
+        if request.role is Role.ROBOTS or request.tag == TDMREP:
+            return self.ban(request)
+        home = urls.site(request.url) if state.get("seeded") or self.is_seed(request) else ""
+        return self.bounds.refusal(request.identity, home, is_page=not request.tag)
 
     def ban(self, rules: Request, /) -> str:
         """Also for a TDM list. Either is followed wherever it has moved to."""
@@ -85,6 +89,12 @@ class CrawlSteering(Steering):
         if is_read or (head.mime == "application/octet-stream" and self.bounds.accepts("application/pdf")):
             return ""
         return f"accepted_content does not admit {head.mime}, or it cannot be read"
+
+    def stumbled(self, request: Request, state: Json) -> Outcome:
+        """It counts against its lane at once, or one broken folder would get its whole site parked."""
+        if request.lane:
+            lanes.Yield(state).learn(request.lane, 0)
+        return Outcome(state=state)
 
     def redirected(self, hop: Request) -> Outcome:
         if hop.tag == TDMREP:  # many sites send every unknown path to their home page
@@ -101,7 +111,7 @@ class CrawlSteering(Steering):
         mapped = self.mapped(f"{origin}/", sitemaps)
         return replace(
             mapped,
-            requests=[Request(origin + tdmrep.PATH, tag=TDMREP), *mapped.requests],
+            requests=[Request(origin + tdmrep.PATH, tag=TDMREP, priority=1), *mapped.requests],
             rank=Rank.BEGUN,
         )
 

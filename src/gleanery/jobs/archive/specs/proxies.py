@@ -5,7 +5,7 @@ import re
 from gleanery.jobs.archive import pages
 from gleanery.jobs.archive.specs.spec import COMMENT, Resource, Spec, as_text
 from gleanery.model import urls
-from gleanery.page import text
+from gleanery.page import maintext
 from gleanery.page.document import Page
 
 MOST_LINKS = 50
@@ -33,7 +33,7 @@ def spec_proxy(url: str, html: str) -> Spec:
     if pages.repository_of(url) == url.rstrip("/") or pages.meta(page, "go-import", "forge:summary"):
         return _repository(page)
     title = pages.title(page)
-    text.strip(page)
+    maintext.strip(page)
     found = pages.targets(page, (page.root.select_one("main") or page.root).select("a[href]"))
     return _spec(page, {"title": title}, {u: label for u, label in found.items() if not _SHARING.search(u)})
 
