@@ -78,8 +78,8 @@ class Committer:
         return captures.row(self._run.id, step.task, capture, step.change.failure, extent)
 
     def sync(self) -> None:
-        if self._segment and self._segment.length > self._committed:
-            self._segment.sync()
+        if grown := self._grown():
+            grown.sync()
 
     def insert(self, db: Db, batch: Batch, capture_rows: list[Json]) -> int:
         """The second step: rows that other workers need not wait for. Returns how many requests are new."""
@@ -101,8 +101,8 @@ class Committer:
     def account(self, db: Db, batch: Batch, new: int) -> None:
         """The third, once the same transaction has checked the leases: counters, queues and scopes."""
         run, steps = self._run, batch.steps
-        if self._segment and self._segment.length > self._committed:
-            captures.grow(db, self._segment.number, self._segment.length)
+        if grown := self._grown():
+            captures.grow(db, grown.number, grown.length)
         robots.save(db, run.id, (step.robots for step in steps if step.robots))
         frontier.note_added(db, run, batch.rows, new)
         runs.tally(db, run.id, tallies := _tallies(steps))
@@ -136,12 +136,14 @@ class Committer:
             self._segment.close()
             self._workspace.segments.cut(self._segment.name, self._committed)
 
+    def _grown(self) -> segment.Segment | None:
+        """The segment, if it has bytes that are not committed."""
+        return self._segment if self._segment and self._segment.length > self._committed else None
+
     def _open(self) -> segment.Segment:
         """A batch lies in one segment."""
         home = self._workspace.segments
-        if (current := self._segment) and (
-            current.length > self._committed or (home.appends and current.length < segment.FULL)
-        ):
+        if (current := self._segment) and (self._grown() or (home.appends and current.length < segment.FULL)):
             return current
         self.close()
         self._count += 1

@@ -22,12 +22,13 @@ class Slate:
         if not os.fstat(descriptor).st_size:
             os.pwrite(descriptor, bytes(4096), 0)  # now, so that even a full disk can be reported
         self._head = mmap.mmap(descriptor, _HEAD)
+        self._task = memoryview(self._head)[:8].cast("q")
 
     def write_task(self, task: int) -> None:
-        self._head[:8] = task.to_bytes(8)
+        self._task[0] = task
 
     def read_task(self) -> int:
-        return int.from_bytes(self._head[:8])
+        return self._task[0]
 
     def write_shares(self, shares: Collection[int]) -> None:
         self._head[8:] = bytes(share in shares for share in range(_HEAD - 8))
