@@ -62,7 +62,6 @@ def test_sitemaps_however_they_are_packed(web):
         (f"/d?sid={'f' * 32}", "/d"),
         ("/e?sid=17&print&to=9&from=4", "/e?sid=17&print&to=9&from=4"),
         ("/f(1);v=2", "/f(1);v=2"),
-        ("/caf%c3%a9?%zz", "/caf%C3%A9?%zz"),
     ],
 )
 def test_visit_ids_and_tracking_are_no_part_of_a_url(url, plain):
@@ -106,17 +105,17 @@ def test_a_seed_that_moved_takes_the_crawl_along_and_no_other_redirect_does(web,
     "door",
     [
         "<meta http-equiv=refresh content='0; url=/;jsessionid=7F'>",
-        "<script>window.location.href = '/in';</script>",
+        "<script>var location = 'Vic'; if (old) location = '/no'; window.location.href = '/in';</script>",
         "<noscript><meta http-equiv=refresh content='0; url=/in'></noscript>",
         reply(
-            "<html><head><title/><script src='a.js'/></head><a href='in'/></html>",
+            "<html><head><title/><script src='a.js'/></head><audio/><a href='in'/></html>",
             kind="application/xhtml+xml",
         ),
     ],
     ids=["visit id", "script", "noscript", "xhtml"],
 )
 def test_a_front_door_is_no_dead_end(web, door):
-    web["http://a.test/"], web.other = door, page("ca")
+    web["http://a.test/"], web["http://a.test/no"], web.other = door, reply("", 404), page("ca")
     assert crawl().harvest.documents == 1
 
 
@@ -161,11 +160,10 @@ def test_traps_end_and_a_long_listing_is_read_to_its_end(web):
 @pytest.mark.parametrize(
     "detail",
     [
-        lambda n: f"<a href='http://share.test/?page={n}'>Share</a>",
+        lambda n: f"<a href='http://share.test/?u=http%3A%2F%2Fa.test%2F{n}'>Share</a>",
         lambda n: f"<p>Request {n * 0x9E3779B97F4A7C15:x}</p>",
-        lambda n: f"<div>Read on: <a href=/>{prose('ca', n, 1)}</a></div>",
     ],
-    ids=["share", "id", "teaser"],
+    ids=["share", "id"],
 )
 def test_an_empty_calendar_ends_though_a_detail_changes(web, detail):
     def answer(hit):
@@ -183,6 +181,17 @@ def test_a_directory_of_other_sites_is_no_trap(web):
 
     web.other = lambda hit: answer(hit) if hit.host == "a.test" else reply("", 404)
     assert (crawl(accepted_tlds=["test"]).traps, len(fetched(web, "a.test"))) == ([], 61)
+
+
+@pytest.mark.parametrize("row", ["<li>{}", "<li><a href=/>{}</a>"])
+def test_rows_that_lead_to_nothing_new_still_make_a_listing(web, row):
+    def answer(hit):
+        number = int(hit.path.partition("=")[2] or 0)
+        onward = [f"/?p={min(number + 1, 60)}"]
+        return f"<article>{page('ca', links=onward)}</article>" + row.format(prose("ca", number, 2))
+
+    web.other = answer
+    assert (crawl().traps, len(fetched(web))) == ([], 61)
 
 
 def test_a_listing_under_a_fixed_text_is_no_trap_and_a_year_of_days_is(web):

@@ -66,7 +66,8 @@ def test_what_is_no_content_is_left_out(other):
 
 def test_nothing_outside_main_can_outweigh_it():
     assert main_text(f"<main><p>{A}</main><div><p>{LONG}</div>") == A
-    assert main_text(f"<main>Home</main><div><p>{LONG}</div>") == LONG
+    assert main_text(f"<main><p>{prose('ca', 0, 1)}</main><div><p>{LONG}</div>") == LONG
+    assert main_text(f"<main hidden><p>{A}</main><main><p>{LONG}</main>") == LONG
 
 
 @pytest.mark.parametrize(
@@ -81,8 +82,12 @@ def test_nothing_outside_main_can_outweigh_it():
         "<noscript><article><p>{}<p>{}<p>{}</article></noscript>",
         "<div style='display:none'><p>{}<p>{}<p>{}</div>",
         "<div class=content-sidebar-wrap><div><p>{}<p>{}<p>{}</div><div><a href=/>Start</a></div></div>",
+        "<div class=tab style='display:none'><p>{}</div>" * 3,
+        "<section id=informed-consent><p>{}<p>{}<p>{}</section>",
+        "<div role=dialog><article><p>{}<p>{}<p>{}</article></div>",
+        f"<div><h1>About me</h1><p>{prose('en', 0, 1)}</div>" + "<div class=post><p>{}<p>{}<p>{}</div>",
     ],
-    ids=["topic", "state", "layout", "post", "divs", "streamed", "noscript", "unseen", "wrapper"],
+    ids=lambda form: form[:45],
 )
 def test_content_is_kept_whatever_wraps_it(form):
     assert main_text(form.format(A, B, C)) == f"{A}\n{B}\n{C}"

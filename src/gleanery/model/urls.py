@@ -23,7 +23,6 @@ _NOISE = re.compile(
     # These names also serve for content, so only a long token counts.
     | (sid | sess(ion)?_?id)=[\w-]{24,}$"""
 )
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _QUERY = re.compile(r"(?s)^([^?#]*\?)([^#]*)")
 
 
@@ -98,9 +97,7 @@ def path(url: str) -> str:
 
 
 def plain(url: str) -> str:
-    """Without what only identifies a visit or a campaign, and with one spelling of each escape."""
-    if "%" in url:
-        url = _ESCAPE.sub(lambda escape: escape[0].upper(), url)
+    """Without what only identifies a visit or a campaign."""
     if "?" not in url and ";" not in url and "/(" not in url:
         return url
     start, _, query = url.partition("?")

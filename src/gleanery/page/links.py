@@ -18,6 +18,7 @@ _WAYS = (
 )
 _TARGETS = {"a": "href", "area": "href", "link": "href", "frame": "src", "iframe": "src", "option": "value"}
 _ON_CLICK = re.compile(
+    r"""(?<!var )(?<!let )(?<!const )"""
     r"""(?:\blocation(?:\.href)?\s{0,9}=|\b(?:location\.(?:assign|replace)|(?<![\w.])(?:window\.)?open)\()"""
     r"""\s{0,9}(["'])([^"']+)\1(?!\s{0,9}\+)"""
 )
@@ -53,7 +54,9 @@ def _ways_on(page: Page) -> dict[str, Anchor]:
     """Of a page without links, which sends its visitors on by a script."""
     found = {}
     for element in page.root.select("script, noscript meta[http-equiv=refresh i]"):
-        if way := _ON_CLICK.search(element.text) or _REFRESH.match(element.attr("content") or ""):
+        for way in filter(
+            None, (*_ON_CLICK.finditer(element.text), _REFRESH.match(element.attr("content") or ""))
+        ):
             found[way[2].partition("#")[0].strip()] = element
     return found
 

@@ -10,25 +10,29 @@ from gleanery.page.document import Node, Page
 from gleanery.page.text import tidy
 
 ENOUGH = 0.4  # of a page's text; a main text with less has missed the point
-ARTICLE = 300  # characters, from which it need not measure up to the page's links
+ARTICLE = 300  # characters, from which a text can stand by itself, however much surrounds it
 PROSE = 40  # characters outside links, from which a block counts as content
 PEER = 0.3  # of a plain div's size, from which its neighbour is more of the same
 LEVELS = 3  # how far above an article its headline is looked for
 
 _CHROME = (
-    "script, style, template, nav, footer, aside, dialog, select, button, textarea, svg, iframe, video, "
-    "audio, body > header, [role]:is([role=navigation], [role=banner], [role=contentinfo], [role=search], "
-    "[role$=dialog])"
+    "script, style, template, nav, footer, aside, select, button, textarea, svg, iframe, video, audio, "
+    "body > header, [role]:is([role=navigation], [role=banner], [role=contentinfo], [role=search])"
 )
-_SUSPECTS = "noscript, [hidden], [style*=none i], " + ", ".join(
+_UNSHOWN = "noscript, dialog, [role$=dialog], [hidden]"
+_SUSPECTS = f"{_UNSHOWN}, [style*=none i], " + ", ".join(
     f"[{name}*={word} i]"
     for name in ("class", "id")
     for word in ("nav", "menu", "footer", "sidebar", "cookie", "consent")
 )
-_NAME = re.compile(r"(?i)(cookie|consent(?![a-z]))|(nav(bar|igation|header)?|menu|footer|sidebar)(?![a-z])")
+_NAME = re.compile(
+    r"(?i)(cookie|consent[-_]?(?:banner|bar|container|manager|modal|notice|popup|sdk))"
+    r"|(?:nav(?:bar|igation|header)?|menu|footer|sidebar)(?![a-z])"
+)
 # Classes that tell a post's topic or a page's state, and not what the element is.
 _NO_NAME = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]\S+|cookies-\S*(?:set|ed)\b)")
 _UNSEEN = re.compile(r"(?i)display\s*:\s*none")
+_MAIN = "main, [role=main]"
 _PLAIN = frozenset(("div", "td", "tr", "table"))
 
 
@@ -48,19 +52,18 @@ def strip(page: Page) -> str:
 
 
 def _is_chrome(element: Element, is_large: bool) -> bool:
-    """Scripts may keep a whole article hidden until they have run, and any wrapper may have an odd name."""
+    if element.matches(_UNSHOWN):  # unless it keeps a whole article until the page's scripts have run
+        return not element.select_one("main, article")
     named = _NAME.search(_NO_NAME.sub("", f"{element.attr('class') or ''} {element.attr('id') or ''}"))
-    is_sure = element.tag == "noscript" or "hidden" in element.attrs or (named and named[1])
-    is_likely = not is_large and (named or _UNSEEN.search(element.attr("style") or ""))
-    return (
-        bool(is_sure or is_likely) and element.tag != "main" and not element.select_one("main, article, h1")
-    )
+    if named and (named[1] or not is_large):  # only a consent banner may outweigh the content
+        return element.tag != "main" and not element.select_one("main, article, h1")
+    # Prose that is out of sight is a tab, or the answer to a question.
+    return bool(_UNSEEN.search(element.attr("style") or "")) and not (is_large or _is_prose(element))
 
 
 def main_text(page: Page, whole: str) -> str:
     """Of a page that `strip` has left `whole` of."""
-    main = page.root.select_one("main, [role=main]")
-    scope = main if main and _is_prose(main) else page.root.select_one("body") or page.root
+    scope = _scope(page, whole)
     text = _text(blocks := _article(scope))
     if len(text) < ENOUGH * len(whole):
         everything = tidy(scope.to_text())
@@ -76,6 +79,14 @@ def by_trafilatura(page: Page, whole: str) -> str:
     return tidy(trafilatura.extract(page.root.html, include_comments=False) or "")
 
 
+def _scope(page: Page, whole: str) -> Node:
+    """What the page marks as its main part, unless that is only a stub."""
+    for main in page.root.select(_MAIN):
+        if len(" ".join(main.text.split())) >= min(ARTICLE, len(whole) / 2):
+            return main
+    return page.root.select_one("body") or page.root
+
+
 def _text(blocks: list[Element]) -> str:
     return tidy("\n".join([block.to_text() for block in blocks]))
 
@@ -86,8 +97,7 @@ def _article(scope: Node) -> list[Element]:
         return []
     blocks = [best]
     for node, parent in _steps_up(best, scope):
-        peers = [one for one in parent.children if isinstance(one, Element) and one.tag == node.tag]
-        if len(alike := [one for one in peers if one == node or _is_kin(one, node)]) > 1:
+        if len(alike := _kin(node, parent)) > 1:
             blocks = alike
     return blocks
 
@@ -98,15 +108,14 @@ def _steps_up(node: Element, scope: Node) -> Iterator[tuple[Element, Element]]:
         node = parent
 
 
-def _is_kin(one: Element, node: Element) -> bool:
-    if _name(one) != (name := _name(node)) or not _is_prose(one):
-        return False
-    if name or node.tag not in _PLAIN:
-        return True
-    # Elsewhere, a plain block's neighbours are as likely other parts of the layout.
-    return (
-        node.tag == "div" and bool(node.closest("main, article")) and len(one.text) >= PEER * len(node.text)
-    )
+def _kin(node: Element, parent: Element) -> list[Element]:
+    name, least = _name(node), 0.0
+    if not name and node.tag in _PLAIN:
+        if node.tag != "div" or not node.closest("main, article"):
+            return []  # its neighbours are as likely other parts of the layout
+        least = PEER * len(node.text)
+    peers = (one for one in parent.children if isinstance(one, Element) and one.tag == node.tag)
+    return [one for one in peers if one == node or (_name(one) == name and _is_prose(one, least))]
 
 
 def _lead(first: Element, scope: Node) -> list[Element]:
@@ -114,7 +123,9 @@ def _lead(first: Element, scope: Node) -> list[Element]:
     if first.select_one("h1") or not scope.select_one("h1"):
         return []
     lead: list[Element] = []
-    for node, _ in itertools.islice(_steps_up(first, scope), LEVELS):
+    for node, parent in itertools.islice(_steps_up(first, scope), LEVELS):
+        if not parent.closest(f"article, section, {_MAIN}"):  # outside those, an h1 may name the site
+            break
         for one in (one for one in node.previous_siblings if isinstance(one, Element)):
             if headline := one if one.tag == "h1" else one.select_one("h1"):
                 return [one if _is_prose(one) else headline, *reversed(lead)]
@@ -127,6 +138,6 @@ def _name(element: Element) -> str:
     return next(iter((element.attr("class") or "").split()), "")
 
 
-def _is_prose(element: Element) -> bool:
+def _is_prose(element: Element, least: float = 0) -> bool:
     linked = sum(len(link.text) for link in element.select("a"))
-    return len(element.text.strip()) - linked >= max(PROSE, linked)
+    return len(element.text.strip()) - linked >= max(PROSE, linked, least)

@@ -86,11 +86,11 @@ def _landings(workspace: Workspace, run: int, links: Links) -> Links:
     landed: Links = {}
     with workspace.store.read() as db:
         for url, is_declared in links.items():
-            last = url
+            last, entry = url, requests.find(db, run, Request(url))
             for _ in range(MAX_REDIRECTS):
-                if not (entry := requests.find(db, run, Request(last))) or not entry.location:
+                if not entry or not entry.location:
                     break
-                last = urls.plain(entry.location)
+                last, entry = urls.plain(entry.location), requests.next_hop(db, entry)
             landed[last] = is_declared or landed.get(last, False)
     return landed
 

@@ -7,7 +7,7 @@ from gleanery.jobs.crawl import lanes, steering
 from gleanery.jobs.crawl.bounds import Bounds
 from gleanery.jobs.crawl.hints import Hints
 from gleanery.model import urls
-from gleanery.model.request import Request
+from gleanery.model.request import Json, Request
 from gleanery.page.links import Anchor
 
 SEEN = 100_000  # links that a worker remembers, twice over, to spare the store
@@ -23,6 +23,7 @@ class Source:
     learned: lanes.Yield
     encoding: str = "utf-8"
     hint: str = lanes.NO_HINT  # for a link that says nothing itself
+    context: Json = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -60,7 +61,7 @@ class Gatherer:
                 hint = self._hints.of_link(plain, anchor, source.hint)
                 is_own = urls.site(url) == source.site
                 lane = source.learned.place(plain, hint) if is_own else lanes.unplaced(hint)
-                found.requests.append(steering.link(url, lane))
+                found.requests.append(steering.link(url, lane, context=source.context))
         if len(found.requests) > IN_ORDER:
             # A lane is served in order. This order samples every part of a long list from the start.
             places = sorted(range(len(found.requests)), key=lambda place: place * steering.GOLDEN % 1)

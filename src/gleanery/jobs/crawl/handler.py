@@ -99,14 +99,10 @@ class CrawlHandler:
     def _page(
         self, request: Request, capture: Capture, state: Json, source: Source, reading: Reading
     ) -> Outcome:
-        hints = self._reader.hints
-        source.hint = hints.of_page(reading.language)
-        found = self._links(request, capture, reading, source)
-        links = [new.url for new in found.requests]
-        has_news = found.skipped or traps.leads_on(state, request.url, links)
-        if is_echo := traps.is_echo(state, reading.whole if has_news else reading.text):
-            found.requests = [replace(new, context=steering.ON_ECHO) for new in found.requests]
+        hints, is_echo = self._reader.hints, traps.is_echo(state, reading.whole)
         source.learned.learn(request.lane, 0 if is_echo else _WORTH[hints.grade(reading.language)])
+        source.hint, source.context = hints.of_page(reading.language), steering.ON_ECHO if is_echo else {}
+        found = self._links(request, capture, reading, source)
         scout.step(state, self._config, reading.language, len(capture.content))
 
         reserved = _reservations(reading.directives, state, capture.url)
@@ -118,7 +114,7 @@ class CrawlHandler:
         note += _CUT * (len(reading.links) == sitemaps.MAX_LINKS)
         if found.broken:
             note += f"; skipped as no URLs: {', '.join(map(repr, found.broken[:5]))}"
-        if pattern := traps.observe(state, request.url, is_echo, links):
+        if pattern := traps.observe(state, request.url, is_echo, [new.url for new in found.requests]):
             tallies[f"trap:{pattern}"] = 1
         for folder in {why.removeprefix(GROWING) for _, why in found.skipped if why.startswith(GROWING)}:
             tallies[f"trap:{source.site}/...{folder[:200]}..."] = 1

@@ -21,8 +21,8 @@ from gleanery.page.language import UNKNOWN, Detector
 MOST_TRANSLATIONS = 50
 NOT_TO_KEEP = {"noindex", "noarchive"}
 
-# XHTML may close these at once. Read as HTML, they would swallow the rest of the page.
-_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)(\s[^<>]*)?/>")
+# XHTML may close any element at once. Read as HTML, a script would then swallow the rest of the page.
+_CLOSED = re.compile(rb"<(?!br\b)(\w+)(\s[^<>]*)?/>")
 
 
 @dataclass(slots=True)

@@ -1,9 +1,8 @@
 """Links without end, such as a calendar's.
 
-A page is an echo if the site has lately served the same text, a few numbers aside: all of its text
-if it has new links, and otherwise its main text. A pattern of URLs is given up after many echoes in
-a row that lead to nothing but more echoes. Only links that were found on echoes are lost by that,
-and a listing with new rows on each page is never an echo.
+A page is an echo if the site has lately served the same text, a few numbers aside. A pattern of
+URLs is given up after many echoes in a row that lead to nothing but more echoes. Only links that
+were found on echoes are lost by that, and a listing with new rows on each page is never an echo.
 """
 
 import re
@@ -19,7 +18,6 @@ SUSPECT = 3  # after so many, a link to the pattern is not worth keeping its pag
 FEW_NUMBERS = 70  # different ones, as in a calendar; with more, the numbers are the content
 REMEMBERED = 100
 MOST_PATTERNS = 50
-MOST_SHARED = 10
 
 _SITE = "*"
 _IGNORED = b"0123456789abcdefABCDEF \t\n"  # with the digits of hexadecimal ids
@@ -31,20 +29,8 @@ def pattern(url: str) -> str:
     return _VARIES.sub("N", url.partition("://")[2][:200])
 
 
-def leads_on(state: Json, url: str, links: list[str]) -> bool:
-    """Whether any of a page's new links promises more than its like."""
-    streaks, site, shared = state.get("echoes", {}), urls.site(url), state.get("shared", ())
-    for link in links:
-        if (other := urls.site(link)) != site:
-            if other not in shared:
-                return True
-        elif (other := pattern(link)) != pattern(url) and streaks.get(other, 0) < SUSPECT:
-            return True
-    return False
-
-
 def is_echo(state: Json, text: str) -> bool:
-    """Judge a page by this text, and remember that."""
+    """Judge a page by all its text outside navigation, and remember that."""
     data = text.encode()
     texts, mark = state.setdefault("texts", []), crc32(data.translate(None, _IGNORED))
     if mark in texts and len(set(_NUMBER.findall(data))) > FEW_NUMBERS:
@@ -59,18 +45,17 @@ def is_echo(state: Json, text: str) -> bool:
 def observe(state: Json, url: str, echo: bool, links: list[str]) -> str:
     """Count a page with its new links. Returns the pattern, if this page is the one to end it."""
     streaks: dict[str, int] = state.setdefault("echoes", {})
-    # Every page may have a button that shares it, so only a link to yet another site is news.
-    shared = state.setdefault("shared", [])
-    others = [site for site in dict.fromkeys(map(urls.site, links)) if site not in (urls.site(url), *shared)]
-    state["shared"] = [*shared, *others][-MOST_SHARED:]
-    if not echo or others:
+    site = urls.site(url)
+    if echo:  # a button that shares the page elsewhere leads to nothing new
+        links = [link for link in links if urls.site(link) == site or site not in link.partition("?")[2]]
+    if not echo or any(urls.site(link) != site for link in links):
         if streaks:
             streaks.pop(pattern(url), None)
             streaks.pop(_SITE, None)
         return ""
     own = pattern(url)
     streaks[_SITE] = streaks.get(_SITE, 0) + 1
-    if not leads_on(state, url, links):
+    if all(other == own or streaks.get(other, 0) >= SUSPECT for other in map(pattern, links)):
         streaks[own] = streaks.get(own, 0) + 1
     if len(streaks) > MOST_PATTERNS:
         del streaks[min(streaks, key=streaks.__getitem__)]
