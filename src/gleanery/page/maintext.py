@@ -20,10 +20,9 @@ _CHROME = (
     "body > header, [role]:is([role=navigation], [role=banner], [role=contentinfo], [role=search])"
 )
 _UNSHOWN = "noscript, dialog, [role$=dialog], [hidden]"
+_WORDS = ("nav", "menu", "footer", "sidebar", "cookie", "consent")
 _SUSPECTS = f"{_UNSHOWN}, [style*=none i], " + ", ".join(
-    f"[{name}*={word} i]"
-    for name in ("class", "id")
-    for word in ("nav", "menu", "footer", "sidebar", "cookie", "consent")
+    f"[{name}]:is({', '.join(f'[{name}*={word} i]' for word in _WORDS)})" for name in ("class", "id")
 )
 _NAME = re.compile(
     r"(?i)(cookie|consent[-_]?(?:banner|bar|container|manager|modal|notice|popup|sdk))"
