@@ -44,6 +44,47 @@ def test_plain_text_and_pdf_are_read_when_they_are_admitted(web):
     assert texts["a.pdf"].startswith("Hedgerows as corridors for beetles\n")
 
 
+def test_a_file_is_read_though_its_type_is_misspelled_or_wrong(web):
+    pdf = (Path(gleanery.__file__).parent / "demo/web/fieldnotes.example/articles/hedgerows.pdf").read_bytes()
+    files = {
+        "binary/octet-stream": pdf,
+        "application/x-pdf": pdf,
+        "application/force-download": b"\n" + pdf,
+        "text/html, text/html": page("en"),
+        "text/html charset=utf-8": page("en"),
+        "text/plain": page("en"),
+    }
+    web.routes = {
+        f"http://a.test/{n}": reply(body, kind=kind) for n, (kind, body) in enumerate(files.items())
+    }
+    report = crawl(*web.routes, langs_of_interest=["en"], accepted_content="text/html|text/plain|pdf")
+    assert ["<" in document["text"] for document in report.documents()] == [False] * len(files)
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "koi8-r"])
+@pytest.mark.parametrize("kind", ["text/html", "text/html; charset=win-1251", "text/plain; charset=win-1251"])
+def test_an_encoding_that_is_not_declared_is_detected(web, kind, encoding):
+    said = "Сельская библиотека открыла сегодня утром выставку про нашу реку, чтобы все могли прийти."
+    web["http://a.test/"] = reply(said.encode(encoding), kind=kind)
+    report = crawl(langs_of_interest=["ru"], accepted_content="text/html|text/plain")
+    assert [document["text"] for document in report.documents()] == [said]
+
+
+def test_wrapped_lines_are_joined():
+    wrapped = (
+        "Avís\nper a tothom\n\nLa biblioteca del poble organitza activi-\ntats per als joves i ha "
+        "decidit fer-\nho cada dijous a la tarda, fins que\r\n"
+        "arribi l'es\xadtiu.\xa0 Hi sou tots convidats\n\nfins aviat"
+    )
+    assert text.of_plain(wrapped.encode(), "utf-8").split("\n") == [
+        "Avís",
+        "per a tothom",
+        "La biblioteca del poble organitza activitats per als joves i ha decidit fer-ho cada dijous a la "
+        "tarda, fins que arribi l'estiu. Hi sou tots convidats",
+        "fins aviat",
+    ]
+
+
 def test_trafilatura_and_a_fasttext_model(web):
     write_model("model.bin", {"falamos": "ast_Latn", "hello": "eng_Latn"})
     web["http://a.test/"] = CHROME.format(
@@ -122,6 +163,18 @@ def test_only_what_is_linked_as_a_translation_is_paired(web, cli):
     crawl(*seeds, langs_of_interest=["ca", "es"])
     pairs = {(p["source"]["url"][14:], p["target"]["url"][14:]) for p in cli.export("output", "-f", "pairs")}
     assert pairs == {("ca/", "es/"), ("ca/1", "es/1"), ("ca/2/", "es/2/"), ("ca/3", "es/3")}
+
+
+def test_a_translation_is_paired_though_it_is_linked_on_a_mirror(web, cli):
+    def answer(hit):
+        return {
+            "/": page("ca", links=["http://www.a.test/"] if hit.host == "a.test" else ["/ca"]),
+            "/ca": page("ca", 1, head="<link rel=alternate hreflang=es href=http://www.a.test/es>"),
+        }.get(hit.path, page("es"))
+
+    web.other = answer
+    crawl(langs_of_interest=["ca", "es"])
+    assert [pair["target"]["url"] for pair in cli.export("output", "-f", "pairs")] == ["http://a.test/es"]
 
 
 def test_an_export_is_never_silently_other_than_it_seems(corpus, cli):

@@ -61,6 +61,7 @@ def test_sitemaps_however_they_are_packed(web):
         ("/(S(abc123))/c.aspx?gclid=1", "/c.aspx"),
         (f"/d?sid={'f' * 32}", "/d"),
         ("/e?sid=17&print&to=9&from=4", "/e?sid=17&print&to=9&from=4"),
+        ("/post/?replytocom=12", "/post/"),
         ("/f(1);v=2", "/f(1);v=2"),
     ],
 )

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from crawlkit import configure, crawl, fetched, kept, page
-from web import in_turn, reply, until
+from web import in_turn, reply, text, until
 
 from gleanery.jobs.crawl import scout
 from gleanery.jobs.crawl.config import Config
@@ -164,6 +164,54 @@ def test_the_parents_language_leads_where_urls_are_flat(web):
         lambda hit: reply("", 404) if "." in hit.path else answer(hit),
     )
     assert crawl(max_pages=100, scout_steps=999).harvest.documents >= 80
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_sitemap_does_not_drown_out_what_links_say(web, resumed):
+    def answer(hit):
+        number = int(hit.path[6:]) if hit.path.startswith("/node/") else 1
+        link = f"<a hreflang=ca href=/node/{(number // 20 + 1) * 20 % 1000}></a>"
+        return page("es" if number % 20 else "ca", number) + link * (hit.path != "/")
+
+    web["http://a.test/robots.txt"] = text("Sitemap: http://a.test/map")
+    web["http://a.test/map"] = text("".join(f"http://a.test/node/{n}\n" for n in range(1000)))
+    web.other = answer
+    if resumed:
+        crawl(max_pages=3)
+    assert crawl(max_pages=60, resume_crawling=True).harvest.documents >= 40
+
+
+@pytest.mark.parametrize("name", ["/p.html.ca", "/ca_p.html", "/p.ca.html", "/p?lang=ca"])
+def test_a_code_in_a_url_is_heeded(web, name):
+    web["http://a.test/"], web.other = page("en", links=[*range(50), name]), page("en")
+    crawl(max_pages=2)
+    assert fetched(web) == ["/", name]
+
+
+def test_a_sitemap_that_names_the_language_goes_first(web):
+    maps = [*(f"/es/{n}.xml" for n in range(30)), "/sitemap-ca.xml"]
+    web["http://a.test/robots.txt"] = text("".join(f"Sitemap: http://a.test{path}\n" for path in maps))
+    web.other = text("")
+    crawl()
+    assert next(path for path in fetched(web) if path in maps) == "/sitemap-ca.xml"
+
+
+def test_a_query_key_that_never_pays_is_learned(web):
+    def answer(hit):
+        number = int(hit.path[1:].partition("?")[0].strip("/") or 0)
+        quotes = [f"/{number}?quote={number}{n:020}" for n in range(5)]
+        return page("ca", number, [*quotes, *(f"/{3 * number + n}" for n in (1, 2, 3))])
+
+    web.other = lambda hit: reply("", 404) if "." in hit.path else answer(hit)
+    assert len(kept(crawl(max_pages=100), duplicates=False)) >= 80
+
+
+def test_a_site_that_answers_with_and_without_www_is_read_once(web, cli):
+    links = [*range(20), "http://www.a.test/", "http://shop.a.test/"]
+    web.other = lambda hit: page("ca", hit.path, links)
+    crawl()
+    assert [len(fetched(web, host)) for host in ("a.test", "www.a.test", "shop.a.test")] == [21, 1, 21]
+    assert "read as links to http://a.test" in cli("why", "output", "www.a.test/5", status=1).stdout
 
 
 def test_productive_sites_go_first_when_slots_are_few(web):

@@ -95,6 +95,8 @@ class Committer:
             ],
         )
         new = requests.add(db, batch.rows, batch.skipped)
+        if new < len(batch.rows):  # only in our own queues, whose rows no other worker writes
+            requests.promote(db, (row for row in batch.rows if row["queue"] in batch.paces))
         requests.change(db, ((step.task.id, step.change) for step in steps))
         return new
 

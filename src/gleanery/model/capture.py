@@ -38,6 +38,11 @@ def time_of(capture_id: str) -> float:
     return int(capture_id[:13].replace("-", ""), 16) / 1000
 
 
+def mime_of(content_type: str) -> str:
+    """Some servers send it twice, or leave the semicolon out."""
+    return content_type.partition(";")[0].partition(",")[0].strip().partition(" ")[0].lower()
+
+
 class Head:
     """A response's status line and header fields. Their text is Latin-1, so it holds any byte."""
 
@@ -71,7 +76,7 @@ class Head:
 
     @property
     def mime(self) -> str:
-        return self.get("content-type").partition(";")[0].strip().lower()
+        return mime_of(self.get("content-type"))
 
     @property
     def charset(self) -> str | None:

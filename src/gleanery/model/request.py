@@ -43,7 +43,7 @@ class Request:
     queue: str = ""  # empty for the URL's site
     profile: str = ""  # names its delay and its proxy, if they are not the run's
     lane: str = ""  # a part of the queue that the job can prefer. What is in no lane goes first
-    priority: int = 0  # the highest in a lane goes first
+    priority: int = 0  # the highest in a lane goes first. Found again with a higher one, it moves
     alias: str = ""  # the URL that it counts as, if not its own
     context: Json = field(default_factory=dict)  # the job's own, handed back with the capture
     via: tuple[str, ...] = ()  # the identities that redirected here

@@ -19,7 +19,8 @@ _VISIT_IN_PATH = re.compile(
 _NOISE = re.compile(
     r"""(?ix) (utm_\w+ | [fg]\w?clid | [gw]braid | (d|ms|tt|tw|y)(clid|clkid) | gad_source | srsltid | igshid
         | mc_[ce]id | _ga | _gl | _hs(enc|mi) | mkt_tok | (pk|mtm)_(campaign|source|medium|kwd|content)
-        | jsessionid | phpsessid | aspsessionid\w* | cfid | cftoken | oscsid | zenid)=
+        | jsessionid | phpsessid | aspsessionid\w* | cfid | cftoken | oscsid | zenid
+        | replytocom | showcomment)=
     # These names also serve for content, so only a long token counts.
     | (sid | sess(ion)?_?id)=[\w-]{24,}$"""
 )
@@ -97,7 +98,7 @@ def path(url: str) -> str:
 
 
 def plain(url: str) -> str:
-    """Without what only identifies a visit or a campaign."""
+    """Without what only identifies a visit, a campaign, or a comment on the page."""
     if "?" not in url and ";" not in url and "/(" not in url:
         return url
     start, _, query = url.partition("?")

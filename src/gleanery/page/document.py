@@ -35,14 +35,25 @@ def is_markup(mime: str, start: bytes) -> bool:
 
 class Page:
     def __init__(
-        self, content: bytes | str, url: str = "", mime: str = "", charset: str | None = None
+        self,
+        content: bytes | str,
+        url: str = "",
+        mime: str = "",
+        charset: str | None = None,
+        *,
+        guesses: bool = False,
     ) -> None:
+        """Where no encoding is declared it `guesses` one, or else reads every such page the same way."""
         self.url = url
         label = charset if charset and webencodings.lookup(charset) else None  # browsers ignore the unknown
         xml = _parse_xml(content, label) if mime.endswith(("/xml", "+xml")) else None
         self.is_xml = xml is not None
         self.root = xml or turbohtml.parse(
-            content, encoding=label, positions=False, allow_declarative_shadow_roots=False
+            content,
+            encoding=label,
+            detect_encoding=guesses,
+            positions=False,
+            allow_declarative_shadow_roots=False,
         )
 
     @property

@@ -1,8 +1,11 @@
 """Text and its words: of a page's title, of plain text, or of a PDF."""
 
 import io
+import itertools
 import logging
 import re
+import unicodedata
+from collections.abc import Generator
 
 import webencodings
 from turbohtml.detect import detect
@@ -10,6 +13,9 @@ from turbohtml.detect import detect
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Page
 
+WRAPPED = 30  # characters; a shorter line was ended on purpose
+
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _SCRIPTS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana and Han
 _UNSPACED = re.compile(f"[{_SCRIPTS}]|[^\\s{_SCRIPTS}]+")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
@@ -27,22 +33,42 @@ def language(page: Page) -> str:
 
 
 def of_plain(content: bytes, charset: str | None) -> str:
-    encoding = webencodings.lookup(charset or detect(content).encoding or "") or "utf-8"
-    return tidy(_CONTROL.sub("", webencodings.decode(content, encoding)[0]))
+    encoding = webencodings.lookup(charset or "") or webencodings.lookup(detect(content).encoding or "")
+    return _unwrapped(webencodings.decode(content, encoding or "utf-8")[0])
 
 
-def of_pdf(content: bytes) -> str:
+def of_pdf(content: bytes) -> Generator[None, None, str]:
+    """It pauses after each page, as a book takes many seconds."""
     import pypdf
 
+    pages = []
     try:
-        pages = [page.extract_text() for page in pypdf.PdfReader(io.BytesIO(content)).pages]
+        for page in pypdf.PdfReader(io.BytesIO(content)).pages:
+            pages.append(page.extract_text())
+            yield
     except Exception as error:  # by its own manual, a broken file can raise nearly anything
         raise ContentError(f"the PDF cannot be read: {error}") from error
-    return tidy(_CONTROL.sub("", "\n".join(pages)))
+    return _unwrapped("\n".join(pages).translate(_LIGATURES))
+
+
+def _unwrapped(text: str) -> str:
+    """Tidy, and without the breaks that only fitted its lines to a page."""
+    lines = [line.strip() for line in unicodedata.normalize("NFC", _CONTROL.sub("", text)).splitlines()]
+    pieces = []
+    for line, following in itertools.pairwise([*lines, ""]):
+        if len(line) < WRAPPED or not following[:1].islower():
+            pieces.append(f"{line}\n")
+        elif line[-1] in "-\xad" and line[-2].isalpha():
+            # Words are seldom broken before their last two letters, but pronouns hang there, as in fer-ho.
+            pieces.append(line[:-1] if len(following) > 2 and following[:3].isalpha() else line)
+        else:
+            pieces.append(f"{line} ")
+    return tidy("".join(pieces))
 
 
 def tidy(text: str) -> str:
-    """A line for each paragraph, and single spaces."""
+    """A line for each paragraph, single spaces, and no soft hyphens."""
+    text = text.replace("\xad", "").replace("\xa0", " ")
     lines = filter(None, map(str.strip, text.splitlines()))
     return "\n".join([" ".join(line.split()) if "  " in line or "\t" in line else line for line in lines])
 

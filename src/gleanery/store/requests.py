@@ -78,6 +78,14 @@ _ADD = Bulk(
         ),
     )
 )
+_PROMOTE = Bulk(
+    requests.update().where(
+        c.url_hash == sa.bindparam("of_hash"),
+        c.key == sa.bindparam("of_key"),
+        c.priority > sa.bindparam("than"),
+        WAITING,
+    )
+)
 _CHANGE = Bulk(requests.update().where(c.id == sa.bindparam("task")))
 _FIND = requests.select().where(c.url_hash == sa.bindparam("url_hash"), c.key == sa.bindparam("key"))
 _OF_RUN = (c.run == sa.bindparam("run"), WAITING)
@@ -152,6 +160,17 @@ def add(db: Db, rows: Sequence[Json], unwanted: Sequence[Json] = ()) -> int:
     added = _ADD.run(db, rows)
     _ADD.run(db, unwanted)
     return added
+
+
+def promote(db: Db, rows: Iterable[Json]) -> None:
+    """Give each one's lane and priority to the same request, if that waits with a lower priority."""
+    changes = [
+        {"of_hash": row["url_hash"], "of_key": row["key"], "than": row["priority"]}
+        | {"lane": row["lane"], "priority": row["priority"]}
+        for row in rows
+        if row["lane"]
+    ]
+    _PROMOTE.run(db, changes)
 
 
 def lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:

@@ -6,6 +6,7 @@ from collections import Counter
 
 from gleanery.jobs.crawl.config import Config
 from gleanery.model import urls
+from gleanery.model.capture import mime_of
 
 MAX_REPEATS = 3  # of one folder's name in a path
 
@@ -47,9 +48,7 @@ class Bounds:
 
     def accepts(self, content_type: str) -> bool:
         """Whether the user wants documents of this type, and we can read them."""
-        mime = content_type.partition(";")[0].strip().lower()
-        readable = mime in READABLE
-        return readable and bool(
+        return (mime := mime_of(content_type)) in READABLE and bool(
             self._content.search(content_type) or (mime in HTML and self._content.search(HTML[0]))
         )
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gleanery.jobs.crawl import lanes, steering
+from gleanery.jobs.crawl import lanes, mirrors, steering
 from gleanery.jobs.crawl.bounds import Bounds
 from gleanery.jobs.crawl.hints import Hints
 from gleanery.model import urls
 from gleanery.model.request import Json, Request
-from gleanery.page.links import Anchor
+from gleanery.page.links import Anchor, declared_language
 
 SEEN = 100_000  # links that a worker remembers, twice over, to spare the store
 IN_ORDER = 20
@@ -21,6 +21,7 @@ class Source:
     site: str
     base: str
     learned: lanes.Yield
+    mirrors: dict[str, str]
     encoding: str = "utf-8"
     hint: str = lanes.NO_HINT  # for a link that says nothing itself
     context: Json = field(default_factory=dict)
@@ -48,20 +49,13 @@ class Gatherer:
         folder = base.partition("?")[0].rpartition("/")[0]
         for written, anchor in links:
             is_whole = written.startswith(("https://", "http://"))
-            if self._is_known((origin if is_whole else depends_on.get(written[:1], folder), written)):
+            start = origin if is_whole else depends_on.get(written[:1], folder)
+            if self._is_known((start, written, source.hint, anchor and declared_language(anchor))):
                 continue
-            if (url := urls.fetchable(written, base, source.encoding)) is None:
-                if (whole := urls.resolve(written, base)) is None or whole.startswith(("http:", "https:")):
-                    found.broken.append(written[:100])
-            elif self._is_known((source.site, plain := urls.plain(url))):
-                continue
-            elif reason := self._bounds.refusal(plain, source.site, written):
-                found.skipped.append((steering.link(url, lanes.unplaced(lanes.NO_HINT)), reason))
-            else:
-                hint = self._hints.of_link(plain, anchor, source.hint)
-                is_own = urls.site(url) == source.site
-                lane = source.learned.place(plain, hint) if is_own else lanes.unplaced(hint)
-                found.requests.append(steering.link(url, lane, context=source.context))
+            if (url := urls.fetchable(written, base, source.encoding)) is not None:
+                self._sort(mirrors.original(source.mirrors, url), written, anchor, source, found)
+            elif (whole := urls.resolve(written, base)) is None or whole.startswith(("http:", "https:")):
+                found.broken.append(written[:100])
         if len(found.requests) > IN_ORDER:
             # A lane is served in order. This order samples every part of a long list from the start.
             places = sorted(range(len(found.requests)), key=lambda place: place * steering.GOLDEN % 1)
@@ -69,6 +63,19 @@ class Gatherer:
         if len(self._seen) > SEEN:
             self._seen_before, self._seen = self._seen, set()
         return found
+
+    def _sort(self, url: str, written: str, anchor: Anchor | None, source: Source, found: Gathered) -> None:
+        is_new = not self._is_known((source.site, plain := urls.plain(url)))
+        if reason := self._bounds.refusal(plain, source.site, written):
+            if is_new:
+                found.skipped.append((steering.link(url, lanes.unplaced(lanes.NO_HINT)), reason))
+            return
+        hint, is_own = self._hints.of_link(plain, anchor, source.hint), urls.site(url) == source.site
+        # A sitemap may have listed it long before a link tells its language.
+        is_better = is_own and lanes.priority(hint) >= 0 and not self._is_known((plain, lanes.BEST))
+        if is_new or is_better:
+            lane = source.learned.place(plain, hint) if is_own else lanes.unplaced(hint)
+            found.requests.append(steering.link(url, lane, context=source.context))
 
     def _is_known(self, link: object) -> bool:
         """And from now on it is."""

@@ -11,8 +11,9 @@ from gleanery.page.language import UNKNOWN, Detector
 LONG_LABEL = 24  # characters; the language of a shorter text cannot be told
 
 _WORDS = re.compile(r"[a-z]{2,}")
-# Where a code stands alone, perhaps with a region: ca.site, /ca/, /ca-ES/, page.ca.html, ?lang=ca.
-_CODE = re.compile(r"(?://|[/=]|[._](?=\w+\.\w+$))([a-z]{2,3})(?:[-_][a-z]{2,4})?(?=[/&.]|$)")
+# Where a code stands alone, perhaps with a region: ca.site, /ca/, /ca-ES/, ?lang=ca,
+# page.ca.html, page.html.ca, ca_page.html.
+_CODE = re.compile(r"(?://|[/=]|[._](?=\w+\.\w+$)|html\.)([a-z]{2,3})(?:[-_][a-z]{2,4})?(?=[/&._]|$)")
 
 
 class Hints:

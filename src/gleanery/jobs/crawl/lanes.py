@@ -38,6 +38,11 @@ def unplaced(hint: str) -> str:
     return f"{hint}    "
 
 
+def priority(lane: str) -> int:
+    """Links that promise the most wanted language have the higher one, and so can move one that waits."""
+    return 0 if lane.startswith((BY_LINK[BEST], BY_PAGE[BEST])) else -1
+
+
 class Yield:
     """A view of the counts in a site's state, each a pair of pages and worth."""
 
@@ -69,7 +74,7 @@ class Yield:
         first = first if self._admit("folder", f"{host}/{first}") else "*"
         second = _NUMBER.sub("0", folders[1][:40]) if len(folders) > 1 else ""
         second = second if second and self._admit("subfolder", f"{host}/{first}/{second}") else ""
-        pairs = "&".join(sorted(filter(self._admit_pair, query.split("&")[:8]))) if query else ""
+        pairs = "&".join(sorted(filter(None, map(self._of_pair, query.split("&")[:8])))) if query else ""
         lane = f"{hint} {host} {first} {second} {pairs}"
         return lane if self._admit("lane", lane) else f"{hint} {host} {first}  "
 
@@ -135,14 +140,18 @@ class Yield:
             known[name] = [0, 0]
         return name in known
 
-    def _admit_pair(self, pair: str) -> bool:
+    def _of_pair(self, pair: str) -> str:
+        """The feature for a part of a query: all of it, or its key alone where the value is an id."""
         key, _, value = pair.partition("=")
-        if not 0 < len(value) <= 12 or len(key) > 24 or self._values.get(key, 0) > MOST_VALUES:
-            return False
+        if not value or len(key) > 24:
+            return ""
+        if len(value) > 12 or self._values.get(key, 0) > MOST_VALUES:
+            return key if self._admit("query", key) else ""
         is_new = pair not in self._counts.get("query", ())
-        if is_admitted := self._admit("query", pair):
-            self._values[key] = self._values.get(key, 0) + is_new
-        return is_admitted
+        if not self._admit("query", pair):
+            return ""
+        self._values[key] = self._values.get(key, 0) + is_new
+        return pair
 
 
 @functools.lru_cache(maxsize=4096)

@@ -64,8 +64,8 @@ class Reader:
             yield
             prose = self._extract(page, whole)
         else:
-            found, whole = [], _text_of_file(mime, capture) if is_accepted else ""
-            prose = whole
+            found = []
+            prose = whole = (yield from _text_of_file(mime, capture)) if is_accepted else ""
         yield
         label, about["language_score"] = self._detector.detect(prose)
         language = about["language"] = self._codes.get(label, UNKNOWN)
@@ -94,17 +94,18 @@ class Reader:
 
 
 def _sniffed(capture: Capture) -> str:
-    if capture.content.startswith(b"%PDF-"):
+    if capture.content[:1024].lstrip().startswith(b"%PDF-"):
         return "application/pdf"
-    return capture.head.mime or ("text/html" if looks_like_html(capture.content) else "")
+    mime = capture.head.mime
+    return "text/html" if mime in ("", "text/plain") and looks_like_html(capture.content) else mime
 
 
 def _parsed(mime: str, capture: Capture) -> Page:
     content = capture.content if mime == "text/html" else _CLOSED.sub(rb"<\1\2></\1>", capture.content)
-    return Page(content, capture.url, "text/html", capture.head.charset)
+    return Page(content, capture.url, "text/html", capture.head.charset, guesses=True)
 
 
-def _text_of_file(mime: str, capture: Capture) -> str:
+def _text_of_file(mime: str, capture: Capture) -> Generator[None, None, str]:
     if mime == "application/pdf":
-        return text.of_pdf(capture.content)
+        return (yield from text.of_pdf(capture.content))
     return text.of_plain(capture.content, capture.head.charset)

@@ -1,5 +1,6 @@
 """A crawl's say in what is fetched next, and in what is not."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -17,10 +18,13 @@ from gleanery.model.request import Json, Request, Role
 SITEMAP, TDMREP = "sitemap", "tdmrep"  # the tags of what is not a page
 ON_ECHO = {"echo": True}  # the context of a link that was found on a page with nothing new
 
+_MAYBE_PDF = ("octet-stream", "pdf", "download")  # how its type ends, as servers give it
+
 GOLDEN = 0.6180339887  # the fractions of its multiples spread evenly, however many are taken
 
 
-def link(url: str, lane: str = "", **fields: Any) -> Request:
+def link(url: str, lane: str, **fields: Any) -> Request:
+    fields.setdefault("priority", lanes.priority(lane))
     return Request(url, lane=lane, alias=_alias(url), **fields)
 
 
@@ -86,7 +90,7 @@ class CrawlSteering(Steering):
             return ""
         # HTML is read for its links even where it is not kept.
         is_read = head.mime in HTML or not head.mime or self.bounds.accepts(head.get("content-type"))
-        if is_read or (head.mime == "application/octet-stream" and self.bounds.accepts("application/pdf")):
+        if is_read or (head.mime.endswith(_MAYBE_PDF) and self.bounds.accepts("application/pdf")):
             return ""
         return f"accepted_content does not admit {head.mime}, or it cannot be read"
 
@@ -118,9 +122,11 @@ class CrawlSteering(Steering):
     def mapped(self, base: str, sitemaps: list[str], depth: int = 1) -> Outcome:
         requests, skipped = [], []
         for url in filter(None, (urls.fetchable(text, base) for text in sitemaps[:MAX_LINKS])):
-            request = link(
-                url, lanes.unplaced(lanes.SITEMAP), role=Role.DOWNLOAD, tag=SITEMAP, context={"depth": depth}
-            )
+            # One that names a wanted language goes first, like /ca/sitemap.xml.
+            words = re.findall("[a-z]+", urls.target(url))
+            priority = 0 if any(code in words for code in self._config.langs_of_interest) else -1
+            fields = {"role": Role.DOWNLOAD, "tag": SITEMAP, "context": {"depth": depth}}
+            request = link(url, lanes.unplaced(lanes.SITEMAP), priority=priority, **fields)
             if reason := self.bounds.refusal(url, urls.site(base), is_page=False):
                 skipped.append((request, reason))
             else:
