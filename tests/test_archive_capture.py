@@ -155,6 +155,13 @@ def test_a_diff_shows_what_changed_moved_or_died(web, cli):
     ]
 
 
+def test_a_diff_shows_a_change_that_the_eye_would_miss(web, cli):
+    for source in ("x = 1", "x\xa0= 1"):
+        web[f"{HOME}a.txt"] = reply(source, kind="text/plain; charset=utf-8")
+        archive(f"title=Tool\n{HOME}a.txt\n")
+    assert "- x = 1" in cli("diff", "output").stdout
+
+
 def test_an_anchored_spec_is_looked_up_and_not_captured(web, cli):
     web[HOME], web[f"{HOME}a.png"], web[f"{HOME}other"] = "<img src=a.png>", picture("red"), "Other"
     first = archive(f"{HOME}\n{HOME}other\n")

@@ -52,7 +52,7 @@ def test_a_file_is_read_though_its_type_is_misspelled_or_wrong(web):
         "application/force-download": b"\n" + pdf,
         "text/html, text/html": page("en"),
         "text/html charset=utf-8": page("en"),
-        "text/plain": page("en"),
+        "text/plain": "<!DOCTYPE html>" + page("en"),
     }
     web.routes = {
         f"http://a.test/{n}": reply(body, kind=kind) for n, (kind, body) in enumerate(files.items())
@@ -70,19 +70,28 @@ def test_an_encoding_that_is_not_declared_is_detected(web, kind, encoding):
     assert [document["text"] for document in report.documents()] == [said]
 
 
-def test_wrapped_lines_are_joined():
-    wrapped = (
-        "Avís\nper a tothom\n\nLa biblioteca del poble organitza activi-\ntats per als joves i ha "
-        "decidit fer-\nho cada dijous a la tarda, fins que\r\n"
-        "arribi l'es\xadtiu.\xa0 Hi sou tots convidats\n\nfins aviat"
-    )
-    assert text.of_plain(wrapped.encode(), "utf-8").split("\n") == [
-        "Avís",
-        "per a tothom",
-        "La biblioteca del poble organitza activitats per als joves i ha decidit fer-ho cada dijous a la "
-        "tarda, fins que arribi l'estiu. Hi sou tots convidats",
-        "fins aviat",
-    ]
+def test_plain_text_may_start_with_a_tag(web):
+    web["http://a.test/"] = reply(f"<p align=center>{prose('en', 1)}", kind="text/plain")
+    assert len(list(crawl(langs_of_interest=["en"], accepted_content="text/plain").documents())) == 1
+
+
+@pytest.mark.parametrize(
+    ("wrapped", "joined"),
+    [
+        ("obrir fins que\r\narribi l'es\xad\ntiu.\xa0 Hi sou", "obrir fins que arribi l'estiu. Hi sou"),
+        ("obrir\n\nfins aviat\nper a tots", "obrir\nfins aviat\nper a tots"),
+        ("fer això:\na) obrir", "fer això:\na) obrir"),
+        ("dir:\nახალი აბზაცი", "dir:\nახალი აბზაცი"),
+        ("donar-\nnos temps", "donar-nos temps"),
+        ("una ca-\nsa. Casa i {}l'activi-\ntat", "una casa. Casa i {}l'activitat"),
+        ("una ca-\nsa. Casa, fer-ho i {}fer-\nho", "una casa. Casa, fer-ho i {}fer-ho"),
+        ("una ca-\nsa. Casa i {}vint-i-\nquatre", "una casa. Casa i {}vint-i-quatre"),
+        ("una ca-\nsa. Casa i {}a.test/la-\nmeva", "una casa. Casa i {}a.test/la-meva"),
+    ],
+)
+def test_wrapped_lines_are_joined(wrapped, joined):
+    start = "la biblioteca del poble ha decidit "
+    assert text.of_plain((start + wrapped.format(start)).encode(), "utf-8") == start + joined.format(start)
 
 
 def test_trafilatura_and_a_fasttext_model(web):
@@ -163,18 +172,6 @@ def test_only_what_is_linked_as_a_translation_is_paired(web, cli):
     crawl(*seeds, langs_of_interest=["ca", "es"])
     pairs = {(p["source"]["url"][14:], p["target"]["url"][14:]) for p in cli.export("output", "-f", "pairs")}
     assert pairs == {("ca/", "es/"), ("ca/1", "es/1"), ("ca/2/", "es/2/"), ("ca/3", "es/3")}
-
-
-def test_a_translation_is_paired_though_it_is_linked_on_a_mirror(web, cli):
-    def answer(hit):
-        return {
-            "/": page("ca", links=["http://www.a.test/"] if hit.host == "a.test" else ["/ca"]),
-            "/ca": page("ca", 1, head="<link rel=alternate hreflang=es href=http://www.a.test/es>"),
-        }.get(hit.path, page("es"))
-
-    web.other = answer
-    crawl(langs_of_interest=["ca", "es"])
-    assert [pair["target"]["url"] for pair in cli.export("output", "-f", "pairs")] == ["http://a.test/es"]
 
 
 def test_an_export_is_never_silently_other_than_it_seems(corpus, cli):

@@ -206,12 +206,18 @@ def test_a_query_key_that_never_pays_is_learned(web):
     assert len(kept(crawl(max_pages=100), duplicates=False)) >= 80
 
 
-def test_a_site_that_answers_with_and_without_www_is_read_once(web, cli):
-    links = [*range(20), "http://www.a.test/", "http://shop.a.test/"]
-    web.other = lambda hit: page("ca", hit.path, links)
+def test_a_shared_home_page_does_not_make_two_hosts_one(web):
+    web["http://a.test/"] = web["http://www.a.test/"] = page("ca", links=["http://www.a.test/", "/1"])
+    web["http://www.a.test/1"] = page("ca", 1)
+    assert "http://www.a.test/1" in [document["url"] for document in crawl().documents()]
+
+
+@pytest.mark.parametrize("link", ["<a hreflang=ca href=/x></a>", "<a href=/x>Català</a>"])
+def test_a_waiting_url_moves_up_when_a_link_names_its_language(web, link):
+    web["http://a.test/"] = page("en", links=[*range(18), "/x"])
+    web.other = lambda hit: page("en", hit.path) + link
     crawl()
-    assert [len(fetched(web, host)) for host in ("a.test", "www.a.test", "shop.a.test")] == [21, 1, 21]
-    assert "read as links to http://a.test" in cli("why", "output", "www.a.test/5", status=1).stdout
+    assert fetched(web).index("/x") < 5
 
 
 def test_productive_sites_go_first_when_slots_are_few(web):

@@ -40,7 +40,7 @@ NOISE = st.sampled_from(["utm_source=x", "fbclid=1", "PHPSESSID=ab", ""])
 
 
 def key(written):
-    return link(urls.fetchable(written)).key(1)
+    return link(urls.fetchable(written), "").key(1)
 
 
 @given(st.lists(WORDS, max_size=3), QUERIES, NOISE, st.data())

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from turbohtml import Element
 
 from gleanery.page.document import Node, Page
-from gleanery.page.text import tidy
+from gleanery.page.text import prose
 
 ENOUGH = 0.4  # of a page's text; a main text with less has missed the point
 ARTICLE = 300  # characters, from which a text can stand by itself, however much surrounds it
@@ -65,7 +65,7 @@ def main_text(page: Page, whole: str) -> str:
     scope = _scope(page, whole)
     text = _text(blocks := _article(scope))
     if len(text) < ENOUGH * len(whole):
-        everything = tidy(scope.to_text())
+        everything = prose(scope.to_text())
         linked = sum(len(" ".join(link.text.split())) for link in scope.select("a") if len(text) >= ARTICLE)
         if len(text) < ENOUGH * (len(everything) - linked):  # as for lists, indexes and short notices
             return everything
@@ -75,7 +75,7 @@ def main_text(page: Page, whole: str) -> str:
 def by_trafilatura(page: Page, whole: str) -> str:
     import trafilatura
 
-    return tidy(trafilatura.extract(page.root.html, include_comments=False) or "")
+    return prose(trafilatura.extract(page.root.html, include_comments=False) or "")
 
 
 def _scope(page: Page, whole: str) -> Node:
@@ -87,7 +87,7 @@ def _scope(page: Page, whole: str) -> Node:
 
 
 def _text(blocks: list[Element]) -> str:
-    return tidy("\n".join([block.to_text() for block in blocks]))
+    return prose("\n".join([block.to_text() for block in blocks]))
 
 
 def _article(scope: Node) -> list[Element]:

@@ -1,7 +1,6 @@
 """Text and its words: of a page's title, of plain text, or of a PDF."""
 
 import io
-import itertools
 import logging
 import re
 import unicodedata
@@ -12,8 +11,7 @@ from turbohtml.detect import detect
 
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Page
-
-WRAPPED = 30  # characters; a shorter line was ended on purpose
+from gleanery.page.wrapping import unwrapped
 
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _SCRIPTS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana and Han
@@ -34,7 +32,7 @@ def language(page: Page) -> str:
 
 def of_plain(content: bytes, charset: str | None) -> str:
     encoding = webencodings.lookup(charset or "") or webencodings.lookup(detect(content).encoding or "")
-    return _unwrapped(webencodings.decode(content, encoding or "utf-8")[0])
+    return _of_lines(webencodings.decode(content, encoding or "utf-8")[0])
 
 
 def of_pdf(content: bytes) -> Generator[None, None, str]:
@@ -48,27 +46,20 @@ def of_pdf(content: bytes) -> Generator[None, None, str]:
             yield
     except Exception as error:  # by its own manual, a broken file can raise nearly anything
         raise ContentError(f"the PDF cannot be read: {error}") from error
-    return _unwrapped("\n".join(pages).translate(_LIGATURES))
+    return _of_lines("\n".join(pages).translate(_LIGATURES))
 
 
-def _unwrapped(text: str) -> str:
-    """Tidy, and without the breaks that only fitted its lines to a page."""
-    lines = [line.strip() for line in unicodedata.normalize("NFC", _CONTROL.sub("", text)).splitlines()]
-    pieces = []
-    for line, following in itertools.pairwise([*lines, ""]):
-        if len(line) < WRAPPED or not following[:1].islower():
-            pieces.append(f"{line}\n")
-        elif line[-1] in "-\xad" and line[-2].isalpha():
-            # Words are seldom broken before their last two letters, but pronouns hang there, as in fer-ho.
-            pieces.append(line[:-1] if len(following) > 2 and following[:3].isalpha() else line)
-        else:
-            pieces.append(f"{line} ")
-    return tidy("".join(pieces))
+def _of_lines(text: str) -> str:
+    return prose(unwrapped(unicodedata.normalize("NFC", _CONTROL.sub("", text))))
+
+
+def prose(text: str) -> str:
+    """Tidy, and without what only steers the breaking of lines."""
+    return tidy(text.replace("\xad", "").replace("\xa0", " "))
 
 
 def tidy(text: str) -> str:
-    """A line for each paragraph, single spaces, and no soft hyphens."""
-    text = text.replace("\xad", "").replace("\xa0", " ")
+    """A line for each paragraph, and single spaces."""
     lines = filter(None, map(str.strip, text.splitlines()))
     return "\n".join([" ".join(line.split()) if "  " in line or "\t" in line else line for line in lines])
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gleanery.jobs.crawl import lanes, mirrors, steering
+from gleanery.jobs.crawl import lanes, steering
 from gleanery.jobs.crawl.bounds import Bounds
 from gleanery.jobs.crawl.hints import Hints
 from gleanery.model import urls
 from gleanery.model.request import Json, Request
-from gleanery.page.links import Anchor, declared_language
+from gleanery.page.links import Anchor
 
 SEEN = 100_000  # links that a worker remembers, twice over, to spare the store
 IN_ORDER = 20
@@ -21,7 +21,6 @@ class Source:
     site: str
     base: str
     learned: lanes.Yield
-    mirrors: dict[str, str]
     encoding: str = "utf-8"
     hint: str = lanes.NO_HINT  # for a link that says nothing itself
     context: Json = field(default_factory=dict)
@@ -50,10 +49,10 @@ class Gatherer:
         for written, anchor in links:
             is_whole = written.startswith(("https://", "http://"))
             start = origin if is_whole else depends_on.get(written[:1], folder)
-            if self._is_known((start, written, source.hint, anchor and declared_language(anchor))):
+            if self._is_known((start, written, source.hint, anchor and self._hints.translation(anchor))):
                 continue
             if (url := urls.fetchable(written, base, source.encoding)) is not None:
-                self._sort(mirrors.original(source.mirrors, url), written, anchor, source, found)
+                self._sort(url, written, anchor, source, found)
             elif (whole := urls.resolve(written, base)) is None or whole.startswith(("http:", "https:")):
                 found.broken.append(written[:100])
         if len(found.requests) > IN_ORDER:

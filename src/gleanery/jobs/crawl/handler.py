@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import replace
 
-from gleanery.jobs.crawl import lanes, mirrors, scout, sitemaps, steering, tdmrep, traps
+from gleanery.jobs.crawl import lanes, scout, sitemaps, steering, tdmrep, traps
 from gleanery.jobs.crawl.bounds import GROWING
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.gathering import Gathered, Gatherer, Source
@@ -18,7 +18,6 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import Item, Outcome, Rank, Stages
 from gleanery.model.progress import PAGES
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
-from gleanery.page.language import UNKNOWN
 from gleanery.page.links import refresh
 
 DOCUMENT, PAGE = "document", "page"  # the kinds of item: with its text, and without
@@ -63,9 +62,7 @@ class CrawlHandler:
         state: Json,
         found: Failure | Reading | tuple[list[str], bool],
     ) -> Outcome:
-        if isinstance(found, Reading) and found.language != UNKNOWN:  # a splash page says too little
-            mirrors.observe(state, capture.url, found.text)
-        source = Source(urls.site(request.url), capture.url, lanes.Yield(state), state.get("mirrors", {}))
+        source = Source(urls.site(request.url), capture.url, lanes.Yield(state))
         if is_seed := self._steering.is_seed(request):
             state["seeded"] = True
         if request.identity in request.via:  # the site let us in only once we had its cookie
@@ -109,9 +106,7 @@ class CrawlHandler:
         scout.step(state, self._config, reading.language, len(capture.content))
 
         reserved = _reservations(reading.directives, state, capture.url)
-        about: Json = reading.about | {"reserved": reserved}
-        if source.mirrors and (linked := about.get("translations")):
-            about["translations"] = {mirrors.original(source.mirrors, url): linked[url] for url in linked}
+        about = reading.about | {"reserved": reserved}
         kind, text = (PAGE, b"") if reading.unkept else (DOCUMENT, reading.text.encode())
         items = [] if reading.directives & NOT_TO_KEEP else [Item(kind, about, text, source.site)]
         note, tallies = _account(reading, reserved, source.site)

@@ -12,7 +12,7 @@ from gleanery.engine import frontier, history
 from gleanery.engine.worker import Assignment
 from gleanery.engine.workspace import Workspace
 from gleanery.inputs.access import Access
-from gleanery.jobs.crawl import corpus, mirrors, scout, views
+from gleanery.jobs.crawl import corpus, scout, views
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.handler import DOCUMENT, CrawlHandler
 from gleanery.jobs.crawl.languages import Languages
@@ -122,8 +122,7 @@ def assign(workspace: Workspace, run: runs.Run) -> Assignment:
 
 
 def explain(run: runs.Run, state: str) -> str:
-    known = json.loads(state)
-    return "; ".join([scout.verdict(known, Config(**run.config["options"])), *mirrors.describe(known)])
+    return scout.verdict(json.loads(state), Config(**run.config["options"]))
 
 
 def _assignment(

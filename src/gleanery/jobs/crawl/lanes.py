@@ -2,7 +2,7 @@
 
 A link waits in a lane, named by its hint, its host, its first two folders and its short query
 values. Each of those features counts the pages fetched with it, and their worth. A lane's promise
-is worked out from the counts whenever a turn begins, so no waiting request is ever rewritten.
+is worked out from the counts whenever a turn begins, so learning rewrites no waiting request.
 
 A folder that has not been tried takes its parent's promise. That always beats a sibling which has
 given nothing, so one big barren folder cannot hide a small one.

@@ -94,10 +94,12 @@ class Reader:
 
 
 def _sniffed(capture: Capture) -> str:
-    if capture.content[:1024].lstrip().startswith(b"%PDF-"):
+    mime, start = capture.head.mime, capture.content[:1024]
+    if start.lstrip().startswith(b"%PDF-"):
         return "application/pdf"
-    mime = capture.head.mime
-    return "text/html" if mime in ("", "text/plain") and looks_like_html(capture.content) else mime
+    # A README may start with a tag, so plain text has to be a whole page.
+    is_doubtful = not mime or (mime == "text/plain" and re.search(rb"(?i)<(!doctype )?html", start))
+    return "text/html" if is_doubtful and looks_like_html(capture.content) else mime
 
 
 def _parsed(mime: str, capture: Capture) -> Page:
