@@ -8,8 +8,9 @@ demo: .venv/core
 	@$(BIN)/gleanery demo
 
 # The tests start thousands of processes, so the first to import a module has to keep its bytecode.
+# A few take minutes, so an idle worker takes over the tests that wait behind them.
 test: .venv/tools
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist worksteal
 
 bench: .venv/tools .venv/peers/ready services
 	@export PYTHONDONTWRITEBYTECODE=; status=0; for name in speed scale ingest app cluster; do \
