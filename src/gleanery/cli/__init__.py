@@ -9,7 +9,21 @@ from typing import Annotated
 
 import typer
 
-from gleanery.cli import archive, check, cluster, crawl, demo, ingest, records, scrape, serve, workspace
+from gleanery.cli import (
+    archive,
+    check,
+    cluster,
+    crawl,
+    demo,
+    erase,
+    ingest,
+    new,
+    records,
+    scrape,
+    serve,
+    trials,
+    workspace,
+)
 from gleanery.cli.helptext import Command, Group
 from gleanery.cli.options import with_flags
 from gleanery.model.errors import GleaneryError, InputError
@@ -32,9 +46,9 @@ for flags, commands in (
     ),
     (("store", "cluster"), (workspace.runs,)),
     (("store",), (serve.tokens, workspace.export, workspace.why, workspace.verify)),
-    ((), (check.check, check.schema, ingest.new)),
-    (("store",), (ingest.try_, ingest.test, ingest.redo)),
-    (("store",), (records.nights, records.accept, records.review, records.history, records.erase)),
+    ((), (check.check, check.schema, new.new)),
+    (("store",), (trials.try_, trials.test, ingest.redo)),
+    (("store",), (records.nights, records.accept, records.review, records.history, erase.erase)),
     ((), (archive.spec,)),
     (("store",), (archive.archives, archive.replay, archive.diff, archive.deposit, cluster.worker)),
     (("store", "segments"), (cluster.move,)),

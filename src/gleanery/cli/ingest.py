@@ -1,13 +1,10 @@
-"""The commands that write, try and run an ingest project."""
+"""The commands that run an ingest project, on the web or again on its archive."""
 
-import contextlib
-import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from gleanery.cli.options import MOST_RUNS, OUTPUT, Contact, Output, Regions, Run, fetching
 from gleanery.model.errors import InputError
@@ -15,12 +12,12 @@ from gleanery.model.errors import InputError
 Project = Annotated[Path, Option("--project", "-p", metavar="DIR", help="The project's folder.")]
 Proxy = Annotated[str | None, fetching(metavar="URL", help="A proxy for the regions that name none.")]
 
-_HERE = Path()
+HERE = Path()
 
 
 def ingest(
     regions: Regions = None,
-    project: Project = _HERE,
+    project: Project = HERE,
     output: Output = OUTPUT,
     deadline: Annotated[
         str | None,
@@ -61,103 +58,9 @@ def ingest(
     raise typer.Exit(not report.ok)
 
 
-def new(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The project's folder.")],
-    region: Annotated[str | None, Argument(metavar="[REGION]", help="A region to add.")] = None,
-    vendor: Annotated[str | None, Option(metavar="NAME", help="The vendor that the region extends.")] = None,
-    schema: Annotated[
-        str, Option(metavar="NAME", help="The schema to start from: jail or licences.")
-    ] = "jail",
-    contact: Contact = None,
-) -> None:
-    """Start an ingest project, or add a region to one."""
-    from gleanery.cli.screen import err, say
-    from gleanery.jobs.ingest.scaffold import scaffold
-    from gleanery.model.formats import shell
-
-    for path in scaffold(folder, region, vendor, schema, contact):
-        say(err, f"Wrote {path}")
-    if region:
-        say(err, f"Fill it in, and then: gleanery try {shell(region.lower())} --project {shell(folder)}")
-    else:
-        say(err, f"Add a region with: gleanery new {shell(folder)} REGION")
-
-
-def try_(
-    region: Annotated[str, Argument(metavar="REGION", help="Which region.")],
-    project: Project = _HERE,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="DIR", help="A workspace to keep the pages in.")
-    ] = None,
-    offline: Annotated[
-        bool, Option("--offline", help="Use the workspace's last pages, with no request.")
-    ] = False,
-    limit: Annotated[
-        int, Option(metavar="N", min=1, help="How many pages of a kind to follow from each.")
-    ] = 2,
-    contact: Contact = None,
-    proxy: Proxy = None,
-) -> None:
-    """Try a region on a few pages, and show what each field matched.
-
-    No record is written, and a page that fails is not tried again.
-    """
-    from gleanery.cli import ledger, screen
-    from gleanery.cli.reports import ingest as reports
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest import job, trial, upkeep
-    from gleanery.jobs.ingest.definitions.project import Project as Definitions
-    from gleanery.store.nights import State
-
-    if offline and output is None:
-        raise InputError("--offline reads recorded pages. Name their workspace with --output.")
-    order = job.order_for(Definitions.open(project), [region], contact, proxy, new_run=True, limit=limit)
-    order = replace(order, settings=replace(order.settings, attempts=1))  # somebody is waiting
-    with contextlib.nullcontext(output) if output else tempfile.TemporaryDirectory() as folder:
-        if not offline:
-            with screen.watch(reports.describe) as show:
-                job.carry_out(order, Path(folder), proxy, show, private=not output)
-        with Workspace(Path(folder)) as workspace:
-            with workspace.store.read() as db:
-                night = upkeep.find_night(db, order.regions[0].code, None, (*upkeep.ENDED, State.TRIED))
-            found = trial.try_out(workspace, night, order.regions[0])
-    ledger.show_trial(found)
-    raise typer.Exit(bool(found.problems))
-
-
-def test(regions: Regions = None, project: Project = _HERE, output: Output = OUTPUT, run: Run = None) -> None:
-    """Tell what edited definitions would change in a past night.
-
-    It reads the archived pages, writes nothing, and exits with 1 if the records would differ.
-    """
-    from gleanery.cli.screen import out, say
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest import trial, upkeep
-    from gleanery.model.units import count
-
-    differs = False
-    with Workspace(output) as workspace:
-        for region in upkeep.recorded(workspace, project, regions or (), run):
-            with workspace.store.read() as db:
-                night = upkeep.find_night(db, region.code, run)
-            found = trial.compare(workspace, night, region)
-            verdict = ("differs from", "yellow") if found.differences else ("the same as", "green")
-            say(
-                out,
-                (region.code, "bold"),
-                f": {count(found.records, 'record')}, ",
-                verdict,
-                f" run {night.run}.",
-            )
-            for difference in found.differences:
-                say(out, f"  {difference}")
-            differs |= bool(found.differences)
-    raise typer.Exit(differs)
-
-
 def redo(
     regions: Regions = None,
-    project: Project = _HERE,
+    project: Project = HERE,
     output: Output = OUTPUT,
     run: Run = None,
     from_run: Annotated[
@@ -165,7 +68,7 @@ def redo(
     ] = None,
 ) -> None:
     """Extract past nights again from the archive, to correct history."""
-    from gleanery.cli import ledger
+    from gleanery.cli.reports.nights import show_nights
     from gleanery.cli.screen import err
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
@@ -180,9 +83,7 @@ def redo(
             for one in upkeep.recorded(workspace, project, regions or (), run)
         ]
         erasing.sweep(workspace)
-    ledger.show_nights(
-        err, [night_of(night) for written, _ in redone for night in written], output, dated=True
-    )
+    show_nights(err, [night_of(night) for written, _ in redone for night in written], output, dated=True)
     raise typer.Exit(
         not all(is_all and written and written[0].state == "complete" for written, is_all in redone)
     )

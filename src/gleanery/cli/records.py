@@ -7,7 +7,7 @@ from typer import Argument, Option
 from gleanery.cli.options import Folder, Regions, Run
 from gleanery.model.errors import InputError
 
-_RECORD = "An id, or FIELD=VALUE."
+RECORD = "An id, or FIELD=VALUE."
 
 
 def nights(folder: Folder, regions: Regions = None) -> None:
@@ -15,16 +15,14 @@ def nights(folder: Folder, regions: Regions = None) -> None:
 
     For regions that are named, it shows all their nights.
     """
-    from gleanery.cli import ledger
+    from gleanery.cli.reports.nights import show_nights
     from gleanery.cli.screen import out
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
     from gleanery.jobs.ingest.job import night_of
 
     with Workspace(folder) as workspace:
-        ledger.show_nights(
-            out, list(map(night_of, upkeep.listed(workspace, regions or ()))), folder, dated=True
-        )
+        show_nights(out, list(map(night_of, upkeep.listed(workspace, regions or ()))), folder, dated=True)
 
 
 def accept(
@@ -33,16 +31,14 @@ def accept(
     run: Run = None,
 ) -> None:
     """Write a night whose values were in doubt."""
-    from gleanery.cli import ledger
+    from gleanery.cli.reports.nights import show_nights
     from gleanery.cli.screen import err
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
     from gleanery.jobs.ingest.job import night_of
 
     with Workspace(folder) as workspace:
-        ledger.show_nights(
-            err, list(map(night_of, upkeep.accept(workspace, regions, run))), folder, dated=True
-        )
+        show_nights(err, list(map(night_of, upkeep.accept(workspace, regions, run))), folder, dated=True)
 
 
 def review(
@@ -52,7 +48,7 @@ def review(
     new: Annotated[bool, Option("--new", help="It is none of its candidates.")] = False,
 ) -> None:
     """List the matches that are held for review, or settle one."""
-    from gleanery.cli import ledger
+    from gleanery.cli.reports.reviews import show_reviews
     from gleanery.cli.screen import err, say
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
@@ -63,33 +59,13 @@ def review(
         if match:
             say(err, f"{match} is now record {upkeep.decide(workspace, match, same_as)}.")
         else:
-            ledger.show_reviews(workspace)
+            show_reviews(workspace)
 
 
-def history(folder: Folder, record: Annotated[str, Argument(metavar="RECORD", help=_RECORD)]) -> None:
+def history(folder: Folder, record: Annotated[str, Argument(metavar="RECORD", help=RECORD)]) -> None:
     """Show every change to one record, with the evidence for each."""
-    from gleanery.cli import ledger
+    from gleanery.cli.reports.history import show_history
     from gleanery.engine.workspace import Workspace
 
     with Workspace(folder) as workspace:
-        ledger.show_history(workspace, record)
-
-
-def erase(
-    folder: Folder,
-    records: Annotated[list[str], Argument(metavar="RECORD...", help=_RECORD)],
-) -> None:
-    """Erase a person for good, with every capture that names them."""
-    from gleanery.cli.screen import err, say
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest.records import erasing
-    from gleanery.jobs.ingest.records.showing import Shelf
-    from gleanery.model.units import count
-
-    with Workspace(folder) as workspace:
-        with workspace.store.read() as db:
-            chosen = list(map(Shelf(workspace, db).find, records))
-        erased = erasing.erase(workspace, chosen)
-    ids = ", ".join(record.id for record in chosen)
-    say(err, f"Erased {ids} and {count(erased, 'capture')}. Later runs count them and keep nothing of them.")
-    say(err, "Copies and exports that you made earlier are not changed.")
+        show_history(workspace, record)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from gleanery.cli import ledger, screen, shelves
+from gleanery.cli import screen, shelves
 from gleanery.cli.reports import common
 from gleanery.cli.reports import crawl as crawl_reports
 from gleanery.cli.reports import ingest as ingest_reports
 from gleanery.cli.reports import scrape as scrape_reports
+from gleanery.cli.reports.nights import show_nights
 from gleanery.cli.screen import out, say
 from gleanery.demo import register, site
 from gleanery.jobs.archive.job import archive
@@ -110,7 +111,7 @@ def _ingest(folder: Path, workspace: Path) -> Suggestions:
         with site.serve(night) as proxy, screen.watch(ingest_reports.describe) as show:
             nights += ingest(folder / "project", workspace, new_run=True, proxy=proxy, progress=show).nights
     say(out)
-    ledger.show_nights(out, nights, workspace, dated=True)
+    show_nights(out, nights, workspace, dated=True)
     say(out)
     return {
         "See the second night's changes": f"export {shell(workspace)} --changes --run {nights[1].run} -f csv",

@@ -10,9 +10,10 @@ from gleanery.inputs.jsonfile import parse_json
 from gleanery.jobs.ingest import trial
 from gleanery.jobs.ingest.definitions import region
 from gleanery.jobs.ingest.definitions.catalogue import region_of
+from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import RecordSpec
 from gleanery.jobs.ingest.definitions.project import REGIONS, VENDORS, Project
-from gleanery.jobs.ingest.definitions.values import Context, Piece
+from gleanery.jobs.ingest.definitions.values import Piece
 from gleanery.jobs.ingest.fetching.handler import IngestHandler
 from gleanery.jobs.scrape import definition, reading
 from gleanery.model import urls

@@ -1,8 +1,8 @@
 """What an ingest says."""
 
-from gleanery.cli import ledger
 from gleanery.cli.reports import common
 from gleanery.cli.reports.common import verdict
+from gleanery.cli.reports.nights import show_nights
 from gleanery.cli.screen import err, say
 from gleanery.jobs.ingest.job import IngestReport
 from gleanery.model.progress import Progress
@@ -15,7 +15,7 @@ def describe(progress: Progress) -> list[str]:
 
 def show(report: IngestReport) -> None:
     say(err)
-    ledger.show_nights(err, report.nights, report.output, is_short=True)
+    show_nights(err, report.nights, report.output, is_short=True)
     whole = sum(night.state == "complete" for night in report.nights)
     advice = " The same command resumes." if report.state == "paused" else ""
     regions = f"{whole:,} of {count(len(report.nights), 'region')} complete"

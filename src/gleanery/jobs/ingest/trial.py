@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.definitions.catalogue import region_of
+from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import RecordSpec
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.definitions.values import Context, Piece, Value
+from gleanery.jobs.ingest.definitions.values import Piece, Value
 from gleanery.jobs.ingest.fetching.replay import Replayed, replay
 from gleanery.jobs.ingest.records import doubts, staging
 from gleanery.jobs.ingest.records.entities import Hasher

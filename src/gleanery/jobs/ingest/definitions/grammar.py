@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gleanery.inputs.yamltree import Yaml
-from gleanery.jobs.ingest.definitions.values import Repeat, Template, Value, spell_out
+from gleanery.jobs.ingest.definitions.templates import Template
+from gleanery.jobs.ingest.definitions.values import Repeat, Value, spell_out
 from gleanery.model.errors import ContentError
 from gleanery.page import data
 from gleanery.page.query import Query, query, regex

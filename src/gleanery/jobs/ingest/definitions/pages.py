@@ -11,7 +11,8 @@ import webencodings
 from gleanery.inputs.yamltree import Yaml
 from gleanery.jobs.ingest.definitions.grammar import REPEAT_KEYS, Grammar
 from gleanery.jobs.ingest.definitions.schema import EntityType
-from gleanery.jobs.ingest.definitions.values import Repeat, Template, Value
+from gleanery.jobs.ingest.definitions.templates import Template
+from gleanery.jobs.ingest.definitions.values import Repeat, Value
 from gleanery.page import data
 
 START = "start"

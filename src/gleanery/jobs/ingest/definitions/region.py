@@ -13,13 +13,14 @@ from gleanery.inputs.access import is_proxy
 from gleanery.inputs.names import suggest
 from gleanery.inputs.yamltree import Yaml
 from gleanery.jobs.ingest.definitions import conversions, project
+from gleanery.jobs.ingest.definitions.context import Locals
 from gleanery.jobs.ingest.definitions.conversions import TYPES, Conventions
 from gleanery.jobs.ingest.definitions.grammar import FINDERS, Grammar, check_name
 from gleanery.jobs.ingest.definitions.pages import PageSpec, Site, compile_pages
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, SETTINGS, VENDORS, Project
 from gleanery.jobs.ingest.definitions.rules import Rule, compile_rules
 from gleanery.jobs.ingest.definitions.schema import TODAY, EntityType, compile_entities
-from gleanery.jobs.ingest.definitions.values import Locals, Value
+from gleanery.jobs.ingest.definitions.values import Value
 from gleanery.model import urls
 from gleanery.model.errors import DefinitionError
 from gleanery.page.tables import wording

@@ -1,19 +1,19 @@
 """A value of a definition: find something on a page, then shape it."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Any
 
-from gleanery.jobs.ingest.definitions.conversions import Conventions
+from gleanery.jobs.ingest.definitions.context import Context
+from gleanery.jobs.ingest.definitions.templates import Template
 from gleanery.model.errors import ContentError
 from gleanery.page import data, labels, tables
-from gleanery.page.document import Element, Node
-from gleanery.page.query import Query, Variable
+from gleanery.page.document import Element
+from gleanery.page.query import Query
 from gleanery.page.regex import Regex
 from gleanery.page.selector import Css, as_text
-from gleanery.page.tree import Match, Tree, elements, is_blank, line_of, text_of
+from gleanery.page.tree import Match, elements, is_blank, line_of, text_of
 
 MAX_RANGE = 1_000_000
 
@@ -23,66 +23,6 @@ Piece = tuple[str, str]  # a text, and the capture that it stood in
 _RANGE = re.compile(
     r"\s*(?:(-?\d{1,30})\s*(?:\.\.|-|to)\s*(-?\d{1,30})|([^\W\d])\s*(?:\.\.|-|to)\s*([^\W\d]))\s*"
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Locals:
-    """What a region gives to values that it may share with others."""
-
-    conventions: Conventions
-    labels: Mapping[str, list[str]]  # its own words for its vendor's
-    lists: Mapping[str, list[Any]]
-    hooks: Mapping[str, Callable[[str], Any]]
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    tree: Tree
-    node: Node
-    variables: Mapping[str, Variable]
-    locals: Locals
-    today: date
-
-    def having(self, variables: Mapping[str, Variable], node: Node | None = None) -> "Context":
-        here = self.node if node is None else node
-        return Context(self.tree, here, {**self.variables, **variables}, self.locals, self.today)
-
-    def run(self, query: Query) -> list[Match] | str | float | bool:
-        return query.evaluate(self.tree, self.node, self.variables)
-
-    def source(self, queries: Sequence[Query] = ()) -> str:
-        """The capture behind a text that these queries worked out: that of their first variable, if any."""
-        for name in (name for query in queries for name in query.variables):
-            if isinstance(nodes := self.variables.get(name), list) and nodes:
-                return self.tree.source(nodes[0])
-        return self.tree.source(self.node)
-
-
-@dataclass(frozen=True, slots=True)
-class Template:
-    """Text with XPath in braces."""
-
-    parts: tuple[str | Query, ...]
-    where: str
-
-    @property
-    def queries(self) -> list[Query]:
-        return [part for part in self.parts if isinstance(part, Query)]
-
-    def fill(self, context: Context) -> Iterator[tuple[str | Query, str | None]]:
-        """Each part, with its text. One that matches nothing has None."""
-        for part in self.parts:
-            found = part if isinstance(part, str) else context.run(part)
-            if isinstance(found, list):
-                yield part, line_of(found[0]) if found else None
-            else:
-                yield part, as_text(found)
-
-    def text(self, context: Context) -> str:
-        """Blank if all that is in braces is."""
-        filled = list(self.fill(context))
-        has_any = any(text for part, text in filled if isinstance(part, Query)) or not self.queries
-        return "".join(text or "" for _, text in filled) if has_any else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,9 @@ import json
 from typing import Any
 from urllib.parse import quote
 
+from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import Address, Fields
-from gleanery.jobs.ingest.definitions.values import Context, Template
+from gleanery.jobs.ingest.definitions.templates import Template
 from gleanery.model import urls
 from gleanery.model.errors import ContentError
 from gleanery.page import forms

@@ -12,12 +12,13 @@ A draft is JSON, since it waits in the store until its night ends:
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
 
+from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.conversions import Enum
 from gleanery.jobs.ingest.definitions.pages import RecordSpec
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.definitions.rules import NEW, UP, Rule
 from gleanery.jobs.ingest.definitions.schema import EntityType, Path
-from gleanery.jobs.ingest.definitions.values import Context, Piece
+from gleanery.jobs.ingest.definitions.values import Piece
 from gleanery.model.request import Json
 from gleanery.page.document import Element
 from gleanery.page.tree import Tree, elements

@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import START, Follow, PageSpec
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.definitions.values import Context
 from gleanery.jobs.ingest.fetching import addresses
 from gleanery.model.errors import ContentError
 from gleanery.model.request import Json, Request, digest

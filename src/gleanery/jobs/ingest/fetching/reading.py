@@ -4,9 +4,10 @@ import functools
 import itertools
 from collections.abc import Collection, Iterable, Iterator
 
+from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import Follow, PageSpec
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.definitions.values import Context, Repeat, bind
+from gleanery.jobs.ingest.definitions.values import Repeat, bind
 from gleanery.jobs.ingest.fetching import drafts, navigation
 from gleanery.jobs.ingest.fetching.navigation import Navigator, Way
 from gleanery.model.capture import Capture

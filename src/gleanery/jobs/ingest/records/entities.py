@@ -26,6 +26,7 @@ class Cell(NamedTuple):
     capture: str = ""
     basis: str = Basis.READ
     mask: str = ""  # in history, a keyed hash stands in place of a private value and its text
+    place: str = ""  # where it stood in a spreadsheet or a PDF, like "page 3"
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from typing import Self
 
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.fetching.reading import RECORDS, TOTAL
-from gleanery.jobs.ingest.records import converting, keys
+from gleanery.jobs.ingest.records import converting, keys, merging
 from gleanery.jobs.ingest.records.entities import Basis, Entity, Hasher
 from gleanery.model.capture import time_of
 from gleanery.model.request import Json
@@ -70,7 +70,7 @@ class Stage:
             for entity, own in self._scratch.values(signature):
                 entities.append(entity)
                 faults += own
-        return converting.merge(self._root, entities, faults)
+        return merging.merge(self._root, entities, faults)
 
     def count_once(self, signatures: Sequence[int]) -> None:
         """They are one record that was shown with different keys, as on a list and on its own page."""
@@ -80,7 +80,7 @@ class Stage:
             self._tally(self.entity(signatures), Counter.update)
 
     def is_unlike(self, signature: int, stored: Entity) -> bool:
-        return converting.differ_wholly(self._root, self.entity([signature]), stored)
+        return merging.differ_wholly(self._root, self.entity([signature]), stored)
 
     def signature(self, draft: Json) -> int | None:
         filled = self._keyer.keys(self._converter.record(self._root, draft, "", "", []))
@@ -114,7 +114,7 @@ class Stage:
     def _count(self, signature: int) -> None:
         faults: list[str] = []
         entity = self.entity([signature], faults)
-        converting.check(self._root, entity, faults)
+        merging.check(self._root, entity, faults)
         self.seen.append(Seen(signature, self._keyer.keys(entity), bool(faults)))
         self.faults.update(set(faults))
         self._tally(entity, Counter.update)

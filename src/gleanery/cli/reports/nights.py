@@ -1,0 +1,57 @@
+"""The table of nights, with the reasons and warnings of each."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from gleanery.cli.screen import Part, say, table
+from gleanery.jobs.ingest.job import Night
+from gleanery.model.formats import shell
+from gleanery.model.units import count
+
+MOST_ROWS = 30
+
+_STYLES = {"complete": "green", "running": "cyan", "doubtful": "red", "failed": "red"}
+_NUMBERS = ("seen", "added", "changed", "gone", "rejected", "held")
+
+
+def show_nights(
+    console: Console, nights: Sequence[Night], folder: Path, *, dated: bool = False, is_short: bool = False
+) -> None:
+    """If it `is_short`, a long list keeps only the nights that need attention."""
+    shown = nights
+    if is_short and len(nights) > MOST_ROWS:
+        shown = [night for night in nights if night.state != "complete" or night.warnings or night.held][
+            :MOST_ROWS
+        ]
+    numbers = [
+        name for name in _NUMBERS if name in _NUMBERS[:4] or any(getattr(night, name) for night in shown)
+    ]
+    titles = ["region", *(("run", "date") if dated else ()), "state", *numbers]
+    rows: list[list[Part]] = [
+        [
+            night.region,
+            *((str(night.run), night.date) if dated else ()),
+            (night.state, _STYLES.get(night.state, "yellow")),
+            *(f"{getattr(night, name):,}" for name in numbers),
+        ]
+        for night in shown
+    ]
+    if rows:
+        table(
+            console, titles, rows, right=[n for n, title in enumerate(titles) if title in (*numbers, "run")]
+        )
+    if more := len(nights) - len(shown):
+        say(console, f"See {count(more, 'other region')} with: gleanery nights {shell(folder)}")
+    for night in shown:
+        name = (f"{night.region}, run {night.run}: " if dated else f"{night.region}: ", "bold")
+        for reason in night.reasons:
+            say(console, name, (f"{reason}.", _STYLES.get(night.state, "yellow")))
+        if night.state == "doubtful":
+            command = f"gleanery accept {shell(folder)} {night.region} --run {night.run}"
+            say(console, name, f"nothing was written. Fix its definition and redo the run, or: {command}")
+        for warning in night.warnings:
+            say(console, name, f"{warning}.")
+    if any(night.held for night in nights):
+        say(console, f"Settle the held matches with: gleanery review {shell(folder)}")
