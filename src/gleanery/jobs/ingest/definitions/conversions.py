@@ -2,57 +2,38 @@
 
 import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from decimal import Decimal
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-import babel
-
 from gleanery.inputs.yamltree import Yaml
-from gleanery.jobs.ingest.definitions import dates
+from gleanery.jobs.ingest.definitions import dates, durations, lists, numbers
+from gleanery.jobs.ingest.definitions.locales import Locale as Locale
+from gleanery.jobs.ingest.definitions.locales import locale as locale
+from gleanery.jobs.ingest.definitions.locales import simplify
 from gleanery.page.query import regex
 from gleanery.page.regex import Regex
 
 TEXTS = ("text", "id", "name")
-TYPES = (*TEXTS, "int", "number", "money", "date", "duration", "bool")
+DATES = ("date", "datetime", "partial_date")
+TYPES = (*TEXTS, "int", "number", "money", *DATES, "duration", "bool")
+LIST = "list"  # short for a list of texts
+# Schemas could give these names to their enums before they were types, so such an enum comes first.
+SHADOWED_TYPES = ("datetime", "partial_date", LIST)
 IGNORE = "ignore"
+MAX_LENGTH = 200  # of a text that is not kept as text
 
-Scalar = str | int | float | bool | None
+Item = str | int | float | bool
+Scalar = Item | list[Item] | None
 
 _NO_ID = re.compile(r"(?i)n[/.]?a\.?|none|null|unknown|tbd|pending|not (available|assigned)|[\W_]*")
-_NOTHING = re.compile(r"(?i)n/?a|none|null|unknown|tbd|[\W_]*|0+[/.-]0+[/.-]0+.*|0?1/0?1/0001.*|0001-01-01.*")
+_YEAR_ONE = re.compile(r"0?1[/.]0?1[/.]0001.*|0001-01-01.*")
+_NOTHING = re.compile(rf"(?i)n/?a|none|null|unknown|tbd|[\W_]*|0+[/.-]0+[/.-]0+(?!\d).*|{_YEAR_ONE.pattern}")
 _TRUTHS = dict.fromkeys(("y", "yes", "t", "true", "1", "x"), True) | dict.fromkeys(
     ("n", "no", "f", "false", "0"), False
 )
-_CURRENCY = re.compile(r"[A-Z]{0,3}[$€£¥₹]|(?<![A-Za-z])(USD|EUR|GBP|CAD|AUD|CHF)(?![A-Za-z])")
 _SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv)\.?")
-
-
-class Locale(NamedTuple):
-    order: str  # of day, month and year; empty if it is unknown
-    point: str
-    months: Mapping[str, int]
-
-
-@functools.cache
-def locale(name: str) -> Locale:
-    """English month names always work. Raises ValueError."""
-    try:
-        own = babel.Locale.parse(name.replace("-", "_") or "en")
-    except babel.UnknownLocaleError:
-        raise ValueError(name) from None
-    months = {"sept": 9} | {
-        word.casefold().rstrip(".").split()[-1].removeprefix("d’"): number
-        for source in (babel.Locale("en"), own)
-        for context in ("format", "stand-alone")
-        for width in ("wide", "abbreviated")
-        for number, word in source.months[context][width].items()
-    }
-    order = "".join(dict.fromkeys(re.findall("[dmy]", own.date_formats["short"].pattern.lower())))
-    return Locale(order if name else "", own.number_symbols["latn"]["decimal"], months)
 
 
 @dataclass(slots=True)
@@ -107,56 +88,65 @@ class Conventions:
     def day(self, time: float) -> date:
         return datetime.fromtimestamp(time, self.zone).date()
 
-    def read(self, kind: str, text: str, today: date, tense: str = "") -> Scalar:
-        """None if the text says that there is no value. Raises ValueError, whose cause repeats no text."""
+    def read(
+        self, kind: str, text: str, today: date, tense: str = "", *, refuses_placeholders: bool = False
+    ) -> Item | None:
+        """Return a text's value, or None if it says that there is none.
+
+        Raise ValueError, with a cause that repeats no text. A date such as 9999-12-31 is an error only
+        with `refuses_placeholders`, since a schema may give it on purpose.
+        """
         if kind in TEXTS:  # "None" may be a surname, but as an id it would make one record of many
             return None if kind == "id" and _NO_ID.fullmatch(text) else text
-        if kind in self.enums:
-            return self.enums[kind].read(text)
-        if _NOTHING.fullmatch(text):
+        if enum := self._enum(kind):
+            return enum.read(text)
+        if refuses_placeholders and kind in DATES and _YEAR_ONE.fullmatch(text):
+            raise ValueError(dates.PLACEHOLDER)
+        if _NOTHING.fullmatch(text := simplify(text)):
             return None
-        if len(text) > 100:
+        if len(text) > MAX_LENGTH:
             raise ValueError(f"is too long for a {kind}")
+        reader = dates.DateReader(self.locale, self.zone, today, tense, refuses_placeholders)
         try:
-            return self._read(kind, text, today, tense)
+            match kind:
+                case "date":
+                    return reader.read_date(text)
+                case "datetime":
+                    return reader.read_datetime(text)
+                case "partial_date":
+                    return reader.read_partial_date(text)
+                case "duration":
+                    return durations.read_days(text, today)
+                case "bool":
+                    return _read_truth(text)
+                case _:
+                    return numbers.read_number(text, kind, self.locale)
         except OverflowError:
             raise ValueError("is out of range") from None
 
-    def _read(self, kind: str, text: str, today: date, tense: str) -> Scalar:
-        if kind == "date":
-            order, _, months = self.locale
-            return dates.read_date(text, today, tense, order, months, self.zone).isoformat()
-        if kind == "duration":
-            return dates.read_days(text, today)
-        if kind == "bool":
-            if text.lower() not in _TRUTHS:
-                raise ValueError("is neither yes nor no")
-            return _TRUTHS[text.lower()]
-        number = self._number(_CURRENCY.sub("", text) if kind == "money" else text, kind)
-        if abs(number) >= 2**53:
-            raise OverflowError
-        if kind == "int" and number != int(number):
-            raise ValueError("is not a whole number")
-        return int(number) if number == int(number) else float(number)
+    def split(self, kind: str, text: str, today: date, separators: Sequence[str] = ()) -> Iterator[str]:
+        """Yield the texts of a list's items. An enum's word, or a date with a comma, is never cut."""
+        enum = self._enum(kind)
 
-    def _number(self, text: str, kind: str) -> Decimal:
-        """The other mark may only stand between thousands. Elsewhere a point is decimal, as in JSON."""
-        text = text.strip().replace("−", "-")
-        sign = "-" if re.fullmatch(r"-.*|\(.*\)", text) else ""
-        text = text.strip("-+() ")
-        if re.fullmatch(r"\d(\.\d+)?[eE][+-]?\d{1,2}", text):  # Java writes ten million as 1.0E7
-            return Decimal(sign + text)
-        point = self.locale.point
-        group = r"[ '’,]" if point == "." else r"[ '’.]"
-        found = re.fullmatch(rf"(\d{{1,3}}(?:{group}\d{{3}})+|\d*)(?:{re.escape(point)}(\d+))?", text)
-        if not (found := found or re.fullmatch(r"(\d+)\.(\d+)", text)) or not text:
-            raise ValueError("is not an amount" if kind == "money" else "is not a number")
-        if kind == "money" and not self.locale.order and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
-            raise ValueError(
-                "may have a decimal point or thousands. Give the region a locale, like 'locale: en-US'"
-            )
-        whole = re.sub(r"\D", "", found[1])
-        return Decimal(f"{sign}0{whole}.{found[2] or 0}")
+        def is_one_item(text: str) -> bool:
+            if text.lower() == "n/a":
+                return True
+            if enum:  # a pattern may match one item of many, so only words count
+                return _plain(text) in enum.words
+            if kind not in DATES or separators or re.search("[;|]", text):
+                return False
+            try:
+                return self.read(kind, text, today) is not None
+            except ValueError:
+                return False
+
+        separator = lists.chosen_separator(separators) if separators else lists.default_separator(kind)
+        return lists.split_items(text, separator, is_one_item)
+
+    def _enum(self, kind: str) -> Enum | None:
+        if kind in SHADOWED_TYPES and kind not in self.enums:
+            return next((enum for name, enum in self.enums.items() if name.lower() == kind), None)
+        return self.enums.get(kind)
 
 
 def split_name(name: str) -> tuple[str, str, str]:
@@ -168,6 +158,12 @@ def split_name(name: str) -> tuple[str, str, str]:
 
 def join_name(surname: str, given: str, middle: str) -> str:
     return ", ".join(filter(None, (surname, f"{given} {middle}".strip())))
+
+
+def _read_truth(text: str) -> bool:
+    if text.lower() not in _TRUTHS:
+        raise ValueError("is neither yes nor no")
+    return _TRUTHS[text.lower()]
 
 
 def _plain(word: str) -> str:

@@ -3,10 +3,10 @@
 import functools
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gleanery.inputs.yamltree import Yaml
-from gleanery.jobs.ingest.definitions.conversions import TYPES
+from gleanery.jobs.ingest.definitions.conversions import DATES, LIST, SHADOWED_TYPES, TYPES
 
 TODAY = "today"
 
@@ -15,18 +15,21 @@ _RESERVED = frozenset(
     "each section let when id region record raw inferred evidence captures first_seen last_seen gone".split()
 )
 _ENTITY_KEYS = "fields keys children required repeats closed_when gone gone_with_parent".split()
-_FIELD_KEYS = "type private required default tense from_age parts".split()
+_FIELD_KEYS = "type list separator private required default tense not_before from_age parts".split()
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    type: str  # one of TYPES, or an enum's name
+    type: str  # one of TYPES, or an enum's name. A list has that of its items
     private: bool = False
     required: bool = False
     default: Yaml | None = None
     tense: str = ""
     from_age: str = ""  # the field that a missing date is guessed from
     parts: tuple[str, ...] = ()  # the fields for a name's surname, given names and middle names
+    is_list: bool = False
+    separators: tuple[str, ...] = ()  # between a list's items, in place of the usual ones
+    not_before: str = ""  # the field with the earliest date that this one may have
 
 
 Path = tuple[str, ...]  # a field, perhaps after a child
@@ -99,6 +102,17 @@ def _entity(node: Yaml, keys: dict[str, Yaml], enums: Collection[str]) -> Entity
     for name, own in fields.items():
         if own.from_age and (own.type, fields[own.from_age].type) != ("date", "int"):
             raise named[name].error("must be a date, and its from_age an int.")
+        sources = [*own.parts, *filter(None, [own.from_age])]
+        if sources and any(fields[one].is_list for one in (name, *sources)):
+            raise named[name].error("has parts or from_age, which cannot fill a list or be filled from one.")
+    dated = [
+        name
+        for name, own in fields.items()
+        if own.type in DATES and own.type not in enums and not own.is_list
+    ]
+    declared = {one.key.strip().lower(): one for one in nodes}
+    for name, own in fields.items():
+        fields[name] = replace(own, not_before=_not_before(name, declared, dated))
     return EntityType(_name(node), fields, _flag(keys, "required"), _flag(keys, "repeats"))
 
 
@@ -109,7 +123,7 @@ def _field(node: Yaml, siblings: Collection[str], enums: Collection[str]) -> Fie
         raise keys["parts"].error(
             "must name the fields for the surname, the given names and any middle names."
         )
-    kind = keys["type"].word((*TYPES, *enums), "a type or an enum") if "type" in keys else "text"
+    kind, is_list = _type(keys, enums)
     return Field(
         kind,
         _flag(keys, "private"),
@@ -118,6 +132,47 @@ def _field(node: Yaml, siblings: Collection[str], enums: Collection[str]) -> Fie
         keys["tense"].word(("past", "future"), "a tense") if "tense" in keys else "",
         keys["from_age"].word(siblings, "a field") if "from_age" in keys else "",
         parts,
+        is_list,
+        _separators(keys["separator"], is_list=is_list) if "separator" in keys else (),
+    )
+
+
+def _type(keys: dict[str, Yaml], enums: Collection[str]) -> tuple[str, bool]:
+    """Return the type of a field or of its items, and whether it is a list."""
+    known = [*(name for name in TYPES if name not in SHADOWED_TYPES), *enums, *SHADOWED_TYPES]
+    kind = keys["type"].word(known, "a type or an enum") if "type" in keys else "text"
+    if kind != LIST or kind in enums:
+        return kind, _flag(keys, "list")
+    if "list" in keys and not keys["list"].truth():
+        raise keys["list"].error("is false, but the type is list. Give it another type, like text.")
+    return "text", True
+
+
+def _separators(node: Yaml, *, is_list: bool) -> tuple[str, ...]:
+    if not is_list:
+        raise node.error("is for a list. Add 'list: true' to the field.")
+    marks = tuple(mark.text() for mark in node.items())
+    if not marks or not all(marks):
+        raise node.error(
+            'is empty. Give the text between two items, like "/", or "\\n" to cut only at lines.'
+        )
+    return marks
+
+
+def _not_before(name: str, declared: dict[str, Yaml], dated: Collection[str]) -> str:
+    """Return the field that this one may not precede, if any. `dated` are those that hold one date."""
+    node = declared[name]
+    if not isinstance(node.value, dict) or not (given := node.fields(_FIELD_KEYS).get("not_before")):
+        return ""
+    other = given.word([one for one in declared if one != name], "another field of this entity")
+    unfit = [declared[one] for one in (name, other) if one not in dated]
+    if not unfit:
+        return other
+    # A file that removes an inherited date, or gives it another type, need not know of this rule.
+    if all(one.file != given.file for one in unfit):
+        return ""
+    raise given.error(
+        f"compares two dates, and {unfit[0].key} is not one. Give it 'type: date', and no list."
     )
 
 
@@ -128,12 +183,22 @@ def _finish(own: EntityType, keys: dict[str, Yaml]) -> None:
     ]
     for key in keys["keys"].items() if "keys" in keys else ():
         if parts := tuple(tuple(part.word(paths, "a field").split("/")) for part in key.items()):
+            if listed := next((path for path in parts if own.field_at(path).is_list), None):
+                raise key.error(
+                    f"names {'/'.join(listed)}, which is a list. A list may grow, so it cannot tell "
+                    f"one {own.name} from another. Use a field with one value."
+                )
             own.keys.append(parts)
     what = f"a field of {own.name}"
     for name, node in _mapping(keys, "closed_when", own.fields, what).items():
         own.closed_when[name] = [] if node.value == "filled" else node.items()
     own.gone = _mapping(keys, "gone", own.fields, what)
     own.gone_with_parent = _mapping(keys, "gone_with_parent", own.fields, what) or own.gone
+    for given, node in own.constants():
+        if given.is_list:
+            raise node.error(
+                "gives a fixed value to a list, whose items come only from the site. Use a rule."
+            )
 
 
 def _flag(keys: dict[str, Yaml], key: str) -> bool:

@@ -29,7 +29,7 @@ entities:
       admission_date: {type: date, default: today}
       admission_reason: AdmissionReason
       projected_release_date: {type: date, tense: future}
-      release_date: date
+      release_date: {type: date, not_before: admission_date}
       release_reason: ReleaseReason
       custody_status: {type: CustodyStatus, default: UNKNOWN_FOUND_IN_SOURCE}
       facility: text

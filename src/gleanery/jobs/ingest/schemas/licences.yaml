@@ -10,7 +10,7 @@ entities:
       address: text
       status: LicenceStatus
       issued: date
-      expires: {type: date, tense: future}
+      expires: {type: date, tense: future, not_before: issued}
       fee: money
     keys: [number]
     children: {inspection: many, sanction: many}
