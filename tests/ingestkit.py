@@ -70,8 +70,9 @@ def night(state="complete", **options):
 
 
 def people():
+    """The records after a complete night, which may warn only of fields that the site left blank."""
     found, records = night()
-    assert not found.warnings
+    assert [warning for warning in found.warnings if "on any page" not in warning] == []
     return records
 
 

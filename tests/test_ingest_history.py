@@ -220,7 +220,10 @@ def test_a_stand_in_for_an_id_merges_nobody(web):
         jail.people[5] |= {"Number": "0", "Name": names[0]}
         jail.people[6] |= {"Number": "0", "Name": names[1]}
         found, records = night("incomplete")
-        assert found.warnings == ("rejected 1 person: one key stands for more than one person",)
+        (warning,) = found.warnings
+        assert warning.startswith(
+            "rejected 1 person: one key stands for more than one person, as their birth"
+        )
         assert pick(records, "id") == pick(first, "id")
 
 
@@ -279,8 +282,9 @@ def test_an_id_that_is_given_to_someone_else_is_held(web, cli):
     jail = Jail(web, 1)
     first = people()
     jail.people[1] |= {"Name": "Zed, Tu", "Born": "5/5/1955", "Booking": "B77"}
-    found, records = night()
+    found, records = night("incomplete")
     assert (found.held, records) == (1, first)
+    assert found.reasons == ("wrote nobody, as every record was rejected or held",)
     cli("review", "output", re.match(r"\w+", cli("review", "output").stdout)[0], "--new")
     assert [(one["full_name"], bool(one["gone"])) for one in people()] == [
         (first[0]["full_name"], True),

@@ -72,7 +72,6 @@ def redo(
     from gleanery.cli.screen import err
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
-    from gleanery.jobs.ingest.job import night_of
     from gleanery.jobs.ingest.records import erasing
 
     if run and from_run:
@@ -83,7 +82,5 @@ def redo(
             for one in upkeep.recorded(workspace, project, regions or (), run)
         ]
         erasing.sweep(workspace)
-    show_nights(err, [night_of(night) for written, _ in redone for night in written], output, dated=True)
-    raise typer.Exit(
-        not all(is_all and written and written[0].state == "complete" for written, is_all in redone)
-    )
+    show_nights(err, [night for written, _ in redone for night in written], output, dated=True)
+    raise typer.Exit(not all(is_all and written and not written[0].reasons for written, is_all in redone))

@@ -13,16 +13,15 @@ RECORD = "An id, or FIELD=VALUE."
 def nights(folder: Folder, regions: Regions = None) -> None:
     """Show how each region's last night ended, and why.
 
-    For regions that are named, it shows all their nights.
+    For regions that are named, it shows all their nights, with the URL of each rejected record.
     """
     from gleanery.cli.reports.nights import show_nights
     from gleanery.cli.screen import out
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
-    from gleanery.jobs.ingest.job import night_of
 
     with Workspace(folder) as workspace:
-        show_nights(out, list(map(night_of, upkeep.listed(workspace, regions or ()))), folder, dated=True)
+        show_nights(out, upkeep.listed(workspace, regions or ()), folder, dated=True, in_full=bool(regions))
 
 
 def accept(
@@ -35,10 +34,9 @@ def accept(
     from gleanery.cli.screen import err
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
-    from gleanery.jobs.ingest.job import night_of
 
     with Workspace(folder) as workspace:
-        show_nights(err, list(map(night_of, upkeep.accept(workspace, regions, run))), folder, dated=True)
+        show_nights(err, upkeep.accept(workspace, regions, run), folder, dated=True)
 
 
 def review(
@@ -46,20 +44,27 @@ def review(
     match: Annotated[str | None, Argument(metavar="[MATCH]", help="The held match to settle.")] = None,
     same_as: Annotated[str | None, Option(metavar="ID", help="It is this record.")] = None,
     new: Annotated[bool, Option("--new", help="It is none of its candidates.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Take the decision back, and hold the match again.")] = False,
+    decided: Annotated[bool, Option("--decided", help="List the decisions that were made.")] = False,
 ) -> None:
     """List the matches that are held for review, or settle one."""
-    from gleanery.cli.reports.reviews import show_reviews
+    from gleanery.cli.reports.reviews import show_decisions, show_reviews
     from gleanery.cli.screen import err, say
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
 
-    if bool(same_as) + new != bool(match):
-        raise InputError("to settle a match, name it and give either --same-as ID or --new.")
+    if bool(same_as) + new + undo != bool(match) or (match and decided):
+        raise InputError("to settle a match, name it and give either --same-as ID or --new, or else --undo.")
     with Workspace(folder) as workspace:
-        if match:
-            say(err, f"{match} is now record {upkeep.decide(workspace, match, same_as)}.")
+        if not match:
+            show_decisions(workspace) if decided else show_reviews(workspace)
+        elif undo:
+            upkeep.undo(workspace, match)
+            say(err, f"The decision about {match} is undone.")
+        elif (became := upkeep.decide(workspace, match, same_as)).is_held:
+            say(err, f"{match} is the same as {became.id}, and is written once that is decided too.")
         else:
-            show_reviews(workspace)
+            say(err, f"{match} is now record {became.id}.")
 
 
 def history(folder: Folder, record: Annotated[str, Argument(metavar="RECORD", help=RECORD)]) -> None:

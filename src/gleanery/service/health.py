@@ -8,8 +8,9 @@ from datetime import date, timedelta
 
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.job import night_of
-from gleanery.jobs.ingest.records import keys
+from gleanery.jobs.ingest.records import keys, review_cases
 from gleanery.jobs.ingest.records.entities import Basis, Entity
+from gleanery.jobs.ingest.records.reviews import count_waiting
 from gleanery.jobs.ingest.records.showing import BASES, Shelf, differences, in_words
 from gleanery.model.errors import NotFoundError
 from gleanery.model.request import Json
@@ -30,7 +31,7 @@ STATES = ("broken", "failed", "doubtful", "incomplete", "missed", "paused", "run
 def last_nights(db: Db, timetable: Timetable | None, now: float) -> list[Json]:
     nightly = schedules.every(db).get(NIGHTLY)
     problems, hours = nightly.problems if nightly else {}, timetable.hours if timetable else {}
-    held, found = Counter(review.region for review in records.held(db) if not review.decision), []
+    held, found = Counter(count_waiting(db)), []
     paused = {run.id: run.reason for run in runs.unfinished(db) if run.state is runs.State.PAUSED}
     for code in {*nights.regions(db), *hours, *problems} - {""}:
         row: Json = {
@@ -42,7 +43,7 @@ def last_nights(db: Db, timetable: Timetable | None, now: float) -> list[Json]:
             "date": None,
         }
         for last in nights.recent(db, code, 1):
-            row |= asdict(night_of(last))
+            row |= asdict(night_of(db, last))
             if last.state is nights.State.RUNNING and last.run in paused:
                 row |= {"state": "paused", "reasons": [paused[last.run] or f"run {last.run} was paused"]}
             if code in hours and last.started < now - LONGEST_DAY and not hours[code].window(now):
@@ -84,6 +85,7 @@ def overview(
 def region(workspace: Workspace, code: str) -> Json:
     with workspace.store.read() as db:
         found, nightly = nights.recent(db, code, NIGHTS), schedules.every(db).get(NIGHTLY)
+        shown = [asdict(night_of(db, night)) for night in found]
     problem = nightly and (nightly.problems.get(code) or (found and nightly.problems.get("")) or None)
     if not found and not problem:
         raise NotFoundError(f"the region {code} has had no night yet.")
@@ -92,7 +94,7 @@ def region(workspace: Workspace, code: str) -> Json:
     return {
         "region": code,
         "problem": problem,
-        "nights": [asdict(night_of(night)) for night in found],
+        "nights": shown,
         "fills": {
             field: [
                 own.get(field, 0) / size if size else None for own, size in zip(fills, whole, strict=True)
@@ -149,21 +151,46 @@ def record(workspace: Workspace, number: str) -> Json:
 
 
 def reviews(workspace: Workspace) -> list[Json]:
+    """Return the first of the matches that wait for a decision."""
     with workspace.store.read() as db:
         return [
             {
                 "id": review.id,
                 "region": review.region,
                 "run": review.run,
-                "values": _values(Entity.decode(review.data)),
+                "reason": reason,
+                "values": _values(held),
                 "candidates": [
-                    {"id": one.id, "values": _values(Entity.decode(one.data))}
-                    for one in sorted(records.by_id(db, review.candidates).values())
-                    if one.state != records.State.ERASED
+                    {
+                        "id": one.id,
+                        "held": one.is_held,
+                        "values": _values(one.entity),
+                        "differences": [difference._asdict() for difference in one.differences],
+                    }
+                    for one in candidates
+                    if one.entity
                 ],
             }
-            for review in [review for review in records.held(db) if not review.decision][:PAGE]
+            for review, reason, held, candidates in itertools.islice(review_cases.waiting(db), PAGE)
         ]
+
+
+def decisions(workspace: Workspace) -> list[Json]:
+    """Return the newest of the decisions that can be undone."""
+    with workspace.store.read() as db:
+        decided = sorted(review_cases.decided(db), key=lambda one: -one.review.run)
+    return [
+        {
+            "id": review.id,
+            "region": review.region,
+            "run": review.run,
+            "new": is_new,
+            "record": became.id,
+            "held": became.is_held,
+            "values": _values(became.entity) if became.entity else [],
+        }
+        for review, is_new, became in decided[:PAGE]
+    ]
 
 
 def _glance(night: Night) -> Json:

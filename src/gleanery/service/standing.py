@@ -64,7 +64,7 @@ def detailed(workspace: Workspace, number: int) -> Json:
         if run.job == "crawl":
             found["harvest"] = asdict(crawl_job.harvest_of(db, number))
         elif run.job == "ingest":
-            found["nights"] = [asdict(night_of(night)) for night in nights.of_run(db, number)]
+            found["nights"] = [asdict(night_of(db, night)) for night in nights.of_run(db, number)]
         elif run.job == "archive":
             found |= _of_archive(db, run)
     return _summary(history.standings(workspace, [run])[0]) | found

@@ -17,7 +17,7 @@ from gleanery.store.tables import metadata
 
 __all__ = ["FORMAT", "Bulk", "Db", "Store", "batched", "dumps", "insert", "now"]
 
-FORMAT = 1  # the id of the newest migration
+FORMAT = 2  # the id of the newest migration
 OFFSET = "clock"  # among a connection's notes: from the monotonic clock to the database's
 STREAM = {"yield_per": 1000}  # for a query whose rows may not fit in memory
 

@@ -115,7 +115,7 @@ class Postgres(Store):
 
     def shred(self, *, thoroughly: bool) -> None:
         """Out of the tables, though not out of the server's log or its backups."""
-        names = "records, versions, reviews, items, requests, captures"
+        names = "records, versions, profiles, reviews, items, requests, captures"
         with self._transaction(f"VACUUM {'FULL' * thoroughly} {names}"):
             pass
 

@@ -1,4 +1,4 @@
-"""Ingested records: as they are now, their versions, their keys, and the matches held for review."""
+"""Ingested records: as they are now, their versions and their keys."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from isal import isal_zlib
 
 from gleanery.model.request import Json
 from gleanery.store.database import Bulk, Db, batched, dumps, insert
-from gleanery.store.tables import record_keys, records, reviews, versions
+from gleanery.store.tables import record_keys, records, versions
 
 
 class State(StrEnum):
@@ -42,16 +42,7 @@ class Key(NamedTuple):
     run: int
 
 
-class Review(NamedTuple):
-    id: str
-    region: str
-    run: int
-    candidates: list[str]
-    data: Any
-    decision: str | None = None
-
-
-c, v, k, w = records.c, versions.c, record_keys.c, reviews.c
+c, v, k = records.c, versions.c, record_keys.c
 
 _new = insert(records)
 _SAVE = Bulk(
@@ -120,22 +111,26 @@ def changed_after(db: Db, region: str, run: int) -> list[str]:
     return list(db.scalars(sa.select(c.id).where(c.region == region, later).order_by(c.first_run, c.id)))
 
 
-def rewind(db: Db, region: str, run: int, last_seen: str) -> None:
-    """Remove what this run and later ones added. Erased records keep their keys."""
+def rewind(db: Db, region: str, run: int, day: str) -> None:
+    """Remove the versions and the records that this run, which was on this day, and later ones added.
+
+    Those that were last seen on that day or later lose their `last_seen`, until a night gives it again.
+    """
     own = sa.and_(c.region == region, c.state != State.ERASED)
-    for table in (versions, record_keys):
-        db.execute(table.delete().where(table.c.record.in_(sa.select(c.id).where(own)), table.c.run >= run))
+    db.execute(versions.delete().where(v.record.in_(sa.select(c.id).where(own)), v.run >= run))
     db.execute(records.delete().where(own, c.first_run >= run))
-    db.execute(records.update().where(own, c.last_seen > last_seen).values(last_seen=last_seen))
-    db.execute(reviews.delete().where(w.region == region, w.run >= run, w.decision.is_(None)))
+    db.execute(records.update().where(own, c.last_seen >= day).values(last_seen=""))
+
+
+def without_last_seen(db: Db, region: str) -> list[str]:
+    """Return the records that no night has listed since a rewind took their `last_seen`."""
+    query = sa.select(c.id).where(c.region == region, c.state != State.ERASED, c.last_seen == "")
+    return list(db.scalars(query))
 
 
 def erase(db: Db, record: Record, remains: Json) -> None:
     save(db, [record._replace(state=State.ERASED, last_seen="", data=remains)])
     db.execute(versions.delete().where(v.record == record.id))
-    for review in held(db, record.region):
-        if record.id in review.candidates and not review.decision:  # it may be them, so it goes too
-            db.execute(reviews.delete().where(w.id == review.id))
 
 
 def owners(db: Db, hashes: Iterable[int]) -> set[str]:
@@ -149,20 +144,6 @@ def keys(db: Db, ids: Iterable[str]) -> Iterator[Key]:
 def add_keys(db: Db, new: Iterable[Key]) -> None:
     for batch in batched(new, 5000):
         _ADD_KEY.run(db, [key._asdict() for key in batch])
-
-
-def hold(db: Db, review: Review) -> None:
-    db.execute(insert(reviews).on_conflict_do_nothing(), review._asdict())
-
-
-def held(db: Db, region: str | None = None) -> list[Review]:
-    """With those that are decided."""
-    query = reviews.select().order_by(w.region, w.run, w.id)
-    return list(map(Review._make, db.execute(query.where(w.region == region) if region else query)))
-
-
-def decide(db: Db, review: str, record: str) -> None:
-    db.execute(reviews.update().where(w.id == review).values(decision=record, data={}))
 
 
 def _each(db: Db, query: Any, values: Iterable[Any]) -> Iterator[Any]:

@@ -284,7 +284,20 @@ versions = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# Every value that a record's declared keys have had, as keyed hashes.
+# A person as the site has described them. Unless a review says otherwise, their record has the same id.
+profiles = Table(
+    "profiles",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("region", Text, nullable=False),
+    Column("run", Integer, nullable=False),  # the first that listed them
+    Column("changed", Integer, nullable=False),  # the last that added a trait
+    Column("is_active", Boolean, nullable=False),  # false while a rewind has left no night that lists them
+    Column("traits", Text, nullable=False),  # JSON, with keyed hashes in place of all values
+    Index("profiles_by_region", "region", "changed"),
+)
+
+# Every value that a profile's declared keys have had, as keyed hashes. "record" is the profile's id.
 record_keys = Table(
     "record_keys",
     metadata,
@@ -295,15 +308,20 @@ record_keys = Table(
     Index("record_keys_by_hash", "hash"),
 )
 
+# A profile that could not be told from others without a person's decision.
 reviews = Table(
     "reviews",
     metadata,
     Column("id", Text, primary_key=True),
     Column("region", Text, nullable=False),
     Column("run", Integer, nullable=False),  # the first that met it
-    Column("candidates", JSON, nullable=False),
-    Column("data", JSON, nullable=False),
-    Column("decision", Text),  # the record that it is
+    Column("candidates", JSON, nullable=False),  # the profiles that it may be
+    Column("data", JSON, nullable=False),  # what that night showed, for as long as the review is open
+    Column("decision", Text),  # the candidate that it is, or its own profile for a new record
+    Column("profile", Text),  # null in a review from format 1, until its night is matched again
+    Column("reason", Text, nullable=False, server_default=""),
+    Column("similar", JSON, nullable=False, server_default="[]"),  # the candidates with more than a key alike
+    Column("considered", JSON, nullable=False, server_default="[]"),  # the candidates when it was decided
     Index("reviews_by_region", "region"),
 )
 

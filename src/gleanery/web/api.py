@@ -16,7 +16,6 @@ from gleanery.jobs import registry
 from gleanery.jobs.archive import diff
 from gleanery.jobs.archive.shelf import Shelf
 from gleanery.jobs.ingest import upkeep
-from gleanery.jobs.ingest.job import night_of
 from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.units import iso
 from gleanery.service import evidence, health, orders, standing, workbench
@@ -99,6 +98,7 @@ class Acceptance(Model):
 class Decision(Model):
     same_as: str | None = Field(None, description="It is the candidate with this id.")
     new: bool = Field(False, description="Or it is none of them.")
+    undo: bool = Field(False, description="Or an earlier decision is taken back, and it is held again.")
 
 
 class NamedPlan(Plan):
@@ -233,7 +233,7 @@ def list_records(keeper: Kept, region: str, q: str = "", after: str = "") -> lis
 
 @router.post("/regions/{region}/accept", tags=["health"])
 def accept_night(keeper: Kept, region: str, given: Acceptance) -> list[Object]:
-    return [asdict(night_of(night)) for night in upkeep.accept(keeper.workspace, [region], given.run)]
+    return [asdict(night) for night in upkeep.accept(keeper.workspace, [region], given.run)]
 
 
 @router.get("/records/{record}", tags=["health"])
@@ -246,11 +246,20 @@ def list_reviews(keeper: Kept) -> list[Object]:
     return health.reviews(keeper.workspace)
 
 
+@router.get("/decisions", tags=["health"])
+def list_decisions(keeper: Kept) -> list[Object]:
+    """The 100 newest decisions about held matches."""
+    return health.decisions(keeper.workspace)
+
+
 @router.post("/reviews/{match}", tags=["health"])
 def settle_review(keeper: Kept, match: str, decision: Decision) -> Object:
-    if bool(decision.same_as) == decision.new:
-        raise InputError("to settle a match, give either same_as or new.")
-    return {"record": upkeep.decide(keeper.workspace, match, decision.same_as or None)}
+    if bool(decision.same_as) + decision.new + decision.undo != 1:
+        raise InputError("to settle a match, give either same_as or new, or else undo.")
+    if decision.undo:
+        upkeep.undo(keeper.workspace, match)
+        return {"record": None}
+    return {"record": upkeep.decide(keeper.workspace, match, decision.same_as or None).id}
 
 
 @router.post("/specs", tags=["archives"])

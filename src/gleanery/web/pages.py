@@ -235,7 +235,9 @@ def record(request: Request, keeper: Kept, record: str) -> Response:
 
 @router.get("/reviews")
 def reviews(request: Request, keeper: Kept) -> Response:
-    return render(request, "reviews.html", reviews=api.list_reviews(keeper))
+    return render(
+        request, "reviews.html", reviews=api.list_reviews(keeper), decisions=api.list_decisions(keeper)
+    )
 
 
 @router.get("/evidence/{capture}")

@@ -19,4 +19,8 @@ def show(report: IngestReport) -> None:
     whole = sum(night.state == "complete" for night in report.nights)
     advice = " The same command resumes." if report.state == "paused" else ""
     regions = f"{whole:,} of {count(len(report.nights), 'region')} complete"
+    if rejected := sum(night.rejected for night in report.nights):
+        regions += f", {count(rejected, 'record')} rejected"
+    if held := sum(night.held for night in report.nights):
+        regions += f", {held:,} held for review"
     say(err, verdict(report), f"run {report.run}, {regions}, in {report.output}.{advice}")

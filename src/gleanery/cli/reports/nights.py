@@ -11,20 +11,30 @@ from gleanery.model.formats import shell
 from gleanery.model.units import count
 
 MOST_ROWS = 30
+MOST_SOURCES = 5  # under one reason or warning
 
 _STYLES = {"complete": "green", "running": "cyan", "doubtful": "red", "failed": "red"}
 _NUMBERS = ("seen", "added", "changed", "gone", "rejected", "held")
 
 
 def show_nights(
-    console: Console, nights: Sequence[Night], folder: Path, *, dated: bool = False, is_short: bool = False
+    console: Console,
+    nights: Sequence[Night],
+    folder: Path,
+    *,
+    dated: bool = False,
+    is_short: bool = False,
+    in_full: bool = False,
 ) -> None:
-    """If it `is_short`, a long list keeps only the nights that need attention."""
+    """Print a table of nights, and then the reasons and warnings of each.
+
+    With `is_short`, a long list keeps only the nights that need attention. With `in_full`, every URL
+    behind a reason or a warning is printed.
+    """
     shown = nights
     if is_short and len(nights) > MOST_ROWS:
-        shown = [night for night in nights if night.state != "complete" or night.warnings or night.held][
-            :MOST_ROWS
-        ]
+        notable = (n for n in nights if n.state != "complete" or n.reasons or n.warnings or n.held)
+        shown = list(notable)[:MOST_ROWS]
     numbers = [
         name for name in _NUMBERS if name in _NUMBERS[:4] or any(getattr(night, name) for night in shown)
     ]
@@ -46,12 +56,23 @@ def show_nights(
         say(console, f"See {count(more, 'other region')} with: gleanery nights {shell(folder)}")
     for night in shown:
         name = (f"{night.region}, run {night.run}: " if dated else f"{night.region}: ", "bold")
+        listing = "" if in_full else f"gleanery nights {shell(folder)} {night.region}"
         for reason in night.reasons:
-            say(console, name, (f"{reason}.", _STYLES.get(night.state, "yellow")))
+            say(console, name, (f"{reason}.", "red" if _STYLES.get(night.state) == "red" else "yellow"))
+            _show_sources(console, night.sources.get(reason, []), listing)
         if night.state == "doubtful":
             command = f"gleanery accept {shell(folder)} {night.region} --run {night.run}"
             say(console, name, f"nothing was written. Fix its definition and redo the run, or: {command}")
         for warning in night.warnings:
             say(console, name, f"{warning}.")
+            _show_sources(console, night.sources.get(warning, []), listing)
     if any(night.held for night in nights):
         say(console, f"Settle the held matches with: gleanery review {shell(folder)}")
+
+
+def _show_sources(console: Console, sources: list[str], listing: str) -> None:
+    """Print the URLs behind a finding. Given the command that lists them all, print only the first few."""
+    for source in sources[:MOST_SOURCES] if listing else sources:
+        say(console, (f"  {source}", "dim"))
+    if listing and (more := len(sources) - MOST_SOURCES) > 0:
+        say(console, (f"  ... and {more:,} more. List them with: {listing}", "dim"))

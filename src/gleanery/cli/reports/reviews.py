@@ -1,30 +1,56 @@
-"""The list of the matches that are held for review."""
+"""The lists of the matches that are held for review, and of the decisions about them."""
 
 from gleanery.cli.reports.history import citation
 from gleanery.cli.screen import err, out, say
 from gleanery.engine.workspace import Workspace
+from gleanery.jobs.ingest.records import review_cases
 from gleanery.jobs.ingest.records.entities import Basis, Entity
 from gleanery.jobs.ingest.records.showing import Shelf
 from gleanery.model.formats import shell
-from gleanery.store import records
+
+MOST_VALUES = 10
+
+_WIDTH = 15  # of a record's id
 
 
 def show_reviews(workspace: Workspace) -> None:
+    """Print each held match with the reason, its candidates and what differs from each."""
+    total = 0
     with workspace.store.read() as db:
-        shelf, waiting = Shelf(workspace, db), [review for review in records.held(db) if not review.decision]
-        for review in waiting:
-            say(out, (review.id, "bold"), f" in {review.region}, held since run {review.run}")
-            stored = records.by_id(db, review.candidates)
-            for name, data in [
-                ("held", review.data),
-                *((key, record.data) for key, record in sorted(stored.items())),
-            ]:
-                cells = [
-                    pair for _, entity, _ in Entity.decode(data).walk("") for pair in entity.cells.items()
-                ]
-                read = [(field, cell) for field, cell in cells if cell.basis == Basis.READ]
-                say(out, f"  {name:<15}  ", "; ".join(f"{field} {cell.value}" for field, cell in read[:10]))
-                for cited in shelf.cite(cell.capture for _, cell in read[:1]).values():
-                    say(out, (f"  {'':<15}  {citation(cited)}", "dim"))
-    advice = f" Settle each with: gleanery review {shell(workspace.folder)} MATCH --same-as ID, or --new"
-    say(err, f"Matches held for review: {len(waiting):,}.{advice * bool(waiting)}")
+        shelf = Shelf(workspace, db)
+        for total, (review, reason, held, candidates) in enumerate(review_cases.waiting(db), 1):
+            if total > 1:
+                say(out)
+            say(out, (review.id, "bold"), f" in {review.region}, held since run {review.run}: {reason}.")
+            _show_entity(shelf, "the site shows", held)
+            for candidate in candidates:
+                _show_entity(shelf, candidate.id, candidate.entity, "(held too) " * candidate.is_held)
+                for field, own, stored in candidate.differences:
+                    change = f"{field}: {stored or '(empty)'} → {own or '(empty)'}"
+                    say(out, f"  {'':<{_WIDTH}}  ", ("differs in ", "yellow"), change)
+    advice = f" Decide each with: gleanery review {shell(workspace.folder)} MATCH --same-as ID, or --new"
+    say(err, f"Matches held for review: {total:,}.{advice * bool(total)}")
+
+
+def show_decisions(workspace: Workspace) -> None:
+    """Print each decision that can be undone, with the record that it led to."""
+    with workspace.store.read() as db:
+        shelf, decided = Shelf(workspace, db), list(review_cases.decided(db))
+        for review, is_new, became in decided:
+            verdict = "a new record" if is_new else f"the same as {became.id}"
+            say(out, (review.id, "bold"), f" in {review.region}, from run {review.run}, is {verdict}.")
+            _show_entity(shelf, became.id, became.entity, "(still held) " * became.is_held)
+    advice = f" Take one back with: gleanery review {shell(workspace.folder)} MATCH --undo"
+    say(err, f"Decisions: {len(decided):,}.{advice * bool(decided)}")
+
+
+def _show_entity(shelf: Shelf, name: str, entity: Entity | None, note: str = "") -> None:
+    if entity is None:
+        return say(out, f"  {name:<{_WIDTH}}  {note}(erased, or listed but never written)")
+    cells = (pair for _, own, _ in entity.walk("") for pair in own.cells.items())
+    read = [(field, cell) for field, cell in cells if cell.basis == Basis.READ and cell.value is not None]
+    values = "; ".join(f"{field} {cell.value}" for field, cell in read[:MOST_VALUES])
+    say(out, f"  {name:<{_WIDTH}}  {note}{values}")
+    for cited in shelf.cite(cell.capture for _, cell in read[:1]).values():
+        say(out, (f"  {'':<{_WIDTH}}  {citation(cited)}", "dim"))
+    return None

@@ -25,7 +25,7 @@ from gleanery.model.progress import Progress, log
 from gleanery.model.secrets import Secrets
 from gleanery.model.units import count
 from gleanery.runners import local, placing
-from gleanery.store import nights, queues, runs
+from gleanery.store import captures, nights, queues, runs
 from gleanery.store.database import Db
 from gleanery.store.nights import State
 
@@ -40,7 +40,7 @@ class Night:
     run: int
     date: str
     state: str  # running, complete, incomplete, doubtful, failed or tried
-    reasons: tuple[str, ...]  # why it is not complete
+    reasons: tuple[str, ...]  # why it is not complete, or lacks records although it is
     warnings: tuple[str, ...]
     seen: int
     added: int
@@ -48,13 +48,23 @@ class Night:
     gone: int
     rejected: int
     held: int
+    # By the text of a reason or a warning, the URL and the place of each record that it is about.
+    sources: dict[str, list[str]] = field(default_factory=dict, hash=False)
 
 
-def night_of(night: nights.Night) -> Night:
+def night_of(db: Db, night: nights.Night) -> Night:
+    """Return a stored night as users get it."""
     said = night.summary
     reasons, warnings = tuple(said.get("reasons", ())), (*said.get("notices", ()), *said.get("warnings", ()))
-    numbers = (said.get(name, 0) for name in ("seen", "added", "changed", "gone", "rejected", "held"))
-    return Night(night.region, night.run, night.day, night.state.value, reasons, warnings, *numbers)
+    numbers = {name: said.get(name, 0) for name in ("seen", "added", "changed", "gone", "rejected", "held")}
+    cited = said.get("sources", {})
+    pages = captures.by_id(db, {capture for own in cited.values() for capture, _ in own})
+    sources = {
+        text: [f"{pages[capture].url} {place and f'({place})'}".strip() for capture, place in own]
+        for text, own in cited.items()
+    }
+    state = night.state.value
+    return Night(night.region, night.run, night.day, state, reasons, warnings, **numbers, sources=sources)
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,7 +221,7 @@ def _work(workspace: Workspace, number: int, secrets: Secrets, progress: Watcher
             conclude(db, number)
     erasing.sweep(workspace)
     with workspace.store.read() as db:
-        ended = tuple(map(night_of, nights.of_run(db, number)))
+        ended = tuple(night_of(db, night) for night in nights.of_run(db, number))
         return IngestReport(
             workspace.folder, number, runs.get(db, number).state.value, ended, workspace.folder.absolute()
         )
@@ -240,8 +250,13 @@ def conclude(db: Db, number: int) -> None:
     counts = nights.counts(db, number)
     if not counts[State.RUNNING] and runs.get(db, number).state is not runs.State.STOPPED:
         bad = sum(counts.values()) - counts[State.COMPLETE] - counts[State.TRIED]
-        reason = f"{count(bad, 'region')} not complete" if bad else ""
-        runs.set_state(db, number, runs.State.INCOMPLETE if bad else runs.State.DONE, reason)
+        short = sum(
+            night.state is State.COMPLETE and bool(night.summary["reasons"])
+            for night in nights.of_run(db, number)
+        )
+        parts = [f"{count(bad, 'region')} not complete"] * bool(bad)
+        parts += [f"{count(short, 'region')} with rejected records"] * bool(short)
+        runs.set_state(db, number, runs.State.INCOMPLETE if parts else runs.State.DONE, ", ".join(parts))
 
 
 def _progress(workspace: Workspace, run: int) -> Progress:

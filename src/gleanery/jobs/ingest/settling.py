@@ -8,11 +8,11 @@ from gleanery.jobs.ingest.definitions.catalogue import region_of
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.fetching import policies, visits
 from gleanery.jobs.ingest.fetching.reading import EXPIRED, GAP, SEARCH
-from gleanery.jobs.ingest.records import staging, writing
+from gleanery.jobs.ingest.records import rebuild, staging, writing
 from gleanery.jobs.ingest.records.entities import Hasher
 from gleanery.jobs.ingest.records.staging import Stage
 from gleanery.model.errors import AwayError, WorkspaceError
-from gleanery.store import nights, records, requests, runs, scopes
+from gleanery.store import nights, records, requests, reviews, runs, scopes
 from gleanery.store.database import Db
 from gleanery.store.nights import Night, State
 
@@ -79,6 +79,8 @@ def _end(workspace: Workspace, run: runs.Run, night: Night, cut: str) -> None:
         if run.config.get("limit"):
             nights.save(db, replace(ended, state=State.TRIED))
         else:
+            if any(not review.profile for review in reviews.of_region(db, night.region)):
+                rebuild.upgrade(db, night.region)  # or tonight would not know of its decisions
             writing.write(db, ended, region, stage)
 
 

@@ -1,4 +1,4 @@
-"""What the keeper of a workspace does between runs: accept a night, settle a match, extract again."""
+"""What the keeper of a workspace does between runs: accept a night, decide a match, extract again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,19 +6,17 @@ from pathlib import Path
 
 from gleanery.engine.workspace import Workspace
 from gleanery.inputs.names import suggest
-from gleanery.jobs.ingest import opening
+from gleanery.jobs.ingest import job, opening
 from gleanery.jobs.ingest.definitions import catalogue
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.fetching.replay import replay
-from gleanery.jobs.ingest.job import conclude
-from gleanery.jobs.ingest.records import writing
-from gleanery.jobs.ingest.records.entities import Hasher
-from gleanery.jobs.ingest.records.showing import Shelf
+from gleanery.jobs.ingest.records import rebuild, review_cases
+from gleanery.jobs.ingest.records.reviews import Decisions
 from gleanery.model.errors import InputError
 from gleanery.model.progress import log
 from gleanery.model.units import count
-from gleanery.store import nights, records, scopes
+from gleanery.store import nights, records, reviews, scopes
 from gleanery.store.database import Db
 from gleanery.store.nights import WRITTEN, Night, State
 
@@ -40,19 +38,19 @@ def find_night(db: Db, code: str, run: int | None, states: Sequence[State] = END
     return night
 
 
-def listed(workspace: Workspace, codes: Sequence[str]) -> list[Night]:
-    """All the nights of these regions, or the last of each."""
+def listed(workspace: Workspace, codes: Sequence[str]) -> list[job.Night]:
+    """Return all the nights of these regions or, if none is named, the last night of each."""
     with workspace.store.read() as db:
         if codes:
             known = [find_night(db, code, None, list(State)).region for code in codes]
-            return [night for code in known for night in nights.of_region(db, code)]
-        found = [nights.last(db, code, (*ENDED, State.RUNNING)) for code in nights.regions(db)]
-    if not any(found):
-        raise InputError(f"{workspace.folder}: holds no ingest. See what it holds with gleanery runs.")
-    return list(filter(None, found))
+            return [job.night_of(db, night) for code in known for night in nights.of_region(db, code)]
+        last = (nights.last(db, code, (*ENDED, State.RUNNING)) for code in nights.regions(db))
+        if not (found := [job.night_of(db, night) for night in last if night]):
+            raise InputError(f"{workspace.folder}: holds no ingest. See what it holds with gleanery runs.")
+        return found
 
 
-def accept(workspace: Workspace, codes: Sequence[str], run: int | None) -> list[Night]:
+def accept(workspace: Workspace, codes: Sequence[str], run: int | None) -> list[job.Night]:
     """Write nights whose values were in doubt. What they missed stays missed."""
     with workspace.store.read() as db:
         chosen = [find_night(db, code, run) for code in codes]
@@ -61,28 +59,63 @@ def accept(workspace: Workspace, codes: Sequence[str], run: int | None) -> list[
     written = []
     for night in chosen:
         with workspace.store.write() as db:
+            _concluded(db, rebuild.upgrade(db, night.region))
             nights.save(db, replace(find_night(db, night.region, night.run), accepted=True))
             written += _rebuild(db, night.region, night.run)
     return written
 
 
-def decide(workspace: Workspace, name: str, record: str | None) -> str:
-    """Say which record a held one is; None for a new one. Returns its id."""
+def decide(workspace: Workspace, name: str, same_as: str | None) -> review_cases.Candidate:
+    """Decide that a held listing is one of its candidates or, with None, a new record.
+
+    Return the record that it became, or the candidate that it waits for if that is held too.
+    """
+    _upgrade_region_of(workspace, name)
     with workspace.store.write() as db:
-        waiting = {review.id: review for review in records.held(db) if not review.decision}
-        if (review := waiting.get(name.lower())) is None:
+        review, decisions = _find_review(db, name)
+        if review.decision and not review.is_open:
+            raise InputError(f"{review.id} is decided already. Take that back first, with --undo.")
+        if review.id not in {one.id for one in decisions.waiting()}:
             raise InputError(f"no match {name!r} is held. List them with gleanery review.")
-        if record and (record := record.lower()) not in review.candidates:
+        assert review.profile
+        # Where several candidates lead to one record, the decision names the one that is most alike.
+        choices = {decisions.shown_id(one): one for one in reversed(review.candidates)}
+        if same_as and (same_as := same_as.strip().lower()) not in choices:
             raise InputError(
-                f"{record} is not a candidate for {review.id}. Choose from {', '.join(review.candidates)}."
+                f"{same_as} is not a candidate for {review.id}. Choose from {', '.join(sorted(choices))}."
             )
-        root = Shelf(workspace, db, [review.region]).roots[review.region]
-        record = record or Hasher(nights.secret(db)).new_id(
-            root, review.id, lambda one: records.states(db, [one])
-        )
-        records.decide(db, review.id, record)
-        _rebuild(db, review.region, review.run)
-    return record
+        if same_as and decisions.is_erased(same_as):
+            raise InputError(
+                f"{same_as} was erased. If this is that person, decide --new and erase that record."
+            )
+        decision = choices[same_as] if same_as else review.profile
+        reviews.save(db, review._replace(decision=decision, considered=review.candidates, data={}))
+        _rebuild(db, review.region, decisions.first_run(review))
+        return review_cases.find(db, Decisions(db, review.region), review.profile)
+
+
+def undo(workspace: Workspace, name: str) -> None:
+    """Take a decision back, so that the listing is held again and its records are as they were without it."""
+    _upgrade_region_of(workspace, name)
+    with workspace.store.write() as db:
+        review, decisions = _find_review(db, name)
+        if not review.decision:
+            raise InputError(f"{review.id} has no decision to undo. List those that do with --decided.")
+        if review.profile and decisions.erased(review.profile):
+            raise InputError(f"{review.id} is about someone who was erased, which cannot be undone.")
+        reviews.save(db, review._replace(decision=None, considered=[]))
+        _rebuild(db, review.region, decisions.first_run(review))
+
+
+def _upgrade_region_of(workspace: Workspace, name: str) -> None:
+    with workspace.store.write() as db:
+        _concluded(db, rebuild.upgrade(db, _find_review(db, name)[0].region))
+
+
+def _find_review(db: Db, name: str) -> tuple[reviews.Review, Decisions]:
+    if (review := reviews.get(db, name.strip().lower())) is None:
+        raise InputError(f"no match {name!r} is held. List them with gleanery review.")
+    return review, Decisions(db, review.region)
 
 
 def recorded(workspace: Workspace, folder: Path, codes: Sequence[str], run: int | None) -> list[Region]:
@@ -100,12 +133,13 @@ def recorded(workspace: Workspace, folder: Path, codes: Sequence[str], run: int 
 
 def redo(
     workspace: Workspace, region: Region, run: int | None, since: int | None
-) -> tuple[list[Night], bool]:
+) -> tuple[list[job.Night], bool]:
     """Extract nights again from the archive, and write them and all later ones again.
 
     Returns what was written, and whether every night that was asked for could be extracted.
     """
     with workspace.store.write() as db:
+        _concluded(db, rebuild.upgrade(db, region.code))
         later = (
             [night for night in nights.of_region(db, region.code, since) if night.state in ENDED]
             if since
@@ -146,8 +180,12 @@ def redo(
         return _rebuild(db, region.code, redone[0]) if redone else [], len(redone) == len(chosen)
 
 
-def _rebuild(db: Db, code: str, since: int) -> list[Night]:
-    written = writing.rebuild(db, code, since)
+def _rebuild(db: Db, code: str, since: int) -> list[job.Night]:
+    written = _concluded(db, rebuild.rebuild(db, code, since))
+    return [job.night_of(db, night) for night in written if night.run >= since]
+
+
+def _concluded(db: Db, written: list[Night]) -> list[Night]:
     for night in written:
-        conclude(db, night.run)
+        job.conclude(db, night.run)
     return written

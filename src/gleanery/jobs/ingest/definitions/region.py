@@ -13,6 +13,7 @@ from gleanery.inputs.access import is_proxy
 from gleanery.inputs.names import suggest
 from gleanery.inputs.yamltree import Yaml
 from gleanery.jobs.ingest.definitions import conversions, project
+from gleanery.jobs.ingest.definitions.checks import Checks, compile_checks
 from gleanery.jobs.ingest.definitions.context import Locals
 from gleanery.jobs.ingest.definitions.conversions import TYPES, Conventions
 from gleanery.jobs.ingest.definitions.grammar import FINDERS, Grammar, check_name
@@ -28,7 +29,7 @@ from gleanery.page.tables import wording
 RATE = 5  # requests a minute
 
 _SHARED_KEYS = """schema timezone locale vars labels rate queue proxy terms rolling max_drop max_new
-    max_fill_drop start stop expired pages rules enums entities""".split()
+    max_fill_drop checks start stop expired pages rules enums entities""".split()
 _REGION_KEYS = ("extends", "name", *_SHARED_KEYS)
 PROJECT_KEYS = ("contact", "attempts", "timeout", "max_page", "allow_private", *_SHARED_KEYS)
 _SCHEMA_KEYS = ("extends", "entities", "enums", "rules")
@@ -69,6 +70,7 @@ class Region:
     has_terms: bool  # or says that there are none
     rolling: bool
     limits: Limits
+    checks: Checks
     hours: tuple[time, time] | None  # when a server starts it and stops it, if it does
 
     @property
@@ -145,6 +147,7 @@ def load(source: Project, code: str) -> Region:
                 for key, share in _LIMITS.items()
             )
         ),
+        compile_checks(keys.get("checks"), root, conventions),
         _hours(keys),
     )
 

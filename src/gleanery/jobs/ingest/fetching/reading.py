@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator
 
 from gleanery.jobs.ingest.definitions.context import Context
-from gleanery.jobs.ingest.definitions.pages import Follow, PageSpec
+from gleanery.jobs.ingest.definitions.pages import Follow, PageSpec, RecordSpec
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.definitions.values import Repeat, bind
+from gleanery.jobs.ingest.definitions.values import Piece, Repeat, bind
 from gleanery.jobs.ingest.fetching import drafts, navigation
 from gleanery.jobs.ingest.fetching.navigation import Navigator, Way
 from gleanery.model.capture import Capture
@@ -19,8 +19,9 @@ from gleanery.page.document import Node, Page
 from gleanery.page.tree import Tree, line_of
 from gleanery.store.database import batched
 
-# The kinds of item: drafts; a site's own head count; why results are missing; what a search showed.
-RECORDS, TOTAL, GAP, SEARCH, EXPIRED = "records", "total", "gap", "search", "expired"
+# The kinds of item: drafts; the fields that matched; a site's own head count; why results are missing;
+# what a search showed; the end of a session.
+RECORDS, MATCHED, TOTAL, GAP, SEARCH, EXPIRED = "records", "matched", "total", "gap", "search", "expired"
 
 MAX_NARROWINGS = 24
 MAX_HOPS = 50_000  # from the start to any page
@@ -42,6 +43,7 @@ class Reading:
         self._shown: list[int] = []  # a digest of each result, to tell this page from others
         self._words: list[str] = []  # the same without links, which may hold a session's token
         self._items: list[Item] = []
+        self._matched: set[str] = set()  # the fields that matched anything, before rules moved their texts
         self._leads: dict[Node, bool] = {}  # whether each row of a table led anywhere
         self.is_stuck = False  # narrowing has led nowhere
 
@@ -76,6 +78,8 @@ class Reading:
         self._items += (
             Item(RECORDS, {"records": some, "single": is_single}) for some in batched(records, 200)
         )
+        if page.records:
+            self._items.append(Item(MATCHED, {"page": page.name, "fields": sorted(self._matched)}))
         if is_capped or "capped" in self._place:
             search = {"capped": is_capped, "narrows": self._place.get("capped", []), "shown": self._shown}
             self._items.append(Item(SEARCH, search | {"id": self._place["id"], "page": page.name}))
@@ -124,7 +128,7 @@ class Reading:
             is_empty &= not spec.repeat.each
             for match in self._matches(spec.repeat, page, marks=True):
                 context = spec.repeat.admit(match)
-                draft = drafts.read(spec, context, self._observe) if context else {}
+                draft = drafts.read(spec, context, self._note_field) if context else {}
                 is_empty &= bool(context) and not draft
                 if draft:
                     self._mark(repr(_texts(draft)))
@@ -132,6 +136,12 @@ class Reading:
                     yield draft
         if is_empty:
             raise ContentError("none of its record's fields matches anything")
+
+    def _note_field(self, spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:
+        if found:
+            self._matched.add(f"{spec.type.name}.{name}")
+        if self._observe:
+            self._observe(spec, context, name, found)
 
     def _matches(self, repeat: Repeat, page: Context, *, marks: bool) -> Iterator[Context]:
         for match in repeat.matches(page):

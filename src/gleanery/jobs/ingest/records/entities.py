@@ -84,6 +84,10 @@ class Hasher:
     def word(self, text: str) -> str:
         return f"{self.number(text) % 2**64:016x}"
 
+    def trait(self, text: str) -> str:
+        """Return a short hash of one form of a trait. It is compared with only a few others."""
+        return self.word(f"trait {text}")[:8]
+
     def new_id(self, name: str, origin: str, is_taken: Callable[[str], object]) -> str:
         """The same for the same origin, so that an entity which one redo loses has it again after the next.
 

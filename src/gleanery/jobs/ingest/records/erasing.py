@@ -130,7 +130,7 @@ class _Sweeper:
             )
 
         with Stage(region, self._hasher, items()) as stage:
-            erased = matching.match(db, stage, night.region, region.root.name, night.run).erased
+            erased = matching.match(db, stage, night.region, night.run).erased
             stubs = {}
             for signature, fits in erased.items():
                 entity = stage.entity([signature])

@@ -20,6 +20,7 @@ class Key(NamedTuple):
     kept: frozenset[int]  # what the record is filed under
     sought: frozenset[int]  # what the same record may have been filed under
     is_own: bool  # of its own fields. Those of children differ from one stay to the next
+    is_id: bool  # a number or a code that the site gives, and no description such as a name
     is_guess: bool
 
 
@@ -44,16 +45,16 @@ def of_child(own: EntityType, entity: Entity) -> list[str | None]:
         return [content(entity) or None]
     found: list[str | None] = []
     for paths in own.keys:
-        cells = [next(_cells(entity, path), None) for path in paths]
-        parts = (plain(own.field_at(path), cell) for path, cell in zip(paths, cells, strict=True) if cell)
-        found.append("\n".join(parts) if all(cells) else None)
+        firsts = [next(cells(entity, path), None) for path in paths]
+        parts = (plain(own.field_at(path), cell) for path, cell in zip(paths, firsts, strict=True) if cell)
+        found.append("\n".join(parts) if all(firsts) else None)
     return found
 
 
 def content(entity: Entity) -> str:
-    cells = sorted((name, cell) for name, cell in entity.cells.items() if cell.basis == Basis.READ)
+    read = sorted((name, cell) for name, cell in entity.cells.items() if cell.basis == Basis.READ)
     return "\n".join(
-        f"{name} {cell.raw if cell.value is None else cell.value}".casefold() for name, cell in cells
+        f"{name} {cell.raw if cell.value is None else cell.value}".casefold() for name, cell in read
     )
 
 
@@ -61,6 +62,12 @@ def has_id(own: EntityType, values: list[str | None]) -> bool:
     """Whether its strongest filled key is the site's own id."""
     paths = next((paths for paths, value in zip(own.keys, values, strict=False) if value), ())
     return bool(paths) and all(own.field_at(path).type == "id" for path in paths)
+
+
+def is_id(root: EntityType, paths: tuple[Path, ...]) -> bool:
+    """Return whether a record's key is made of the site's ids, or is one field of its own that is no name."""
+    types = {root.field_at(path).type for path in paths}
+    return types == {"id"} or (len(paths) == len(paths[0]) == 1 and types != {"name"})
 
 
 def contradict(some: list[str | None], others: list[str | None], before: int | None = None) -> bool:
@@ -78,18 +85,19 @@ class Keyer:
         """Those that are filled, strongest first."""
         found = []
         for paths, name, kind in zip(self._root.keys, self._names, self._kinds, strict=True):
-            cells = [list(_cells(entity, path)) for path in paths]
-            if all(cells):
-                forms = [
-                    [_forms(self._root.field_at(path), cell) for cell in own]
-                    for path, own in zip(paths, cells, strict=True)
+            values = [list(cells(entity, path)) for path in paths]
+            if all(values):
+                alike = [
+                    [forms(self._root.field_at(path), cell) for cell in own]
+                    for path, own in zip(paths, values, strict=True)
                 ]
                 kept, sought = (
-                    self._hashes(name, [[f for form in own for f in form[side]] for own in forms])
+                    self._hashes(name, [[f for form in own for f in form[side]] for own in alike])
                     for side in (0, 1)
                 )
-                is_guess = any(cell.basis == Basis.AGE for own in cells for cell in own)
-                found.append(Key(kind, kept, sought, all(len(path) == 1 for path in paths), is_guess))
+                is_guess = any(cell.basis == Basis.AGE for own in values for cell in own)
+                is_own = all(len(path) == 1 for path in paths)
+                found.append(Key(kind, kept, sought, is_own, is_id(self._root, paths), is_guess))
         return found
 
     def _hashes(self, name: str, parts: list[list[str]]) -> frozenset[int]:
@@ -102,15 +110,19 @@ def signature(keys: list[Key]) -> int:
     return digest(repr([sorted(key.kept) for key in deciding]))
 
 
-def _cells(entity: Entity, path: Path) -> Iterator[Cell]:
+def cells(entity: Entity, path: Path) -> Iterator[Cell]:
+    """Yield the values that the site gave for a field of an entity, or of its children."""
     for holder in entity.children.get(path[0], ()) if len(path) > 1 else (entity,):
         cell = holder.cells.get(path[-1])
         if cell and cell.value is not None and cell.basis not in (Basis.DEFAULT, Basis.ABSENCE):
             yield cell
 
 
-def _forms(field: Field, cell: Cell) -> tuple[list[str], list[str]]:
-    """As it is kept, and as it is sought. A year from an age is the true one, or the one after."""
+def forms(field: Field, cell: Cell) -> tuple[list[str], list[str]]:
+    """Return the forms in which a value is filed, and those in which the same one may have been filed.
+
+    A year of birth that is worked out from an age is the true one, or the one after.
+    """
     exact = plain(field, cell)
     if not field.from_age:
         return [exact], [exact]

@@ -10,15 +10,22 @@ from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity
 
 
 def merge(own: EntityType, entities: Sequence[Entity], faults: list[str]) -> Entity:
-    """Where two pages differ, the later is right. Where one page differs from itself, that is a fault."""
+    """Return the one entity that these make, and add what is wrong with them to `faults`.
+
+    Where two pages differ, the later is right. Where one page differs from itself, that is a fault.
+    """
     merged = Entity(listing=entities[0].listing, same=entities[0].same)
-    if any(_is_another(own, *pair) for pair in itertools.pairwise(entities)):
-        faults.append(f"one key stands for more than one {own.name}")
+    if own.parent:  # a record's own drafts are compared more strictly, by their traits
+        others = (pair for pair in itertools.pairwise(entities) if _is_another(own, *pair))
+        faults += (shared_key(own, sorted(_differing(own, *pair))) for pair in itertools.islice(others, 1))
     for name, cell in (pair for entity in entities for pair in entity.cells.items()):
         if (known := merged.cells.get(name)) and not _differ(own.fields[name], known, cell):
             continue
         if known and known.capture == cell.capture and known.basis == cell.basis == Basis.READ:
-            faults.append(f"{own.name}.{name} has different values on one page")
+            faults.append(
+                f"{own.name}.{name} has different values on one page, in rows that share the key of one "
+                f"{own.name}. If they are more than one, tell them apart under its 'keys'"
+            )
         if not known or (cell.value is not None and not (cell.basis and not known.basis)):
             merged.cells[name] = cell
     for name, kind in own.children.items():
@@ -27,21 +34,26 @@ def merge(own: EntityType, entities: Sequence[Entity], faults: list[str]) -> Ent
     return merged
 
 
+def shared_key(own: EntityType, differing: Sequence[str]) -> str:
+    """Return the fault of drafts that have one key and differ in these fields."""
+    return (
+        f"one key stands for more than one {own.name}, as their {' and '.join(differing)} "
+        f"{'differs' if len(differing) == 1 else 'differ'}. If the site shows a stand-in such as 0, "
+        f"leave it out with a rule. Otherwise add a field to the {own.name}'s 'keys'"
+    )
+
+
 def check(own: EntityType, entity: Entity, faults: list[str]) -> None:
+    """Add a fault for each required field that the entity or any of its children lacks."""
     faults += (
-        f"{own.name}.{name} is required"
+        f"{own.name}.{name} is required, and is blank or unreadable. "
+        "Mend its value, or skip what is no record with 'when'"
         for name, field in own.fields.items()
         if field.required and entity.value(name) is None
     )
     for name, children in entity.children.items():
         for child in children:
             check(own.children[name], child, faults)
-
-
-def differ_wholly(own: EntityType, one: Entity, other: Entity) -> bool:
-    """In every field of a key that has several, such as a name and a birthdate."""
-    differing = _differing(own, one, other)
-    return any(len(paths) > 1 and all(path[0] in differing for path in paths) for paths in own.keys)
 
 
 def _gather(own: EntityType, children: list[Entity]) -> list[list[Entity]]:
@@ -85,10 +97,14 @@ def _is_again(own: EntityType, child: Entity, other: Entity) -> bool:
 
 
 def _is_another(own: EntityType, one: Entity, other: Entity) -> bool:
-    """Whether they share a stand-in such as 0: their names share no word, or a key's fields all differ."""
-    return differ_wholly(own, one, other) or any(
+    """Return whether two children only share a stand-in for a key, such as 0.
+
+    They do if their names share no word, or if they differ in every field of a key that has several.
+    """
+    differing = _differing(own, one, other)
+    return any(len(paths) > 1 and all(path[0] in differing for path in paths) for paths in own.keys) or any(
         set(keys.words(str(one.value(name)))).isdisjoint(keys.words(str(other.value(name))))
-        for name in _differing(own, one, other)
+        for name in differing
         if own.fields[name].type == "name"
     )
 

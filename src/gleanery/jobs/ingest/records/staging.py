@@ -1,15 +1,16 @@
-"""A night's staged drafts, converted and put together into records. It writes nothing."""
+"""A night's staged drafts, converted and put together into listings. Nothing here writes."""
 
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.fetching.reading import RECORDS, TOTAL
-from gleanery.jobs.ingest.records import converting, keys, merging
+from gleanery.jobs.ingest.fetching.reading import MATCHED, RECORDS, TOTAL
+from gleanery.jobs.ingest.records import converting, findings, keys, merging, traits
 from gleanery.jobs.ingest.records.entities import Basis, Entity, Hasher
+from gleanery.jobs.ingest.records.findings import Finding, Source
 from gleanery.model.capture import time_of
 from gleanery.model.request import Json
 from gleanery.model.units import count
@@ -24,36 +25,43 @@ ERASED = "erased"  # a draft of an erased record has only this, the ids that it 
 
 @dataclass(slots=True)
 class Seen:
-    """One record of the night."""
+    """A listing: all that one night showed under one key."""
 
     signature: int
     keys: list[keys.Key]
+    traits: dict[str, traits.Trait]  # as keyed hashes
     is_rejected: bool
 
 
+class _Part(NamedTuple):
+    """One converted draft of a listing."""
+
+    entity: Entity
+    faults: list[str]
+    source: Source
+
+
 class Stage:
-    """The entities lie in a temporary file, so memory holds only their keys."""
+    """A night's listings. Their entities lie in a temporary file, so memory holds only their keys."""
 
     def __init__(self, region: Region, hasher: Hasher, items: Iterable[Found]) -> None:
-        self._root, self._scratch, self.hasher = region.root, Scratch(), hasher
-        self._keyer = keys.Keyer(region.root, region.code, hasher)
-        self._converter = converting.Converter(
-            region.conventions, functools.cache(lambda capture: region.conventions.day(time_of(capture)))
-        )
+        self._region, self._scratch = region, Scratch()
+        self.root, self.hasher = region.root, hasher
+        self._keyer, self._identifying = keys.Keyer(self.root, region.code, hasher), traits.fields(self.root)
+        self._day_of = functools.cache(lambda capture: region.conventions.day(time_of(capture)))
+        self._converter = converting.Converter(region.conventions, self._day_of)
         self.seen: list[Seen] = []
         self.erased: dict[tuple[str, ...], Counter[str]] = {}
-        self.keyless = 0
+        self.without_key: list[Source] = []
         self.totals: dict[str, int] = {}  # the site's own, by entity
         self.counts: Counter[str] = Counter()  # ours
         self.fills: Counter[str] = Counter()  # the records that have each entity and each field
-        self.faults: Counter[str] = Counter()
-        signatures: dict[int, None] = {}
-        for item in items:
-            if item.kind == TOTAL:
-                self.totals[item.data["of"]] = max(item.data["total"], self.totals.get(item.data["of"], 0))
-            elif item.kind == RECORDS:
-                signatures |= dict.fromkeys(self._add(item))
-        for signature in signatures:
+        self.outliers: dict[str, list[Source]] = defaultdict(list)  # the values outside a declared range
+        self._faults: dict[str, list[Source]] = defaultdict(list)
+        self._matched: dict[str, set[str]] = defaultdict(set)  # the fields that matched, by the page's name
+        self._first_captures: dict[str, str] = {}
+        self._records_on: Counter[str] = Counter()  # by capture
+        for signature in dict.fromkeys(signature for item in items for signature in self._read(item)):
             self._count(signature)
         for counts in self.erased.values():
             self.counts += counts
@@ -64,68 +72,125 @@ class Stage:
     def __exit__(self, *error: object) -> None:
         self._scratch.close()
 
-    def entity(self, signatures: Iterable[int], faults: list[str] | None = None) -> Entity:
-        faults, entities = [] if faults is None else faults, []
-        for signature in signatures:
-            for entity, own in self._scratch.values(signature):
-                entities.append(entity)
-                faults += own
-        return merging.merge(self._root, entities, faults)
+    @property
+    def keyless(self) -> int:
+        """How many drafts fill no key, and so cannot be matched."""
+        return len(self.without_key)
+
+    @property
+    def rejected(self) -> int:
+        """How many listings have a key but cannot be trusted."""
+        return sum(seen.is_rejected for seen in self.seen)
+
+    def entity(self, signatures: Sequence[int]) -> Entity:
+        """Return the one entity that these listings make."""
+        parts = [part for signature in signatures for part in self._scratch.values(signature)]
+        return self._merge(parts, signatures, [])
 
     def count_once(self, signatures: Sequence[int]) -> None:
-        """They are one record that was shown with different keys, as on a list and on its own page."""
+        """Count as one record these listings, such as a row of a list and the person's own page."""
         if len(signatures) > 1:
             for signature in signatures:
                 self._tally(self.entity([signature]), Counter.subtract)
             self._tally(self.entity(signatures), Counter.update)
 
-    def is_unlike(self, signature: int, stored: Entity) -> bool:
-        return merging.differ_wholly(self._root, self.entity([signature]), stored)
-
     def signature(self, draft: Json) -> int | None:
-        filled = self._keyer.keys(self._converter.record(self._root, draft, "", "", []))
+        """Return the signature of the listing that a draft belongs to, or None if it fills no key."""
+        filled = self._keyer.keys(self._converter.record(self.root, draft, "", "", []))
         return keys.signature(filled) if filled else None
 
-    def warnings(self) -> list[str]:
-        """None holds a private value."""
-        found = [f"rejected {count(times, self._root.name)}: {fault}" for fault, times in self.faults.items()]
+    def unmatched(self) -> Iterator[Finding]:
+        """Yield a warning for each field that never matched, unless nothing at all did."""
+        if self.seen or self.without_key:
+            yield from findings.unmatched(self._region, self._matched, self._first_captures)
+
+    def findings(self) -> Iterator[Finding]:
+        """Yield a warning for each cause of a rejection, and for each kind of text that gave no value."""
+        yield from findings.rejections(self._region, self._faults)
         for (label, cause), times in self._converter.unread.items():
             samples = ", ".join(map(repr, self._converter.samples[label, cause]))
             like = f", such as {samples}," if samples else ""
-            found.append(f"{label} is left empty {count(times, 'time')}, as its text{like} {cause}")
-        return found
+            text = f"{label} is left empty {count(times, 'time')}, as its text{like} {cause}"
+            yield Finding(text, [Source(self._converter.captures[label, cause])])
 
-    def _add(self, item: Found) -> Iterator[int]:
-        for number, draft in enumerate(item.data["records"]):
+    def warnings(self) -> list[str]:
+        """Return the texts of the findings."""
+        return [finding.text for finding in self.findings()]
+
+    def _read(self, item: Found) -> Iterator[int]:
+        """Take in one staged item, and yield the signature of each of its drafts."""
+        if item.kind == TOTAL:
+            self.totals[item.data["of"]] = max(item.data["total"], self.totals.get(item.data["of"], 0))
+        elif item.kind == MATCHED and item.data["page"] in self._region.pages:
+            self._matched[item.data["page"]].update(item.data["fields"])
+            self._first_captures.setdefault(item.data["page"], item.capture)
+        for number, draft in enumerate(item.data["records"] if item.kind == RECORDS else ()):
+            self._records_on[item.capture] += 1
             if ERASED in draft:
                 counts = self.erased.setdefault(tuple(draft[ERASED]), Counter())
                 counts |= Counter[str](draft["counts"])
                 continue
             faults: list[str] = []
-            entity = self._converter.record(self._root, draft, item.capture, f"{item.id} {number}", faults)
+            entity = self._converter.record(self.root, draft, item.capture, f"{item.id} {number}", faults)
+            faults = [f"{fault}. Make its value pick one, or 'join' them" for fault in faults]
+            numbered = "" if item.data.get("single") else f"record {self._records_on[item.capture]:,}"
+            source = Source(item.capture, next(iter(draft.get("places", {}).values()), numbered))
             if filled := self._keyer.keys(entity):
-                self._scratch.put(signature := keys.signature(filled), (entity, faults))
+                self._scratch.put(signature := keys.signature(filled), _Part(entity, faults, source))
                 yield signature
             else:
-                self.keyless += 1
-                self.faults.update(set(faults))
+                self.without_key.append(source)
+                self._note(faults, source)
                 self.fills.update(self._filled(entity))
 
     def _count(self, signature: int) -> None:
-        faults: list[str] = []
-        entity = self.entity([signature], faults)
-        merging.check(self._root, entity, faults)
-        self.seen.append(Seen(signature, self._keyer.keys(entity), bool(faults)))
-        self.faults.update(set(faults))
+        parts: list[_Part] = self._scratch.values(signature)
+        faults = [fault for part in parts for fault in part.faults]
+        entity = self._merge(parts, [signature], conflicts := list[str]())
+        if contradicted := traits.contradictions(self.root, [part.entity for part in parts]):
+            # It is more than one person, so any of their keys may be someone who is listed.
+            filled = list(dict.fromkeys(key for part in parts for key in self._keyer.keys(part.entity)))
+            seen = Seen(signature, filled, {}, is_rejected=True)
+            faults.append(merging.shared_key(self.root, contradicted))
+        else:
+            faults += conflicts
+            merging.check(self.root, entity, faults)
+            own = traits.of(self.root, entity, self._identifying)
+            hashed = {name: trait.hashed(self.hasher.trait) for name, trait in own.items()}
+            seen = Seen(signature, self._keyer.keys(entity), hashed, is_rejected=bool(faults))
+        self.seen.append(seen)
+        source = next((part.source for part in parts if part.faults), parts[-1].source)
+        self._note(faults, source)
         self._tally(entity, Counter.update)
+        if self._region.checks.ranges and not faults:
+            self._check_ranges(entity, source)
+
+    def _merge(self, parts: list[_Part], signatures: Sequence[int], faults: list[str]) -> Entity:
+        merged = merging.merge(self.root, [part.entity for part in parts], faults)
+        self._converter.empty_early_dates(self.root, merged, signatures)
+        return merged
+
+    def _note(self, faults: list[str], source: Source) -> None:
+        for fault in dict.fromkeys(faults):
+            self._faults[fault].append(source)
+
+    def _check_ranges(self, record: Entity, source: Source) -> None:
+        for name, entity, _ in record.walk(self.root.name):
+            for field, cell in entity.cells.items():
+                if allowed := self._region.checks.ranges.get(label := f"{name}.{field}"):
+                    today = self._day_of(cell.capture).isoformat()
+                    values = cell.value if isinstance(cell.value, list) else [cell.value]
+                    if not all(value is None or allowed.admits(value, today) for value in values):
+                        is_there = cell.capture == source.capture
+                        self.outliers[label].append(source if is_there else Source(cell.capture, cell.place))
 
     def _tally(self, entity: Entity, change: Callable[[Counter[str], Iterable[str]], None]) -> None:
         change(self.fills, self._filled(entity))
-        change(self.counts, (name for name, _, _ in entity.walk(self._root.name)))
+        change(self.counts, (name for name, _, _ in entity.walk(self.root.name)))
 
     def _filled(self, record: Entity) -> set[str]:
         found = set()
-        for name, entity, _ in record.walk(self._root.name):
+        for name, entity, _ in record.walk(self.root.name):
             found.add(name)
             found.update(
                 f"{name}.{field}"
@@ -136,5 +201,6 @@ class Stage:
 
 
 def items_of(db: Db, night: Night) -> Iterator[Found]:
+    """Yield all that a night's pages have staged."""
     for scope in night.scopes():
         yield from scopes.found_in(db, night.run, [scope])

@@ -57,7 +57,7 @@ class Updater:
     def masked(self, own: EntityType, entity: Entity) -> Entity:
         """As history keeps it."""
         cells = {
-            name: Cell(None, "", cell.capture, cell.basis, self._hasher.mask(cell))
+            name: Cell(None, "", cell.capture, cell.basis, self._hasher.mask(cell), cell.place)
             if name not in own.fields or own.fields[name].private
             else cell
             for name, cell in entity.cells.items()

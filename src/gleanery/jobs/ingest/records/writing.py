@@ -4,26 +4,29 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from gleanery.jobs.ingest.definitions.catalogue import region_of
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.records import doubts, matching, staging
+from gleanery.jobs.ingest.records import doubts, matching
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
-from gleanery.jobs.ingest.records.matching import Index, Matches
+from gleanery.jobs.ingest.records.findings import Finding
+from gleanery.jobs.ingest.records.matching import Matches
 from gleanery.jobs.ingest.records.staging import Stage
 from gleanery.jobs.ingest.records.updating import Updater
 from gleanery.model.request import Json, digest
-from gleanery.store import nights, records
+from gleanery.store import nights, profiles, records, reviews
 from gleanery.store.database import Db, batched
 from gleanery.store.nights import WRITTEN, Night, State
-from gleanery.store.records import Record, Review, Version
+from gleanery.store.records import Record, Version
 from gleanery.store.scratch import Scratch
+
+# Keys of a night's summary. No night from format 1 has DOUBTS.
+DOUBTS, ACCEPTED = "doubts", "accepted_doubts"
 
 
 class Former:
-    """The records that a rewind changes, as they were, so that every entity gets its old id again."""
+    """The records that a rewind changes, as they were, so that each child gets its old id again."""
 
     def __init__(self, db: Db, ids: Sequence[str]) -> None:
-        self.index, self._scratch = Index(records.keys(db, ids)), Scratch()
+        self._scratch = Scratch()
         for batch in batched(ids):
             for record in records.by_id(db, batch).values():
                 self._scratch.put(digest(record.id), record.data)
@@ -36,48 +39,48 @@ class Former:
 
 
 def write(db: Db, night: Night, region: Region, stage: Stage, former: Former | None = None) -> Night:
-    """Decide how the night ended, and write what may be written."""
-    matches = matching.match(
-        db, stage, night.region, region.root.name, night.run, former.index if former else None
-    )
+    """Decide how the night ended, write what may be written, and return the night with its summary."""
+    matches = matching.match(db, stage, night.region, night.run)
     for signatures in matches.parts.values():
         stage.count_once(signatures)
-    gaps = [*night.gaps, *doubts.shortfalls(stage, region)]
-    new = len(matches.found.keys() - matches.states.keys())
-    doubted = list(doubts.doubts(stage, region, _usual(db, night), new, is_whole=not gaps))
+    gaps = [*map(Finding, night.gaps), *doubts.gaps(stage, region)]
+    doubted = list(doubts.doubts(stage, region, _usual(db, night), matches.new, is_whole=not gaps))
+    said = [doubt.text for doubt in doubted]
+    # A redo withdraws an acceptance, unless it leaves no doubt but those that were accepted.
+    accepted = said if night.accepted else night.summary.get(ACCEPTED, [])
+    is_accepted = night.accepted or (bool(said) and set(said) <= set(accepted))
+    rejection, is_too_many = doubts.rejections(stage, region)
+    has_nobody = bool(stage.seen) and not (matches.found or matches.erased or stage.erased)
+    is_whole = not (gaps or is_too_many or has_nobody)
+
+    reasons = [*gaps, *([] if is_accepted else doubted)]
+    if rejection and (rejection not in said or is_accepted):
+        reasons.append(Finding(rejection))
+    if has_nobody:
+        reasons.append(Finding("wrote nobody, as every record was rejected or held"))
+    warnings = [*stage.unmatched(), *stage.findings()]
     summary: Json = {
         "seen": stage.counts[region.root.name],
-        "is_whole": not gaps,
+        "is_whole": is_whole,
         "fills": +stage.fills,
-        "rejected": sum(seen.is_rejected for seen in stage.seen) + stage.keyless,
-        "reasons": [*gaps, *([] if night.accepted else doubted)],
-        "warnings": stage.warnings(),
+        "rejected": stage.rejected + stage.keyless,
+        "reasons": [reason.text for reason in reasons],
+        "warnings": [warning.text for warning in warnings],
+        "sources": {one.text: one.sources for one in (*reasons, *warnings) if one.sources},
         "notices": night.summary.get("notices", []),
+        DOUBTS: said,
+        ACCEPTED: accepted,
     }
-    state = State.DOUBTFUL if doubted and not night.accepted else State.INCOMPLETE if gaps else State.COMPLETE
+    state = (
+        State.DOUBTFUL if doubted and not is_accepted else State.COMPLETE if is_whole else State.INCOMPLETE
+    )
     if state in WRITTEN:
-        summary |= _Writer(db, night, region, former, is_whole=not gaps).write(stage, matches)
-    night = replace(night, state=state, summary=summary)
+        summary |= _Writer(db, night, region, former, is_whole=is_whole).write(stage, matches)
+        # The records that it may have held or rejected. Spells need to know that it wrote all the others.
+        summary["unwritten"] = sorted(matches.seen - matches.found.keys())
+    night = replace(night, state=state, summary=summary, accepted=is_accepted)
     nights.save(db, night)
     return night
-
-
-def rebuild(db: Db, code: str, since: int) -> list[Night]:
-    """Write a region's nights from this run on again, each from its staged records. Ids stay."""
-    hasher, changed = Hasher(nights.secret(db)), records.changed_after(db, code, since - 1)
-    former, written = Former(db, changed), []
-    try:
-        before = nights.last(db, code, WRITTEN, since)
-        records.rewind(db, code, since, before.day if before else "")
-        _restore(db, changed, since - 1, hasher)
-        for night in nights.of_region(db, code, since):
-            if night.state in (*WRITTEN, State.DOUBTFUL):
-                region = region_of(db, night)
-                with Stage(region, hasher, staging.items_of(db, night)) as stage:
-                    written.append(write(db, night, region, stage, former))
-    finally:
-        former.close()
-    return written
 
 
 def unmask(old: Entity, now: Entity, hasher: Hasher | None = None) -> Entity:
@@ -91,15 +94,6 @@ def unmask(old: Entity, now: Entity, hasher: Hasher | None = None) -> Entity:
     return old
 
 
-def _restore(db: Db, ids: Iterable[str], run: int, hasher: Hasher) -> None:
-    for batch in batched(ids):
-        stored, restored = records.by_id(db, batch), []
-        for number, version in records.as_of(db, batch, run).items():
-            entity = unmask(Entity.decode(version.data), Entity.decode(stored[number].data), hasher)
-            restored.append(stored[number]._replace(state=_state(entity), data=entity.encode()))
-        records.save(db, restored)
-
-
 def _usual(db: Db, night: Night) -> Json | None:
     """The last complete night's, with any later one's higher head count, or fill rates that were accepted."""
     fills, most, last = None, 0, None
@@ -111,7 +105,8 @@ def _usual(db: Db, night: Night) -> Json | None:
     return last.summary | {"seen": most} if last else None
 
 
-def _state(entity: Entity) -> records.State:
+def state_of(entity: Entity) -> records.State:
+    """Return the state under which this record is stored."""
     return records.State.GONE if entity.gone else records.State.PRESENT
 
 
@@ -141,11 +136,11 @@ class _Writer:
             olds = [(record, Entity.decode(record.data)) for record in records.by_id(db, batch).values()]
             self._save([(record, old, self._updater.close(root, old)) for record, old in olds])
         records.see(db, matches.found, night.day)
+        profiles.save(db, [profile.row(night.region) for profile in matches.profiles.values()])
         records.add_keys(db, matches.keys)
-        for signature, candidates in matches.held.items():
-            data = stage.entity([signature]).encode()
-            records.hold(db, Review(matching.review_id(signature), night.region, night.run, candidates, data))
-        return {**self._counts, "held": len(matches.held)}
+        for review in matches.reviews.values():
+            reviews.save(db, review)
+        return {**self._counts, "held": matches.held}
 
     def _save(self, updates: Iterable[tuple[Record | None, Entity | None, Entity]]) -> None:
         night, changed, versions = self._night, [], []
@@ -153,7 +148,7 @@ class _Writer:
             if new == old:
                 continue
             record = record or Record(new.id, night.region, "", night.run, night.day, None)
-            changed.append(record._replace(state=_state(new), data=new.encode()))
+            changed.append(record._replace(state=state_of(new), data=new.encode()))
             masked = self._updater.masked(self._root, new)
             if old is None or masked != self._updater.masked(self._root, old):
                 versions.append(Version(new.id, night.run, night.day, masked.encode()))

@@ -1,0 +1,66 @@
+"""What a night tells its user about its records, in sentences that hold no private value."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from gleanery.jobs.ingest.definitions.pages import RecordSpec
+from gleanery.jobs.ingest.definitions.region import Region
+from gleanery.jobs.ingest.definitions.schema import TODAY
+from gleanery.model.units import count
+
+MAX_SOURCES = 1000  # that are kept for one finding
+
+
+class Source(NamedTuple):
+    """Where a record stood. A URL may name a person, so it is looked up only when it is shown."""
+
+    capture: str
+    place: str = ""  # like "record 7" on a page of several
+
+
+class Finding(NamedTuple):
+    """A reason or a warning, with the places at which it can be seen."""
+
+    text: str
+    sources: Sequence[Source] = ()
+
+
+def rejections(region: Region, faults: Mapping[str, Sequence[Source]]) -> Iterator[Finding]:
+    """Yield a warning for each cause for which records were rejected."""
+    for fault, sources in faults.items():
+        yield Finding(f"rejected {count(len(sources), region.root.name)}: {fault}", sources[:MAX_SOURCES])
+
+
+def unmatched(region: Region, matched: Mapping[str, set[str]], pages: Mapping[str, str]) -> Iterator[Finding]:
+    """Yield a warning for each field of the definition that matched nothing all night.
+
+    Both mappings are by the name of a page: the fields that matched on any, and the first capture.
+    """
+    for name, found in matched.items():
+        for spec in region.pages[name].records:
+            for label, text in _unmatched(spec, found):
+                if label not in region.checks.min_fill:  # the region has said what it expects
+                    fix = f"See what the page has with 'gleanery try {region.code}'"
+                    yield Finding(f"{text}. {fix}", [Source(pages[name])])
+
+
+def _unmatched(spec: RecordSpec, matched: set[str]) -> Iterator[tuple[str, str]]:
+    own = spec.type
+    if spec.repeat.each and matched.isdisjoint(_labels(spec)):
+        yield own.name, f"no {own.name} was found on any page ({spec.repeat.each.where})"
+        return
+    for name, value in spec.fields.items():
+        if (label := f"{own.name}.{name}") not in matched:
+            effect = ""
+            if default := own.fields[name].default:
+                given = "the night's date" if default.text().lower() == TODAY else default.text()
+                effect = f", so each new {own.name} gets {given} in its place, marked as inferred"
+            yield label, f"{label} matched nothing on any page ({value.where}){effect}"
+    for child in spec.children:
+        yield from _unmatched(child, matched)
+
+
+def _labels(spec: RecordSpec) -> Iterator[str]:
+    yield from (f"{spec.type.name}.{name}" for name in spec.fields)
+    for child in spec.children:
+        yield from _labels(child)

@@ -1,0 +1,194 @@
+"""Profiles: each person as the site has described them, and how a night's record compares with one.
+
+A profile holds every key and every trait that one person was listed with. Which profile a listing
+belongs to depends on the site's pages alone. Which record a profile is written to depends on the
+decisions of `reviews.py` alone. That is why the order of decisions cannot change who is who.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from gleanery.jobs.ingest.definitions.schema import EntityType
+from gleanery.jobs.ingest.records import traits
+from gleanery.jobs.ingest.records.entities import Entity, Hasher
+from gleanery.jobs.ingest.records.keys import Key
+from gleanery.jobs.ingest.records.staging import Seen
+from gleanery.jobs.ingest.records.traits import Trait
+from gleanery.store import profiles, records
+from gleanery.store.database import Db, batched
+
+
+class Likeness(IntEnum):
+    """What follows from comparing a listing with a profile that shares a key with it."""
+
+    OTHER = 0  # it is someone else
+    UNSURE = 1  # a person must decide
+    CORRECTED = 2  # it is the same person, and the site has corrected one value
+    SAME = 3
+
+
+@dataclass(slots=True, eq=False)
+class Profile:
+    """One person's keys and traits. Its id is that of their record, unless a decision says otherwise."""
+
+    id: str
+    run: int  # the first that listed them
+    is_active: bool = True  # false after a rewind, until they are met again and get this id back
+    history: list[tuple[int, str, Trait]] = field(default_factory=list)  # each with its run and its field
+    kinds: set[int] = field(default_factory=set)  # the declared keys that it has values of
+    hashes: set[int] = field(default_factory=set)  # those values
+
+    def traits(self, name: str) -> list[Trait]:
+        """Return every value that this field has had."""
+        return [trait for _, own, trait in self.history if own == name]
+
+    def has(self, key: Key) -> bool:
+        """Return whether it was ever listed with this value of the key."""
+        return not self.hashes.isdisjoint(key.sought)
+
+    def contradicts(self, key: Key) -> bool:
+        """Return whether it has values of the key, and this is none of them."""
+        return key.kind in self.kinds and not self.has(key)
+
+    def is_listed_as(self, seen: Seen) -> bool:
+        """Return whether it has had these very traits before, letter for letter."""
+        return all(trait in self.traits(name) for name, trait in seen.traits.items())
+
+    def knows_less_than(self, seen: Seen) -> bool:
+        """Return whether the listing fills a key or a field that this profile has never had."""
+        has_all = all(key.kind in self.kinds for key in seen.keys) and all(map(self.traits, seen.traits))
+        return not has_all
+
+    def row(self, region: str) -> profiles.Row:
+        """Return it as it is stored. Its keys are stored apart, so that they can be looked up."""
+        changed = max((run for run, _, _ in self.history), default=self.run)
+        return profiles.Row(self.id, region, self.run, changed, self.is_active, self.history)
+
+    @classmethod
+    def of_row(cls, row: profiles.Row) -> "Profile":
+        """Return a stored profile, without its keys."""
+        history = [(run, name, Trait.decode(trait)) for run, name, trait in row.traits]
+        return cls(row.id, row.run, row.is_active, history)
+
+
+class Comparison(NamedTuple):
+    """A listing beside one profile."""
+
+    profile: Profile
+    likeness: Likeness
+    is_similar: bool  # false if they have nothing in common but a key, as when an id is used again
+    shared: tuple[bool, ...]  # for each of the listing's keys, the strongest first, whether both have it
+
+
+class Index:
+    """The profiles that share a key with any of a night's listings."""
+
+    def __init__(self, db: Db, root: EntityType, hasher: Hasher, listed: Iterable[Seen]) -> None:
+        owners = records.owners(db, (value for seen in listed for key in seen.keys for value in key.sought))
+        self.by_id = {profile.id: profile for profile in load(db, root, hasher, owners)}
+        self._by_hash: dict[int, list[Profile]] = defaultdict(list)
+        for key in records.keys(db, self.by_id):
+            self.add(self.by_id[key.record], key.kind, key.hash)
+
+    def add(self, profile: Profile, kind: int, value: int) -> bool:
+        """File a profile under a value of a key, and return whether that is new."""
+        if value in profile.hashes:
+            return False
+        profile.kinds.add(kind)
+        profile.hashes.add(value)
+        self._by_hash[value].append(profile)
+        return True
+
+    def sharing_a_key(self, seen: Seen) -> list[Profile]:
+        """Return the profiles that have a key of this listing, the newest first."""
+        values = (value for key in seen.keys for value in key.sought)
+        found = {profile for value in values for profile in self._by_hash.get(value, ())}
+        current = (profile for profile in found if self.by_id[profile.id] is profile)
+        return sorted(current, key=lambda profile: (-profile.run, profile.id))
+
+
+def load(db: Db, root: EntityType, hasher: Hasher, ids: Iterable[str]) -> Iterable[Profile]:
+    """Yield stored profiles. Those from format 1 have no traits, and get them from their records."""
+    names = traits.fields(root)
+    for batch in batched(ids):
+        found = list(map(Profile.of_row, profiles.by_id(db, batch)))
+        stored = records.by_id(db, [profile.id for profile in found if names and not profile.history])
+        for profile in found:
+            if (record := stored.get(profile.id)) and record.state != records.State.ERASED:
+                own = traits.of(root, Entity.decode(record.data), names)
+                profile.history = [(profile.run, name, t.hashed(hasher.trait)) for name, t in own.items()]
+            yield profile
+
+
+def rewind(db: Db, region: str, run: int) -> None:
+    """Take back what this run and later ones added to the region's profiles."""
+    for batch in batched(profiles.changed_since(db, region, run)):
+        changed = list(map(Profile.of_row, profiles.by_id(db, batch)))
+        for profile in changed:
+            if profile.run >= run:
+                profile.is_active = False
+            elif profile.is_active:
+                profile.history = [entry for entry in profile.history if entry[0] < run]
+        profiles.save(db, [profile.row(region) for profile in changed])
+    profiles.remove_keys_since(db, region, run)
+
+
+def reduce_to_hashes(db: Db, region: str, ids: Iterable[str]) -> None:
+    """Keep one hash of each whole value of erased people, and none of the single words of their names."""
+    erased = list(map(Profile.of_row, profiles.by_id(db, ids)))
+    for profile in erased:
+        profile.history = [(run, name, t._replace(words=(), given=0)) for run, name, t in profile.history]
+    profiles.save(db, [profile.row(region) for profile in erased])
+
+
+def compare(
+    seen: Seen, profile: Profile, key_fields: Collection[str], tonight: Mapping[str, Trait] | None
+) -> Comparison:
+    """Compare a listing with a profile. `tonight` has its traits if this night has listed it already."""
+    known = {name: traits.fullest(profile.traits(name)) for name in seen.traits}
+    known |= {name: [trait] for name, trait in (tonight or {}).items() if name in known}
+    differing = {n for n, own in known.items() if own and not any(map(seen.traits[n].agrees, own))}
+    agreeing = {name for name, own in known.items() if own and name in key_fields} - differing
+    is_related = all(any(map(seen.traits[name].overlaps, known[name])) for name in differing)
+    shared = [key for key in seen.keys if profile.has(key)]
+    stronger = seen.keys[: seen.keys.index(shared[0])]
+    has_other_id = any(key.is_own and key.is_id and profile.contradicts(key) for key in stronger)
+
+    # The likeness if one value was corrected. A correction cannot stand beside the value that it corrects.
+    is_same_stay = any(key.is_id and not key.is_own for key in shared)
+    is_firm = not all(key.is_guess for key in shared)
+    if has_other_id:
+        likeness = _with_another_id(seen, shared) if is_firm and not differing else Likeness.OTHER
+        likeness = likeness if agreeing and tonight is None else Likeness.OTHER
+    elif not profile.history:  # erased in format 1, so only its keys are left to compare
+        is_contradicted = any(key.is_own and profile.contradicts(key) for key in seen.keys)
+        likeness = Likeness.UNSURE if is_contradicted else Likeness.SAME
+    elif not differing:
+        # Of two who are both listed tonight, one who differs in any key shares no more than a guess.
+        is_namesake = tonight is not None and not is_firm and any(map(profile.contradicts, seen.keys))
+        likeness = Likeness.OTHER if is_namesake else Likeness.SAME
+    elif tonight is not None:
+        likeness = Likeness.UNSURE if any(key.is_id for key in shared) else Likeness.OTHER
+    elif len(differing) == 1 and agreeing and is_related and is_firm:
+        (name,) = differing
+        # Twins differ in the given name alone and namesakes in the birthdate, so those take more proof.
+        is_surname = any(map(seen.traits[name].has_given_names_of, known[name]))
+        is_exact = not any(seen.traits[other].is_guess for other in agreeing)
+        is_proven = is_same_stay or (is_exact and (is_surname or name not in key_fields))
+        likeness = Likeness.CORRECTED if is_proven else Likeness.UNSURE
+    else:
+        likeness = Likeness.UNSURE
+    is_similar = bool(agreeing) or (len(differing.intersection(key_fields)) < 2 and is_related)
+    return Comparison(profile, likeness, is_similar, tuple(map(profile.has, seen.keys)))
+
+
+def _with_another_id(seen: Seen, shared: list[Key]) -> Likeness:
+    """Return the likeness of a listing that differs from a profile in the site's id and in nothing else."""
+    of_children = [key for key in shared if not key.is_own]
+    if any(key.is_id for key in of_children):
+        return Likeness.CORRECTED
+    is_another_stay = not of_children and not all(key.is_own for key in seen.keys)
+    return Likeness.OTHER if is_another_stay else Likeness.UNSURE

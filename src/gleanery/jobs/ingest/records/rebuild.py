@@ -1,0 +1,89 @@
+"""A region's history, written again from its staged drafts after a decision, an acceptance or a redo."""
+
+from collections.abc import Iterable
+
+from gleanery.jobs.ingest.definitions.catalogue import region_of
+from gleanery.jobs.ingest.records import profiles, staging, writing
+from gleanery.jobs.ingest.records.entities import Entity, Hasher
+from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.jobs.ingest.records.writing import Former
+from gleanery.model.progress import log
+from gleanery.store import nights, records, reviews
+from gleanery.store import profiles as stored_profiles
+from gleanery.store.database import Db, batched
+from gleanery.store.nights import WRITTEN, Night, State
+
+_JUDGED = (*WRITTEN, State.DOUBTFUL)
+
+
+def rebuild(db: Db, code: str, since: int) -> list[Night]:
+    """Write a region's nights from this run on again, and return all that were written. Ids stay.
+
+    A record's private values and the day on which it was last seen have no history to rewind to. If
+    the nights from `since` on no longer show them, they are found by starting at its first night.
+    """
+    while True:
+        first = next((night for night in nights.of_region(db, code, since) if night.state in _JUDGED), None)
+        if first is None:
+            return []
+        changed = records.changed_after(db, code, since - 1)
+        written = _write_again(db, first, changed)
+        unlisted = set(records.without_last_seen(db, code))
+        stale = [
+            record.first_run
+            for batch in batched({*changed, *unlisted})
+            for record in records.by_id(db, batch).values()
+            if record.first_run < since and (record.id in unlisted or _lacks_values(record))
+        ]
+        if not stale:
+            return written
+        since = min(stale)
+
+
+def upgrade(db: Db, code: str) -> list[Night]:
+    """Match a region's nights from format 1 again by today's rules, if it has any, and return all nights.
+
+    Format 1 stored a decision under the site's id alone, so its records may hold two people's facts.
+    """
+    first = next((night for night in nights.of_region(db, code) if night.state in _JUDGED), None)
+    if first is None or writing.DOUBTS in first.summary:
+        return []
+    log.info("%s was stored by an older gleanery, so all of its nights are matched again.", code)
+    if last := nights.last(db, code, WRITTEN):
+        # The rewind removes the records, so their traits are taken now.
+        ids, hasher = stored_profiles.changed_since(db, code, 0), Hasher(nights.secret(db))
+        for batch in batched(profiles.load(db, region_of(db, last).root, hasher, ids)):
+            stored_profiles.save(db, [profile.row(code) for profile in batch])
+    return rebuild(db, code, first.run)
+
+
+def _write_again(db: Db, first: Night, changed: list[str]) -> list[Night]:
+    code, since = first.region, first.run
+    hasher, former, written = Hasher(nights.secret(db)), Former(db, changed), []
+    try:
+        profiles.rewind(db, code, since)
+        records.rewind(db, code, since, first.day)
+        _restore(db, changed, since - 1, hasher)
+        for night in nights.of_region(db, code, since):
+            if night.state in _JUDGED:
+                region = region_of(db, night)
+                with Stage(region, hasher, staging.items_of(db, night)) as stage:
+                    written.append(writing.write(db, night, region, stage, former))
+    finally:
+        former.close()
+    reviews.close_unlisted(db, code)
+    return written
+
+
+def _restore(db: Db, ids: Iterable[str], run: int, hasher: Hasher) -> None:
+    """Put each record back as it was after this run."""
+    for batch in batched(ids):
+        stored, restored = records.by_id(db, batch), []
+        for number, version in records.as_of(db, batch, run).items():
+            entity = writing.unmask(Entity.decode(version.data), Entity.decode(stored[number].data), hasher)
+            restored.append(stored[number]._replace(state=writing.state_of(entity), data=entity.encode()))
+        records.save(db, restored)
+
+
+def _lacks_values(record: records.Record) -> bool:
+    return any(cell.mask for _, one, _ in Entity.decode(record.data).walk("") for cell in one.cells.values())

@@ -1,0 +1,147 @@
+"""Traits: the values that say who a record is about, such as a name, a birthdate and a sex.
+
+Two traits agree if they could be the same person's, as "ROE, ANN" and "Ann M. Roe" could. They are
+stored as keyed hashes, so that people can be told apart on any past night, although history keeps no
+private value.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from gleanery.jobs.ingest.definitions.schema import EntityType, Field
+from gleanery.jobs.ingest.records import keys
+from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity
+
+_NOT_FROM_THE_SITE = (Basis.DEFAULT, Basis.ABSENCE)
+_SPELLED = ("name", "text")  # the types that are compared word by word
+
+
+class Word(NamedTuple):
+    """A word of a name, with its first letter, since a hash of the word does not show that."""
+
+    text: str
+    initial: str
+
+    def fits(self, other: "Word") -> bool:
+        """Return whether the words are equal, or one is the other's initial."""
+        return self.text in (other.text, other.initial) or self.initial == other.text
+
+
+class Trait(NamedTuple):
+    """One field's value, in the forms by which it is compared."""
+
+    forms: tuple[str, ...]
+    sought: tuple[str, ...]  # the forms that the same value may have had before
+    is_guess: bool = False
+    words: tuple[Word, ...] = ()  # of a name or a text, with any given names first
+    given: int = 0  # how many of the words are known to be given names
+
+    def agrees(self, other: "Trait") -> bool:
+        """Return whether both could describe one person."""
+        if not set(self.sought).isdisjoint(other.forms):
+            return True
+        if self.given and other.given and not self.words[0].fits(other.words[0]):
+            return False
+        return _abbreviates(self.words, other.words) or _abbreviates(other.words, self.words)
+
+    def overlaps(self, other: "Trait") -> bool:
+        """Return whether two names share a word. An erased name keeps no words, so it always may."""
+        own, others = ({word.text for word in trait.words} for trait in (self, other))
+        return not (own and others and own.isdisjoint(others))
+
+    def has_given_names_of(self, other: "Trait") -> bool:
+        """Return whether two names can differ in nothing but the surname."""
+        return self.given > 0 and self.words[: self.given] == other.words[: other.given]
+
+    def hashed(self, hash_of: Callable[[str], str]) -> "Trait":
+        """Return the trait with a hash in place of each text."""
+        return self._replace(
+            forms=tuple(map(hash_of, self.forms)),
+            sought=tuple(map(hash_of, self.sought)),
+            words=tuple(Word(*map(hash_of, word)) for word in self.words),
+        )
+
+    @classmethod
+    def decode(cls, data: Sequence[Any]) -> "Trait":
+        """Return the trait that was stored as this JSON list."""
+        forms, sought, is_guess, words, given = data
+        return cls(tuple(forms), tuple(sought), is_guess, tuple(itertools.starmap(Word, words)), given)
+
+
+def key_fields(root: EntityType) -> set[str]:
+    """Return the record's own fields that are in a key and are no id, such as a name and a birthdate."""
+    described = (paths for paths in root.keys if not keys.is_id(root, paths))
+    return {path[0] for paths in described for path in paths if len(path) == 1}
+
+
+def fields(root: EntityType) -> set[str]:
+    """Return the fields that say who a record is about."""
+    return key_fields(root) | {name for name, field in root.fields.items() if field.identifies}
+
+
+def of(root: EntityType, record: Entity, names: Iterable[str]) -> dict[str, Trait]:
+    """Return a trait for each of these fields that the site has filled."""
+    cells = ((name, record.cells.get(name)) for name in sorted(names))
+    found = ((name, _trait(root.fields[name], cell)) for name, cell in cells if cell)
+    return {name: trait for name, trait in found if trait}
+
+
+def contradictions(root: EntityType, records: Sequence[Entity]) -> list[str]:
+    """Return the fields in which these drafts cannot all be about one person."""
+    if len(records) < 2:
+        return []
+    names = fields(root) | {name for name, field in root.fields.items() if field.type == "name"}
+    described = [of(root, record, names) for record in records]
+    distinct = {name: {traits[name] for traits in described if name in traits} for name in sorted(names)}
+    return [
+        name
+        for name, traits in distinct.items()
+        if not all(one.agrees(other) for one, other in itertools.combinations(traits, 2))
+    ]
+
+
+def fullest(traits: Sequence[Trait]) -> list[Trait]:
+    """Return the traits of which none is a fuller form.
+
+    Once "ROE, ANN" is known, an earlier "ROE, A" must no longer let "ROE, ABE" pass for her.
+    """
+    return [
+        trait
+        for trait in traits
+        if not any(_detail(other) > _detail(trait) and other.agrees(trait) for other in traits)
+    ]
+
+
+def _trait(field: Field, cell: Cell) -> Trait | None:
+    if cell.value is None or cell.basis in _NOT_FROM_THE_SITE:
+        return None
+    if field.type not in _SPELLED:
+        if str(cell.value).upper().endswith("UNKNOWN"):  # the site says that it does not know
+            return None
+        forms, sought = keys.forms(field, cell)
+        return Trait(tuple(forms), tuple(sought), cell.basis == Basis.AGE)
+    surname, _, given = str(cell.value).partition(",") if field.type == "name" else (str(cell.value), "", "")
+    if not (words := keys.words(f"{given} {surname}")):
+        return None
+    whole = ("".join(words),)  # so that O'BRIEN is OBRIEN
+    return Trait(whole, whole, False, tuple(Word(word, word[0]) for word in words), len(keys.words(given)))
+
+
+def _abbreviates(short: Sequence[Word], long: Sequence[Word]) -> bool:
+    """Return whether each word of the short name is another word of the long one, or its initial."""
+    unused, initials = list(long), []
+    for word in short:
+        if word in unused:
+            unused.remove(word)
+        else:
+            initials.append(word)
+    for word in initials:
+        if (partner := next((other for other in unused if word.fits(other)), None)) is None:
+            return False
+        unused.remove(partner)
+    return bool(short)
+
+
+def _detail(trait: Trait) -> tuple[bool, int, int]:
+    return not trait.is_guess, sum(word.text != word.initial for word in trait.words), len(trait.words)
