@@ -76,7 +76,7 @@ def _check_project(folder: Path, path: Path) -> None:
     import os
 
     from gleanery.cli import screen
-    from gleanery.jobs.ingest import job
+    from gleanery.jobs.ingest import job, opening
     from gleanery.jobs.ingest.definitions.project import Project
     from gleanery.model.progress import log
     from gleanery.model.units import count
@@ -89,6 +89,8 @@ def _check_project(folder: Path, path: Path) -> None:
     regions = job.order_for(
         Project.open(folder), codes, os.environ.get("GLEANERY_CONTACT"), None, new_run=False
     ).regions
+    opening.warn_of_passwords(regions)
+    opening.read_variables(regions)
     if silent := [region.code for region in regions if not region.has_terms]:
         more = f" and {len(silent) - 3:,} more" if len(silent) > 3 else ""
         log.info(

@@ -8,12 +8,14 @@ from gleanery.engine.bursts import Bursts
 from gleanery.engine.cohorts import Cohorts, Watch
 from gleanery.engine.commit import Step
 from gleanery.engine.manners import Manners
+from gleanery.engine.redaction import Redactor, for_storage
 from gleanery.engine.replay import Replay
 from gleanery.engine.revisits import Revisits
 from gleanery.engine.scheduler import Turn
 from gleanery.fetch import retry
 from gleanery.fetch.browser import Browser
 from gleanery.fetch.http import Fetcher
+from gleanery.fetch.substitution import Substitution
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
@@ -38,11 +40,12 @@ class Visitor:
         manners: Manners,
         replay: Replay,
         revisits: Revisits,
+        redactor: Redactor,
         watch: Watch,
     ) -> None:
         self._settings, self._handler, self._steering, self._watch = settings, handler, steering, watch
         self._fetcher, self._manners, self._replay = fetcher, manners, replay
-        self._revisits, self._browser = revisits, Browser(settings)
+        self._revisits, self._redactor, self._browser = revisits, redactor, Browser(settings)
         self._cohorts, self.bursts = Cohorts(watch), Bursts()
 
     async def close(self) -> None:
@@ -61,12 +64,16 @@ class Visitor:
     async def fetch(self, task: Task, turn: Turn, crawl_delay: float) -> Capture:
         """Ask the site, and set the turn's next allowed time."""
         turn.delay = max(self._settings.delays.get(task.request.profile, self._settings.delay), crawl_delay)
-        earlier = (
-            await asyncio.to_thread(self._revisits.earlier, task.request) if self._settings.revisits else None
-        )
+        # An archived body has placeholders, so it cannot stand in for one that repeats a secret.
+        may_revisit = self._settings.revisits and not self._redactor.concerns(task.request)
+        earlier = await asyncio.to_thread(self._revisits.earlier, task.request) if may_revisit else None
         try:
             request = earlier.ask(task.request) if earlier else task.request
-            capture = await self._fetcher.fetch(request, self._steering.unwanted)
+            capture = await (
+                self._send_with_secrets(request)
+                if request.grants
+                else self._fetcher.fetch(request, self._steering.unwanted)
+            )
         finally:  # also when a stop cancels the fetch
             turn.ended = time.monotonic()
             turn.due = turn.ended + turn.delay
@@ -87,7 +94,30 @@ class Visitor:
 
     async def read(self, task: Task, turn: Turn, capture: Capture) -> Step:
         await self.bursts.wait()
-        return await self._conclude(task, turn, capture)
+        if self._redactor.concerns(task.request):
+            request, redacted = await asyncio.to_thread(self._redactor.redact, task.request, capture)
+            step = for_storage(await self._conclude(replace(task, request=request), turn, redacted))
+        else:
+            step = await self._conclude(task, turn, capture)
+        return await self._keep_passwords(step, turn, capture) if step.outcome.passwords else step
+
+    async def _send_with_secrets(self, request: Request) -> Capture:
+        substitution = Substitution(request, self._redactor.values(request, request.grants))
+        if failure := substitution.refusal():
+            return Capture(request.url, failure=failure)
+        sent, archived = substitution.for_the_wire(), substitution.for_the_archive()
+        return await self._fetcher.fetch(sent, self._steering.unwanted, archived)
+
+    async def _keep_passwords(self, step: Step, turn: Turn, capture: Capture) -> Step:
+        """Remember the passwords that a page's forms send. If it shows one, read it again without that."""
+        task, passwords = step.task, step.outcome.passwords or {}
+        self._redactor.remember(passwords)
+        request, redacted = await asyncio.to_thread(self._redactor.redact, task.request, capture, passwords)
+        if passwords.keys().isdisjoint(request.grants):
+            return step
+        step = for_storage(await self._conclude(replace(task, request=request), turn, redacted))
+        self._redactor.remember(step.outcome.passwords or {})
+        return step
 
     async def replay(self, task: Task, turn: Turn) -> Step:
         if self._replay.is_offline:  # no site is kept waiting, and a thread would cost more than the read

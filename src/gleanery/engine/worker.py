@@ -15,6 +15,7 @@ from gleanery.engine import cohorts
 from gleanery.engine.bursts import LAPS, standstill
 from gleanery.engine.commit import Batch, Committer, Step
 from gleanery.engine.manners import Manners
+from gleanery.engine.redaction import Redactor
 from gleanery.engine.replay import Replay
 from gleanery.engine.revisits import Revisits
 from gleanery.engine.scheduler import AHEAD, TURN, Plan, Scheduler, Turn
@@ -80,8 +81,17 @@ class Worker:
         fetcher = Fetcher(run.settings, work.secrets, workspace.scratch, connections)
         replay = Replay(workspace, run.id, work.archive)
         self._manners, revisits = Manners(workspace, run, replay), Revisits(workspace, run.job)
+        redactor = Redactor(run.settings, work.secrets)
         self._visitor = Visitor(
-            run.settings, work.handler, work.steering, fetcher, self._manners, replay, revisits, watch
+            run.settings,
+            work.handler,
+            work.steering,
+            fetcher,
+            self._manners,
+            replay,
+            revisits,
+            redactor,
+            watch,
         )
 
         self._thread = concurrent.futures.ThreadPoolExecutor(1)

@@ -101,13 +101,16 @@ class Fetcher:
         self._names.close()
         await self._multi.aclose()
 
-    async def fetch(self, request: Request, unwanted: Unwanted) -> Capture:
-        """Make the request once, and follow no redirect. What goes wrong is in the capture."""
+    async def fetch(self, request: Request, unwanted: Unwanted, archived: Request | None = None) -> Capture:
+        """Make the request once, and follow no redirect. What goes wrong is in the capture.
+
+        If the request holds secrets, `archived` is what the capture is to show as sent.
+        """
         url, began = request.url, time.time()
         if self._routes.refuses(url):
             return Capture(url, failure=_private(url))
         proxy = self._routes.proxy(url, request.profile)
-        message = self._messages.build(request, began)
+        message = self._messages.build(request, began, archived)
         try:
             pinned = [] if proxy else await self._names.pin(url, self._settings.connect_timeout)
         except OSError as error:

@@ -33,7 +33,20 @@ class Messages:
             if pair.strip()
         )
 
-    def build(self, request: Request, now: float) -> Message:
+    def build(self, request: Request, now: float, archived: Request | None = None) -> Message:
+        """Return the message for a request. With `archived`, its record is made from that instead."""
+        message = self._build(request, now)
+        if archived is None:
+            return message
+        shown = self._build(archived, now)
+        changed = ["target"] * (archived.url != request.url)
+        changed += [
+            line.partition(b":")[0].decode().lower() for line in message.lines if line not in shown.lines
+        ]
+        changed += ["body"] * (archived.body != request.body)
+        return Message(message.lines, shown.record, tuple(dict.fromkeys([*shown.redacted, *changed])))
+
+    def _build(self, request: Request, now: float) -> Message:
         url = request.url
         fields = {name.lower(): (name, value, value) for name, value in self._plain(request)}
         for domain, name, value in self._headers:

@@ -142,6 +142,7 @@ class Capture:
     address: str = ""
     truncated: str = ""  # a value of WARC-Truncated
     redacted: tuple[str, ...] = ()  # the header fields that secrets were taken out of
+    echoed: tuple[str, ...] = ()  # the response's fields, and "body", that repeated a secret
     rendered_from: str = ""  # the capture that a browser made this one from
     copied_from: str = ""  # the record in another archive that this one repeats
     revisit: Revisit | None = None

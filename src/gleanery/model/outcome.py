@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from gleanery.model import urls
 from gleanery.model.capture import Capture, Head
 from gleanery.model.failure import Failure, Kind
+from gleanery.model.references import Grant
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
 
 
@@ -45,6 +46,7 @@ class Outcome:
     failure: Failure | None = None
     excused: bool = False  # its capture's failure is none, as for a file that most sites lack
     note: str = ""  # for `why`
+    passwords: Mapping[Grant, str] | None = None  # that its requests refer to. They stay in memory
 
     @classmethod
     def of_redirect(cls, request: Request, location: str, status: int = 303) -> "Outcome":

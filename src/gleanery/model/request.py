@@ -4,10 +4,11 @@ import hashlib
 import zlib
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from gleanery.model import urls
 from gleanery.model.cookies import Jar
+from gleanery.model.references import Grant, bytes_to_placeholders, to_placeholders
 
 MAX_REDIRECTS = 20  # as in the Fetch standard
 
@@ -15,6 +16,7 @@ MAX_REDIRECTS = 20  # as in the Fetch standard
 ARCHIVE_QUEUES = tuple(f"(archive {number})" for number in range(64))  # so that processes can share the work
 BROWSER_QUEUE = "(browser)"
 _LOCAL = frozenset((*ARCHIVE_QUEUES, BROWSER_QUEUE))
+_INHERITED = ("scope", "cookies", "grants", "queue", "profile", "reuse")
 
 Json = dict[str, Any]
 
@@ -27,9 +29,19 @@ class Role(StrEnum):
     ROBOTS = "robots"
 
 
+class Unredacted(NamedTuple):
+    """What was taken out of a request that submits a password field. It is never stored."""
+
+    passwords: dict[Grant, str]
+    request: "Request"  # with the passwords in it, as the first release stored such a request
+
+
 @dataclass(slots=True)  # never changed; not frozen only because that makes each link cost more
 class Request:
-    """Within a run, two requests are one when scope, role, tag, method, URL and body agree."""
+    """Within a run, two requests are one when scope, role, tag, method, URL and body agree.
+
+    References to secrets count as their placeholders, so a request is found again without its tokens.
+    """
 
     url: str
     method: str = "GET"
@@ -49,10 +61,12 @@ class Request:
     via: tuple[str, ...] = ()  # the identities that redirected here
     reuse: bool = False  # look in the archive before asking the site
     source: str = ""  # the capture to render
+    grants: tuple[Grant, ...] = ()  # the secrets that its references may be replaced by
+    unredacted: Unredacted | None = field(default=None, repr=False)
 
     @property
     def identity(self) -> str:
-        return self.alias or self.url
+        return self.alias or (to_placeholders(self.url) if self.grants else self.url)
 
     @property
     def first_queue(self) -> str:
@@ -68,23 +82,27 @@ class Request:
 
     @property
     def fingerprint(self) -> int:
-        return fingerprint(self.url, self.method, self.body, rendered=self.role is Role.RENDER)
+        url, body = self.url, self.body
+        if self.grants:
+            url, body = to_placeholders(url), bytes_to_placeholders(body)
+        return fingerprint(url, self.method, body, rendered=self.role is Role.RENDER)
 
     def key(self, run: int) -> int:
         # A redirect back to an earlier URL is a new request: it carries the cookie that was just set.
         lap = self.via.count(identity := self.identity)
-        return digest(
-            f"{run}\n{self.scope}\n{self.role}\n{self.tag}\n{lap}\n{self.method}\n{identity}", self.body
-        )
+        body = bytes_to_placeholders(self.body) if self.grants else self.body
+        return digest(f"{run}\n{self.scope}\n{self.role}\n{self.tag}\n{lap}\n{self.method}\n{identity}", body)
 
     def child(self, url: str, **fields: Any) -> "Request":
-        """A request that this one's page leads to, in the same scope and with its cookies."""
-        inherited = {name: getattr(self, name) for name in ("scope", "cookies", "queue", "profile", "reuse")}
+        """A request that this one's page leads to, in the same scope and with its cookies and grants."""
+        inherited = {name: getattr(self, name) for name in _INHERITED}
         return Request(url, referrer=self.url, **inherited | fields)
 
     def redirect(self, url: str, status: int = 303) -> "Request":
         """The next hop, changed as the Fetch standard says."""
         hop = replace(self, url=url, alias="", via=(*self.via, self.identity))
+        if clear := self.unredacted:
+            hop = replace(hop, unredacted=clear._replace(request=clear.request.redirect(url, status)))
         dropped = {"authorization"} if urls.origin(url) != urls.origin(self.url) else set()
         if (status == 303 and self.method != "HEAD") or (status in (301, 302) and self.method == "POST"):
             hop = replace(hop, method="GET", body=b"")

@@ -18,3 +18,6 @@ class Secrets:
     cookies: Jar = ()
     proxy: str | None = None
     proxies: dict[str, str] = field(default_factory=dict)  # in its place, by the request's profile
+    # These two are by the request's profile too. A request gets one only by a reference and a grant.
+    variables: dict[str, dict[str, str]] = field(default_factory=dict)  # from the environment, by name
+    fixed: dict[str, list[str]] = field(default_factory=dict)  # what a definition may put in a password field

@@ -8,7 +8,7 @@ from urllib.parse import quote_plus
 
 import webencodings
 
-from gleanery.model import urls
+from gleanery.model import references, urls
 from gleanery.model.errors import ContentError
 from gleanery.model.request import digest
 from gleanery.page import postback
@@ -30,6 +30,8 @@ class Click(NamedTuple):
     body: bytes = b""
     content_type: str = ""
     button: str = ""
+    passwords: tuple[tuple[str, str], ...] = ()  # a token and the value, for each password field
+    redacted: "Click | None" = None  # the same request, with references for those values
 
 
 def click(tree: Tree, match: Match, fill: Fill) -> Click | None:
@@ -78,11 +80,25 @@ def _link(tree: Tree, reference: str) -> Click | None:
 
 
 def _submit(tree: Tree, form: Element, button: Element | None, fill: Fill) -> Click:
+    entries = [(_crlf(name), _crlf(value)) for name, value in _entries(tree, form, button, fill)]
+    submission = _submission(tree, form, button, entries)
+    private = {control.attr("name") for control in _controls(tree, form) if _type(control) == "password"}
+    passwords = []
+    for place, (name, value) in enumerate(entries if private else ()):
+        if name in private and value:
+            passwords.append((token := references.new_token(), value))
+            if not references.names_in(value):  # which would be redacted already
+                entries[place] = name, references.reference(references.PASSWORD, token)
+    if not passwords:
+        return submission
+    return submission._replace(passwords=tuple(passwords), redacted=_submission(tree, form, button, entries))
+
+
+def _submission(tree: Tree, form: Element, button: Element | None, entries: Entries) -> Click:
     def setting(name: str) -> str:
         own = button.attr(f"form{name}") if button is not None else None
         return ((form.attr(name) or "") if own is None else own).strip()
 
-    entries = [(_crlf(name), _crlf(value)) for name, value in _entries(tree, form, button, fill)]
     labels = (*re.split(r"[\s,]+", form.attr("accept-charset") or ""), tree.page.encoding)
     encoding = next((found.name for found in map(webencodings.lookup, labels) if found), "utf-8")
     encoding = "utf-8" if encoding.startswith("utf-16") else encoding
@@ -169,7 +185,8 @@ def _submits(control: Element) -> bool:
 
 
 def _multipart(entries: Entries, encoding: str) -> tuple[bytes, str]:
-    boundary = f"----gleanery{abs(digest(repr(entries))):x}"  # not random, so that the archive can answer it
+    # The boundary is not random, so that the archive can answer the request.
+    boundary = f"----gleanery{abs(digest(references.to_placeholders(repr(entries)))):x}"
     escapes = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
     parts = (
         f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(escapes)}"\r\n\r\n{value}\r\n'
@@ -185,4 +202,6 @@ def _crlf(text: str) -> str:
 
 
 def _encode(text: str, encoding: str) -> bytes:
-    return bytes(webencodings.encode(text, encoding, errors="xmlcharrefreplace"))
+    return bytes(
+        webencodings.encode(references.in_charset(text, encoding), encoding, errors="xmlcharrefreplace")
+    )

@@ -1,7 +1,7 @@
 """ASP.NET's postbacks: the links that submit a form, and the replies that hold only a part of a page."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from html import escape
 from urllib.parse import parse_qsl, unquote
 
@@ -53,6 +53,23 @@ def whole_page(reply: str, request: Request) -> str:
         fields.pop(control.attr("name") or "", None)
     hidden = (f'<input type="hidden" name="{escape(n)}" value="{escape(v)}">' for n, v in fields.items())
     return f'<form method="post" action="{escape(action)}">{"".join(hidden)}{panels}</form>'
+
+
+def rewrite_parts(reply: bytes, rewrite: Callable[[bytes], bytes]) -> bytes | None:
+    """Return a partial update with each part rewritten and its length put right, or None if it is not one."""
+    if not is_partial(reply[:4096].decode("latin-1")):
+        return None
+    try:
+        parts = list(_parts(reply.decode()))
+    except (UnicodeDecodeError, ContentError):
+        return None
+    rewritten = [(kind, name, rewrite(content.encode()).decode()) for kind, name, content in parts]
+    if rewritten == parts:
+        return reply
+    return "".join(
+        f"{len(content.encode('utf-16-le')) // 2}|{kind}|{name}|{content}|"
+        for kind, name, content in rewritten
+    ).encode()
 
 
 def _parts(reply: str) -> Iterator[tuple[str, str, str]]:

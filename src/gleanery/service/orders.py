@@ -1,7 +1,7 @@
 """Jobs that come from someone other than the operator.
 
-An order holds texts and numbers alone. It names no file and no function, and only the operator
-says which private addresses its run may reach.
+An order holds texts and numbers alone. It names no file, function or environment variable, and only
+the operator says which private addresses its run may reach.
 """
 
 import json
@@ -159,8 +159,11 @@ class Ingest(Model):
         order = ingest_job.order_for(
             project, self.regions, self.contact or policy.contact, None, deadline, new_run=True
         )
-        if self.definition and (proxy := order.regions[0].proxy):
-            raise proxy.error("can be used only in a project on the server's disk. Remove it.")
+        if self.definition:  # before any variable is read, so that no answer tells which ones are set
+            if proxy := order.regions[0].proxy:
+                raise proxy.error("can be used only in a project on the server's disk. Remove it.")
+            if use := next(iter(order.regions[0].secrets.values()), None):
+                raise use.error("uses env(), which only a project on the server's disk may. Remove it.")
         ingest_opening.secrets_for(order.regions, None)
         codes = {one.code for one in order.regions}
         with workspace.store.read() as db:  # a stopped run's process may have left before it ended its nights

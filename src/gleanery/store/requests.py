@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from gleanery.model import urls
 from gleanery.model.cookies import Cookie
 from gleanery.model.failure import Failure, Kind
+from gleanery.model.references import Grant, to_placeholders
 from gleanery.model.request import Json, Request, Role, Task
 from gleanery.store import links
 from gleanery.store.database import STREAM, Bulk, Db, batched, dumps, insert
@@ -116,7 +117,7 @@ _TAKE = (
 _DEFAULTS = {
     field.name: getattr(Request(""), field.name)
     for field in dataclasses.fields(Request)
-    if field.name not in ("url", "scope", "lane", "priority")
+    if field.name not in ("url", "scope", "lane", "priority", "unredacted")
 }
 _detail = operator.attrgetter(*_DEFAULTS)
 _PLAIN = _detail(Request(""))
@@ -275,6 +276,8 @@ def forget(db: Db, run: int, scopes: Collection[str]) -> int:
 
 def find(db: Db, run: int, request: Request) -> Entry | None:
     found = db.execute(_FIND, {"url_hash": _url_hash(request.identity), "key": request.key(run)}).first()
+    if not found and request.unredacted:
+        return find(db, run, request.unredacted.request)
     return _entry(found) if found else None
 
 
@@ -335,7 +338,10 @@ def _entry(row: Any) -> Entry:
     failure = Failure(Kind(row.failure), row.reason) if row.failure else None
     note = "" if failure else row.reason or ""
     where = (row.queue, State(row.state), row.not_before)
-    return Entry(row.id, row.run, _request(row), *where, row.parent, row.capture, failure, note)
+    request = _request(row)
+    if request.grants:  # an entry is shown and never sent, so its URL is as the archive has it
+        request = dataclasses.replace(request, url=to_placeholders(request.url))
+    return Entry(row.id, row.run, request, *where, row.parent, row.capture, failure, note)
 
 
 def _request(row: Any) -> Request:
@@ -344,6 +350,8 @@ def _request(row: Any) -> Request:
         detail["body"] = base64.b64decode(detail.get("body", ""))
         detail["headers"] = tuple(map(tuple, detail.get("headers", ())))
         detail["cookies"] = tuple(Cookie(*cookie) for cookie in detail.get("cookies", ()))
+        if "grants" in detail:
+            detail["grants"] = tuple(Grant(*grant) for grant in detail["grants"])
         detail["role"] = Role(detail.get("role", Role.PAGE))
         detail["via"] = tuple(detail.get("via", ()))
     return Request(row.url, scope=row.scope, lane=row.lane, priority=-row.priority, **detail)

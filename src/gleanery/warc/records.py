@@ -50,7 +50,7 @@ def response(capture: Capture, payload_digest: str) -> Iterator[bytes]:
         "WARC-Target-URI": capture.url,
         "WARC-IP-Address": capture.address,
         "WARC-Truncated": capture.truncated,
-        "Gleanery-Redacted": "set-cookie" if "set-cookie" in capture.redacted else "",
+        "Gleanery-Redacted": _redacted_in_response(capture),
         "Gleanery-Copied-From": capture.copied_from,
     }
     body, size = capture.body, capture.body.size
@@ -88,6 +88,11 @@ def request(capture: Capture, record_id: str = "") -> Iterator[bytes]:
         "Content-Type": "application/http; msgtype=request",
     }
     return _record("request", record_id or new_id(), capture.time, fields, capture.sent)
+
+
+def _redacted_in_response(capture: Capture) -> str:
+    renewed = ("set-cookie",) if "set-cookie" in capture.redacted else ()
+    return ", ".join(dict.fromkeys(renewed + capture.echoed)) if renewed or capture.echoed else ""
 
 
 def _head(head: Head, size: int) -> bytes:

@@ -10,12 +10,14 @@ from datetime import datetime, timedelta
 from gleanery.engine import frontier
 from gleanery.engine.workspace import Workspace
 from gleanery.inputs.access import Access, is_proxy
+from gleanery.inputs.environment import read_secret
 from gleanery.jobs.ingest.definitions import catalogue, region
 from gleanery.jobs.ingest.definitions.project import SETTINGS, Project
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.fetching import navigation, visits
+from gleanery.jobs.ingest.fetching import grants, navigation, visits
 from gleanery.model import urls
 from gleanery.model.errors import ContentError, DefinitionError, InputError
+from gleanery.model.progress import log
 from gleanery.model.request import Json, Request
 from gleanery.model.secrets import Secrets
 from gleanery.model.settings import Settings, user_agent
@@ -29,6 +31,7 @@ MOST_ERRORS = 20
 BETWEEN_REGIONS = 10_000  # in priority, so that the regions of one queue are taken one after another
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_LIKE_A_PASSWORD = re.compile(r"(?i)pass(word|wd|phrase|code)|pwd|(?<![a-z])(pw|pass)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,14 +105,46 @@ def settings_for(project: Project, regions: Sequence[Region], contact: str | Non
 
 
 def secrets_for(regions: Iterable[Region], proxy: str | None) -> Secrets:
-    proxies = {}
+    """Return what workers need from the environment to fetch these regions. Raises InputError."""
+    regions, proxies = list(regions), {}
     for code, node in ((one.code, one.proxy) for one in regions if one.proxy):
         proxies[code] = os.environ.get(node.text()[1:], "") if node.text().startswith("$") else node.text()
         if not is_proxy(proxies[code]):
             raise node.error(
                 f"names {node.text()}, which holds no proxy. Set it, like http://proxy.example:3128."
             )
-    return replace(Access(proxy=proxy).read(), proxies=proxies)
+    fixed = {one.code: [field.value for field in grants.fixed_fields(one)] for one in regions}
+    return replace(
+        Access(proxy=proxy).read(), proxies=proxies, variables=read_variables(regions), fixed=fixed
+    )
+
+
+def read_variables(regions: Iterable[Region]) -> dict[str, dict[str, str]]:
+    """Return the value of each `env()`, by region and name. One error lists all that are missing."""
+    found, errors = dict[str, dict[str, str]](), dict[str, None]()
+    for one in regions:
+        for name, node in one.secrets.items():
+            try:
+                with node.blame():
+                    found.setdefault(one.code, {})[name] = read_secret(name)
+            except DefinitionError as error:
+                errors[str(error)] = None
+    if errors:
+        raise DefinitionError("\n".join(list(errors)[:MOST_ERRORS]))
+    return found
+
+
+def warn_of_passwords(regions: Iterable[Region]) -> None:
+    """Warn of passwords that definitions spell out. Until a form is fetched, only a field's name tells."""
+    fields = (field for one in regions for field in grants.fixed_fields(one))
+    places = {(field.where, field.name): None for field in fields if _LIKE_A_PASSWORD.search(field.name)}
+    for where, name in list(places)[:MOST_ERRORS]:
+        log.warning(
+            "%s: %s looks like a password, and definitions are stored with each run. "
+            "Put it in an environment variable, and write {env('NAME')}.",
+            where,
+            name,
+        )
 
 
 def read_deadline(given: str | datetime | timedelta | None) -> float | None:
@@ -156,6 +191,7 @@ def unfinished(db: Db, order: Order) -> runs.Run | None:
 
 def open_run(workspace: Workspace, db: Db, order: Order, earlier: runs.Run | None) -> int:
     nights.make_secret(db)
+    warn_of_passwords(order.regions)
     for one in order.regions:
         catalogue.check_keys(db, one)
     if earlier:

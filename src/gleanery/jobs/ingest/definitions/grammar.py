@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gleanery.inputs.yamltree import Yaml
-from gleanery.jobs.ingest.definitions.templates import Template
+from gleanery.jobs.ingest.definitions.secrets import read_call, refuse_in_xpath
+from gleanery.jobs.ingest.definitions.templates import Part, Template
 from gleanery.jobs.ingest.definitions.values import Repeat, Value, spell_out
 from gleanery.model.errors import ContentError
 from gleanery.page import data
@@ -32,6 +33,7 @@ class Grammar:
     steps: dict[str, Yaml] = field(default_factory=dict)
     lists: dict[str, Yaml] = field(default_factory=dict)
     hooks: dict[str, Yaml] = field(default_factory=dict)
+    secrets: dict[str, Yaml] = field(default_factory=dict)
 
     def binding(self, names: Iterable[str]) -> "Grammar":
         return replace(self, bound=self.bound | set(names))
@@ -53,6 +55,7 @@ class Grammar:
 
     def query(self, node: Yaml, source: str | None = None) -> Query:
         source = node.text() if source is None else source
+        refuse_in_xpath(source, node)
         with node.blame():
             found = query(source)
         for name in found.variables:
@@ -61,15 +64,21 @@ class Grammar:
         self.steps.update(dict.fromkeys(found.steps, node))
         return found
 
-    def template(self, node: Yaml) -> Template:
+    def template(self, node: Yaml, *, of_request: bool = True) -> Template:
+        """Compile a text with braces. Only one that is a part of a request may hold a secret."""
         if isinstance(node.value, dict):
             raise node.error("must be text. If it starts with a brace, put it in quotes.")
         text, end = "" if node.value is None else node.text(), 0
-        parts: list[str | Query] = []
+        parts: list[Part] = []
         for found in _BRACES.finditer(text):
             if len(found[0]) == 1:
                 raise node.error(f"has a lone {found[0]}. Write {found[0] * 2} for the brace itself.")
-            parts += [text[end : found.start()], self.query(node, found[1]) if found[1] else found[0][0]]
+            parts.append(text[end : found.start()])
+            if found[1] and of_request and (secret := read_call(found[1], node)):
+                self.secrets.setdefault(secret.name, node)
+                parts.append(secret)
+            else:
+                parts.append(self.query(node, found[1]) if found[1] else found[0][0])
             end = found.end()
         return Template(tuple(part for part in (*parts, text[end:]) if part != ""), node.where)
 
@@ -104,7 +113,7 @@ class Grammar:
         if key == "list":
             self.lists.setdefault(node.text(), node)
             return {"finder": key, "file": node.text()}
-        templates = tuple(map(self.template, node.items()))
+        templates = tuple(self.template(item, of_request=False) for item in node.items())
         for template in templates if key == "range" else ():
             try:
                 if not template.queries:

@@ -12,7 +12,7 @@ from gleanery.inputs import clock
 from gleanery.inputs.access import is_proxy
 from gleanery.inputs.names import suggest
 from gleanery.inputs.yamltree import Yaml
-from gleanery.jobs.ingest.definitions import conversions, project
+from gleanery.jobs.ingest.definitions import conversions, project, secrets
 from gleanery.jobs.ingest.definitions.context import Locals
 from gleanery.jobs.ingest.definitions.conversions import TYPES, Conventions
 from gleanery.jobs.ingest.definitions.grammar import FINDERS, Grammar, check_name
@@ -70,6 +70,7 @@ class Region:
     rolling: bool
     limits: Limits
     hours: tuple[time, time] | None  # when a server starts it and stops it, if it does
+    secrets: Mapping[str, Yaml]  # the environment variables that it needs, each with its first use
 
     @property
     def conventions(self) -> Conventions:
@@ -146,6 +147,7 @@ def load(source: Project, code: str) -> Region:
             )
         ),
         _hours(keys),
+        site.grammar.secrets,
     )
 
 
@@ -195,6 +197,7 @@ def _variables(keys: Layer, path: str, site: Site, others: Mapping[str, Yaml]) -
             fix = "Set it on every way that leads here, or under 'vars'." if name in site.names else ""
             near = suggest(name, [*given, *sorted(site.names)])
             raise use.error(f"uses ${name}, which is not set. {fix or near}")
+    secrets.refuse_in_variables(given)
     return {name: node.text() for name, node in given.items()}
 
 

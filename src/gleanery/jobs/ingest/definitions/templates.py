@@ -4,25 +4,38 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gleanery.jobs.ingest.definitions.context import Context
+from gleanery.jobs.ingest.definitions.secrets import Secret
+from gleanery.model import references
 from gleanery.page.query import Query
 from gleanery.page.selector import as_text
 from gleanery.page.tree import line_of
+
+TOKEN = "(token)"  # the variable that holds the token of a visit's references. No XPath can name it
+
+Part = str | Query | Secret
 
 
 @dataclass(frozen=True, slots=True)
 class Template:
     """Text with XPath in braces."""
 
-    parts: tuple[str | Query, ...]
+    parts: tuple[Part, ...]
     where: str
 
     @property
     def queries(self) -> list[Query]:
         return [part for part in self.parts if isinstance(part, Query)]
 
-    def fill(self, context: Context) -> Iterator[tuple[str | Query, str | None]]:
-        """Each part, with its text. One that matches nothing has None."""
+    @property
+    def secrets(self) -> list[Secret]:
+        return [part for part in self.parts if isinstance(part, Secret)]
+
+    def fill(self, context: Context) -> Iterator[tuple[Part, str | None]]:
+        """Yield each part with its text: None if it matches nothing, and for a secret its reference."""
         for part in self.parts:
+            if isinstance(part, Secret):
+                yield part, references.reference(part.name, str(context.variables[TOKEN]))
+                continue
             found = part if isinstance(part, str) else context.run(part)
             if isinstance(found, list):
                 yield part, line_of(found[0]) if found else None

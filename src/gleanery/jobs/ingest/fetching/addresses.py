@@ -1,17 +1,22 @@
 """A page's request, filled in from variables. What came from the web stays text in it."""
 
 import json
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import Address, Fields
-from gleanery.jobs.ingest.definitions.templates import Template
+from gleanery.jobs.ingest.definitions.secrets import Secret
+from gleanery.jobs.ingest.definitions.templates import Part, Template
 from gleanery.model import urls
 from gleanery.model.errors import ContentError
 from gleanery.page import forms
 from gleanery.page.forms import Click
 from gleanery.page.query import Query
+
+_UP_TO_THE_PATH = re.compile(r"(?i)\s*(?:(?:[a-z]+:)?//[^/?]*)?")
 
 
 def fill(address: Address, context: Context) -> Click:
@@ -35,6 +40,17 @@ def fill(address: Address, context: Context) -> Click:
     return Click(url, address.method, body.encode(), forms.URLENCODED)
 
 
+def templates(value: Any) -> Iterator[Template]:
+    """Yield every template of an address, of fields, or of a JSON body."""
+    if isinstance(value, Template):
+        yield value
+    elif isinstance(value, Address):
+        yield from templates([value.url, value.query, value.data, value.json])
+    elif isinstance(value, Mapping | list | tuple):
+        for child in value.values() if isinstance(value, Mapping) else value:
+            yield from templates(child)
+
+
 def entries(fields: Fields, context: Context) -> list[tuple[str, str]]:
     return [(name, text(template, context)) for name, templates in fields.items() for template in templates]
 
@@ -43,7 +59,7 @@ def text(template: Template, context: Context) -> str:
     return "".join(text for _, text in _parts(template, context))
 
 
-def _parts(template: Template, context: Context) -> list[tuple[str | Query, str]]:
+def _parts(template: Template, context: Context) -> list[tuple[Part, str]]:
     """A request with a hole in it would ask for the wrong thing."""
     found = []
     for part, filled in template.fill(context):
@@ -57,11 +73,18 @@ def _parts(template: Template, context: Context) -> list[tuple[str | Query, str]
 def _url(template: Template, context: Context) -> str:
     """What stands first is the start of a URL, and so are the region's own `vars`. The rest is escaped."""
 
-    def is_ours(part: str | Query) -> bool:
-        return isinstance(part, str) or isinstance(context.variables.get(part.source.strip()[1:]), str)
+    def is_ours(part: Part) -> bool:
+        if isinstance(part, Query):
+            return isinstance(context.variables.get(part.source.strip()[1:]), str)
+        return isinstance(part, str)
 
     url = ""
     for place, (part, filled) in enumerate(_parts(template, context)):
+        if isinstance(part, Secret) and _UP_TO_THE_PATH.fullmatch(url):
+            raise ContentError(
+                f"its url has {part.name} before the path, and a secret may stand only in the path or the "
+                f"query. For a user and a password, use an Authorization header ({template.where})"
+            )
         if place and not is_ours(part):
             filled = quote(filled, safe="")
         url += filled.removeprefix("/") if place == 1 and url.endswith("/") else filled  # "{$site}/list"

@@ -67,7 +67,8 @@ class IngestHandler:
             if (page := region.pages.get(request.context["page"])) is None:
                 raise ContentError("the definition no longer has this page")
             reading = Reading(region, page, request, capture, self._limit, self._observe)
-            if reading.has_expired():
+            has_lost_password = capture.failure is not None and capture.failure.kind is Kind.EXPIRED
+            if has_lost_password or reading.has_expired():
                 visit["halted"] = "its session expired"
                 return Outcome(
                     items=[Item(EXPIRED, {})], failure=Failure(Kind.EXPIRED, visit["halted"])
@@ -76,6 +77,10 @@ class IngestHandler:
                 return Outcome(), True
             outcome = reading.outcome(set(visit.get(DONE, ())), may_narrow="stuck" not in visit)
             visit |= {"stuck": True} if reading.is_stuck else {}
+            if forms := [one.unredacted for one in outcome.requests if one.unredacted]:
+                outcome.passwords = {
+                    grant: value for form in forms for grant, value in form.passwords.items()
+                }
             return outcome, reading.is_stuck
         except ContentError as error:
             return Outcome(failure=Failure(Kind.UNEXPECTED, str(error))), True

@@ -8,18 +8,22 @@ A request's context says where it stands:
     branch    equal in two visits if the same listings led to it
     number, offset, earlier   its place in a chain of next pages, and what those before it showed
     capped    the cut results that it narrows
+    token     that of the visit's references to secrets, if the region has any
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gleanery.jobs.ingest.definitions.context import Context
-from gleanery.jobs.ingest.definitions.pages import START, Follow, PageSpec
+from gleanery.jobs.ingest.definitions.pages import START, Address, Fields, Follow, PageSpec
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.fetching import addresses
+from gleanery.jobs.ingest.definitions.templates import TOKEN
+from gleanery.jobs.ingest.fetching import addresses, grants
+from gleanery.model import references, urls
 from gleanery.model.errors import ContentError
-from gleanery.model.request import Json, Request, digest
+from gleanery.model.references import PASSWORD, Grant
+from gleanery.model.request import Json, Request, Unredacted, digest
 from gleanery.model.units import MB, size
 from gleanery.page import forms, postback
 from gleanery.page.document import Page
@@ -39,6 +43,7 @@ class Way(NamedTuple):
     context: Context
     words: str
     is_listed: bool
+    source: Address | Fields  # the templates that the click was filled in from
 
 
 def context_of(region: Region, tree: Tree, time: float, status: int, place: Json) -> Context:
@@ -52,6 +57,8 @@ def context_of(region: Region, tree: Tree, time: float, status: int, place: Json
         "page": float(place.get("number", 1)),
         "offset": float(place.get("offset", 0)),
     }
+    if region.secrets:
+        variables[TOKEN] = place.get("token") or references.new_token()
     for name, value in place.get("vars", {}).items():
         variables[name] = tree.unpack(value) if isinstance(value, list) else value
     return Context(tree, tree.root, variables, region.locals, today)
@@ -62,7 +69,7 @@ def first_request(region: Region, time: float, scope: str = "", priority: int = 
     context, page = context_of(region, Tree("", Page("")), time, 0, {}), region.pages[START]
     assert page.address
     origin = Request("", scope=scope, queue=region.queue, profile=region.code)
-    way = Way(page, addresses.fill(page.address, context), context, "", is_listed=False)
+    way = Way(page, addresses.fill(page.address, context), context, "", is_listed=False, source=page.address)
     return Navigator(region, origin).request(way, {}, priority)
 
 
@@ -76,7 +83,7 @@ def ways(region: Region, follow: Follow, match: Context, paging: Json | None = N
     words = line_of(context.node) if is_listed else ""
     if not follow.click:
         assert page.address
-        yield Way(page, addresses.fill(page.address, there), there, words, is_listed)
+        yield Way(page, addresses.fill(page.address, there), there, words, is_listed, page.address)
         return
     fill = {name: [addresses.text(one, there) for one in given] for name, given in follow.fill.items()}
     targets = follow.click.nodes(context)
@@ -92,15 +99,47 @@ def ways(region: Region, follow: Follow, match: Context, paging: Json | None = N
                 there,
                 shown,
                 is_listed or target.tag not in ("form", "input", "button") or len(targets) > 1,
+                follow.fill,
             )
 
 
 class Navigator:
     def __init__(self, region: Region, parent: Request) -> None:
         self._region, self._parent, self._carried = region, parent, 0
+        self._submitted = 0  # forms with a password
 
     def request(self, way: Way, place: Json, priority: int) -> Request:
-        page, click, context = way.page, way.click, way.context
+        """Return the request for a way. Raises ContentError."""
+        request = self._request(way, way.click, place, priority)
+        return self._without_passwords(request, way, place) if way.click.passwords else request
+
+    def _without_passwords(self, clear: Request, way: Way, place: Json) -> Request:
+        """Return the request for a form, with references for the values of its password fields."""
+        assert way.click.redacted
+        fixed = [field.value for field in grants.fixed_fields(self._region)]
+        passwords, marks = {}, []
+        for token, value in way.click.passwords:
+            if any(names := references.names_in(value)):  # it is from the environment
+                continue
+            number = fixed.index(value) if value in fixed else None
+            if not names:
+                passwords[Grant(PASSWORD, token, urls.origin(clear.url), number)] = value
+            # Requests that differ only in a password must stay apart, though not by a digest of it.
+            self._submitted += 1
+            marks.append(
+                f"{self._parent.context.get('id')}.{self._submitted}" if number is None else str(number)
+            )
+        request = self._request(way, way.click.redacted, place, clear.priority, marks)
+        return replace(
+            request,
+            grants=grants.with_passwords(request.grants, passwords),
+            unredacted=Unredacted(passwords, clear),
+        )
+
+    def _request(
+        self, way: Way, click: Click, place: Json, priority: int, marks: Sequence[str] = ()
+    ) -> Request:
+        page, context = way.page, way.context
         carried = self._carry(page, context)
         place = {"page": page.name, **place}
         place |= {"vars": carried} if carried else {}
@@ -112,15 +151,23 @@ class Navigator:
         self._carried += len(values)
         if self._carried > MAX_CARRIED:
             raise ContentError(f"it carries over {size(MAX_CARRIED)} to later pages. Carry less to each")
-        tag = f"{page.name} {place.get('number', 1)} {digest(values):x}"
+        tag = f"{page.name} {place.get('number', 1)} {digest(references.to_placeholders(values)):x}"
+        tag = " ".join([tag, *marks])
         headers += addresses.entries(page.headers, context)
         child = self._parent.child(click.url, method=click.method, body=click.body, headers=tuple(headers))
-        return replace(
-            child,
-            tag=tag,
-            priority=priority,
-            context=place | {"id": digest(tag, click.url.encode() + click.body)},
-        )
+        if self._region.secrets:
+            place["token"] = token = str(context.variables[TOKEN])
+            child = replace(child, grants=self._grants(way, token))
+        place["id"] = digest(tag, references.bytes_to_placeholders(click.url.encode() + click.body))
+        return replace(child, tag=tag, priority=priority, context=place)
+
+    def _grants(self, way: Way, token: str) -> tuple[Grant, ...]:
+        """Return the parent's grants and this way's. A header without one is left out when it is sent."""
+        region, url = self._region, way.click.url
+        in_headers = (secret for one in addresses.templates(way.page.headers) for secret in one.secrets)
+        own = grants.require(region, addresses.templates(way.source), url, token)
+        own += grants.for_secrets(region, in_headers, url, token)
+        return tuple(dict.fromkeys([*self._parent.grants, *own]))
 
     def _carry(self, page: PageSpec, context: Context) -> Json:
         carried: dict[str, Any] = {}
