@@ -140,6 +140,13 @@ def test_forms_that_differ_only_in_a_password_are_all_sent():
     assert b"1111" not in first.body
 
 
+def test_a_record_is_not_made_of_a_redacted_password_field():
+    one = load(SIGN_IN % ("pw: CR-2026-17", ""))
+    (request,) = read(one, FORM.format("", "").encode()).requests
+    page = Capture(request.url, Head.of_type("text/html"), content=b"<p>ID: [redacted-password-field]</p>")
+    assert "sent in a password field" in IngestHandler({"a": one})(request, page, {}).failure.reason
+
+
 def test_a_password_field_of_a_released_workspace_is_found_again():
     (request,) = read(load(SIGN_IN % ("pw: guest", "")), FORM.format("", "").encode()).requests
     clear = request.unredacted.request

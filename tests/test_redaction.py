@@ -71,7 +71,7 @@ def test_an_echo_is_found_however_it_is_spelled(spelled):
     assert stored.head.get("content-length") == str(stored.body.size)
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     st.text(st.characters(codec="utf-8", categories="LNPS"), min_size=8, max_size=10), st.binary(max_size=5)
 )

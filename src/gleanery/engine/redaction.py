@@ -56,7 +56,7 @@ class Redactor:
 
     def values(self, request: Request, grants: Iterable[Grant]) -> dict[Grant, str]:
         """Return the secret of each of these grants that this worker knows."""
-        found = {}
+        found: dict[Grant, str] = {}
         for grant in grants:
             if grant.name != PASSWORD:
                 value = self._secrets.variables.get(request.profile, {}).get(grant.name)

@@ -39,7 +39,8 @@ class Substitution:
         request = self._request
         body = request.body.decode("latin-1")
         if withheld := self._withheld(body):  # sent without the secret, it would ask for something else
-            secret, origin = withheld["name"] or "a password", urls.origin(request.url)
+            secret = "a password" if withheld["name"] == references.PASSWORD else withheld["name"]
+            origin = urls.origin(request.url)
             return Failure(Kind.REDIRECT, f"it would send {secret} to {origin}, for which it is not meant")
         headers, cookies = (value for _, value in self._headers), (one.value for one in request.cookies)
         for found in REFERENCE.finditer(" ".join([request.url, body, *headers, *cookies])):
@@ -122,7 +123,7 @@ class Substitution:
 
 
 def _key(found: re.Match[str]) -> tuple[str, str]:
-    return found["name"] or references.PASSWORD, found["token"]
+    return found["name"], found["token"]
 
 
 def _in_url(data: bytes) -> bytes:

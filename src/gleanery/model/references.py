@@ -18,16 +18,16 @@ from urllib.parse import quote
 
 from gleanery.model import urls
 
-PASSWORD = ""  # the name of a secret that is known only as the value of a password field
+PASSWORD = "password-field"  # stands for whatever such a field held. No variable can have this name
 
 _SUFFIX = r"\.(?P<token>[0-9a-f]{32})\.(?P<form>\d+)\.(?P<charset>[\w-]+)"
 _SUFFIXES = re.compile(_SUFFIX, re.ASCII)
 _SUFFIXES_IN_BYTES = re.compile(_SUFFIX.encode())
 _CHARSET = re.compile(r"(\.[0-9a-f]{32}\.\d+\.)[\w-]+(?=\])", re.ASCII)
-_PLACEHOLDER = re.compile(r"\[redacted(?:-(\w+))?\]", re.ASCII)
+_PLACEHOLDER = re.compile(r"\[redacted-([\w-]+)\]", re.ASCII)
 
 REFERENCE = re.compile(
-    rf"(?P<bracket>\[|%(?:25)*5B)redacted(?:-(?P<name>\w+))?{_SUFFIX}(?:\]|%(?:25)*5D)", re.ASCII
+    rf"(?P<bracket>\[|%(?:25)*5B)redacted-(?P<name>[\w-]+){_SUFFIX}(?:\]|%(?:25)*5D)", re.ASCII
 )
 
 
@@ -52,7 +52,7 @@ def is_same_site(origin: str, url: str) -> bool:
 
 def reference(name: str, token: str, form: int = 0, charset: str = "utf-8", depth: int = 0) -> str:
     """Return a reference to one of a secret's forms, percent-encoded `depth` times."""
-    text = f"[redacted{'-' * bool(name)}{name}.{token}.{form}.{charset}]"
+    text = f"[redacted-{name}.{token}.{form}.{charset}]"
     for _ in range(depth):
         text = quote(text)
     return text

@@ -9,11 +9,12 @@ from typing import Protocol
 
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.fetching import drafts, policies
-from gleanery.jobs.ingest.fetching.reading import EXPIRED, Reading
+from gleanery.jobs.ingest.fetching.reading import EXPIRED, RECORDS, Reading
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import Item, Outcome, Steering
+from gleanery.model.references import PASSWORD, names_in
 from gleanery.model.request import Json, Request
 
 GIVE_UP_AFTER = 10  # pages in a row that failed all their tries
@@ -77,6 +78,8 @@ class IngestHandler:
                 return Outcome(), True
             outcome = reading.outcome(set(visit.get(DONE, ())), may_narrow="stuck" not in visit)
             visit |= {"stuck": True} if reading.is_stuck else {}
+            if request.grants:
+                _refuse_passwords_in_records(outcome)
             if forms := [one.unredacted for one in outcome.requests if one.unredacted]:
                 outcome.passwords = {
                     grant: value for form in forms for grant, value in form.passwords.items()
@@ -84,3 +87,12 @@ class IngestHandler:
             return outcome, reading.is_stuck
         except ContentError as error:
             return Outcome(failure=Failure(Kind.UNEXPECTED, str(error))), True
+
+
+def _refuse_passwords_in_records(outcome: Outcome) -> None:
+    """Some sites ask for a case number in a password field. Redacted, all such numbers would be one."""
+    if any(PASSWORD in names_in(repr(item.data)) for item in outcome.items if item.kind == RECORDS):
+        raise ContentError(
+            "a record holds what was sent in a password field, which is redacted. "
+            "If that is no secret, give the page a 'url' and 'data' in place of 'click' and 'fill'"
+        )

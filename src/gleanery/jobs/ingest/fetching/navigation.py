@@ -119,7 +119,7 @@ class Navigator:
         fixed = [field.value for field in grants.fixed_fields(self._region)]
         passwords, marks = {}, []
         for token, value in way.click.passwords:
-            if any(names := references.names_in(value)):  # it is from the environment
+            if (names := set(references.names_in(value))) - {PASSWORD}:  # it is from the environment
                 continue
             number = fixed.index(value) if value in fixed else None
             if not names:
