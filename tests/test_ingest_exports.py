@@ -71,7 +71,18 @@ def test_a_table_for_each_entity(days, cli):
     cli("export", "output", "tables", "--format", "csv")
     cli("export", "output", "tables", "--format", "parquet")
     cli("export", "output", "all.sqlite")
-    names = {"person", "booking", "arrest", "charge", "hold", "bond", "sentence", "captures"}
+    names = {
+        "person",
+        "booking",
+        "arrest",
+        "charge",
+        "hold",
+        "bond",
+        "sentence",
+        "captures",
+        "nights",
+        "spells",
+    }
     assert {path.name for path in Path("tables").iterdir()} == {
         f"{n}.{f}" for n in names for f in ("csv", "parquet")
     }

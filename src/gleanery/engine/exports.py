@@ -94,14 +94,17 @@ def _clear_drafts(folder: Path) -> None:
 
 
 def write_parquet(file: IO[bytes], columns: Mapping[str, Any], records: Iterable[Json]) -> None:
-    """A column's type is Arrow's name for it or, for a list of objects, the same mapping for their keys."""
+    """Write records as Parquet.
+
+    A column's type is an Arrow type, its name or, for a list of objects, the same mapping for their keys.
+    """
     import pyarrow as arrow
     import pyarrow.parquet as parquet
 
     if file.isatty():
         raise InputError("Parquet is not for a terminal. Name a file after the folder.")
     schema = arrow.schema(
-        (name, kind if isinstance(kind, str) else arrow.list_(arrow.struct(kind.items())))
+        (name, arrow.list_(arrow.struct(kind.items())) if isinstance(kind, Mapping) else kind)
         for name, kind in columns.items()
     )
     with parquet.ParquetWriter(file, schema, compression="zstd") as writer:

@@ -49,7 +49,8 @@ def _crawl() -> Job:
 
 
 def _ingest() -> Job:
-    from gleanery.jobs.ingest import export, job
+    from gleanery.jobs.ingest import job
+    from gleanery.jobs.ingest.exports import export
 
     endings = {"db": "sqlite", "sqlite3": "sqlite"}
     return Job(job.resume, job.assign, export.FORMATS, export.export, endings, stopped=job.stopped)

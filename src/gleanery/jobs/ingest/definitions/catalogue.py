@@ -36,6 +36,20 @@ def region_of(db: Db, night: Night) -> Region:
     return Catalogue(db, [night])[night.region]
 
 
+def rolling_runs(db: Db, of_region: Iterable[Night]) -> set[int]:
+    """Return the runs in which a region's definition said that its site lists only the latest records."""
+    by_definition: dict[frozenset[str], list[Night]] = {}
+    for night in of_region:
+        by_definition.setdefault(frozenset(night.definition.values()), []).append(night)
+    found: set[int] = set()
+    for digests, alike in by_definition.items():
+        # Compiling is slow for an export of many regions, and needless unless a file has the word.
+        has_word = any("rolling" in text.lower() for text in nights.texts(db, digests).values())
+        if has_word and region_of(db, alike[0]).rolling:
+            found.update(night.run for night in alike)
+    return found
+
+
 def check_keys(db: Db, one: Region) -> None:
     """Records are filed under their keys' names. With none left, all would be doubled, even the erased."""
     last, digests = nights.last(db, one.code, nights.WRITTEN), set(map(nights.digest_of, one.files.values()))
@@ -60,7 +74,7 @@ def keep(db: Db, chosen: Iterable[Region]) -> dict[str, tuple[dict[str, str], st
 
 
 def _layout(root: EntityType) -> str:
-    """What exports need of a schema, so that they never depend on a definition."""
+    """Return what exports need to know of a schema, so that they need not compile it."""
     return json.dumps(
         {
             own.name: {
@@ -68,6 +82,7 @@ def _layout(root: EntityType) -> str:
                 "single": own.is_single,
                 "fields": {name: field.type for name, field in own.fields.items()},
                 "private": [name for name, field in own.fields.items() if field.private],
+                "key_fields": sorted({path[0] for key in own.keys for path in key if len(path) == 1}),
             }
             for own in root.walk()
         }
