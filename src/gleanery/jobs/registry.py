@@ -86,7 +86,7 @@ def export(
     every = history.standings(workspace)
     fitting = [one for one in every if name in (None, one.run.job) and number in (None, one.run.id)]
     if not fitting:
-        asked = " ".join(filter(None, (name, "run", str(number or ""))))
+        asked = " ".join(filter(None, (name, "run", "" if number is None else str(number))))
         raise InputError(f"{workspace.folder}: holds no {asked}. See what it holds with gleanery runs.")
     if len(jobs := sorted({one.run.job for one in fitting})) > 1:
         raise InputError(

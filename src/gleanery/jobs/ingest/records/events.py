@@ -138,10 +138,11 @@ def _row(event: Event, cited: dict[str, Json]) -> Json:
 
 
 def _back_from(db: Db, version: Version | None) -> Iterator[Entity]:
-    """Yield this version and then each one before it, which is read only when it is asked for."""
-    while version:
+    """Yield this version and then each one before it. Those are read only if they are asked for."""
+    if version:
         yield Entity.decode(version.data)
-        version = records.as_of(db, [version.record], version.run - 1).get(version.record)
+        older = (one for one in reversed(records.history(db, version.record)) if one.run < version.run)
+        yield from (Entity.decode(one.data) for one in older)
 
 
 def _present_ids(db: Db, ids: Iterable[str], run: int) -> set[str]:

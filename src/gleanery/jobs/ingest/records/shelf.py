@@ -114,7 +114,8 @@ class Shelf:
 
     def evidence(self, record: Record, ids: Iterable[str]) -> dict[str, Json]:
         """Cite captures for a history, without the path of a URL that holds a private value of the record."""
-        found, private = self.cite(ids), self.private_words(record)
+        found = self.cite(filter(None, ids))
+        private = self.private_words(record) if found else []
         for cited in (cited for cited in found.values() if "url" in cited):
             origin = urls.origin(cited["url"])
             if _holds_any(unquote(cited["url"].removeprefix(origin)), private):
