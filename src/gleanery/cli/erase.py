@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Exit
 
 from gleanery.cli.options import Folder
 from gleanery.cli.records import RECORD
@@ -14,15 +14,38 @@ def erase(
 ) -> None:
     """Erase a person for good, with every capture that names them."""
     from gleanery.cli.screen import err, say
+    from gleanery.engine import leftovers
     from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest.records import erasing
-    from gleanery.jobs.ingest.records.showing import Shelf
+    from gleanery.jobs.ingest.records import erasing, selectors
     from gleanery.model.units import count
+    from gleanery.store.records import State
 
     with Workspace(folder) as workspace:
         with workspace.store.read() as db:
-            chosen = list(map(Shelf(workspace, db).find, records))
-        erased = erasing.erase(workspace, chosen)
+            chosen, hashes = selectors.choose(workspace, db, records)
+            regions = {record.region for record in chosen}
+            was_unfinished = bool(leftovers.find(workspace, db, regions))
+        try:
+            erased = erasing.erase(workspace, chosen, hashes)
+        except KeyboardInterrupt:
+            say(err, "The erasure is unfinished. Run the same command again.")
+            raise
+        with workspace.store.read() as db:
+            is_unfinished = bool(leftovers.find(workspace, db, regions))
     ids = ", ".join(record.id for record in chosen)
-    say(err, f"Erased {ids} and {count(erased, 'capture')}. Later runs count them and keep nothing of them.")
+    if is_unfinished:
+        command = leftovers.erase_command(workspace, (record.id for record in chosen))
+        say(
+            err,
+            f"The erasure of {ids} is unfinished. No export has them now, but see above for what is left.",
+        )
+        say(err, f"Then finish it with: {command}")
+        raise Exit(1)
+    if any(record.state != State.ERASED for record in chosen):
+        outcome = f"Erased {ids} and {count(erased, 'capture')}."
+    elif was_unfinished or erased:
+        outcome = f"Finished erasing {ids}" + (f" and {count(erased, 'more capture')}." if erased else ".")
+    else:
+        outcome = f"Already erased: {ids}. A new search found nothing more."
+    say(err, f"{outcome} Later runs count them and keep nothing of them.")
     say(err, "Copies and exports that you made earlier are not changed.")

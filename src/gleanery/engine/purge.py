@@ -9,38 +9,31 @@ import contextlib
 from gleanery.engine.workspace import Workspace, disk_errors
 from gleanery.model.capture import new_id
 from gleanery.model.errors import WorkspaceError
-from gleanery.model.progress import log
 from gleanery.store import captures, leases, tombstones
 from gleanery.store.database import now
 from gleanery.warc import segment
 
 
-def purge(workspace: Workspace) -> int:
-    """Returns how many segments must wait, since a job still appends to them."""
+def purge(workspace: Workspace) -> None:
+    """Rewrite the segments that hold erased captures.
+
+    One that a job still appends to, or that is missing or cut short, stays marked for a later purge.
+    """
     with disk_errors(workspace.folder):
         with workspace.store.write() as db:
             workspace.recover(db)
             marked = tombstones.segments_to_purge(db)
-        broken = {old.id for old in marked if not _is_whole(workspace, old)}
         for old in marked:
-            if old.id not in broken:
+            if not damage(workspace, old):
                 _rewrite(workspace, old)
-    with workspace.store.read() as db:
-        return sum(old.id not in broken for old in tombstones.segments_to_purge(db))
 
 
-def _is_whole(workspace: Workspace, old: captures.Segment) -> bool:
-    """One that is not stays marked, so it is purged if it is ever restored."""
+def damage(workspace: Workspace, old: captures.Segment) -> str:
+    """Return why a segment cannot be rewritten, "missing" or "cut short", or else an empty string."""
     with workspace.segments.opened(old.name, max(old.length - 1, 0), old.length) as path:
         if not path.exists():
-            return False
-        if path.stat().st_size >= old.length:
-            return True
-    log.warning(
-        "%s: is cut short, so erased pages stay in it. Restore it from a copy, or delete it.",
-        workspace.segments.address(old.name),
-    )
-    return False
+            return "missing"
+        return "cut short" if path.stat().st_size < old.length else ""
 
 
 def _rewrite(workspace: Workspace, old: captures.Segment) -> None:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gleanery.engine import leftovers
 from gleanery.engine.workspace import Workspace
 from gleanery.model.errors import WorkspaceError
 from gleanery.model.units import size
-from gleanery.store import captures, tombstones
+from gleanery.store import captures, erasures
+from gleanery.store.database import Db
 from gleanery.warc import reader, records
 
 
@@ -40,11 +42,16 @@ def verify(workspace: Workspace) -> Verdict:
                 name, rows = next(groups, (None, iter(())))
         if name is None and (orphan := next(rows, None)):
             verdict.problems.append(f"capture {orphan.id} lies in a segment that the store does not list")
-        if tombstones.segments_to_purge(db):
-            verdict.notes.append("an erasure is unfinished. The next ingest or erase finishes it.")
+        _check_erasures(workspace, db, verdict)
     for stray in sorted(files - {segment.name for segment in segments}):
         verdict.notes.append(f"{workspace.segments.address(stray)}: is not one of this workspace's segments.")
     return verdict
+
+
+def _check_erasures(workspace: Workspace, db: Db, verdict: Verdict) -> None:
+    if left := leftovers.find(workspace, db):
+        command = leftovers.erase_command(workspace, erasures.unfinished_records(db))
+        verdict.problems += (*left, f"an erasure is unfinished. Finish it with: {command}")
 
 
 def _check_segment(

@@ -90,8 +90,8 @@ class Store(abc.ABC):
         return []
 
     @abc.abstractmethod
-    def shred(self, *, thoroughly: bool) -> None:
-        """Clear old copies of rows away."""
+    def shred(self, *, thoroughly: bool) -> bool:
+        """Clear old copies of rows away. Return False if a reader is known to have kept some in place."""
 
     def _format(self) -> int:
         with self.read() as db:

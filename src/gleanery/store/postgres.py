@@ -113,11 +113,11 @@ class Postgres(Store):
         with self.read() as db:
             return attendance.attended(db, self._key)
 
-    def shred(self, *, thoroughly: bool) -> None:
+    def shred(self, *, thoroughly: bool) -> bool:
         """Out of the tables, though not out of the server's log or its backups."""
         names = "records, versions, reviews, items, requests, captures"
         with self._transaction(f"VACUUM {'FULL' * thoroughly} {names}"):
-            pass
+            return True
 
     def _explain(self, error: BaseException) -> GleaneryError:
         """PostgreSQL's first line never holds a row's values or a password."""

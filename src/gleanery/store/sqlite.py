@@ -53,9 +53,13 @@ class Sqlite(Store):
         with self.read() as db:
             return [line for line in db.exec_driver_sql("PRAGMA integrity_check").scalars() if line != "ok"]
 
-    def shred(self, *, thoroughly: bool) -> None:
+    def shred(self, *, thoroughly: bool) -> bool:
         """Out of the log and, if thoroughly, out of the unused parts of pages."""
-        self._run(*("VACUUM",) * thoroughly, "PRAGMA wal_checkpoint(TRUNCATE)")
+        if thoroughly:
+            self._run("VACUUM")
+        with self._transaction("") as db:  # a checkpoint cannot run within a transaction
+            was_blocked = db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        return not was_blocked
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[Db]:

@@ -10,7 +10,7 @@ from gleanery.model.request import Request
 from gleanery.store import requests, tables
 from gleanery.store.captures import Segment, Stored
 from gleanery.store.database import Bulk, Db
-from gleanery.store.tables import AWAITS_PURGE, captures, segments
+from gleanery.store.tables import AWAITS_PURGE, IS_OPEN, captures, segments
 
 c, s, r = captures.c, segments.c, requests.c
 
@@ -30,6 +30,17 @@ def mark(db: Db, entry: requests.Entry, tries: Iterable[Stored], kept: Request) 
 def segments_to_purge(db: Db) -> list[Segment]:
     query = segments.select().where(s.id.in_(sa.select(c.segment).where(AWAITS_PURGE)))
     return list(map(Segment._make, db.execute(query)))
+
+
+def emptied_segments(db: Db) -> list[Segment]:
+    """Return the segments that a purge has copied, and whose files it has yet to delete."""
+    empty = map(Segment._make, db.execute(segments.select().where(IS_OPEN, s.length == 0)))
+    return [segment for segment in empty if not is_with_its_writer(segment)]
+
+
+def is_with_its_writer(segment: Segment) -> bool:
+    """Return whether a segment is held by the writer that it is named after, and not by a purge."""
+    return segment.writer is not None and f"-{segment.writer[-8:]}-" in segment.name
 
 
 def reserve(db: Db, segment: int, writer: str) -> bool:

@@ -1,0 +1,93 @@
+"""What erasures have left to do.
+
+Each step of an erasure notes the work that it leaves in its own transaction, so a crash loses none of it.
+Nights that await a search and captures that await a purge are marked in their own rows. The rest is here.
+"""
+
+import json
+import secrets
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from gleanery.store import facts, nights, records, tables
+from gleanery.store.database import Db, dumps
+from gleanery.store.nights import Night
+
+_SHRED, _UNSEARCHED = "erasure: shred", "erasure: unsearched"
+
+_IS_ERASED = tables.records.c.state == records.State.ERASED
+
+
+class Shred(NamedTuple):
+    """A request to clear old copies of rows out of the store's files."""
+
+    records: list[str]  # those erased since the last shred. A later night's search erases none
+    token: str  # tells it from a request that is made while the store is being shredded
+
+
+def request_shred(db: Db, erased: Iterable[str] = ()) -> None:
+    """Note that rows have been overwritten, and which records were erased with them."""
+    facts.put(db, _SHRED, dumps(Shred(sorted({*unshredded_records(db), *erased}), secrets.token_hex(8))))
+
+
+def requested_shred(db: Db) -> Shred | None:
+    return Shred(*found) if (found := _get(db, _SHRED)) else None
+
+
+def unshredded_records(db: Db) -> list[str]:
+    """Return the ids of the records whose erasure has yet to reach its last step."""
+    return shred.records if (shred := requested_shred(db)) else []
+
+
+def end_shred(db: Db, done: Shred) -> None:
+    """Forget the request, unless more has been erased since it was read."""
+    if requested_shred(db) == done:
+        facts.put(db, _SHRED, "")
+
+
+def unsearched(db: Db) -> dict[str, list[str]]:
+    """Return the segments that were missing during a search, each with the regions that were searched."""
+    return _get(db, _UNSEARCHED) or {}
+
+
+def add_unsearched(db: Db, segment: str, region: str) -> None:
+    found = unsearched(db)
+    facts.put(db, _UNSEARCHED, dumps(found | {segment: sorted({*found.get(segment, ()), region})}))
+
+
+def search_again(db: Db, segment: str) -> None:
+    """Mark the nights of the regions that missed this segment as awaiting a search."""
+    found = unsearched(db)
+    for region in found.pop(segment, ()):
+        nights.unsweep(db, region)
+    facts.put(db, _UNSEARCHED, dumps(found))
+
+
+def unswept_nights(db: Db) -> list[Night]:
+    """Return the nights, running or not, that may still hold someone who is erased."""
+    waiting = [*nights.unswept(db), *nights.running(db)]
+    regions = set(erased_by_region(db)) if waiting else set()
+    return [night for night in waiting if night.region in regions]
+
+
+def erased_by_region(db: Db) -> dict[str, list[str]]:
+    """Return the ids of the erased records of each region that has any."""
+    c = tables.records.c
+    found: dict[str, list[str]] = {}
+    for region, record in db.execute(sa.select(c.region, c.id).where(_IS_ERASED).order_by(c.region, c.id)):
+        found.setdefault(region, []).append(record)
+    return found
+
+
+def unfinished_records(db: Db) -> list[str]:
+    """Return ids that `erase` can be given to finish all that is left. Any erased record would do."""
+    if unshredded := unshredded_records(db):
+        return unshredded
+    erased, waiting = erased_by_region(db), unswept_nights(db)
+    return (erased[waiting[0].region] if waiting else next(iter(erased.values()), []))[:1]
+
+
+def _get(db: Db, name: str) -> Any:
+    return json.loads(facts.get(db, name) or "null")
