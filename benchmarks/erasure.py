@@ -2,7 +2,7 @@
 
     python benchmarks/erasure.py [--people 200] [--nights 4]
 
-One region lists its people 50 to a page, and has a page of 45 kB for each. The pages are built like those
+One region lists its people 50 to a page, and has a page of 42 kB for each. The pages are built like those
 of an ASP.NET site, with menus, scripts, view state, entities and accented text.
 """
 
@@ -79,14 +79,16 @@ def main() -> None:
         ingest.write_project(folder, regions=1, details=True)
         ingesting = sum(one_night("erased", night + 1, given.people) for night in range(given.nights))
         shutil.copytree("erased", "whole")
-        start = kit.measure(*GLEANERY, "nights", "erased").cpu
-        erasing = kit.measure(*GLEANERY, "erase", "erased", f"person_id={ERASED}").cpu
+        one_night("least", 1, ERASED + 1)
+        start, erasing = (
+            kit.measure(*GLEANERY, "erase", output, f"person_id={ERASED}").cpu for output in ("least", "erased")
+        )
         later, usual = (one_night(output, given.nights + 1, given.people) for output in ("erased", "whole"))
         check_erased("erased")
     kit.report(
         f"Erasing a person from {megabytes:.0f} MB of pages: {erasing:.1f} s of CPU, "
         f"{erasing / ingesting:.2f} times that of ingesting them "
-        f"({(erasing - start) / megabytes:.3f} s for each MB, after the command's start)",
+        f"({(erasing - start) / megabytes:.3f} s for each MB, beyond the {start:.1f} s of a tiny workspace)",
         is_met=erasing <= MOST_FOR_ERASING * ingesting,
     )
     kit.report(

@@ -1,6 +1,6 @@
 """Captures, and the segments that hold their bytes. Only a capture's row knows where those are."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -133,6 +133,17 @@ def in_segment(db: Db, segment: int) -> list[Stored]:
 def tries(db: Db, task: int, fingerprint: int) -> list[Stored]:
     query = _SELECT.where(c.fingerprint == fingerprint, c.request == task).order_by(c.time)
     return list(map(Stored._make, db.execute(query)))
+
+
+def tries_of_each(db: Db, fingerprints: Mapping[int, int]) -> dict[int, list[Stored]]:
+    """Return `tries` for many requests at once, given the fingerprint of each by its id."""
+    found: dict[int, list[Stored]] = {request: [] for request in fingerprints}
+    for batch in batched(fingerprints):
+        own = c.fingerprint.in_({fingerprints[request] for request in batch}), c.request.in_(batch)
+        for *stored, fingerprint in db.execute(_SELECT.add_columns(c.fingerprint).where(*own).order_by(c.time)):
+            if fingerprints[(one := Stored._make(stored)).request] == fingerprint:
+                found[one.request].append(one)
+    return found
 
 
 def in_file_order(db: Db) -> Iterator[Stored]:

@@ -98,8 +98,9 @@ class NightSearch:
         entries = {entry.id: entry for entry in requests.of_scopes(db, night.run, night.scopes(every=True))}
         theirs, spared = self._lineage(entries, self._theirs), self._lineage(entries, self._namesakes)
         limit = runs.get(db, night.run).settings.max_page
+        stored = captures.tries_of_each(db, {one.id: one.request.fingerprint for one in entries.values()})
         for entry in entries.values():
-            tries = captures.tries(db, entry.id, entry.request.fingerprint)
+            tries = stored[entry.id]
             if entry.capture and not tries:  # it is a tombstone already
                 continue
             if entry.id in theirs or (
@@ -181,8 +182,9 @@ class NightSearch:
 def _texts(capture: Capture, limit: int) -> set[str]:
     """Return every text that a response can be read as. Raise ContentError if it cannot be read."""
     content = b"".join(capture.decoded(limit))
-    encodings = {Page(content, charset=capture.head.charset).encoding.lower(), "utf-8"}
-    texts = {webencodings.decode(content, encoding)[0] for encoding in encodings}
+    # The header's encoding overrules the page's own, so most pages need no parsing.
+    encoding = webencodings.lookup(capture.head.charset or "") or Page(content).encoding
+    texts = {webencodings.decode(content, one)[0] for one in (encoding, "utf-8")}
     return texts | {capture.head.raw.decode("latin-1")}
 
 
