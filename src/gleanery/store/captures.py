@@ -140,7 +140,9 @@ def tries_of_each(db: Db, fingerprints: Mapping[int, int]) -> dict[int, list[Sto
     found: dict[int, list[Stored]] = {request: [] for request in fingerprints}
     for batch in batched(fingerprints):
         own = c.fingerprint.in_({fingerprints[request] for request in batch}), c.request.in_(batch)
-        for *stored, fingerprint in db.execute(_SELECT.add_columns(c.fingerprint).where(*own).order_by(c.time)):
+        for *stored, fingerprint in db.execute(
+            _SELECT.add_columns(c.fingerprint).where(*own).order_by(c.time)
+        ):
             if fingerprints[(one := Stored._make(stored)).request] == fingerprint:
                 found[one.request].append(one)
     return found

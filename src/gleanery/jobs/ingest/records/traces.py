@@ -20,6 +20,7 @@ from gleanery.jobs.ingest.definitions.schema import EntityType
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
 
 _HINTS = 1024  # so few that a hint says nothing of a name, and enough to spare most hashing
+_MOST_CLEARED = 2_000_000  # characters that a search remembers
 
 # No pattern starts with a repeat, so that `re` can skip ahead to its first character.
 _TAG = re.compile(r"<[^<>]*>|\"[\w -]++\"\s*:|\?[\w$%.]++=|&[\w$%.]++=")  # and the keys of JSON and of forms
@@ -70,7 +71,7 @@ class NameSearch:
     """A search for any of some names, whatever their case, accents and order of words.
 
     `known` are names that the caller still has in memory. They never change what is found. If they account
-    for all the traces, a text that lacks their words is passed over, in a third of the time.
+    for all the traces, a text that lacks their longest words is passed over, which is several times faster.
     """
 
     def __init__(self, traces: Iterable[Trace], hasher: Hasher, known: Iterable[str] = ()) -> None:
@@ -80,25 +81,34 @@ class NameSearch:
             hints[trace.length].append(re.escape(chr(trace.hint)))
         self._hints = {length: re.compile(f"[{''.join(own)}]") for length, own in hints.items()}
         spelled = {_trace(words, hasher): words for words in (_folded(name).split() for name in known)}
-        self._spellings = [spelled[trace] for trace in self._traces if trace in spelled]
+        self._longest_words: set[bytes] | None = None
+        if self._traces <= spelled.keys():
+            self._longest_words = {max(spelled[trace], key=len) for trace in self._traces}
+        self._cleared: set[str] = set()  # pieces of earlier texts that have none of those words
+        self._cleared_size = 0
 
     def finds(self, text: str) -> bool:
         """Return whether the text has one of the names, also across tags, within escapes or in base64."""
-        if not self._traces:
+        if not self._traces or (self._longest_words and self._lacks(self._longest_words, text)):
             return False
-        text = html.unescape(_ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else " ", text))
-        plain = _PERCENT_ESCAPES.sub(lambda found: unquote(found[0]), text.replace("+", " "))
-        # Taking the tags out makes no new words, so one test of the words serves both readings.
-        if self._may_be_in(folded := _folded(plain)) and (
-            self._is_among(folded.split()) or self._is_among(_folded(_TAG.sub(" ", plain)).split())
-        ):
-            return True
-        return self._may_be_in(folded := _folded(_base64_within(text))) and self._is_among(folded.split())
+        plain, decoded = _readings(text)
+        return any(self._is_among(_folded(one).split()) for one in {plain, _TAG.sub(" ", plain), decoded})
 
-    def _may_be_in(self, folded: bytes) -> bool:
-        if len(self._spellings) < len(self._traces):
-            return bool(folded)
-        return any(all(word in folded for word in words) for words in self._spellings)
+    def _lacks(self, words: set[bytes], text: str) -> bool:
+        """Return whether the text has none of these words in any reading.
+
+        No word, escape or base64 runs across a "<". So the pieces between can be tested in any order, and
+        the many that a site repeats on each page need to be tested only once.
+        """
+        pieces = set(text.split("<")) - self._cleared
+        folded = _folded(" ".join(_readings(fresh := "<".join(pieces))))
+        if any(word in folded for word in words):
+            return False
+        if self._cleared_size > _MOST_CLEARED:
+            self._cleared, self._cleared_size = set(), 0
+        self._cleared |= pieces
+        self._cleared_size += len(fresh)
+        return True
 
     def _is_among(self, words: Sequence[bytes]) -> bool:
         checksums = struct.pack(f"<{len(words)}I", *map(binascii.crc32, words))
@@ -125,6 +135,13 @@ def _hints_of_runs(checksums: bytes, length: int) -> str:
 def _trace(words: Sequence[bytes], hasher: Hasher) -> Trace:
     hint = sum(map(binascii.crc32, words)) % _HINTS
     return Trace(len(words), hint, hasher.number("name " + b" ".join(sorted(words)).decode()))
+
+
+def _readings(text: str) -> tuple[str, str]:
+    """Return the text without the escapes of JSON, HTML and URLs, and the text that its base64 holds."""
+    text = html.unescape(_ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else " ", text))
+    plain = _PERCENT_ESCAPES.sub(lambda found: unquote(found[0]), text.replace("+", " "))
+    return plain, _base64_within(text)
 
 
 def _base64_within(text: str) -> str:
