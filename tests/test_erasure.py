@@ -1,6 +1,7 @@
 """An erasure that is interrupted or held up, and the search for names that are known only by their hashes."""
 
 import base64
+import functools
 import gzip
 import html
 import itertools
@@ -292,13 +293,17 @@ def disguise(chance, name):
 
 
 def test_the_search_finds_exactly_what_its_plain_statement_finds():
+    @functools.cache  # since a search remembers what it has read
+    def search(sought, known):
+        return traces.NameSearch(traces.of_names(sought, HASHER), HASHER, known)
+
     chance, found = random.Random(1), 0
     for _ in range(2000):
-        sought = chance.sample(NAMES, 2)
-        text, own = disguise(chance, sought[0]), traces.of_names(sought, HASHER)
+        sought = tuple(chance.sample(NAMES, 2))
+        text = disguise(chance, sought[0])
         expected = any(plainly_occurs(name, text) for name in sought)
-        for known in ([], sought[1:], sought):
-            assert traces.NameSearch(own, HASHER, known).finds(text) == expected, (sought, known, text)
+        for known in ((), sought[1:], sought):
+            assert search(sought, known).finds(text) == expected, (sought, known, text)
         found += expected
     assert 600 < found < 1400
 

@@ -44,7 +44,8 @@ def _in_segments(workspace: Workspace, db: Db, regions: Collection[str]) -> Iter
     for segment in marked:
         if damage := purge.damage(workspace, segment):
             unsearched.discard(segment.name)
-            yield f"{address(segment.name)}: is {damage}, and had erased pages. Restore it from a copy."
+            fix = "Restore it from a copy" + ("." if damage == "missing" else ", or delete it.")
+            yield f"{address(segment.name)}: is {damage}, so its erased pages were not cut out. {fix}"
         elif tombstones.is_with_its_writer(segment):
             yield f"{address(segment.name)}: holds erased pages, and is still being written by a job."
         else:
