@@ -15,7 +15,8 @@ from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.fetching.reading import RECORDS
 from gleanery.jobs.ingest.records import rebuild, review_cases, staging, writing
 from gleanery.jobs.ingest.records.entities import Hasher
-from gleanery.jobs.ingest.records.showing import Shelf
+from gleanery.jobs.ingest.records.shelf import Shelf
+from gleanery.jobs.ingest.records.spells import Cutoff
 from gleanery.model.capture import Capture
 from gleanery.model.outcome import Item
 from gleanery.model.request import Request, Task
@@ -95,7 +96,7 @@ class County:
 
     def records(self, run=None):
         with self.workspace.store.read() as db:
-            return list(Shelf(self.workspace, db).records(run))
+            return list(Shelf(self.workspace, db).records(Cutoff(run)))
 
     def held(self):
         with self.workspace.store.read() as db:

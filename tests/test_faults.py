@@ -11,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -164,6 +165,15 @@ def test_a_read_only_workspace_is_exported_and_verified_and_no_job_starts(four_j
         with pytest.raises(WorkspaceError, match="the folder's permissions"):
             scrape("http://a.test/", output="output/new")
     assert not web.hits
+
+
+def test_an_older_format_is_read_from_a_read_only_disk():
+    with tarfile.open(Path(__file__).parent / "released/format-1-mixed-up.tar.xz") as packed:
+        packed.extractall(filter="data")
+    before = (FOLDER / "gleanery.sqlite").read_bytes()
+    with read_only(FOLDER):
+        assert (export("ingest").count(b"\n"), problems()) == (5, [])
+    assert (FOLDER / "gleanery.sqlite").read_bytes() == before
 
 
 def test_a_reader_without_locks_notices_a_writer(four_jobs):

@@ -181,7 +181,7 @@ def test_erasing_says_that_an_unfinished_run_keeps_its_pages(web, cli):
     until(lambda: web.paths().count("/person/2") == 2)
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
-    assert "run 2 is unfinished" in cli("erase", "output", "person_id=001").stderr
+    assert "run 2 is unfinished" in cli("erase", "output", "person_id=001", status=1).stderr
     jail.broken = {}
     found, records = night()
     assert (found.run, found.seen, len(records), b"Quaxley" in everything()) == (2, 2, 1, False)

@@ -8,10 +8,11 @@ from datetime import date, timedelta
 
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.job import night_of
-from gleanery.jobs.ingest.records import keys, review_cases
+from gleanery.jobs.ingest.records import entity_names, events, keys, review_cases
+from gleanery.jobs.ingest.records.changes import BASES
 from gleanery.jobs.ingest.records.entities import Basis, Entity
 from gleanery.jobs.ingest.records.reviews import count_waiting
-from gleanery.jobs.ingest.records.showing import BASES, Shelf, differences, in_words
+from gleanery.jobs.ingest.records.shelf import Shelf
 from gleanery.model.errors import NotFoundError
 from gleanery.model.request import Json
 from gleanery.service.schedule import NIGHTLY, Timetable
@@ -123,23 +124,19 @@ def record(workspace: Workspace, number: str) -> Json:
         found = records.by_id(db, [number]).get(number)
         if found is None or found.state == records.State.ERASED:
             raise NotFoundError(f"there is no record {number}." if found is None else f"{number} was erased.")
-        shelf, old, versions = Shelf(workspace, db, [found.region]), None, []
-        root = shelf.roots[found.region]
-        for version in records.history(db, number):
-            new = Entity.decode(version.data)
-            changes = [
-                {"entity": one.entity, "change": one.change, "field": one.field, "capture": one.new.capture}
-                | {
-                    side: in_words(cell, one.field in shelf.layouts[one.entity].private)
-                    for side, cell in (("old", one.old), ("new", one.new))
-                }
-                for one in differences(root, old, new)
-            ]
-            old = new
-            versions.append({"run": version.run, "date": version.day, "changes": changes})
+        shelf = Shelf(workspace, db, [found.region])
+        versions = events.history_in_words(shelf, found)
+    root, now = shelf.roots[found.region], Entity.decode(found.data)
+    names = entity_names.names(shelf.layouts, root, now)
     entities = [
-        {"entity": name, "id": entity.id, "gone": entity.gone or None, "values": _cells(entity)}
-        for name, entity, _ in Entity.decode(found.data).walk(root)
+        {
+            "entity": name,
+            "id": entity.id,
+            "gone": entity.gone or None,
+            "values": _cells(entity),
+            "name": names[entity.id].own,
+        }
+        for name, entity, _ in now.walk(root)
     ]
     return {
         "id": number,
@@ -205,6 +202,7 @@ def _cells(entity: Entity) -> list[Json]:
             "raw": cell.raw,
             "capture": cell.capture,
             "basis": BASES.get(Basis(cell.basis), ""),
+            "place": cell.place,
         }
         for name, cell in entity.cells.items()
     ]

@@ -3,7 +3,10 @@
 import contextlib
 import fcntl
 import os
+import shutil
 import sqlite3
+import tempfile
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,7 +28,9 @@ class Sqlite(Store):
         super().__init__(_engine(str(path)))
         self.name, self._path, self._clock = str(path), path.absolute(), Clock()
         self._frozen: tuple[int, ...] | None = None  # how the file stood, if it is read without locks
-        if self._open() != FORMAT:
+        if (found := self._open()) not in (0, FORMAT) and self._frozen:
+            self._migrate_a_copy()
+        elif found != FORMAT:
             self._check_writable()
             # SQLite does not wait for its turn to change the journal mode, so two first commands take turns.
             with locked(path.parent):
@@ -89,6 +94,22 @@ class Sqlite(Store):
         self._engine.dispose()
         self._engine, self._frozen = _engine(self._path.as_uri(), uri="true", immutable="1", mode="ro"), stamp
         return self._format()
+
+    def _migrate_a_copy(self) -> None:
+        """Read an older format that cannot be written, as on an archival disk, from a temporary copy."""
+        folder = tempfile.TemporaryDirectory()
+        weakref.finalize(self, folder.cleanup)
+        try:
+            copy = shutil.copyfile(self._path, Path(folder.name, self._path.name))
+        except OSError as error:
+            raise WorkspaceError(
+                f"{self.name}: has an older format and cannot be written, and a temporary copy failed: "
+                f"{error.strerror}. Set TMPDIR to a folder with space."
+            ) from error
+        self._engine.dispose()
+        self._engine = _engine(str(copy))
+        with self._transaction("BEGIN IMMEDIATE") as db:
+            migrate(db)
 
     def _stamp(self) -> tuple[int, ...] | None:
         """None if commits may lie in the log, which only a reader that can write would see."""

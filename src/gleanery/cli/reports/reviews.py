@@ -5,7 +5,7 @@ from gleanery.cli.screen import err, out, say
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.records import review_cases
 from gleanery.jobs.ingest.records.entities import Basis, Entity
-from gleanery.jobs.ingest.records.showing import Shelf
+from gleanery.jobs.ingest.records.shelf import Shelf
 from gleanery.model.formats import shell
 
 MOST_VALUES = 10

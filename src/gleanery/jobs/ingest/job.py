@@ -18,7 +18,7 @@ from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.fetching.handler import IngestHandler, IngestSteering
 from gleanery.jobs.ingest.opening import Order
 from gleanery.jobs.ingest.records import erasing
-from gleanery.jobs.ingest.records.showing import Shelf
+from gleanery.jobs.ingest.records.shelf import Shelf
 from gleanery.model.errors import InputError
 from gleanery.model.patience import patiently
 from gleanery.model.progress import Progress, log

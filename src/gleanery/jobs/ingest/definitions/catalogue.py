@@ -81,6 +81,7 @@ def _layout(root: EntityType) -> str:
                 "parent": own.parent and own.parent.name,
                 "single": own.is_single,
                 "fields": {name: field.type for name, field in own.fields.items()},
+                "lists": [name for name, field in own.fields.items() if field.is_list],
                 "private": [name for name, field in own.fields.items() if field.private],
                 "key_fields": sorted({path[0] for key in own.keys for path in key if len(path) == 1}),
             }

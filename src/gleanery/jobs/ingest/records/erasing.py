@@ -14,7 +14,7 @@ from gleanery.engine import leftovers, purge
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.definitions.catalogue import region_of
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.records import traces
+from gleanery.jobs.ingest.records import reviews, traces
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
 from gleanery.jobs.ingest.records.night_search import NightSearch
 from gleanery.model.progress import log
@@ -48,6 +48,8 @@ def erase(
                 records.erase(db, record, {"traces": sorted(own), "selectors": chosen_by})
             if record.id not in interrupted:  # or else the nights that were swept for it stay swept
                 nights.unsweep(db, record.region)
+        for region in {record.region for record in chosen}:
+            reviews.forget_erased(db, region)
         erasures.request_shred(db, (record.id for record in chosen))
     erased = sweep.run()
     _warn_of_leftovers(workspace, {record.region for record in chosen})

@@ -186,8 +186,9 @@ class _Matcher:
         matches = self._matches
         matches.parts.setdefault(profile.id, []).append(seen.signature)
         self._tonight[profile.id] = seen.traits | self._tonight.get(profile.id, {})
-        for name, trait in seen.traits.items():
-            if trait not in profile.traits(name):
+        is_erased = bool(self._decisions.erased(profile.id))
+        for name, full in seen.traits.items():
+            if (trait := full.without_words() if is_erased else full) not in profile.traits(name):
                 profile.history.append((self._run, name, trait))
                 matches.profiles[profile.id] = profile
         matches.keys += (

@@ -41,7 +41,7 @@ def match_drafts(
     """
     with Stage(region, Hasher(nights.secret(db)), items()) as stage:
         matches: dict[int | None, Match | None] = {None: None} if stage.keyless else {}
-        for signature, fits in matching.match(db, stage, region.code, region.root.name, run).erased.items():
+        for signature, fits in matching.match(db, stage, region.code, run).erased.items():
             entity = stage.entity([signature])
             counts = Counter(name for name, _, _ in entity.walk(region.root.name))
             matches[signature] = Match(fits, list(traces.names(region.root, entity)), counts)

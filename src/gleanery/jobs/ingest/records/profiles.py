@@ -136,11 +136,11 @@ def rewind(db: Db, region: str, run: int) -> None:
     profiles.remove_keys_since(db, region, run)
 
 
-def reduce_to_hashes(db: Db, region: str, ids: Iterable[str]) -> None:
-    """Keep one hash of each whole value of erased people, and none of the single words of their names."""
+def forget_words(db: Db, region: str, ids: Iterable[str]) -> None:
+    """Remove the hashes of the single words of these people's names."""
     erased = list(map(Profile.of_row, profiles.by_id(db, ids)))
     for profile in erased:
-        profile.history = [(run, name, t._replace(words=(), given=0)) for run, name, t in profile.history]
+        profile.history = [(run, name, t.without_words()) for run, name, t in profile.history]
     profiles.save(db, [profile.row(region) for profile in erased])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
+from gleanery.jobs.ingest.records import profiles
 from gleanery.store import records, reviews
 from gleanery.store.database import Db
 from gleanery.store.reviews import Review
@@ -102,8 +103,13 @@ def count_waiting(db: Db) -> dict[str, int]:
 
 
 def forget_erased(db: Db, region: str) -> None:
-    """Remove the values of the held listings that may be about someone who was erased."""
+    """Remove what reviews and profiles keep of people who may have been erased, but for whole hashes."""
     decisions = Decisions(db, region)
+    related = [
+        *records.ids(db, region, records.State.ERASED),
+        *filter(decisions.erased, decisions.by_profile),
+    ]
+    profiles.forget_words(db, region, related)
     for profile, review in decisions.by_profile.items():
         if review.data and decisions.erased(profile):
             reviews.save(db, review._replace(data={}))

@@ -9,9 +9,9 @@ from gleanery.jobs.ingest.definitions.catalogue import region_of
 from gleanery.jobs.ingest.fetching.reading import RECORDS
 from gleanery.jobs.ingest.records import erasing, keys, night_search, traces
 from gleanery.jobs.ingest.records.entities import Hasher
-from gleanery.jobs.ingest.records.showing import Shelf
+from gleanery.jobs.ingest.records.shelf import Shelf
 from gleanery.model.capture import new_id
-from gleanery.model.errors import InputError
+from gleanery.model.errors import InputError, NotFoundError
 from gleanery.store import erasures, nights, records, scopes
 from gleanery.store.database import Db
 from gleanery.store.records import Record
@@ -49,9 +49,7 @@ def _by_value(
     earlier = [record for record in erased if selector in record.data.get("selectors", ())]
     try:
         found = shelf.find(f"{field}={value}")
-    except InputError as error:
-        if "no such record" not in str(error):  # several have the value
-            raise
+    except NotFoundError as error:
         if earlier := earlier or _fitting_hashes(db, erased, field, value):
             return earlier
         if leftovers.find(workspace, db):

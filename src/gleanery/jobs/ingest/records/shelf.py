@@ -15,7 +15,7 @@ from gleanery.jobs.ingest.records.entities import Basis, Entity, Hasher
 from gleanery.jobs.ingest.records.spells import NOW, Cutoff, RecordHistory, Spell, Timeline
 from gleanery.jobs.ingest.records.writing import unmask
 from gleanery.model import urls
-from gleanery.model.errors import InputError
+from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.request import Json
 from gleanery.store import captures, nights, records
 from gleanery.store.database import Db, batched
@@ -56,7 +56,7 @@ class Shelf:
             ids = ", ".join(f"{record.id} ({record.region})" for record in fitting[:10])
             raise InputError(f"{len(fitting):,} records have that {wanted}: {ids}. Name one by its id.")
         if not fitting:
-            raise InputError(
+            raise NotFoundError(
                 f"{self._workspace.folder}: holds no such record. Give an id from an export, or FIELD=VALUE."
             )
         return fitting[0]

@@ -54,6 +54,10 @@ class Trait(NamedTuple):
         """Return whether two names can differ in nothing but the surname."""
         return self.given > 0 and self.words[: self.given] == other.words[: other.given]
 
+    def without_words(self) -> "Trait":
+        """Return what may stay of an erased person's trait. A single word's hash is too easy to guess."""
+        return self._replace(words=(), given=0)
+
     def hashed(self, hash_of: Callable[[str], str]) -> "Trait":
         """Return the trait with a hash in place of each text."""
         return self._replace(
