@@ -343,7 +343,7 @@ def test_a_date_before_its_bound_is_emptied_with_one_warning(kinds, start, end, 
         record = merging.merge(root, entities, [])
         converter.empty_early_dates(root, record, [1])
         assert (record.value("end") is not None, record.cells["end"].raw) == (is_kept, end)
-    problem = ("thing.end", "lies before its start")
+    problem = ("thing.end", "lies before thing.start")
     assert (converter.unread, converter.captures) == (
         ({}, {}) if is_kept else ({problem: 1}, {problem: "detail"})
     )

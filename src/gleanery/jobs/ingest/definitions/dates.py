@@ -101,7 +101,7 @@ class DateReader:
         text = fold(text)
         when: Times | datetime
         weekdays: list[set[int]] = []
-        # Twelve digits may be a day and a time, or milliseconds since 1970, as a midnight somewhere.
+        # 202603041430 is a day and a time. Twelve digits are milliseconds if they make a quarter of an hour.
         is_compact = _COMPACT.fullmatch(text) and not (len(text) == 12 and int(text) % 900_000 == 0)
         if not is_compact and (epoch := _EPOCH.fullmatch(text)):
             utc = _UNIX_ZERO + timedelta(milliseconds=int(epoch[1] or epoch[2]))

@@ -1,7 +1,7 @@
 """The conversion of a draft's texts into an entity with typed values."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from datetime import date
 
 from gleanery.jobs.ingest.definitions import conversions, dates
@@ -26,8 +26,12 @@ class Converter:
         self._warned: set[Hashable] = set()  # the dates that were found to be too early
 
     def record(self, root: EntityType, draft: Json, page: str, place: str, faults: list[str]) -> Entity:
-        texts = draft.get("fields", {})
-        self._private = [texts[name][0] for name, own in root.fields.items() if own.private and name in texts]
+        self._private = [
+            text
+            for name, (whole, capture) in draft.get("fields", {}).items()
+            if name in root.fields and root.fields[name].private
+            for text in self._texts(root.fields[name], whole, capture)
+        ]
         return self._convert(root, draft, page, place, faults)
 
     def empty_early_dates(self, root: EntityType, record: Entity, sources: Collection[Hashable]) -> None:
@@ -45,7 +49,7 @@ class Converter:
                     for key, private in record.cells.items()
                     if root.fields[key].private
                 ]
-                cause = f"lies before its {field.not_before}"
+                cause = f"lies before {own.name}.{field.not_before}"
                 self._warn(f"{own.name}.{name}", cause, field, cell.raw, cell.capture)
             self._warned |= seen
 
@@ -86,9 +90,15 @@ class Converter:
         if not field.is_list:
             value = self._read(label, field, text, capture)
             return Cell(value, "" if value and field.type in conversions.TEXTS else text, capture)
-        items = self._conventions.split(field.type, text, self._day_of(capture), field.separators)
+        items = self._texts(field, text, capture)
         values = (self._read(f"an item of {label}", field, item, capture) for item in items)
         return Cell([value for value in dict.fromkeys(values) if value is not None] or None, text, capture)
+
+    def _texts(self, field: Field, text: str, capture: str) -> Iterable[str]:
+        """Return the texts of a list's items, or the one text of another field."""
+        if not field.is_list:
+            return [text]
+        return self._conventions.split(field.type, text, self._day_of(capture), field.separators)
 
     def _read(self, label: str, field: Field, text: str, capture: str) -> Item | None:
         """Return a text's value. If it cannot be read, count a warning and return None."""
