@@ -15,7 +15,9 @@ _RESERVED = frozenset(
     "each section let when id region record raw inferred evidence captures first_seen last_seen gone".split()
 )
 _ENTITY_KEYS = "fields keys children required repeats closed_when gone gone_with_parent".split()
-_FIELD_KEYS = "type list separator private required default tense not_before from_age parts".split()
+_FIELD_KEYS = (
+    "type list separator private required identifies default tense not_before from_age parts".split()
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,7 @@ class Field:
     is_list: bool = False
     separators: tuple[str, ...] = ()  # between a list's items, in place of the usual ones
     not_before: str = ""  # the field with the earliest date that this one may have
+    identifies: bool = False  # it says who a record is about, as the fields of its keys do
 
 
 Path = tuple[str, ...]  # a field, perhaps after a child
@@ -134,6 +137,7 @@ def _field(node: Yaml, siblings: Collection[str], enums: Collection[str]) -> Fie
         parts,
         is_list,
         _separators(keys["separator"], is_list=is_list) if "separator" in keys else (),
+        identifies=_flag(keys, "identifies"),
     )
 
 

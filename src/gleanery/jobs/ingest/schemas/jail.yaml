@@ -10,7 +10,7 @@ entities:
       middle_names: {private: true}
       birthdate: {type: date, private: true, tense: past, from_age: age}
       age: {type: int, private: true}
-      gender: Gender
+      gender: {type: Gender, identifies: true}
       race: Race
       ethnicity: Ethnicity
       place_of_residence: {private: true}
