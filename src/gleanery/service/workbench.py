@@ -7,7 +7,6 @@ from pathlib import Path
 from gleanery.engine import display
 from gleanery.engine.workspace import Workspace
 from gleanery.inputs.jsonfile import parse_json
-from gleanery.jobs.ingest import trial
 from gleanery.jobs.ingest.definitions import region
 from gleanery.jobs.ingest.definitions.catalogue import region_of
 from gleanery.jobs.ingest.definitions.context import Context
@@ -15,6 +14,7 @@ from gleanery.jobs.ingest.definitions.pages import RecordSpec
 from gleanery.jobs.ingest.definitions.project import REGIONS, VENDORS, Project
 from gleanery.jobs.ingest.definitions.values import Piece
 from gleanery.jobs.ingest.fetching.handler import IngestHandler
+from gleanery.jobs.ingest.hints import hint
 from gleanery.jobs.scrape import definition, reading
 from gleanery.model import urls
 from gleanery.model.capture import Capture
@@ -95,7 +95,7 @@ def _ingest(was: region.Region, request: Request, page: Capture, edited: dict[st
     def observe(spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:
         values.setdefault(label := f"{spec.type.name}.{name}", []).extend(text for text, _ in found)
         if not found and label not in hints:
-            hints[label] = trial.hint(spec.fields[name], context)
+            hints[label] = hint(spec.fields[name], context)
 
     page.content = display.content_of(page)
     outcome = IngestHandler({was.code: now}, observe=observe)(request, page, {})

@@ -1,6 +1,7 @@
 """The table of what each field matched when a region was tried."""
 
 from gleanery.cli.screen import Part, out, say, table
+from gleanery.jobs.ingest.diagnosis import Tried
 from gleanery.jobs.ingest.trial import Trial
 from gleanery.model.units import count
 
@@ -10,7 +11,7 @@ def show_trial(trial: Trial) -> None:
     for label, tried in trial.fields.items():
         style = "" if 0 < tried.matched == tried.looked else "yellow" if tried.matched else "red"
         value = trial.values.get(label)
-        shown = (_short(tried.text), "") if tried.matched else (tried.hint, "dim")
+        shown = (_first_text(tried), "") if tried.matched else (tried.hint, "dim")
         rows.append(
             [
                 label,
@@ -25,9 +26,24 @@ def show_trial(trial: Trial) -> None:
         if label not in trial.fields
     )
     table(out, ["field", "matched", "first text", "value"], rows, right=[1])
+    for label, tried in trial.fields.items():
+        if 0 < tried.matched < tried.looked:
+            say(out, ("note: ", "cyan"), _sentence(f"where {label} first found nothing, {tried.hint}"))
+    for note in trial.notes:
+        say(out, ("note: ", "cyan"), _sentence(note))
     for problem in trial.problems:
         say(out, ("problem: ", "red"), f"{problem}.")
     say(out, f"{count(trial.records, 'record')} from {count(trial.pages, 'page')}.")
+
+
+def _first_text(tried: Tried) -> str:
+    if tried.unshaped in ("", tried.text):
+        return _short(tried.text)
+    return f"{_short(tried.unshaped)} → {_short(tried.text)}"
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith("?") else f"{text}."
 
 
 def _short(value: object) -> str:

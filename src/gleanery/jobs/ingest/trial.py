@@ -1,36 +1,22 @@
 """Definitions tried on recorded pages: what each field matches, and what would change. Nothing is written."""
 
-import difflib
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.definitions.catalogue import region_of
-from gleanery.jobs.ingest.definitions.context import Context
-from gleanery.jobs.ingest.definitions.pages import RecordSpec
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.definitions.values import Piece, Value
+from gleanery.jobs.ingest.diagnosis import Diagnosis, Tried
 from gleanery.jobs.ingest.fetching.replay import Replayed, replay
 from gleanery.jobs.ingest.records import doubts, staging
-from gleanery.jobs.ingest.records.entities import Hasher
+from gleanery.jobs.ingest.records.entities import Entity, Hasher
 from gleanery.jobs.ingest.records.staging import Stage
 from gleanery.model.units import count
-from gleanery.page import labels
-from gleanery.page.tables import wording
 from gleanery.store import nights, scopes
 from gleanery.store.nights import Night
 
-
-@dataclass(slots=True)
-class Tried:
-    """One field of a definition."""
-
-    looked: int = 0
-    matched: int = 0
-    text: str = ""  # the first that it matched
-    hint: str = ""
+_NO_KEY = Hasher(b"")  # for hashes that are never stored or shown
 
 
 class Trial(NamedTuple):
@@ -39,6 +25,16 @@ class Trial(NamedTuple):
     fields: dict[str, Tried]
     values: dict[str, object]  # the first of each field, after rules and conversion
     problems: list[str]
+    notes: list[str]  # what failed checks and follows saw
+
+
+class Extraction(NamedTuple):
+    """The records that some pages give, before they are matched with any history."""
+
+    records: list[Entity]
+    rejected: list[Entity]
+    gaps: list[str]  # why a night of these pages would be incomplete
+    warnings: list[str]
 
 
 @dataclass(slots=True)
@@ -47,46 +43,36 @@ class Comparison:
     differences: list[str] = field(default_factory=list)  # with no private value
 
 
-def try_out(workspace: Workspace, night: Night, region: Region) -> Trial:
-    fields: dict[str, Tried] = {}
-
-    def observe(spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:
-        tried = fields.setdefault(f"{spec.type.name}.{name}", Tried())
-        tried.looked += 1
-        tried.matched += bool(found)
-        tried.text = tried.text or " | ".join(dict.fromkeys(text for text, _ in found))
-        if not found and not tried.hint:
-            tried.hint = hint(spec.fields[name], context)
-
-    with workspace.store.read() as db:
-        found = replay(workspace, db, night, region, observe)
-        hasher = Hasher(nights.secret(db))
-    for spec in (inner for page in region.pages.values() for top in page.records for inner in _specs(top)):
-        for name in spec.fields:
-            each = (
-                f"'each' matches nothing ({spec.repeat.each.where})"
-                if spec.repeat.each
-                else "it is never reached"
-            )
-            fields.setdefault(f"{spec.type.name}.{name}", Tried(hint=each))
-    with _staged(region, hasher, found) as stage:
-        values: dict[str, object] = {}
-        for seen in stage.seen[:50]:
-            for name, entity, _ in stage.entity([seen.signature]).walk(region.root.name):
-                values = {f"{name}.{key}": cell.value for key, cell in entity.cells.items()} | values
-        stage.totals.clear()  # a few pages cannot meet one
-        problems = [*found.gaps, *doubts.shortfalls(stage, region), *stage.warnings()]
-        return Trial(
-            found.pages,
-            len(stage.seen),
-            fields,
-            values,
-            problems + ["no record was found"] * (not stage.seen),
+def extract(region: Region, found: Replayed, *, is_sample: bool) -> Extraction:
+    """Convert and merge what a replay found. A sample of a site is not held to the site's own total."""
+    with _staged(region, _NO_KEY, found) as stage:
+        records, rejected = list[Entity](), list[Entity]()
+        for seen in stage.seen:
+            (rejected if seen.is_rejected else records).append(stage.entity([seen.signature]))
+        if is_sample:
+            stage.totals.clear()
+        return Extraction(
+            records, rejected, [*found.gaps, *doubts.shortfalls(stage, region)], stage.warnings()
         )
 
 
+def try_out(workspace: Workspace, night: Night, region: Region) -> Trial:
+    """Return what each field of a definition matches on a night's pages."""
+    diagnosis = Diagnosis(region)
+    with workspace.store.read() as db:
+        found = replay(workspace, db, night, region, diagnosis.observe, diagnosis.watch)
+    extracted = extract(region, found, is_sample=True)
+    records = [*extracted.records, *extracted.rejected]
+    values: dict[str, object] = {}
+    for record in records[:50]:
+        for name, entity, _ in record.walk(region.root.name):
+            values = {f"{name}.{key}": cell.value for key, cell in entity.cells.items()} | values
+    problems = [*extracted.gaps, *extracted.warnings, *([] if records else ["no record was found"])]
+    return Trial(found.pages, len(records), diagnosis.fields(), values, problems, diagnosis.notes())
+
+
 def compare(workspace: Workspace, night: Night, region: Region) -> Comparison:
-    """What this definition makes of a night's pages, against what the night's own did."""
+    """Compare the records that this definition makes of a night's pages with those of the night itself."""
     with workspace.store.read() as db:
         found, hasher = replay(workspace, db, night, region), Hasher(nights.secret(db))
         recorded = region_of(db, night)
@@ -133,21 +119,3 @@ def _values(region: Region, stage: Stage, signature: int) -> dict[str, str]:
             if cell.value is not None:
                 found.setdefault(f"{name}.{key}", []).append(repr(cell.value))
     return {label: ", ".join(sorted(values)) for label, values in found.items()}
-
-
-def _specs(spec: RecordSpec) -> Iterator[RecordSpec]:
-    yield spec
-    for child in spec.children:
-        yield from _specs(child)
-
-
-def hint(value: Value, context: Context) -> str:
-    if value.finder not in ("label", "column"):
-        return f"nothing matches ({value.where})"
-    shown = {wording(label): label for label in labels.on_page(context.tree, context.tree.root)}
-    if (wanted := value.wanted(context)) and not any(label in shown for label in wanted):
-        near = difflib.get_close_matches(wanted[0], shown, n=1, cutoff=0.5)
-        return f"the page has no such {value.finder}" + (
-            f'. Did you mean "{shown[near[0]]}"?' if near else ""
-        )
-    return "it is blank, or its regex does not match" if value.regex else "it is blank"

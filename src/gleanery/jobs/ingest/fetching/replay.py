@@ -1,10 +1,11 @@
-"""A recorded night walked again by a definition, with the archive in place of the site."""
+"""A region's definition run without a network, on an archived night or on saved pages."""
 
 import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
 
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.definitions.region import Region
@@ -22,109 +23,164 @@ from gleanery.store.database import Db
 from gleanery.store.nights import Night
 from gleanery.store.requests import Entry
 
-_ABSENT = Failure(Kind.NOT_ARCHIVED, "it is not in the archive")
+ABSENT = Failure(Kind.NOT_ARCHIVED, "it is not in the archive")
+
+
+class Recorded(NamedTuple):
+    """The outcome of a request whose response cannot be read again, because none came or it was erased."""
+
+    outcome: Outcome
+    capture: str = ""
+
+
+class Source(Protocol):
+    """What answers requests in place of the site."""
+
+    def answer(self, request: Request, parent: str, /) -> Capture | Recorded:
+        """Return the response, with its content decoded. `parent` is the capture that led to the request."""
+
+
+class Exchange(NamedTuple):
+    """One request of a replay, with its response and what the definition made of it."""
+
+    step: Step
+    request: Request
+    response: Capture | None
+    capture: str  # the response's id, which an erased one still has
+    outcome: Outcome
 
 
 @dataclass(slots=True)
 class Replayed:
     items: list[Json] = field(default_factory=list)  # as rows for the store
-    gaps: list[str] = field(default_factory=list)
-    pages: int = 0
-    absent: int = 0  # pages that the definition asks for and the run never fetched
+    visits: list[list[Step]] = field(default_factory=list)
+    searches: list[Json] = field(default_factory=list)
+    stated_gaps: list[str] = field(default_factory=list)
+
+    def add_visit(self, run: int, scope: str, exchanges: Iterable[Exchange]) -> None:
+        steps = []
+        for exchange in exchanges:
+            steps.append(exchange.step)
+            for item in exchange.outcome.items:
+                self.items.append(scopes.item_row(run, scope, exchange.capture, item))
+                if item.kind == SEARCH:
+                    self.searches.append(item.data)
+                elif item.kind == GAP:
+                    self.stated_gaps.append(item.data["gap"])
+        self.visits.append(steps)
+
+    @property
+    def gaps(self) -> list[str]:
+        return visits.gaps(self.visits[-1], self.searches, self.stated_gaps)
+
+    @property
+    def pages(self) -> int:
+        return sum(not step.problem for visit in self.visits for step in visit)
+
+    @property
+    def absent(self) -> int:
+        """The number of pages that the definition asks for and the run never fetched."""
+        return sum(step.problem == ABSENT.reason for step in self.visits[-1])
 
 
 def replay(
-    workspace: Workspace, db: Db, night: Night, region: Region, observe: drafts.Observer | None = None
+    workspace: Workspace,
+    db: Db,
+    night: Night,
+    region: Region,
+    observe: drafts.Observer | None = None,
+    watch: Callable[[Exchange], None] | None = None,
 ) -> Replayed:
+    """Run a definition on a night's archived pages. `observe` sees each field, and `watch` each page."""
     run = runs.get(db, night.run)
     handler = IngestHandler({night.region: region}, run.config.get("limit"), observe)
-    found, walked = Replayed(), list[list[Step]]()
-    searches, stated = [], []
+    found = Replayed()
     for scope in night.scopes():
-        walk = _Walk(workspace, db, run, scope, handler)
-        done = sorted([set(), *visits.finished(walked)][-1])
-        for capture, item in walk.through(visits.first_requests(region, night.started, scope, 0, done)):
-            found.items.append(scopes.item_row(run.id, scope, capture, item))
-            searches += [item.data] * (item.kind == SEARCH)
-            stated += [item.data["gap"]] if item.kind == GAP else []
-        walked.append(walk.steps)
-    found.gaps = visits.gaps(walked[-1], searches, stated)
-    found.pages = sum(not step.problem for visit in walked for step in visit)
-    found.absent = sum(step.problem == _ABSENT.reason for step in walked[-1])
+        done = sorted([set(), *visits.finished(found.visits)][-1])
+        first = visits.first_requests(region, night.started, scope, 0, done)
+        found.add_visit(run.id, scope, walk(first, ArchivedVisit(workspace, db, run, scope), handler, watch))
     return found
 
 
-class _Walk:
-    """One visit, in the order that the engine would take."""
+def walk(
+    first: Sequence[Request],
+    source: Source,
+    handler: IngestHandler,
+    watch: Callable[[Exchange], None] | None = None,
+) -> Iterator[Exchange]:
+    """Yield each exchange of one visit to a region, in the order that the engine would take."""
+    numbers, seen = itertools.count(1), set[int]()
+    state: Json = {}
+    waiting: list[tuple[int, int, int | None, str, Request]] = [
+        (-request.priority, next(numbers), None, "", request) for request in first
+    ]
+    while waiting:
+        _, number, parent, parent_capture, request = heapq.heappop(waiting)
+        answer = source.answer(request, parent_capture)
+        if isinstance(answer, Recorded):
+            response, capture, outcome = None, answer.capture, answer.outcome
+        else:
+            response, capture, outcome = answer, answer.id, _read(request, answer, handler, state)
+        step = Step.of(number, parent, request, outcome.failure.reason if outcome.failure else "")
+        exchange = Exchange(step, request, response, capture, outcome)
+        if watch:
+            watch(exchange)
+        yield exchange
+        state = state if outcome.state is None else outcome.state
+        for child in outcome.requests:
+            if (key := child.key(0)) not in seen:
+                seen.add(key)
+                heapq.heappush(waiting, (-child.priority, next(numbers), number, capture, child))
 
-    def __init__(
-        self, workspace: Workspace, db: Db, run: runs.Run, scope: str, handler: IngestHandler
-    ) -> None:
-        self._workspace, self._db, self._run, self._scope, self._handler = workspace, db, run, scope, handler
+
+def _read(request: Request, capture: Capture, handler: IngestHandler, state: Json) -> Outcome:
+    head = capture.head
+    if head.location:
+        outcome = Outcome.of_redirect(request, head.location, head.status)
+        return outcome if outcome.failure else IngestSteering().redirected(outcome.requests[0])
+    if head.status >= 300:
+        capture.failure = Failure.of_status(head.status)
+    outcome = handler(request, capture, state)
+    return replace(outcome, failure=capture.failure or outcome.failure)
+
+
+class ArchivedVisit:
+    """The responses that one visit to a region left in the archive."""
+
+    def __init__(self, workspace: Workspace, db: Db, run: runs.Run, scope: str) -> None:
+        self._workspace, self._db, self._run, self._scope = workspace, db, run, scope
         self._by_content: dict[tuple[int, int], int] = {}
         self._children: dict[int | None, list[int]] = defaultdict(list)
         for entry in requests.of_scopes(db, run.id, [scope]):
             self._by_content.setdefault(_content(entry.request), entry.id)
             self._children[entry.parent].append(entry.id)
-        self._state: Json = {}
         self._kept: dict[str, list[Item]] | None = None
-        self.steps: list[Step] = []
 
-    def through(self, first: list[Request]) -> Iterator[tuple[str, Item]]:
-        """Each item, with its capture."""
-        numbers, seen = itertools.count(1), set()
-        waiting: list[tuple[int, int, int | None, Request | Entry]] = [
-            (-request.priority, next(numbers), None, request) for request in first
-        ]
-        while waiting:
-            _, number, parent, wanted = heapq.heappop(waiting)
-            request = wanted.request if isinstance(wanted, Entry) else wanted
-            entry = wanted if isinstance(wanted, Entry) else self._find(request)
-            outcome, more = self._visit(request, entry)
-            self.steps.append(
-                Step.of(number, parent, request, outcome.failure.reason if outcome.failure else "")
-            )
-            yield from ((entry.capture, item) for item in outcome.items if entry and entry.capture)
-            self._state = self._state if outcome.state is None else outcome.state
-            for child in outcome.requests:
-                if (key := child.key(self._run.id)) not in seen:
-                    seen.add(key)
-                    heapq.heappush(waiting, (-child.priority, next(numbers), number, child))
-            for recorded in more:
-                heapq.heappush(waiting, (-request.priority - 1, next(numbers), number, recorded))
-
-    def _find(self, request: Request) -> Entry | None:
-        """The very request or, if the definition now carries other values, one that asked the same."""
-        if entry := requests.find(self._db, self._run.id, request):
-            return entry
-        number = self._by_content.get(_content(request))
-        return requests.get(self._db, number) if number else None
-
-    def _visit(self, request: Request, entry: Entry | None) -> tuple[Outcome, list[Entry]]:
+    def answer(self, request: Request, parent: str, /) -> Capture | Recorded:
+        entry = self._find(request)
         if entry is None or entry.capture is None:
-            return Outcome(failure=(entry and entry.failure) or _ABSENT), []
+            return Recorded(Outcome(failure=(entry and entry.failure) or ABSENT))
         stored = captures.by_id(self._db, [entry.capture])[entry.capture]
         if stored.erased:  # what it gave for other people was kept, and so were their pages
-            children = (requests.get(self._db, child) for child in self._children[entry.id])
-            return Outcome(items=self._items_of(stored.id), failure=entry.failure), list(
-                filter(None, children)
-            )
+            children = filter(None, (requests.get(self._db, child) for child in self._children[entry.id]))
+            onward = [replace(child.request, priority=request.priority + 1) for child in children]
+            return Recorded(Outcome(onward, self._items_of(stored.id), failure=entry.failure), stored.id)
         if not stored.segment:
-            return Outcome(failure=entry.failure), []
-        return self._read(request, self._workspace.load(stored), stored.time), []
-
-    def _read(self, request: Request, capture: Capture, time: float) -> Outcome:
-        capture.time, head = time, capture.head  # the record's own date is rounded
-        if head.location:
-            outcome = Outcome.of_redirect(request, head.location, head.status)
-            return outcome if outcome.failure else IngestSteering().redirected(outcome.requests[0])
+            return Recorded(Outcome(failure=entry.failure))
+        capture = self._workspace.load(stored)
+        capture.time = stored.time  # the record's own date is rounded
         try:
             capture.content = b"".join(capture.decoded(self._run.settings.max_page))
         except ContentError as error:
             capture.failure = Failure(Kind.CONTENT, str(error))
-        capture.failure = Failure.of_status(head.status) if head.status >= 300 else capture.failure
-        outcome = self._handler(request, capture, self._state)
-        return replace(outcome, failure=capture.failure or outcome.failure)
+        return capture
+
+    def _find(self, request: Request) -> Entry | None:
+        """Return the very request or, if the definition now carries other values, one that asked the same."""
+        if entry := requests.find(self._db, self._run.id, request):
+            return entry
+        number = self._by_content.get(_content(request))
+        return requests.get(self._db, number) if number else None
 
     def _items_of(self, capture: str) -> list[Item]:
         if self._kept is None:

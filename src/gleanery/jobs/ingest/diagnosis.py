@@ -1,0 +1,124 @@
+"""What each part of a definition matched while a region was tried, and why the others did not."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gleanery.jobs.ingest import hints
+from gleanery.jobs.ingest.definitions.context import Context
+from gleanery.jobs.ingest.definitions.pages import Follow, PageSpec, RecordSpec
+from gleanery.jobs.ingest.definitions.region import Region
+from gleanery.jobs.ingest.definitions.values import Piece, bind
+from gleanery.jobs.ingest.fetching import navigation
+from gleanery.jobs.ingest.fetching.replay import Exchange
+from gleanery.model.errors import ContentError
+from gleanery.model.failure import Kind
+from gleanery.page import data
+
+PAGES_OF_A_KIND = 3  # that are examined, since each is parsed a second time
+MATCHES_OF_A_RECORD = 5
+
+
+@dataclass(slots=True)
+class Tried:
+    """One field of a definition."""
+
+    looked: int = 0
+    matched: int = 0
+    text: str = ""  # the first that it matched
+    unshaped: str = ""  # what a regex or another shaper made that text from
+    hint: str = ""  # about the first place where it matched nothing
+
+
+class Diagnosis:
+    """Pass `observe` and `watch` to a replay, and then read `fields` and `notes`."""
+
+    def __init__(self, region: Region) -> None:
+        self._region = region
+        self._fields: dict[str, Tried] = {}
+        self._unreached: dict[str, str] = {}  # why a field was never looked for
+        self._failures: dict[tuple[str, str], str] = {}  # by page and key
+        self._dead_ends: dict[tuple[str, str], str] = {}  # by page and the page that it should lead to
+        self._followed: set[tuple[str, str]] = set()
+        self._examined: dict[tuple[str, bool], int] = {}
+
+    def observe(self, spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:
+        tried = self._fields.setdefault(f"{spec.type.name}.{name}", Tried())
+        tried.looked += 1
+        tried.matched += bool(found)
+        if found and not tried.text:
+            tried.text = " | ".join(dict.fromkeys(text for text, _ in found))
+            tried.unshaped = hints.text_before_shaping(spec.fields[name], context)
+        if not found and not tried.hint:
+            tried.hint = hints.hint(spec.fields[name], context)
+
+    def watch(self, exchange: Exchange) -> None:
+        request, response, failure = exchange.request, exchange.response, exchange.outcome.failure
+        page = self._region.pages.get(request.context["page"])
+        if page is None or response is None or response.head.location:
+            return
+        self._followed |= {(page.name, child.context["page"]) for child in exchange.outcome.requests}
+        kind = (page.name, failure is None)
+        if (failure and failure.kind is not Kind.UNEXPECTED) or self._examined.get(kind) == PAGES_OF_A_KIND:
+            return
+        self._examined[kind] = self._examined.get(kind, 0) + 1
+        with contextlib.suppress(ContentError):  # the page's own failure reports it
+            tree = data.read(request, response, page.format, page.encoding)
+            context = navigation.context_of(
+                self._region, tree, response.time, response.head.status, request.context
+            )
+            self._examine(page, bind(page.let, context), request.url, has_failed=failure is not None)
+
+    def fields(self) -> dict[str, Tried]:
+        """Return every field of the definition, by its entity and name."""
+        tops = (spec for page in self._region.pages.values() for spec in page.records)
+        found = dict(self._fields)
+        for label in (label for spec in tops for label in _labels(spec)):
+            found.setdefault(label, Tried(hint=self._unreached.get(label, "its page was never read")))
+        return found
+
+    def notes(self) -> list[str]:
+        """Return why pages failed their checks, and why follows led nowhere."""
+        dead_ends = (note for way, note in self._dead_ends.items() if way not in self._followed)
+        return [*self._failures.values(), *dead_ends]
+
+    def _examine(self, page: PageSpec, context: Context, url: str, *, has_failed: bool) -> None:
+        if has_failed:
+            checks = {"expect": page.expect, "total": page.total}
+            for key, value in (*((f"let {name}", v) for name, v in page.let.items()), *checks.items()):
+                if value and not value.holds(context):
+                    note = f"'{key}' fails on {url}: {hints.hint(value, context)}"
+                    self._failures.setdefault((page.name, key), note)
+            return
+        for spec in page.records:
+            self._examine_record(spec, context)
+        for follow in page.follows:
+            if cause := _dead_end(follow, context):
+                note = f"{url} leads to no {follow.page} page: {cause}"
+                self._dead_ends.setdefault((page.name, follow.page), note)
+
+    def _examine_record(self, spec: RecordSpec, context: Context) -> None:
+        admitted = list(itertools.islice(spec.repeat.contexts(context), MATCHES_OF_A_RECORD))
+        if not admitted:
+            self._unreached = dict.fromkeys(_labels(spec), hints.repeat_hint(spec.repeat, context)) | (
+                self._unreached
+            )
+        for inner, child in itertools.product(admitted, spec.children):
+            self._examine_record(child, inner)
+
+
+def _dead_end(follow: Follow, context: Context) -> str:
+    """Return why a follow would lead nowhere from this page, judged by its first match."""
+    first = next(follow.repeat.contexts(context), None)
+    if first is None:
+        return hints.repeat_hint(follow.repeat, context)
+    if follow.click and not follow.click.nodes(first):
+        return f"'click' finds nothing: {hints.hint(follow.click, first)}"
+    return ""
+
+
+def _labels(spec: RecordSpec) -> Iterator[str]:
+    yield from (f"{spec.type.name}.{name}" for name in spec.fields)
+    for child in spec.children:
+        yield from _labels(child)
