@@ -9,10 +9,13 @@ from gleanery.engine.workspace import ERASED, Workspace
 from gleanery.jobs import registry
 from gleanery.model import urls
 from gleanery.model.request import Role
-from gleanery.model.units import iso, size
+from gleanery.model.units import count, iso, size
 from gleanery.page.text import printable
+from gleanery.service.absences import absences
 from gleanery.service.endings import ending
 from gleanery.store import queues, requests, runs
+
+NEWEST_RUNS = 5  # that `why` shows unless it is asked for all
 
 _STYLES = {"done": "green", "running": "cyan", "failed": "red"}
 _ROLES = {
@@ -56,22 +59,34 @@ def show_unfetched(workspace: Workspace) -> None:
                 print("\t".join(map(printable, (str(run.id), entry.state, entry.request.url, reason))))
 
 
-def show_stories(workspace: Workspace, url: str) -> bool:
-    """False if no run has met the URL."""
+def show_stories(workspace: Workspace, url: str, *, every_run: bool = False) -> bool:
+    """Show what the newest runs made of a URL, newest first. Return whether any run has met it."""
     with workspace.store.read() as db:
         told = list(history.stories(db, url))
-        for run in runs.every(db):
-            stories = [story for story in told if story.entry.run == run.id]
+        missed = {absence.run.id: absence for absence in absences(workspace, db, url, told)}
+        concerned = 0
+        for run in reversed(runs.every(db)):
+            stories, absence = [story for story in told if story.entry.run == run.id], missed.get(run.id)
             site = queues.backlog(db, run.id, urls.site(url))
             verdict = registry.job(run.job).explain(run, site.state) if site and site.state else ""
-            if stories or verdict:
-                say(out, (f"Run {run.id}", "bold"), f" ({run.job} {run.name})")
+            if not (stories or verdict or absence):
+                continue
+            concerned += 1
+            if concerned > NEWEST_RUNS and not every_run:
+                continue
+            say(out, (f"Run {run.id}", "bold"), f" ({run.job} {run.name})")
             if verdict:
                 say(out, f"  {urls.site(url)}: {verdict}")
+            if absence:
+                say(out, "  ", (absence.cause.value, "yellow"), f": {absence.reason}")
             for story in stories:
                 _show_story(story, url, *ending(db, story.entry))
-    if not told:
-        say(out, f"No run here has met {url}: it was not given, and nothing that was fetched led to it.")
+    if concerned > NEWEST_RUNS and not every_run:
+        say(out, f"Add --all for {count(concerned - NEWEST_RUNS, 'older run')}.")
+    if not told and missed:
+        say(out, f"No run here has requested {url}.")
+    elif not told:
+        say(out, f"No run here has met {url}: it was not given, and no page that was fetched links to it.")
     return bool(told)
 
 

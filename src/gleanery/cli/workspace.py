@@ -147,10 +147,12 @@ def why(
             help="Without one, list all that was not fetched: run, state, URL and reason, with tabs between.",
         ),
     ] = None,
+    every_run: Annotated[bool, Option("--all", help="Show every run, and not only the newest five.")] = False,
 ) -> None:
     """Tell what happened to a URL, and why.
 
-    It shows how the URL was reached, each try, and the outcome.
+    It shows how the URL was reached, each try, and the outcome, newest run first. For a URL that a run
+    did not request, it names the page that failed on the way, or the page whose link was not followed.
     """
     from gleanery.cli import accounts
     from gleanery.engine.workspace import Workspace
@@ -159,7 +161,7 @@ def why(
     with Workspace(folder) as workspace:
         if url is None:
             accounts.show_unfetched(workspace)
-        elif not accounts.show_stories(workspace, parse_url(url, hosts=True)):
+        elif not accounts.show_stories(workspace, parse_url(url, hosts=True), every_run=every_run):
             raise typer.Exit(1)
 
 

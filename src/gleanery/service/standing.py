@@ -19,6 +19,7 @@ from gleanery.model.errors import NotFoundError
 from gleanery.model.progress import BYTES
 from gleanery.model.request import Json
 from gleanery.model.units import iso
+from gleanery.service.absences import Absence, absences
 from gleanery.service.endings import ending, last_hop
 from gleanery.store import nights, queues, rates, requests, runs, scopes
 from gleanery.store.database import Db
@@ -110,29 +111,51 @@ def scraped(workspace: Workspace, number: int, after: int) -> list[Json]:
 
 
 def why(workspace: Workspace, url: str) -> list[Json]:
-    """Newest first."""
-    url, told = parse_url(url, hosts=True), []
+    """Return what each run made of a URL, newest first, with the runs that should have met it and did not."""
+    url = parse_url(url, hosts=True)
     with workspace.store.read() as db:
-        for entry, tries, parent in itertools.islice(reversed(list(history.stories(db, url))), 4 * PAGE):
-            run, (state, reason) = runs.get(db, entry.run), ending(db, entry)
-            site = queues.backlog(db, run.id, urls.site(url))
-            told.append(
-                {
-                    "run": run.id,
-                    "job": run.job,
-                    "method": entry.request.method,
-                    "url": entry.request.url,
-                    "found_on": parent and parent.request.url,
-                    "state": state.value,
-                    "reason": reason,
-                    "verdict": registry.job(run.job).explain(run, site.state) if site and site.state else "",
-                    "tries": [
-                        {"capture": one.id, "date": iso(one.time), "status": one.status, "reason": one.reason}
-                        for one in tries
-                    ],
-                }
-            )
-    return told
+        stories = list(history.stories(db, url))
+        told = [_told_absence(one, url) for one in absences(workspace, db, url, stories)]
+        told += (_told_story(db, story, url) for story in itertools.islice(reversed(stories), 4 * PAGE))
+    return sorted(told, key=lambda one: -one["run"])
+
+
+def _told_story(db: Db, story: history.Story, url: str) -> Json:
+    entry, tries, parent = story
+    run, (state, reason), last = runs.get(db, entry.run), ending(db, entry), last_hop(db, entry)
+    site = queues.backlog(db, run.id, urls.site(url))
+    return {
+        "run": run.id,
+        "job": run.job,
+        "method": entry.request.method,
+        "url": entry.request.url,
+        "found_on": parent and parent.request.url,
+        "state": state.value,
+        "reason": reason,
+        "verdict": registry.job(run.job).explain(run, site.state) if site and site.state else "",
+        "tries": [
+            {"capture": one.id, "date": iso(one.time), "status": one.status, "reason": one.reason}
+            for one in tries
+        ],
+        "stopped_at": last.request.url if last is not entry and state is not requests.State.DONE else None,
+        "search_cut_short": False,
+    }
+
+
+def _told_absence(absence: Absence, url: str) -> Json:
+    return {
+        "run": absence.run.id,
+        "job": absence.run.job,
+        "method": "GET",
+        "url": url,
+        "found_on": absence.found_on,
+        "state": absence.cause.value,
+        "reason": absence.reason,
+        "verdict": "",
+        "tries": [],
+        "stopped_at": absence.stopped_at,
+        "search_cut_short": absence.is_cut_short,
+    }
 
 
 def _summary(standing: history.Standing) -> Json:

@@ -215,6 +215,17 @@ def in_scopes(run: int, scopes: Collection[str]) -> sa.ColumnElement[bool]:
     return sa.and_(c.run == run, c.scope.in_(scopes), HAS_SCOPE)
 
 
+def at_url(url: str) -> sa.ColumnElement[bool]:
+    """Return the condition for a URL's requests, which another URL with the same hash meets too."""
+    return c.url_hash == _url_hash(url)
+
+
+def at_origin(url: str) -> sa.ColumnElement[bool]:
+    """Return the condition for the requests to a URL's origin, whose hashes lie in one range."""
+    first = _url_hash(url) >> 32 << 32
+    return c.url_hash.between(first, first + 2**32 - 1)
+
+
 def retry(db: Db, run: int, scopes: Collection[str]) -> list[str]:
     """Let these scopes' failed requests wait again. Returns the queue of each."""
     return _wait_again(db, in_scopes(run, scopes), c.state == State.FAILED)
@@ -284,16 +295,16 @@ def next_hop(db: Db, entry: Entry) -> Entry | None:
 
 
 def get(db: Db, task: int) -> Entry | None:
-    return next(_entries(db, c.id == task), None)
+    return next(entries(db, c.id == task), None)
 
 
 def for_url(db: Db, url: str) -> list[Entry]:
-    return [entry for entry in _entries(db, c.url_hash == _url_hash(url)) if entry.request.identity == url]
+    return [entry for entry in entries(db, c.url_hash == _url_hash(url)) if entry.request.identity == url]
 
 
 def of_scopes(db: Db, run: int, scopes: Iterable[str]) -> Iterator[Entry]:
     for batch in batched(scopes):
-        yield from _entries(db, in_scopes(run, batch))
+        yield from entries(db, in_scopes(run, batch))
 
 
 def counts(db: Db, run: int, scope: str) -> dict[State, int]:
@@ -302,7 +313,7 @@ def counts(db: Db, run: int, scope: str) -> dict[State, int]:
 
 
 def unfetched(db: Db, run: int) -> Iterator[Entry]:
-    return _entries(db, c.run == run, c.state != State.DONE, **STREAM)
+    return entries(db, c.run == run, c.state != State.DONE, **STREAM)
 
 
 def failed(db: Db, run: int, limit: int) -> list[Entry]:
@@ -313,11 +324,11 @@ def failed(db: Db, run: int, limit: int) -> list[Entry]:
 
 def failed_first(db: Db, run: int) -> Iterator[Entry]:
     """Those that failed of the ones with a priority."""
-    return _entries(db, c.run == run, IS_FAILED, c.priority < 0, **STREAM)
+    return entries(db, c.run == run, IS_FAILED, c.priority < 0, **STREAM)
 
 
 def skipped(db: Db, run: int) -> Iterator[Entry]:
-    return _entries(db, c.run == run, c.state == State.SKIPPED, **STREAM)
+    return entries(db, c.run == run, c.state == State.SKIPPED, **STREAM)
 
 
 def _url_hash(url: str) -> int:
@@ -326,7 +337,8 @@ def _url_hash(url: str) -> int:
     return zlib.crc32(data[: data.find(b"/", 8)]) >> 1 << 32 | zlib.crc32(data)
 
 
-def _entries(db: Db, *conditions: Any, **options: int) -> Iterator[Entry]:
+def entries(db: Db, *conditions: Any, **options: int) -> Iterator[Entry]:
+    """Return the requests that meet these SQL conditions, oldest first."""
     query = requests.select().where(*conditions).order_by(c.id)
     return map(_entry, db.execute(query, execution_options=options))
 

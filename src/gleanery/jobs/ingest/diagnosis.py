@@ -9,7 +9,7 @@ from gleanery.jobs.ingest import hints
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import Follow, PageSpec, RecordSpec
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.definitions.values import Piece, bind
+from gleanery.jobs.ingest.definitions.values import Piece, Value, bind
 from gleanery.jobs.ingest.fetching import navigation
 from gleanery.jobs.ingest.fetching.replay import Exchange
 from gleanery.model.errors import ContentError
@@ -68,7 +68,7 @@ class Diagnosis:
             context = navigation.context_of(
                 self._region, tree, response.time, response.head.status, request.context
             )
-            self._examine(page, bind(page.let, context), request.url, has_failed=failure is not None)
+            self._examine(page, bind(page.let, context), request.identity, has_failed=failure is not None)
 
     def fields(self) -> dict[str, Tried]:
         """Return every field of the definition, by its entity and name."""
@@ -85,8 +85,10 @@ class Diagnosis:
 
     def _examine(self, page: PageSpec, context: Context, url: str, *, has_failed: bool) -> None:
         if has_failed:
-            checks = {"expect": page.expect, "total": page.total}
-            for key, value in (*((f"let {name}", v) for name, v in page.let.items()), *checks.items()):
+            checks: dict[str, Value | None] = {f"let {name}": value for name, value in page.let.items()}
+            checks["expect"] = page.expect
+            checks["total"] = page.total if context.variables["page"] == 1 else None  # later pages need none
+            for key, value in checks.items():
                 if value and not value.holds(context):
                     note = f"'{key}' fails on {url}: {hints.hint(value, context)}"
                     self._failures.setdefault((page.name, key), note)
@@ -101,9 +103,9 @@ class Diagnosis:
     def _examine_record(self, spec: RecordSpec, context: Context) -> None:
         admitted = list(itertools.islice(spec.repeat.contexts(context), MATCHES_OF_A_RECORD))
         if not admitted:
-            self._unreached = dict.fromkeys(_labels(spec), hints.repeat_hint(spec.repeat, context)) | (
-                self._unreached
-            )
+            cause = hints.repeat_hint(spec.repeat, context)
+            for label in _labels(spec):
+                self._unreached.setdefault(label, cause)
         for inner, child in itertools.product(admitted, spec.children):
             self._examine_record(child, inner)
 

@@ -3,19 +3,25 @@
 A hint quotes the page, so it may hold personal data. Show it to the user, and never store it.
 """
 
+import contextlib
 import difflib
-import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.values import Repeat, Value
+from gleanery.model.errors import ContentError, DefinitionError
 from gleanery.page import labels
+from gleanery.page.query import query
 from gleanery.page.tables import wording
 from gleanery.page.tree import line_of
 
 QUOTED_TEXTS = 3
 QUOTED_LENGTH = 120
+
+# Past any opening calls, up to an operator or a comma that is not in a predicate.
+_FIRST_PATH = re.compile(r"\s*(?:[\w-]*\(\s*)*((?:\[[^\]]*\]|[^\s=<>!,()\[])+)")
 
 
 def hint(value: Value, context: Context) -> str:
@@ -24,11 +30,12 @@ def hint(value: Value, context: Context) -> str:
         return f"its 'when' does not hold: {hint(value.when, context)}"
     before = _unshaped(value)
     found = before.find(context)
-    if not isinstance(found, list) and (not found or found != found):
+    if not isinstance(found, list) and not (value.python or any(_shapers(value))):
         return _false_hint(value, context)
-    if not found or (value.options and not before.texts(context) and not value.attribute):
+    is_blank = not value.attribute and not before.texts(context)
+    if found == [] or (value.options and is_blank):
         return _finder_hint(value, context)
-    if not value.attribute and not before.texts(context):
+    if is_blank:
         return f"the {_finder_name(value)} matches, and its text is blank"
     for after, failure in _shapers(value):
         if not after.find(context):
@@ -100,21 +107,20 @@ def _finder_hint(value: Value, context: Context) -> str:
 
 
 def _false_hint(value: Value, context: Context) -> str:
-    """Return what an XPath test was run on: its variables, or else the node at hand."""
+    """Return an XPath test that is false, with the text of the first path in it."""
     if value.query is None:
         return f"it is false ({value.where})"
-    seen = [
-        f"${name} is {_quote(line_of(nodes[0])) if nodes else 'empty'}"
-        for name in value.query.variables
-        if isinstance(nodes := context.variables.get(name), list)
-    ]
-    subject = f"where {' and '.join(seen)}" if seen else f"for {_quote(line_of(context.node))}"
-    return f"{value.query.source} is false {subject}"
+    test = value.query.source
+    if (path := _FIRST_PATH.match(test)) and path[1] != ".":
+        with contextlib.suppress(DefinitionError, ContentError):  # what was cut out may be no whole path
+            subject = Value(value.where, query=query(path[1]))
+            return f"{test} is false where {path[1]} is {_quoted(subject, context)}"
+    return f"{test} is false for {_quote(line_of(context.node))}"
 
 
 def _quoted(value: Value, context: Context) -> str:
     texts = list(dict.fromkeys(text for text, _ in value.texts(context))) or [""]
-    shown = ", ".join(map(_quote, itertools.islice(texts, QUOTED_TEXTS)))
+    shown = ", ".join(map(_quote, texts[:QUOTED_TEXTS]))
     return shown + (f" and {len(texts) - QUOTED_TEXTS:,} more" if len(texts) > QUOTED_TEXTS else "")
 
 

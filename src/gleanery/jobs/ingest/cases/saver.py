@@ -97,10 +97,10 @@ def _fetched(
         request, parent = exchange.request, by_step.get(exchange.step.parent)
         if request.via and parent:
             one = parent
-            one.page = replace(one.page, redirect=request.url)
+            one.page = replace(one.page, redirect=request.identity)
         else:
             page = SavedPage(
-                request.url, request.method, site.readable_fields(request), site.body_of(request)
+                request.identity, request.method, site.readable_fields(request), site.body_of(request)
             )
             one = _Fetched(page, exchange.step.page, parent)
         _note_answer(one, exchange)

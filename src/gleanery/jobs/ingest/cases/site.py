@@ -59,7 +59,7 @@ class SavedSite:
 
     def explain_unsaved(self, request: Request) -> str:
         """Return a sentence that names a request that has no saved page, and the nearest that has one."""
-        asked = _describe(request.method, request.url, readable_fields(request), body_of(request))
+        asked = _describe(request.method, request.identity, readable_fields(request), body_of(request))
         spare = [page for page in self._case.pages if page not in self.used]
         saved = [_describe(page.method, page.url, page.form, page.body) for page in spare[:200]]
         near = difflib.get_close_matches(asked, saved, n=1)
@@ -71,7 +71,7 @@ class SavedSite:
         form, body = form_of(request), body_of(request)
         fitting = [
             page
-            for page in self._by_address.get(_address(request.method, request.url), ())
+            for page in self._by_address.get(_address(request.method, request.identity), ())
             if (not page.parent or (parent is not None and page.parent == parent.file))
             and all(_lines(form.get(name, [])) == _lines(values) for name, values in page.form.items())
             and (not page.body or _plain_body(page.body) == _plain_body(body))
@@ -120,10 +120,10 @@ def form_of(request: Request) -> Form:
     content_type = _content_type(request)
     fields: dict[str, list[str]] = {}
     if mime_of(content_type) == URLENCODED:
-        for name, value in parse_qsl(_text(request.body), keep_blank_values=True, errors="backslashreplace"):
+        for name, value in parse_qsl(_body_text(request), keep_blank_values=True, errors="backslashreplace"):
             fields.setdefault(name, []).append(value)
     elif mime_of(content_type) == "multipart/form-data":
-        message = f"Content-Type: {content_type}\r\n\r\n{_text(request.body)}"
+        message = f"Content-Type: {content_type}\r\n\r\n{_body_text(request)}"
         for part in email.parser.Parser(policy=email.policy.HTTP).parsestr(message).iter_parts():
             name = str(part.get_param("name", header="content-disposition"))
             fields.setdefault(name, []).append(str(part.get_payload()))
@@ -142,15 +142,15 @@ def readable_fields(request: Request) -> Form:
 def body_of(request: Request) -> str:
     """Return the text of a request's body, or "" if it is a form."""
     is_form = mime_of(_content_type(request)) in (URLENCODED, "multipart/form-data")
-    return "" if is_form else _text(request.body)
+    return "" if is_form else _body_text(request)
 
 
 def _content_type(request: Request) -> str:
     return next((value for name, value in request.headers if name.lower() == "content-type"), "")
 
 
-def _text(data: bytes) -> str:
-    return data.decode(errors="backslashreplace")
+def _body_text(request: Request) -> str:
+    return request.body.decode(errors="backslashreplace")
 
 
 def _address(method: str, url: str) -> _Address:
