@@ -66,7 +66,7 @@ def save_case(
         kept = _available(chosen)
         if not kept:
             raise InputError(
-                f"{region.code}: run {night.run} holds no start page for this definition. "
+                f"{region.code}: run {night.run} did not fetch this start page, or it was erased. "
                 f"Fetch one with gleanery try {region.code} --save {folder.name}."
             )
         (folder / PAGES).mkdir(parents=True)
