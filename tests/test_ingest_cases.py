@@ -180,6 +180,15 @@ def test_differences_are_told_by_record_and_field():
     ]
 
 
+def test_invisible_differences_pass_and_a_comment_outlives_accepting():
+    start("record: {person_id: //b}")
+    by_hand("<b>Zoé 1</b>", {"comment": "An accent", "records": [{"person_id": " Zoe\u0301\xa01"}]})
+    assert outcome() == ("passed", [])
+    by_hand("<b>2</b>")
+    verdicts(accept=True)
+    assert (expected()["comment"], expected()["records"]) == ("An accent", [{"person_id": "2"}])
+
+
 def test_the_date_of_a_case_stands_for_today():
     start("record: {person_id: //b, age: //i, booking: {admission_date: $today}}")
     person = {"Person_ID": "7", "age": 30, "birthdate": "1971-01-01", "gender": None}

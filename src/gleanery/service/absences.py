@@ -19,7 +19,7 @@ from gleanery.model.units import count
 from gleanery.service import linksearch
 from gleanery.service.endings import ending, last_hop
 from gleanery.service.linksearch import Search
-from gleanery.store import leads, nights, requests, runs
+from gleanery.store import captures, leads, nights, requests, runs
 from gleanery.store.database import Db
 from gleanery.store.nights import Night
 from gleanery.store.requests import Entry, State
@@ -93,7 +93,8 @@ class _Inquiry:
 
     def never_met(self) -> list[Absence]:
         db, most = self._db, linksearch.MOST_PAGES + 1
-        search = self._search(leads.answered_at(db, self._url, None, most), leads.answered(db, most))
+        anywhere = [stored.request for stored in captures.newest(db, most)]
+        search = self._search(leads.answered_at(db, self._url, None, most), anywhere)
         at_site = [self.run(number) for number in sorted(leads.runs_at(db, self._url))[-MOST_RUNS:]]
         newest = max(at_site, key=lambda run: (not _is_trial(run), run.id), default=None)
         unread = self._leading_on(leads.unread_at(db, self._url, newest.id, MOST_UNREAD)) if newest else []
@@ -150,7 +151,10 @@ class _Inquiry:
         return Absence(run, Cause.NOT_REACHED, reason + _caveat(search), None, stopped_at, is_cut_short)
 
     def _search(self, first: list[int], then: list[int]) -> Search:
-        return linksearch.find_link(self._workspace, self._db, self._url, list(dict.fromkeys(first + then)))
+        """Search the pages of two lists of requests. One that is over the search's limit is not whole."""
+        has_more = max(len(first), len(then)) > linksearch.MOST_PAGES
+        candidates = list(dict.fromkeys(first + then))
+        return linksearch.find_link(self._workspace, self._db, self._url, candidates, has_more=has_more)
 
     def _ancestors(self, entry: Entry) -> list[Entry]:
         """Return the requests that led to this one, the nearest first."""

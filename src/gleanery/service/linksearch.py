@@ -32,8 +32,8 @@ class Search(NamedTuple):
     shortfall: str = ""  # why, if none does, some page still may
 
 
-def find_link(workspace: Workspace, db: Db, url: str, candidates: list[int]) -> Search:
-    """Search the pages of these requests in order. Pass over `MOST_PAGES` to have the cut reported."""
+def find_link(workspace: Workspace, db: Db, url: str, candidates: list[int], *, has_more: bool) -> Search:
+    """Search the pages of these requests in order. `has_more` says that the list leaves some out."""
     wanted, deadline = urls.plain(url.partition("#")[0]), time.monotonic() + MOST_SECONDS
     searched = unreadable = spent = 0
     for entry, stored in _pages(db, candidates[:MOST_PAGES]):
@@ -50,7 +50,7 @@ def find_link(workspace: Workspace, db: Db, url: str, candidates: list[int]) -> 
         else:
             searched, spent = searched + 1, spent + len(capture.content)
     else:
-        if len(candidates) <= MOST_PAGES:
+        if len(candidates) <= MOST_PAGES and not has_more:
             skipped = f"{count(unreadable, 'page')} could not be searched (erased, damaged or too large)"
             return Search(None, skipped if unreadable else "")
     return Search(None, f"the search for a link was cut short after {count(searched, 'page')}")

@@ -40,11 +40,6 @@ def answered_in(db: Db, run: int, scopes: list[str], limit: int) -> list[int]:
     return _ids(db, limit, c.id, in_scopes(run, scopes), _HAS_RESPONSE)
 
 
-def answered(db: Db, limit: int) -> list[int]:
-    """Return the ids of the workspace's newest requests that have a capture."""
-    return _ids(db, limit, c.id.desc(), _HAS_RESPONSE)
-
-
 def unread_at(db: Db, url: str, run: int, limit: int) -> list[Entry]:
     """Return a run's first requests to this URL's origin that are not done."""
     return by_id(db, _ids(db, limit, c.id, at_origin(url), c.run == run, _IS_UNREAD))

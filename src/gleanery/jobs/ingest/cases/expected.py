@@ -1,6 +1,7 @@
 """A test case's `expected.json`, and the differences between it and what the pages give now."""
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,7 +21,7 @@ MAX_SIZE = 100 * MB
 MOST_PAIRINGS = 10_000  # that are scored in the search for a record whose key has changed
 SHOWN_LENGTH = 200
 
-_KEYS = ("complete", "rejected", "records")
+_KEYS = ("complete", "rejected", "records", "comment")
 _Pair = tuple[Json | None, Json | None]
 
 
@@ -30,6 +31,7 @@ class Result(NamedTuple):
     records: list[Json]  # with a list for each kind of child, and without the fields that are empty
     rejected: int = 0
     complete: bool = True
+    comment: object = None  # the user's own, since JSON has no comments
 
 
 def result_of(root: EntityType, extraction: Extraction) -> Result:
@@ -39,7 +41,8 @@ def result_of(root: EntityType, extraction: Extraction) -> Result:
 
 
 def write_expected(path: Path, result: Result) -> None:
-    document = {"complete": result.complete, "rejected": result.rejected, "records": result.records}
+    document: Json = {"comment": result.comment} if result.comment else {}
+    document |= {"complete": result.complete, "rejected": result.rejected, "records": result.records}
     path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8", newline="\n")
 
 
@@ -56,12 +59,14 @@ def read_expected(path: Path, root: EntityType) -> Result:
         raise InputError(f'{path}: must hold a list of records, like {{"records": [{{"name": "value"}}]}}.')
     if type(rejected) is not int or type(complete) is not bool:
         raise InputError(f'{path}: "rejected" must be a whole number, and "complete" true or false.')
-    return Result([_normalise(root, record) for record in keys["records"]], rejected, complete)
+    return Result(
+        [_normalise(root, record) for record in keys["records"]], rejected, complete, keys.get("comment")
+    )
 
 
 def differences(root: EntityType, expected: Result, actual: Result) -> list[str]:
     """Return a line for each difference. The order of records, and of their children, makes none."""
-    lines = list(_compare(root, expected.records, actual.records, ""))
+    lines = list(_compare(root, _plain(expected.records), _plain(actual.records), ""))
     if expected.rejected != actual.rejected:
         lines.append(f"expected {count(expected.rejected, 'rejected record')}, got {actual.rejected:,}")
     if expected.complete != actual.complete:
@@ -87,6 +92,17 @@ def _normalise(kind: EntityType, entity: Json) -> Json:
         if value not in (None, "", []):
             found[name] = value
     return found
+
+
+def _plain(value: Any) -> Any:
+    """Return a value without the differences that a reader of the report could not see."""
+    if isinstance(value, dict):
+        return {name: _plain(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_plain(part) for part in value]
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", " ".join(value.split()))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _lower_keys(mapping: Json) -> Json:

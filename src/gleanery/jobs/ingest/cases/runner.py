@@ -115,7 +115,7 @@ def _test_case(project: Project, region: Region, folder: Path, accept: bool) -> 
     if not (details or is_new):
         return Verdict(name, Status.PASSED, len(actual.records))
     if accept:
-        expected.write_expected(path, actual)
+        expected.write_expected(path, actual._replace(comment=wanted.comment))
     unused = [page.file or page.url for page in case.pages if page not in site.used]
     notes = [*problems, *([f"the definition never asks for {', '.join(unused[:5])}"] if unused else [])]
     return Verdict(name, Status.ACCEPTED if accept else Status.FAILED, len(actual.records), details, notes)
