@@ -102,10 +102,10 @@ def test_one_page_of_a_night_is_saved_with_the_way_to_it(web, cli):
         "1 case passed, with 1 record.",
         "county: 12 records, the same as run 1.",
     ]
+    assert cli("test", "-p", "project", "-o", "output").stdout == "county: 12 records, the same as run 1.\n"
 
 
-@pytest.mark.parametrize("enctype", ["", "multipart/form-data"])
-def test_forms_redirects_paging_and_data_are_replayed(web, enctype):
+def test_forms_redirects_paging_and_data_are_replayed(web):
     region(f"""
         pages:
           start:
@@ -127,7 +127,8 @@ def test_forms_redirects_paging_and_data_are_replayed(web, enctype):
     session = {}
 
     def site(hit):
-        form = f"<form method=post action=/find enctype={enctype or 'x'}><input type=hidden name=state value="
+        enctype = "multipart/form-data" if hit.path == "/results" else "application/x-www-form-urlencoded"
+        form = f"<form method=post action=/find enctype={enctype}><input type=hidden name=state value="
         if hit.path == "/find":
             is_next = b"next" in hit.body
             session.update(number=session.get("number", 0) + 1, is_last=is_next)

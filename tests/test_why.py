@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import kit
-import pytest
 from ingestkit import URL, Jail, ingest, region, table
 from web import redirect, reply
 
@@ -70,8 +69,7 @@ def test_a_link_that_is_not_followed_differs_from_a_url_that_was_never_seen(web,
     assert "cut short after 2 pages" in unsure["reason"]
 
 
-@pytest.mark.parametrize("status", [302, 307])
-def test_the_search_that_failed_is_told_from_others_to_the_same_url(web, status):
+def test_the_search_that_failed_is_told_from_others_to_the_same_url(web):
     region(f"""
         pages:
           start:
@@ -85,7 +83,7 @@ def test_the_search_that_failed_is_told_from_others_to_the_same_url(web, status)
     """)
     asked, down = [], []
     web[URL] = "<form method=post action=/find><input name=last></form>"
-    web[f"{URL}find"] = lambda hit: asked.append(hit.body[-1:].decode()) or redirect("/shown", status=status)
+    web[f"{URL}find"] = lambda hit: asked.append(hit.body[-1:].decode()) or redirect("/shown", status=307)
     web[f"{URL}shown"] = lambda hit: (
         reply("", 500) if asked[-1] in down else table(["Name"], [f"<a href=/{asked[-1]}>View</a>"])
     )

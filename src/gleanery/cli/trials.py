@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from gleanery.cli.ingest import HERE, Project, Proxy
-from gleanery.cli.options import OUTPUT, Contact, Regions, Run
+from gleanery.cli.options import OUTPUT, Contact, Output, Regions, Run
 from gleanery.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,12 +80,10 @@ def try_(
 
 
 def test(
+    context: typer.Context,
     regions: Regions = None,
     project: Project = HERE,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="DIR", help="The workspace, if not output. No test case is run."),
-    ] = None,
+    output: Output = OUTPUT,
     run: Run = None,
     cases: Annotated[
         bool, Option("--cases", help="Run only the project's test cases, even if there is a workspace.")
@@ -108,20 +106,21 @@ def test(
     """Test definitions on saved pages, with no request.
 
     It runs the test cases in the project's tests folder. If there is a workspace, it also tells what
-    the definitions would change in each region's last night. It exits with 1 if any record differs,
-    or if the project has cases and a region has none.
+    the definitions would change in each region's last night; with --output or --run, it does
+    only that. It exits with 1 if any record differs, or if the project has cases and a region has none.
     """
     from gleanery.engine.workspace import Workspace
     from gleanery.jobs.ingest import upkeep
 
-    names_night = output is not None or run is not None
+    source = context.get_parameter_source("output")
+    names_night = run is not None or (source is not None and source.name != "DEFAULT")
     if (cases or accept) and (names_night or save is not None):
         raise InputError("--cases and --accept read no workspace. Leave out --output, --run and --save.")
     if save is None and (limit or page):
         raise InputError("--limit and --page choose the pages of a new case. Name it with --save.")
     codes = regions or []
     if save is not None:
-        with Workspace(output or OUTPUT) as workspace:
+        with Workspace(output) as workspace:
             status = _save_cases(workspace, project, codes, run, save, limit, page or [])
     elif cases or accept:
         status = _run_cases(project, codes, accept=accept)
@@ -133,7 +132,7 @@ def test(
             "Save a case with gleanery try REGION --save NAME, or name a workspace with --output."
         )
     else:
-        with Workspace(output or OUTPUT) as workspace:
+        with Workspace(output) as workspace:
             status = _compare_nights(workspace, upkeep.recorded(workspace, project, codes, run), run)
     raise typer.Exit(status)
 
