@@ -9,8 +9,8 @@ from gleanery.page.document import Node
 
 _UNSEEN = re.compile(r"(?i)(?:^|;)\s*display\s*:\s*none")
 _HIDDEN = frozenset("datalist head iframe noscript rp script style template textarea title".split())
-_PREFORMATTED = frozenset("listing plaintext pre xmp".split())
-_BLOCKS = _PREFORMATTED | frozenset(
+PREFORMATTED = frozenset("listing plaintext pre xmp".split())
+BLOCKS = PREFORMATTED | frozenset(
     """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset
     figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol optgroup
     option search section summary table tr ul""".split()
@@ -47,16 +47,17 @@ def _pieces(root: Node) -> Iterator[str | int]:
             stack += [(child, preformatted) for child in reversed(node.children)]
         elif node.tag == "br":
             yield "\n"
-        elif node is root or _is_seen(node):
-            if breaks := 2 if node.tag == "p" else int(node.tag in _BLOCKS):
+        elif node is root or is_seen(node):
+            if breaks := 2 if node.tag == "p" else int(node.tag in BLOCKS):
                 yield breaks
                 stack.append((breaks, False))
             elif node is not root and node.tag in ("td", "th") and _has_next_cell(node):
                 stack.append(("\t", False))
-            stack += [(child, preformatted or node.tag in _PREFORMATTED) for child in reversed(node.children)]
+            stack += [(child, preformatted or node.tag in PREFORMATTED) for child in reversed(node.children)]
 
 
-def _is_seen(element: Element) -> bool:
+def is_seen(element: Element) -> bool:
+    """Return whether a browser shows the element, given that it shows its parent."""
     hidden = element.tag in _HIDDEN or element.attr("hidden") is not None
     return not hidden and not _UNSEEN.search(element.attr("style") or "")
 

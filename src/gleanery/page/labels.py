@@ -1,171 +1,300 @@
-"""What is printed beside a label. Blank stays blank: it never borrows the next label's value."""
+"""Find the value that a page prints for a label. When the layout leaves a doubt, there is no value.
 
-import functools
-import re
+A label is looked up by its words, and widened to the largest element that holds nothing else. Its value
+is then in one of three places: below it in a row of headings, at the same height in the stack next to its
+own stack of labels, or after it. `pairs` tells values from other labels.
+"""
+
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from turbohtml import Text
 
-from gleanery.page import tables
+from gleanery.page import layout, pairs, tables
+from gleanery.page.appearance import LONGEST_LABEL, Mark
+from gleanery.page.colons import phrases
 from gleanery.page.document import Element, Node
+from gleanery.page.layout import Part
+from gleanery.page.pairs import Series
 from gleanery.page.tables import wording
-from gleanery.page.tree import KEY, Match, Tree, elements, is_data, line_of, text_of
+from gleanery.page.tree import KEY, Match, Tree, is_data
 
-LONGEST = 80
+_NEVER_LABELS = frozenset(("script", "style", "title", "option", "textarea"))
+_MAY_BE_SPLIT = frozenset("b div dt font label span strong td th".split())
+_MOST_PARTS = 400  # of one value, so that a page of many labels takes no quadratic time
 
-_MARKED = frozenset(("th", "dt", "label", "b", "strong"))
-_INLINE = frozenset("a abbr b br em font i nobr small span strong sub sup time u".split())
-_UNSEEN = frozenset(("script", "style", "title", "option", "textarea"))
-_LABELLED = re.compile(r"\s*[^\W\d][^:\d]{0,40}:(\s|$)")
-
-
-class _Place(NamedTuple):
-    rank: int  # a value may read like a label, so only the most likely places count
-    node: Node
-    rest: str = ""  # what follows the colon in the same text
+_Index = dict[str, dict[Node, str]]  # by its wording: each node that has a text, and its spelling there
 
 
 def beside(tree: Tree, node: Node, labels: Sequence[str]) -> list[Match]:
-    places = _places(tree, node, labels)
-    best = max((place.rank for place in places), default=0)
-    return [value for place in places if place.rank == best for value in _value(tree, place)]
+    """Return the values of the first of these labels that occurs within a node. Pass their `wording`."""
+    index = _index(tree, node)
+    label = next((label for label in labels if label in index), None)
+    if label is None:
+        return []
+    keyed = [found for found in index[label] if isinstance(found, Element) and found.attr(KEY)]
+    if keyed:
+        return list(keyed)
+    reader = _Reader(tree, node)
+    places = dict.fromkeys(place for found in index[label] for place in reader.places(found, label))
+    # A value may have a label's words, so only the places that look most like a label count.
+    for _, equals in itertools.groupby(sorted(places, key=_rank, reverse=True), _rank):
+        results = [values for place in equals if (values := reader.values(place)) is not None]
+        if results:
+            return list(itertools.chain.from_iterable(results))
+    return []
 
 
 def on_page(tree: Tree, node: Node) -> list[str]:
-    """The texts that may be labels or headings, for a hint."""
-    index = _index(tree, node)
-    return [
-        (first.attr(KEY) or "")
-        if isinstance(first := places[0].node, Element) and places[0].rank == 3
-        else line_of(first).partition(":")[0]
-        for places in index.values()
-    ]
+    """Return the texts within a node that may be labels or headings, for a hint."""
+    return [next(iter(spellings.values())) for spellings in _index(tree, node).values()]
 
 
-def _places(tree: Tree, node: Node, labels: Sequence[str]) -> list[_Place]:
-    index = _index(tree, node)
-    return next((index[label] for label in labels if label in index), [])
-
-
-def _index(tree: Tree, context: Node) -> dict[str, list[_Place]]:
+def _index(tree: Tree, context: Node) -> _Index:
     if ("labels", context) not in tree.memo:
-        index = tree.memo["labels", context] = defaultdict(list)
-        for label, place in _candidates(context):
-            if label and not any(place.node == known.node for known in index[label][-2:]):
-                index[label].append(place)
-    found: dict[str, list[_Place]] = tree.memo["labels", context]
+        index: _Index = defaultdict(dict)
+        for node, text in _short_texts(context):
+            if label := wording(text):
+                index[label][node] = " ".join(text.split()).strip(": ")
+        tree.memo["labels", context] = index
+    found: _Index = tree.memo["labels", context]
     return found
 
 
-def _candidates(context: Node) -> Iterator[tuple[str, _Place]]:
-    words = functools.cache(_words)  # or a list of many labels would be read again for each
+def _short_texts(context: Node) -> Iterator[tuple[Node, str]]:
     for node in context.descendants:
         if isinstance(node, Element):
             if key := node.attr(KEY):
-                yield wording(key), _Place(3, node)
-            elif (
-                node.tag in ("td", *_MARKED)
-                and len(node.children) > 1
-                and len(text := node.text) < 2 * LONGEST
-            ):
-                yield wording(text), _place(node, text, context, words)  # a label that is split by tags
-        elif isinstance(node, Text) and (text := node.data.strip()):
-            if isinstance(node.parent, Element) and node.parent.tag in _UNSEEN:
+                yield node, key
+            elif node.tag in _MAY_BE_SPLIT and 1 < len(node) < 8:  # like "Date of <i>birth</i>"
+                texts = list(itertools.islice(node.stripped_strings, 8))
+                if sum(map(bool, map(wording, texts))) > 1 and len(text := " ".join(texts)) < LONGEST_LABEL:
+                    yield node, text
+        elif isinstance(node, Text) and node.data.strip() and (parent := node.parent) is not None:
+            if isinstance(parent, Element) and parent.tag in _NEVER_LABELS:
                 continue
-            label, colon, rest = text.partition(":")
-            if colon and rest and len(label) < LONGEST:
-                yield wording(label), _Place(2, node, rest)
-            if len(text) < LONGEST:
-                yield wording(text), _place(node, text, context, words)
+            has_lines = "\n" in node.data.strip() and layout.keeps_line_breaks(parent)
+            for line in node.data.split("\n") if has_lines else [node.data]:
+                found = phrases(line)
+                for text, is_label in found:
+                    if is_label or (len(found) == 1 and len(text.strip()) < LONGEST_LABEL):
+                        yield node, text
 
 
-def _words(node: Node) -> str | None:
-    """As a label. One that holds a control is none."""
-    return None if isinstance(node, Element) and node.select_one("input, select") else wording(node.text)
+def _rank(label: Part) -> int:
+    if label.has_colon:
+        return 3
+    return 0 if Mark.HEADING in label.marks else 2 if label.marks else 1
 
 
-def _place(node: Node, text: str, context: Node, words: Callable[[Node], str | None]) -> _Place:
-    """The outermost element that holds the label and nothing else, up to its cell."""
-    label, is_marked = wording(text), _tag(node) in _MARKED
-    while (parent := node.parent) is not None and parent != context and _tag(node) not in ("td", "th", "dt"):
-        if words(parent) != label:
-            break
-        node, is_marked = parent, is_marked or _tag(parent) in _MARKED
-        if is_data(node):
-            break
-    after = node.next_sibling
-    has_colon = node.text.rstrip().endswith(":") or (
-        isinstance(after, Text) and after.data.lstrip()[:1] == ":"
-    )
-    return _Place(2 if has_colon else int(is_marked), node)
+class _Reader:
+    """Reads values within one node of a page."""
+
+    def __init__(self, tree: Tree, context: Node) -> None:
+        self.tree, self.context = tree, context
+        self._stacks: dict[Node, dict[Part, list[Match]]] = {}
+        self._series: dict[Node, Series] = {}
+
+    def places(self, node: Node, label: str) -> Iterator[Part]:
+        """Yield each occurrence of the label in a node, as the largest part that holds nothing else."""
+        parts = layout.parts_from(self.tree, node)
+        for part in parts:
+            if wording(part.text) == label and (part.tag or part.has_colon or len(parts) == 1 or part.line):
+                yield self._widened(part)
+
+    def values(self, label: Part) -> list[Match] | None:
+        """Return a label's values, or None if the text proves to be no label, but a value or a title."""
+        if is_data(label.node):  # a pair such as {"Field": "Age", "Value": 30}
+            return [part.node for part in itertools.islice(layout.after(self.tree, label), 1)]
+        if label.tag == "dt":
+            following = layout.after(self.tree, label)
+            if values := [part.value() for part in itertools.takewhile(lambda p: p.tag == "dd", following)]:
+                return values
+        if label.tag in ("td", "th") and (table := label.node.closest("table")) is not None:
+            grid = tables.grid(self.tree, table)
+            if label.container in grid.places:
+                return self._in_table(label, grid)
+        if (values := self._stack(label.container).get(label)) is not None:
+            return values
+        return None if self._is_itself_a_value(label) else self._after(label)
+
+    def _widened(self, part: Part) -> Part:
+        while part.container != self.context and not is_data(part.node):
+            siblings = layout.parts_of(self.tree, part.container)
+            if len(siblings) > 4 or not all(
+                other is part or other.is_decoration or (other.is_blank and other.index < part.index)
+                for other in siblings
+            ):
+                break
+            if part.tag == "dt" or (part.tag in ("td", "th") and self._has_other_rows(part)):
+                break
+            if not (outer := layout.parts_from(self.tree, part.container)):
+                break
+            part = outer[0]
+        return part
+
+    def _has_other_rows(self, cell: Part) -> bool:
+        table = cell.node.closest("table")
+        return table is not None and len(tables.grid(self.tree, table).rows) > 1
+
+    def _in_table(self, label: Part, grid: tables.Grid) -> list[Match] | None:
+        cells = layout.parts_of(self.tree, label.container)
+        assert isinstance(label.node, Element)
+        below = [part for cell in grid.below(label.node) for part in layout.parts_from(self.tree, cell)]
+        if len(cells) == 1:  # a title, unless the next row is a single value too
+            if below and len(layout.parts_of(self.tree, below[0].container)) == 1:
+                is_column = label.tag == "th" and below[0].tag == "td" and not below[0].has_colon
+                is_value = is_column or not (
+                    pairs.is_label(self.tree, below[0], label) or self._is_among_pairs(label, grid)
+                )
+                stacked = self._stack_of_rows(label, grid)
+                return stacked if stacked is not None else [below[0].value()] if is_value else []
+            return self._stack_of_rows(label, grid)
+        match self._series_of_row(label, grid):
+            case Series.LABELS:
+                return [part.value() for part in below if not grid.is_heading_row(part.container)]
+            case Series.UNCLEAR:
+                return []
+        if self._is_itself_a_value(label):
+            return None
+        first = layout.neighbour(self.tree, label, 1)
+        if first and first.is_blank and isinstance(first.node, Element) and grid.is_spacer(first.node):
+            second, third = (layout.neighbour(self.tree, first, step) for step in (1, 2))
+            if second and (third is None or third.is_blank or third.has_colon or third.marks):
+                first = second
+        if first is None or not pairs.is_value(self.tree, first, label):
+            return []
+        more = (part for cell in grid.also_beside(label.node) for part in layout.parts_from(self.tree, cell))
+        values = [first, *(part for part in more if pairs.is_value(self.tree, part, label))]
+        has_pairs = len(values) > 1 and any(layout.neighbour(self.tree, part, 1) for part in values[1:])
+        return [] if has_pairs else [part.value() for part in values]
+
+    def _is_among_pairs(self, label: Part, grid: tables.Grid) -> bool:
+        """Return whether the row above a label has both a label and its value in one cell."""
+        place = grid.places[label.container]
+        above = layout.parts_of(self.tree, grid.rows[place - 1]) if place else []
+        return len(above) == 1 and above[0].is_pair and above[0].look.style == label.look.style
+
+    def _series_of_row(self, label: Part, grid: tables.Grid) -> Series:
+        row = label.container
+        if row not in self._series:
+            own = self._entries(row)
+            below = grid.row_below(row)
+            if grid.is_declared_heading_row(row):
+                self._series[row] = Series.LABELS
+            elif below is None:
+                self._series[row] = Series.PAIRS
+            else:
+                self._series[row] = pairs.series_of(self.tree, own, self._entries(below))
+        return self._series[row]
+
+    def _entries(self, row: Node) -> list[Part | None]:
+        return [None if part.is_blank else part for part in layout.parts_of(self.tree, row)]
+
+    def _stack_of_rows(self, cell: Part, grid: tables.Grid) -> list[Match] | None:
+        """Return the value for a cell in a table of labels that stands beside a table of values."""
+        for row in layout.parts_from(self.tree, cell.container):
+            return self._stack(row.container).get(row)
+        return None
+
+    def _stack(self, container: Node) -> dict[Part, list[Match]]:
+        """Return the values of each label if the container is a stack of labels, and otherwise nothing."""
+        if container not in self._stacks:
+            self._stacks[container] = self._read_stack(container)
+        return self._stacks[container]
+
+    def _read_stack(self, container: Node) -> dict[Part, list[Match]]:
+        labels = layout.entries_of(self.tree, container)
+        if len(labels) < 2 or any(sum(not part.is_blank for part in line) > 1 for line in labels):
+            return {}
+        if container == self.context or not (outer := layout.parts_from(self.tree, container)):
+            return {}
+        box = self._widened(outer[0])
+        others = (part for part in layout.after(self.tree, box) if part.is_blank or wording(part.text).strip(":"))
+        if (other := next(others, None)) is None or not other.tag:
+            return {}
+        values = layout.entries_of(self.tree, layout.innermost(self.tree, other.node))
+        if len(values) == 1:
+            values = [[other]]
+        while labels and not labels[-1]:  # a <br> that ends the last line makes no line of its own
+            labels.pop()
+            if values and not values[-1]:
+                values.pop()
+        while len(values) > len(labels) and not _first_filled(values[-1]):
+            values.pop()
+        own = [_first_filled(line) for line in labels]
+        series = pairs.series_of(self.tree, own, [_first_filled(line) for line in values])
+        if series is not Series.LABELS and box.marks and not other.marks and _are_plain(own):
+            series = Series.LABELS  # the marks are around the whole stack
+        if series is Series.PAIRS:
+            return {}
+        found: dict[Part, list[Match]] = {label: [] for label in own if label}
+        if series is Series.LABELS and len(values) == len(own):
+            starts = [index for index, label in enumerate(own) if label]
+            for label, (start, end) in zip(found, itertools.pairwise([*starts, len(own)]), strict=True):
+                # The lines beside blank lines of the stack continue the value.
+                parts = [part for line in values[start:end] for part in line if not part.is_blank]
+                found[label] = [layout.joined(parts)] if parts else []
+        return found
+
+    def _is_itself_a_value(self, part: Part) -> bool:
+        """Return whether a text that has the words of a label stands where a value belongs."""
+        if part.has_colon or part.tag in ("th", "dt"):
+            return False
+        previous = layout.neighbour(self.tree, part, -1)
+        if part.tag == "dd":
+            return True
+        if previous is None or previous.is_blank or previous.is_pair or previous.line != part.line:
+            return False
+        if previous.has_colon or (previous.marks & ~Mark.HEADING):
+            return not part.marks
+        siblings = layout.parts_of(self.tree, part.container)
+        alike = not part.marks and previous.look.style == part.look.style == siblings[0].look.style
+        return alike and part.index % 2 == 1 and len(siblings) % 2 == 0 and not siblings[0].is_blank
+
+    def _after(self, label: Part) -> list[Match]:
+        """Return the box that follows a label, or else the text up to the next label or box."""
+        value: list[Part] = []
+        has_empty_place = False
+        for part in itertools.islice(layout.after(self.tree, label), _MOST_PARTS):
+            last_line = value[-1].line if value else label.line
+            starts_below = bool(value) and value[0].line > label.line
+            if part.is_decoration and not (part.tag == "img" and not value and self._is_last(part)):
+                continue
+            if part.line > last_line + 1 and not starts_below:  # a blank line
+                break
+            if has_empty_place and not value and (part.is_box or part.line > label.line):
+                break
+            if not pairs.is_value(self.tree, part, label):
+                break
+            if part.is_box:
+                is_table = part.tag in ("table", "dl") and part.node.select_one("td + td, dt") is not None
+                return [layout.joined(value)] if value else [] if is_table else [part.value()]
+            if part.is_blank and not part.node.select_one("[href], [src]") and part.tag != "img":
+                has_empty_place = True
+            elif len(value) == 1 and _is_whole_value(value[0], part):
+                break
+            else:
+                value.append(part)
+        return [layout.joined(value)] if value else []
+
+    def _is_last(self, part: Part) -> bool:
+        following = layout.neighbour(self.tree, part, 1)
+        return following is None or following.line > part.line
 
 
-def _value(tree: Tree, place: _Place) -> list[Match]:
-    node = place.node
-    if place.rank == 3:
-        return [node]
-    following = [sibling for sibling in _few_after(node) if isinstance(sibling, Element | Text)]
-    after = [sibling for sibling in following if isinstance(sibling, Element)]
-    if isinstance(node, Element) and node.tag in ("td", "th"):
-        table = node.closest("table")
-        if node.parent and tables.is_heading_row(node.parent) and table is not None:
-            return [cell for cell in tables.grid(tree, table).below(node) if cell.tag == "td"]
-        cell = next((cell for cell in after if line_of(cell) != ":"), None)
-        return [] if cell is None or _is_label(cell, node) else [_shown(cell)]
-    if _tag(node) == "dt":
-        return list(after[: next((n for n, other in enumerate(after) if other.tag != "dd"), None)])
-    if is_data(node):  # a pair such as {"Field": "Age", "Value": 30}
-        return list(after[:1])
-    return _run(node, place.rest, following)
+def _is_whole_value(first: Part, following: Part) -> bool:
+    """Return whether an element is a value by itself, and what follows it something else, like a link."""
+    if not first.tag or (not following.tag and following.line == first.line and first.control is None):
+        return False
+    return following.line > first.line or following.tag != first.tag or first.tag in ("a", "input")
 
 
-def _run(label: Node, start: str, following: Sequence[Element | Text]) -> list[Match]:
-    """The text up to the next label or block. With none, the element that comes next."""
-    parts = [" ".join(start.split())]
-    for node in following:
-        text, is_empty = node.text, not "".join(parts).strip(" :\n")
-        starts_line = parts[-1] == "\n" and isinstance(node, Text)
-        if (isinstance(node, Element) and _is_label(node, label)) or (starts_line and _LABELLED.match(text)):
-            break
-        if isinstance(node, Element) and node.tag not in _INLINE:
-            return [_shown(node)] if is_empty and node.tag not in _UNSEEN else ["".join(parts)]
-        if isinstance(node, Element) and is_empty and node.tag != "br" and not _has_text_after(node):
-            return [node]
-        if _tag(node) == "br":
-            parts.append("\n")
-        elif text.strip() or not starts_line:
-            parts.append(text_of(node) if isinstance(node, Element) else re.sub(r"\s+", " ", text))
-    return ["".join(parts).strip().removeprefix(":").strip()]
+def _first_filled(line: Sequence[Part]) -> Part | None:
+    return next((part for part in line if not part.is_blank), None)
 
 
-def _few_after(node: Node) -> Iterator[Node]:
-    """Bounded, so that a page of many labels side by side takes no quadratic time."""
-    for _, sibling in zip(range(400), node.next_siblings, strict=False):
-        yield sibling
-
-
-def _has_text_after(node: Element) -> bool:
-    after = node.next_sibling
-    return isinstance(after, Text) and bool(after.data.strip())
-
-
-def _is_label(element: Element, label: Node) -> bool:
-    text = element.text.strip()
-    if element.tag in ("th", "label") or (text.endswith(":") and len(text) < LONGEST):
-        return True
-    first = next(iter(elements(element)), None)
-    opens_with_one = first is not None and first.tag in _MARKED and first.text.strip().endswith(":")
-    looks_alike = element.tag == _tag(label) and element.tag in _MARKED
-    return looks_alike or (opens_with_one and first is not None and text.startswith(first.text.strip()))
-
-
-def _shown(element: Element) -> Match:
-    """A read-only form shows its values in controls."""
-    control = element if element.tag == "input" else element.select_one("input[type=text], input:not([type])")
-    return (control.attr("value") or "") if control is not None and not element.text.strip() else element
-
-
-def _tag(node: Node) -> str:
-    return node.tag if isinstance(node, Element) else ""
+def _are_plain(parts: Sequence[Part | None]) -> bool:
+    filled = [part for part in parts if part]
+    return len(filled) > 1 and not any(part.marks or part.has_colon for part in filled)
