@@ -88,7 +88,9 @@ LAYOUTS = {
     "one line with gaps": each("{}: {} &nbsp; ", "<p>{}</p>"),
     "one line with bars": each("{}: {} | ", "<p>{}</p>"),
     "preformatted": each("{}: {}\n", "<pre>{}</pre>"),
-    "inputs": each("<label>{}</label><input type=hidden value=x><input readonly value='{}'>", "<form>{}</form>"),
+    "inputs": each(
+        "<label>{}</label><input type=hidden value=x><input readonly value='{}'>", "<form>{}</form>"
+    ),
     "inputs in cells": each("<tr><td>{}<td><input type=TEXT value='{}'>", TABLE),
     "inputs in labels": each("<label>{} <input value='{}'></label>"),
     "text areas": each("<div><label>{}</label><textarea>{}</textarea></div>"),
@@ -177,8 +179,14 @@ def test_a_blank_or_doubtful_value_is_not_borrowed(html):
         ("<table><tr><th>Note<td>Held for:</table>", "Held for:"),
         ("<table><tr><td>Kind<td>Note<tr><td>Note<td>Name</table>", "Name"),
         ("<table><tr><td>Kind:<td>Note<td>Note:<td>Note</table>", "Note"),
-        ("<table><tr><td><b>Note</b><td><b>Pod</b><td><b>Sex</b><tr><td><b>Held</b><td>3C<td>F</table>", "Held"),
-        ("<table><tr><th rowspan=2>Note<th colspan=2>Name<tr><th>A<th>B<tr><td>Held<td>c<td>d</table>", "Held"),
+        (
+            "<table><tr><td><b>Note</b><td><b>Pod</b><td><b>Sex</b><tr><td><b>Held</b><td>3C<td>F</table>",
+            "Held",
+        ),
+        (
+            "<table><tr><th rowspan=2>Note<th colspan=2>Name<tr><th>A<th>B<tr><td>Held<td>c<td>d</table>",
+            "Held",
+        ),
         ("<table><tr><th colspan=2>Name<th>Note<tr><td>Ob<td>Lum<td>Held</table>", "Held"),
         ("<table><tr><th>Id<th>Note<th>Sex<tr><th scope=row>7<td>Held<td>F</table>", "Held"),
         ("<table><tr><td rowspan=2>Note:<td>Held<tr><td>Moved<tr><td>Sex:<td>F</table>", "Held|Moved"),
@@ -189,7 +197,10 @@ def test_a_blank_or_doubtful_value_is_not_borrowed(html):
         ("<h2>Note</h2><p>See below</p><p><span>Note</span> <span>Held</span></p>", "Held"),
         ("<p><b>Note:</b> <b>Held</b><br><b>Sex:</b> F</p>", "Held"),
         ("<p><b>Note:</b> DUI: Second<br><b>Sex:</b> F</p>", "DUI: Second"),
-        ("<p><b>Note:</b> Held <i>without</i> bond<br>since May<br><b>Sex:</b> F", "Held without bond\nsince May"),
+        (
+            "<p><b>Note:</b> Held <i>without</i> bond<br>since May<br><b>Sex:</b> F",
+            "Held without bond\nsince May",
+        ),
         ("<p><b>Note:</b><br>Held<br>Moved<br><b>Sex:</b> F</p>", "Held\nMoved"),
         ("<p><b>Note:</b> <span>Ob</span> <span>Lum</span> <a href=e>Edit</a></p>", "Ob Lum"),
         ("<p><label>Note</label><span class='label label-info'>Held</span></p>", "Held"),

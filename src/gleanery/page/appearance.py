@@ -54,8 +54,15 @@ _FIELD_WORDS = frozenset(
     """address age agency alias amount bail birth birthdate bond booked booking born business case category
     charge charges city class code county court date description disposition dob ethnicity expires eyes
     facility fee first gender hair height id issued last licence license location name no number offence
-    offense officer owner phone race released sex state status statute time type weight zip""".split()
+    offense officer owner phone pod race released sex state
+    status statute time type unit weight zip""".split()
 )
+
+
+@functools.lru_cache(maxsize=4096)
+def wording(label: str) -> str:
+    """Return what two labels or headings must share to be the same."""
+    return "".join(label.split()).strip(":：▲▼↑↓").casefold()
 
 
 def look_of(element: Element) -> Look:

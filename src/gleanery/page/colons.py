@@ -38,7 +38,8 @@ def phrases(line: str) -> list[Phrase]:
                 found.append(Phrase(value.rstrip().rstrip(",;|•·–—-")))
             found.append(Phrase(label, is_label=True))
             start = searched
-    return [*found, Phrase(line[start:])] if line[start:] else found
+    rest = re.sub(r"[|•·]\s*$", "", line[start:]) if found else line
+    return [*found, Phrase(rest)] if rest else found
 
 
 def _label_ending(text: str, previous: str | None) -> str:
@@ -46,7 +47,11 @@ def _label_ending(text: str, previous: str | None) -> str:
     *earlier, last = _SEPARATOR.split(text.strip())
     if previous is None:
         # A line break in the source may fall within a label, so only a visible separator counts here.
-        return last if earlier and (re.search(r"[|;•·\xa0\d]", text.strip().removesuffix(last))) else text.strip()
+        return (
+            last
+            if earlier and (re.search(r"[|;•·\xa0\d]", text.strip().removesuffix(last)))
+            else text.strip()
+        )
     if earlier:
         return last
     words = last.split()
@@ -59,13 +64,13 @@ def _label_ending(text: str, previous: str | None) -> str:
     if value == len(words) - 1 > 0 and words[-1].casefold() in _LAST_WORDS and words[-2].isalpha():
         value -= len(words[-2]) > 1
     label = words[value:]
-    is_clear = sum(word.casefold() not in _CONNECTIVES for word in label) <= 2
+    is_clear = label[:1] != ["&"] and sum(word.casefold() not in _CONNECTIVES for word in label) <= 2
     is_within_a_name = is_capitals and value > 0 and words[value - 1].endswith(",")
     return last.split(None, value)[-1] if words and is_clear and not is_within_a_name else last
 
 
 def _is_value_word(word: str, *, among_capitals: bool) -> bool:
     """Return whether a word is written unlike the labels of its line."""
-    if len(word) == 1 or any(map(str.isdigit, word)):
+    if (len(word) == 1 and word.isalpha()) or any(map(str.isdigit, word)):
         return True
     return not word.isupper() if among_capitals else word.isupper() or word.islower()

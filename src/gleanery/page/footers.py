@@ -10,7 +10,8 @@ _NO_RECORDS = re.compile(
     r"(?:records?|results?|data|rows|entries|items|matches|inmates|charges|bookings|licen[cs]es)"
     r"(?: (?:were |was )?(?:found|available|listed|returned|match\w*|to (?:display|show)|on file)\b.*)?"
     r"|nothing (?:found|to (?:display|show))|none found|keine (?:einträge|daten|ergebnisse|treffer)\b.*"
-    r"|aucune? (?:résultat|donnée|enregistrement)\b.*|no (?:hay|se encontraron) (?:datos|registros|resultados))\W*"
+    r"|aucune? (?:résultat|donnée|enregistrement)\b.*"
+    r"|no (?:hay|se encontraron) (?:datos|registros|resultados))\W*"
 )
 _POSITION = re.compile(
     r"(?i)\b(?:page|seite|página|pagina|showing|displaying|records|results|rows|items):? \d+"
@@ -40,4 +41,10 @@ def is_pager(row: Element, texts: Sequence[str], *, is_short: bool) -> bool:
     numbers = [int(number) for number in re.findall(r"\d{1,6}", text)]
     counts_up = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
     links = [link.text.strip() for link in row.select("a")]
-    return counts_up and len(texts) == 1 and bool(links) and all(" " not in link for link in links) and " " in text
+    return (
+        counts_up
+        and len(texts) == 1
+        and bool(links)
+        and all(" " not in link for link in links)
+        and " " in text
+    )

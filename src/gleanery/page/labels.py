@@ -15,6 +15,8 @@ from gleanery.page import layout, pairs, tables
 from gleanery.page.appearance import LONGEST_LABEL, Mark
 from gleanery.page.colons import phrases
 from gleanery.page.document import Element, Node
+from gleanery.page.footers import is_empty_note
+from gleanery.page.grid import Grid
 from gleanery.page.layout import Part
 from gleanery.page.pairs import Series
 from gleanery.page.tables import wording
@@ -23,6 +25,7 @@ from gleanery.page.tree import KEY, Match, Tree, is_data
 _NEVER_LABELS = frozenset(("script", "style", "title", "option", "textarea"))
 _MAY_BE_SPLIT = frozenset("b div dt font label span strong td th".split())
 _MOST_PARTS = 400  # of one value, so that a page of many labels takes no quadratic time
+_MOST_ICONS = 5  # beside one label
 
 _Index = dict[str, dict[Node, str]]  # by its wording: each node that has a text, and its spelling there
 
@@ -120,16 +123,18 @@ class _Reader:
         return None if self._is_itself_a_value(label) else self._after(label)
 
     def _widened(self, part: Part) -> Part:
+        """Return the largest part around this one that shows nothing else, and has no place for its value."""
         while part.container != self.context and not is_data(part.node):
-            siblings = layout.parts_of(self.tree, part.container)
-            if len(siblings) > 4 or not all(
-                other is part or other.is_decoration or (other.is_blank and other.index < part.index)
-                for other in siblings
-            ):
-                break
             if part.tag == "dt" or (part.tag in ("td", "th") and self._has_other_rows(part)):
                 break
-            if not (outer := layout.parts_from(self.tree, part.container)):
+            siblings = layout.parts_of(self.tree, part.container)
+            if len(siblings) > _MOST_ICONS or not (outer := layout.parts_from(self.tree, part.container)):
+                break
+            others = [other for other in siblings if other is not part and not other.is_decoration]
+            if not all(other.is_blank for other in others):
+                break
+            is_all_label = outer[0].tag in ("td", "th", "dt") or outer[0].marks != part.marks
+            if any(other.index > part.index for other in others) and not is_all_label:
                 break
             part = outer[0]
         return part
@@ -138,45 +143,57 @@ class _Reader:
         table = cell.node.closest("table")
         return table is not None and len(tables.grid(self.tree, table).rows) > 1
 
-    def _in_table(self, label: Part, grid: tables.Grid) -> list[Match] | None:
-        cells = layout.parts_of(self.tree, label.container)
-        assert isinstance(label.node, Element)
-        below = [part for cell in grid.below(label.node) for part in layout.parts_from(self.tree, cell)]
-        if len(cells) == 1:  # a title, unless the next row is a single value too
-            if below and len(layout.parts_of(self.tree, below[0].container)) == 1:
-                is_column = label.tag == "th" and below[0].tag == "td" and not below[0].has_colon
-                is_value = is_column or not (
-                    pairs.is_label(self.tree, below[0], label) or self._is_among_pairs(label, grid)
-                )
-                stacked = self._stack_of_rows(label, grid)
-                return stacked if stacked is not None else [below[0].value()] if is_value else []
-            return self._stack_of_rows(label, grid)
+    def _in_table(self, label: Part, grid: Grid) -> list[Match] | None:
+        if len(layout.parts_of(self.tree, label.container)) == 1:
+            return self._alone_in_row(label, grid)
         match self._series_of_row(label, grid):
             case Series.LABELS:
-                return [part.value() for part in below if not grid.is_heading_row(part.container)]
+                return [part.value() for part in self._below(label, grid)]
             case Series.UNCLEAR:
                 return []
-        if self._is_itself_a_value(label):
+            case _:
+                return None if self._is_itself_a_value(label) else self._to_the_right(label, grid)
+
+    def _alone_in_row(self, label: Part, grid: Grid) -> list[Match] | None:
+        """Return the value of a row's only cell. It is a title unless the next row has one cell too."""
+        for row in layout.parts_from(self.tree, label.container):
+            if (values := self._stack(row.container).get(row)) is not None:
+                return values  # a table of labels stands beside a table of values
+        below = self._below(label, grid)
+        if not below or len(layout.parts_of(self.tree, below[0].container)) > 1:
             return None
+        if pairs.is_label(self.tree, below[0], label) or self._is_among_pairs(label, grid):
+            return []
+        return [below[0].value()]
+
+    def _below(self, label: Part, grid: Grid) -> list[Part]:
+        parts = (part for cell in grid.below(label.node) for part in layout.parts_from(self.tree, cell))
+        return [
+            part
+            for part in parts
+            if not grid.is_declared_heading_row(part.container) and not is_empty_note([part.text])
+        ]
+
+    def _to_the_right(self, label: Part, grid: Grid) -> list[Match]:
         first = layout.neighbour(self.tree, label, 1)
-        if first and first.is_blank and isinstance(first.node, Element) and grid.is_spacer(first.node):
+        if first and first.is_blank and grid.is_spacer(first.node):
             second, third = (layout.neighbour(self.tree, first, step) for step in (1, 2))
             if second and (third is None or third.is_blank or third.has_colon or third.marks):
                 first = second
         if first is None or not pairs.is_value(self.tree, first, label):
             return []
-        more = (part for cell in grid.also_beside(label.node) for part in layout.parts_from(self.tree, cell))
-        values = [first, *(part for part in more if pairs.is_value(self.tree, part, label))]
-        has_pairs = len(values) > 1 and any(layout.neighbour(self.tree, part, 1) for part in values[1:])
-        return [] if has_pairs else [part.value() for part in values]
+        more = [part for cell in grid.also_beside(label.node) for part in layout.parts_from(self.tree, cell)]
+        if more and layout.neighbour(self.tree, first, 1):  # it is the title of several pairs
+            return []
+        return [part.value() for part in (first, *more) if pairs.is_value(self.tree, part, label)]
 
-    def _is_among_pairs(self, label: Part, grid: tables.Grid) -> bool:
+    def _is_among_pairs(self, label: Part, grid: Grid) -> bool:
         """Return whether the row above a label has both a label and its value in one cell."""
         place = grid.places[label.container]
         above = layout.parts_of(self.tree, grid.rows[place - 1]) if place else []
         return len(above) == 1 and above[0].is_pair and above[0].look.style == label.look.style
 
-    def _series_of_row(self, label: Part, grid: tables.Grid) -> Series:
+    def _series_of_row(self, label: Part, grid: Grid) -> Series:
         row = label.container
         if row not in self._series:
             own = self._entries(row)
@@ -192,12 +209,6 @@ class _Reader:
     def _entries(self, row: Node) -> list[Part | None]:
         return [None if part.is_blank else part for part in layout.parts_of(self.tree, row)]
 
-    def _stack_of_rows(self, cell: Part, grid: tables.Grid) -> list[Match] | None:
-        """Return the value for a cell in a table of labels that stands beside a table of values."""
-        for row in layout.parts_from(self.tree, cell.container):
-            return self._stack(row.container).get(row)
-        return None
-
     def _stack(self, container: Node) -> dict[Part, list[Match]]:
         """Return the values of each label if the container is a stack of labels, and otherwise nothing."""
         if container not in self._stacks:
@@ -211,7 +222,9 @@ class _Reader:
         if container == self.context or not (outer := layout.parts_from(self.tree, container)):
             return {}
         box = self._widened(outer[0])
-        others = (part for part in layout.after(self.tree, box) if part.is_blank or wording(part.text).strip(":"))
+        others = (
+            part for part in layout.after(self.tree, box) if part.is_blank or wording(part.text).strip(":")
+        )
         if (other := next(others, None)) is None or not other.tag:
             return {}
         values = layout.entries_of(self.tree, layout.innermost(self.tree, other.node))
@@ -260,7 +273,7 @@ class _Reader:
         for part in itertools.islice(layout.after(self.tree, label), _MOST_PARTS):
             last_line = value[-1].line if value else label.line
             starts_below = bool(value) and value[0].line > label.line
-            if part.is_decoration and not (part.tag == "img" and not value and self._is_last(part)):
+            if part.is_decoration and (value or not part.has_address or not self._is_last(part, label)):
                 continue
             if part.line > last_line + 1 and not starts_below:  # a blank line
                 break
@@ -271,17 +284,18 @@ class _Reader:
             if part.is_box:
                 is_table = part.tag in ("table", "dl") and part.node.select_one("td + td, dt") is not None
                 return [layout.joined(value)] if value else [] if is_table else [part.value()]
-            if part.is_blank and not part.node.select_one("[href], [src]") and part.tag != "img":
+            if part.is_blank and not part.has_address:
                 has_empty_place = True
-            elif len(value) == 1 and _is_whole_value(value[0], part):
+            elif value and all(one.tag for one in value) and _is_whole_value(value[-1], part):
                 break
             else:
                 value.append(part)
         return [layout.joined(value)] if value else []
 
-    def _is_last(self, part: Part) -> bool:
+    def _is_last(self, part: Part, label: Part) -> bool:
+        """Return whether nothing that could be the label's value follows a part."""
         following = layout.neighbour(self.tree, part, 1)
-        return following is None or following.line > part.line
+        return following is None or not pairs.is_value(self.tree, following, label)
 
 
 def _is_whole_value(first: Part, following: Part) -> bool:

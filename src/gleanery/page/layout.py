@@ -15,11 +15,12 @@ from gleanery.page.innertext import BLOCKS, PREFORMATTED, is_seen
 from gleanery.page.tree import Match, Tree, is_data, line_of, text_of
 
 COLONS = ":："
-BOXES = BLOCKS | {"td", "th", "thead", "tbody", "tfoot"}
+BOXES = BLOCKS | {"p", "td", "th", "thead", "tbody", "tfoot"}
 
 _CONTROLS = "input, select, textarea"
 _NO_VALUE = frozenset("hidden submit button reset image password".split())
-_ICON = re.compile(r"icon|\bfa\b|clear|spacer")
+_ICON_TAGS = frozenset("a i img sup svg wbr".split())
+_ICON = re.compile(r"icon|\bfa\b|clear|spacer|help|tooltip|required")
 
 
 @dataclasses.dataclass(eq=False)
@@ -94,17 +95,26 @@ class Part:
 
     @property
     def is_decoration(self) -> bool:
-        """Whether it is an icon or the like, and not an empty place for a value."""
+        """Whether it is an icon or the star of a required field, as opposed to an empty place for a value."""
+        if self.text == "*":
+            return not self.is_box
         if not isinstance(self.node, Element) or not self.is_blank:
             return False
-        return self.tag in ("i", "img", "svg", "sup", "wbr") or bool(_ICON.search(self.node.attr("class") or ""))
+        return self.tag in _ICON_TAGS or _ICON.search(self.node.attr("class") or "") is not None
+
+    @property
+    def has_address(self) -> bool:
+        """Whether it holds a link or a picture, which can be a value without any text."""
+        return bool(self.tag and self.node.xpath("descendant-or-self::*[@href or @src]"))
 
     def value(self) -> Match:
         """Return it as a result: the element itself where possible, so that its attributes can be read."""
         if self.control is not None:
             return _shown_in(self.control)
-        if not self.tag or self.text.startswith(tuple(COLONS)):
-            return (text_of(self.node) if self.tag else self.text).strip().lstrip(COLONS).strip()
+        if not self.tag:
+            return self.text + ":" * self.colon_follows
+        if self.text.startswith(tuple(COLONS)):
+            return text_of(self.node).strip().lstrip(COLONS).strip()
         return self.node
 
 
@@ -154,10 +164,7 @@ def joined(parts: Sequence[Part]) -> Match:
     pieces = []
     for previous, part in itertools.pairwise([*parts[:1], *parts]):
         pieces.append("\n" * (part.line - previous.line) or " " * part.space_precedes)
-        if part.tag:
-            pieces.append(text_of(part.value()))
-        else:
-            pieces.append(part.text + ":" * part.colon_follows)
+        pieces.append(text_of(part.value()))
     return "".join(pieces).strip()
 
 
@@ -176,7 +183,7 @@ def _content(tree: Tree, container: Node) -> tuple[list[Part], dict[Node, list[P
 
 
 def _read(container: Node) -> tuple[list[Part], dict[Node, list[Part]], int]:
-    """Return a container's parts, the same by the child that each comes from, and its count of line breaks."""
+    """Return a container's parts, the same by the child that makes them, and its count of line breaks."""
     parts: list[Part] = []
     by_child: dict[Node, list[Part]] = {}
     line, has_space = 0, False

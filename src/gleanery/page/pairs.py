@@ -1,6 +1,7 @@
 """Decide whether a part of a page is a value or another label, by comparing it with a known label."""
 
 import enum
+import re
 from collections.abc import Sequence
 
 from gleanery.page.appearance import Mark, reads_as_data, reads_as_field
@@ -65,7 +66,9 @@ def series_of(tree: Tree, own: Sequence[Part | None], other: Sequence[Part | Non
     if len(alike) == len(filled) or len(alike) > max(len(own) / 2, 1):
         # Were it another row of pairs, it would have a label in every other place.
         labels = [part for part in other[::2] if part]
-        has_pairs = bool(labels) and all(_is_marked_like(part, first) for part in labels)
+        has_pairs = bool(labels) and all(
+            _is_marked_like(part, first) or (part.has_colon and first.has_colon) for part in labels
+        )
         is_odd = len(own) % 2 == 1 and not all(_is_marked_like(part, first) for part in other if part)
         return Series.PAIRS if has_pairs and not (is_odd and len(alike) == len(own)) else Series.LABELS
     if alike or len({part.look.style for part in filled}) > 1 or len(own) != len(other):
@@ -81,6 +84,7 @@ def _series_by_words(own: Sequence[Part | None], other: Sequence[Part | None]) -
     evidence = (
         sum(map(reads_as_field, values_if_pairs))
         + sum(2 if reads_as_data(text) else -reads_as_field(text) for text in labels_if_pairs)
+        + 2 * any(value and not label for label, value in zip(other[::2], other[1::2], strict=False))
         + all(part.look.style != style for part in other if part) * any(other)
     )
     if evidence >= 2:
@@ -112,10 +116,9 @@ def _is_styled_like(tree: Tree, part: Part, label: Part) -> bool:
 def _introduces(tree: Tree, part: Part) -> bool:
     """Return whether plain content follows a part, as a value follows its label."""
     following = neighbour(tree, part, 1)
-    if following is None or part.is_pair or not following.text[:1].isalnum():
-        return following is not None and not part.is_pair and following.text[:1] in tuple("$€£")
-    is_table = following.tag in ("table", "dl")
-    return is_table or not (following.marks or following.has_colon)
+    if following is None or part.is_pair or not re.match(r"[\w$€£]", following.text):
+        return False
+    return following.tag in ("table", "dl") or not (following.marks or following.has_colon)
 
 
 def _is_in_column_of_values(tree: Tree, part: Part, label: Part) -> bool:
