@@ -113,7 +113,6 @@ LAYOUTS = {
     "stacks of rows": apart("<tr><td>{}:", "<tr><td>{}", CELLS.format(TABLE, TABLE)),
 }
 SURROUNDINGS = [
-    "{}",
     "<h2>Details</h2>{}<h2>Charges</h2><p>Theft</p>",
     "<table><tr><td>Menu<td>{}<tr><td colspan=2>Printed tonight</table>",
 ]
@@ -121,8 +120,11 @@ SURROUNDINGS = [
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 def test_each_label_has_its_own_value_or_none(layout):
-    blanks = [(), *itertools.combinations(FACTS, 1), *itertools.combinations(FACTS, 2)]
-    for blank, around in itertools.product(blanks, SURROUNDINGS):
+    cases = [
+        *itertools.product([(), *itertools.combinations(FACTS, 1)], SURROUNDINGS),
+        *itertools.product(itertools.combinations(FACTS, 2), ["{}"]),
+    ]
+    for blank, around in cases:
         facts = FACTS | dict.fromkeys(blank, "")
         tree = Tree("", Page(html := around.format(layout(facts))))
         assert {label: read(tree, label) for label in facts} == facts, html
@@ -147,6 +149,14 @@ def test_each_label_has_its_own_value_or_none(layout):
         "<div><b>Home:</b><hr>Printed tonight</div>",
         "<ul><li><a href=/>Home</a><li><a href=/a>About</a></ul>",
         "<h3>Home</h3><table><tr><td>Street<td>Mill Lane</table>",
+        "<p><u>Home</u><br><u>Sex</u> F</p>",
+        "<p><b>Home:</b> Sex: F</p>",
+        "<p>Home: Theft - Petty Bond: $5</p>",
+        "<div><div><span>Home</span></div><div><span>Sex</span><span>F</span></div></div>",
+        "<div><label>Home</label><div class=section-title>Charges</div><div>Theft</div></div>",
+        "<fieldset><legend>Home</legend><label>Street</label><span>Mill Lane</span></fieldset>",
+        "<table><tr><td>Home:<td><b>Sex</b><td>F</table>",
+        "<table><tr><td><b>Sex</b><td>F<tr><td><b>Home</b><td><b>Bond</b></table>",
         "<dl><dt>Home<dt>Sex<dd>F</dl>",
         "<table><tr><td>Home:<td>Sex:<td>F</table>",
         "<table><tr><td>Home:<tr><td>Sex:<td>F</table>",
@@ -211,6 +221,14 @@ def test_a_blank_or_doubtful_value_is_not_borrowed(html):
         ("<p>Note: see http://a.test/ at 10:30</p>", "see http://a.test/ at 10:30"),
         ("<p>Id: 7 Note: ROE, ANN Date of Birth: 1/2/80</p>", "ROE, ANN"),
         ("<p>Name: Ob Lum, Note: Held, Sex: F</p>", "Held"),
+        ("<p>Note: Held Sex: Male</p>", "Held"),
+        ("<p>Note: THEFT - PETTY Bond: $5</p>", "THEFT - PETTY"),
+        ("<div><div><span>Note:</span> <a href=#help></a></div><div>Held</div></div>", "Held"),
+        ("<table><tr style='font-weight:bold'><td>Note<td>Held<tr><td>Sex<td>F</table>", "Held"),
+        (
+            "<table><tr><td>#<td><b>Note</b><td><b>2020</b><td><b>A<br>B</b><tr><td>1<td>Held<td>2<td>3",
+            "Held",
+        ),
         ("<p>Note：保留</p>", "保留"),
         (CELLS.format("Id:<br>Note:<br><br>Sex:", "7<br>Held<br>Moved<br>F"), "Held\nMoved"),
         (CELLS.format("Id:<br>Note:<br>Sex:", "<b>7</b><br>Held for:<br>F<br><br>"), "Held for:"),

@@ -30,7 +30,7 @@ class Look(NamedTuple):
 
     marks: Mark = Mark.NONE
     style: tuple[str, ...] = ()  # the tag and styling of each element around the text, outermost first
-    opening: str = ""  # that text, as far as its marks reach
+    opening: str = ""  # that text, as far as its marks or its own element reach
     is_value: bool = False  # whether the markup calls it a value
 
 
@@ -53,7 +53,7 @@ _BOLD_STYLE = re.compile(r"(?i)font(?:-weight)?\s*:[^;]*\b(?:bold|bolder|[6-9]00
 _FIELD_WORDS = frozenset(
     """address age agency alias amount bail birth birthdate bond booked booking born business case category
     charge charges city class code county court date description disposition dob ethnicity expires eyes
-    facility fee first gender hair height id issued last licence license location name no number offence
+    facility fee first gender hair height housing id issued last licence license location name no number offence
     offense officer owner phone pod race released sex state
     status statute time type unit weight zip""".split()
 )
@@ -72,11 +72,12 @@ def look_of(element: Element) -> Look:
     around = [element, *reversed([node for node in inner if isinstance(node, Element)])]
     signs = [signs_of(node) for node in around]
     marks = functools.reduce(Mark.__or__, (sign.marks for sign in signs))
-    marked = next((node for node, sign in zip(around[::-1], signs[::-1], strict=True) if sign.marks), text)
+    marked = [node for node, sign in zip(around, signs, strict=True) if sign.marks]
+    opening = marked[-1] if marked else around[-1] if len(around) > 1 else text
     return Look(
         marks,
         tuple(sign.style[0] for sign in signs),
-        " ".join(marked.text.split()) if marked is not None else "",
+        " ".join(opening.text.split()) if opening is not None else "",
         any(sign.is_value for sign in signs),
     )
 
@@ -103,6 +104,11 @@ def reads_as_field(text: str) -> bool:
     return 0 < len(words) <= 4 and (words[0] in _FIELD_WORDS or words[-1] in _FIELD_WORDS)
 
 
+def is_field_name(text: str) -> bool:
+    """Return whether all of a text's words are such names, as in "Date of birth"."""
+    return reads_as_field(text) and set(re.findall(r"\w+", text.casefold())) - {"of"} <= _FIELD_WORDS
+
+
 @functools.lru_cache(maxsize=4096)
 def _signs(tag: str, classes: str, style: str, colour: str) -> Look:
     words = {word.lower() for word in _CLASS_WORD.findall(classes)}
@@ -110,6 +116,8 @@ def _signs(tag: str, classes: str, style: str, colour: str) -> Look:
     marks = _MARKS_OF_TAGS.get(tag, Mark.NONE) | (Mark.BOLD if _BOLD_STYLE.search(style) else Mark.NONE)
     for word in () if is_value else words:
         marks |= _MARKS_OF_CLASSES.get(word, Mark.NONE)
+    if "title" in words and not words.isdisjoint(("section", "panel", "card", "group")):
+        marks |= Mark.HEADING
     bare_style = re.sub(r"(?i)[\w-]*width\s*:[^;]*;?", "", style)  # headings differ in width, and look alike
     return Look(marks, (" ".join(filter(None, (tag, classes, bare_style, colour))),), "", is_value)
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple, cast
 
 from gleanery.model.errors import ContentError
-from gleanery.page.appearance import LONGEST_LABEL, look_of, reads_as_data, signs_of, wording
+from gleanery.page.appearance import LONGEST_LABEL, is_field_name, look_of, reads_as_data, signs_of, wording
 from gleanery.page.document import Element, Node
 from gleanery.page.tree import elements, is_blank, line_of
 
@@ -28,9 +28,11 @@ class Grid:
         self.places: dict[Node, int] = {row: place for place, row in enumerate(self.rows)}
         self.slots: list[dict[int, Element]] = [{} for _ in self.rows]  # by column
         self.origins: dict[Node, Place] = {}  # each cell's top left corner
-        self._cell_texts: dict[Element, str] = {}
+        self._cell_texts: dict[Node, str] = {}
         self._heading_rows: dict[Node, bool] = {}
         self._headings: dict[str, list[Place]] = {}
+        self._widths = [len(cells_of(row)) for row in self.rows]
+        self._declared_rows: dict[Node, bool] = {}
         spanned = 0
         for place, row in enumerate(self.rows):
             column, slots = 0, self.slots[place]
@@ -74,7 +76,11 @@ class Grid:
         """Return the next row, passing over one that only draws a line across the table."""
         place = self.places[row] + height
         below = self.rows[place : place + 2]
-        is_rule = len(below) == 2 and len(cells_of(below[0])) == 1 < len(cells_of(row)) and is_blank(below[0])
+        is_rule = (
+            len(below) == 2
+            and self._widths[place] == 1 < self._widths[self.places[row]]
+            and is_blank(below[0])
+        )
         return below[is_rule] if below else None
 
     def below(self, cell: Node) -> list[Element]:
@@ -104,15 +110,26 @@ class Grid:
 
     def is_declared_heading_row(self, row: Node) -> bool:
         """Return whether the markup says that a row has headings: by <th>, <thead> or the row's own look."""
-        assert isinstance(row, Element)
+        if row not in self._declared_rows:
+            self._declared_rows[row] = self._declares_headings(self.rows[self.places[row]])
+        return self._declared_rows[row]
+
+    def _declares_headings(self, row: Element) -> bool:
         filled = [cell for cell in cells_of(row) if self.text(cell)]
         if all(cell.tag == "th" for cell in cells_of(row)) or (
             len(filled) > 1 and all(cell.tag == "th" for cell in filled) and self._has_adjacent_th(row)
         ):
             return bool(filled)
-        is_set_apart = signs_of(row).marks or (self.places[row] == 0 and row.matches("thead > *"))
-        texts = map(self.text, filled)
-        return bool(is_set_apart) and len(filled) > 1 and not any(map(reads_as_data, texts))
+        texts = [self.text(cell) for cell in filled]
+        if len(texts) < 2 or any(map(reads_as_data, texts)):
+            return False
+        if self.places[row] == 0 and row.matches("thead > *"):
+            return True
+        if not signs_of(row).marks or len({text.endswith(":") for text in texts}) > 1:
+            return False
+        # One row among labels and their values may be emphasised too.
+        below = self.row_below(row)
+        return below is None or not any(is_field_name(self.text(cell)) for cell in cells_of(below)[:1])
 
     def is_heading_row(self, row: Node) -> bool:
         """Return whether a row is declared to have headings, or has only bold or like-marked words."""
@@ -137,7 +154,7 @@ class Grid:
         slots = self.slots[place]
         return [slots[column]] if column in slots and slots.get(column - 1) != slots[column] else []
 
-    def text(self, cell: Element) -> str:
+    def text(self, cell: Node) -> str:
         """Return a cell's visible text on one line."""
         if cell not in self._cell_texts:
             # A cell that lays out a whole page is not worth reading with care.

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from turbohtml import Text
 
 from gleanery.page import layout, pairs, tables
-from gleanery.page.appearance import LONGEST_LABEL, Mark
+from gleanery.page.appearance import LONGEST_LABEL, Mark, is_field_name
 from gleanery.page.colons import phrases
 from gleanery.page.document import Element, Node
 from gleanery.page.footers import is_empty_note
@@ -27,6 +27,7 @@ _MAY_BE_SPLIT = frozenset("b div dt font label span strong td th".split())
 _MOST_PARTS = 400  # of one value, so that a page of many labels takes no quadratic time
 _MOST_ICONS = 5  # beside one label
 
+_Lines = list[list[Part]]
 _Index = dict[str, dict[Node, str]]  # by its wording: each node that has a text, and its spelling there
 
 
@@ -112,8 +113,8 @@ class _Reader:
             return [part.node for part in itertools.islice(layout.after(self.tree, label), 1)]
         if label.tag == "dt":
             following = layout.after(self.tree, label)
-            if values := [part.value() for part in itertools.takewhile(lambda p: p.tag == "dd", following)]:
-                return values
+            if descriptions := list(itertools.takewhile(lambda part: part.tag == "dd", following)):
+                return [part.value() for part in descriptions]
         if label.tag in ("td", "th") and (table := label.node.closest("table")) is not None:
             grid = tables.grid(self.tree, table)
             if label.container in grid.places:
@@ -171,7 +172,9 @@ class _Reader:
         return [
             part
             for part in parts
-            if not grid.is_declared_heading_row(part.container) and not is_empty_note([part.text])
+            if not grid.is_declared_heading_row(part.container)
+            and not is_empty_note([part.text])
+            and not (part.marks and (part.ends_in_colon or is_field_name(part.text)))
         ]
 
     def _to_the_right(self, label: Part, grid: Grid) -> list[Match]:
@@ -222,27 +225,19 @@ class _Reader:
         if container == self.context or not (outer := layout.parts_from(self.tree, container)):
             return {}
         box = self._widened(outer[0])
-        others = (
-            part for part in layout.after(self.tree, box) if part.is_blank or wording(part.text).strip(":")
-        )
-        if (other := next(others, None)) is None or not other.tag:
+        nearby = itertools.islice(layout.after(self.tree, box), 3)
+        if (other := next(itertools.filterfalse(_is_divider, nearby), None)) is None or not other.tag:
             return {}
         values = layout.entries_of(self.tree, layout.innermost(self.tree, other.node))
-        if len(values) == 1:
-            values = [[other]]
-        while labels and not labels[-1]:  # a <br> that ends the last line makes no line of its own
-            labels.pop()
-            if values and not values[-1]:
-                values.pop()
-        while len(values) > len(labels) and not _first_filled(values[-1]):
-            values.pop()
+        labels, values = _without_blank_ends(labels, values if len(values) > 1 else [[other]])
         own = [_first_filled(line) for line in labels]
         series = pairs.series_of(self.tree, own, [_first_filled(line) for line in values])
-        if series is not Series.LABELS and box.marks and not other.marks and _are_plain(own):
+        if box.marks and not other.marks and _are_plain(own):
             series = Series.LABELS  # the marks are around the whole stack
         if series is Series.PAIRS:
             return {}
         found: dict[Part, list[Match]] = {label: [] for label in own if label}
+        # With a line too few or too many, nothing shows which value is missing or runs over.
         if series is Series.LABELS and len(values) == len(own):
             starts = [index for index, label in enumerate(own) if label]
             for label, (start, end) in zip(found, itertools.pairwise([*starts, len(own)]), strict=True):
@@ -303,6 +298,25 @@ def _is_whole_value(first: Part, following: Part) -> bool:
     if not first.tag or (not following.tag and following.line == first.line and first.control is None):
         return False
     return following.line > first.line or following.tag != first.tag or first.tag in ("a", "input")
+
+
+def _is_divider(part: Part) -> bool:
+    """Return whether a part only separates two stacks: it has colons alone, or is an empty cell."""
+    if part.is_blank:
+        return part.tag == "td" and part.node.select_one("*") is None
+    return bool(part.text) and not part.text.strip(": ")
+
+
+def _without_blank_ends(labels: _Lines, values: _Lines) -> tuple[_Lines, _Lines]:
+    """Return two stacks without the blank lines at their ends that stand for no label."""
+    labels, values = list(labels), list(values)
+    while labels and not labels[-1]:  # a <br> that ends the last line makes no line of its own
+        labels.pop()
+        if values and not values[-1]:
+            values.pop()
+    while len(values) > len(labels) and not _first_filled(values[-1]):
+        values.pop()
+    return labels, values
 
 
 def _first_filled(line: Sequence[Part]) -> Part | None:

@@ -19,6 +19,7 @@ BOXES = BLOCKS | {"p", "td", "th", "thead", "tbody", "tfoot"}
 
 _CONTROLS = "input, select, textarea"
 _NO_VALUE = frozenset("hidden submit button reset image password".split())
+_LAST_SEPARATOR = re.compile(r"(?:[,;|•·]| [-–—])$")  # between a value and the next label
 _ICON_TAGS = frozenset("a i img sup svg wbr".split())
 _ICON = re.compile(r"icon|\bfa\b|clear|spacer|help|tooltip|required")
 
@@ -66,7 +67,9 @@ class Part:
             return self.colon_follows
         start = self.text[: len(self.look.opening) + 2] if self.marks else self.text[: LONGEST_LABEL + 2]
         if not self.marks and not self.ends_in_colon and "\n" in text_of(self.node).strip():
-            start = self.look.opening  # a colon on a later line says nothing of the first
+            start = (
+                text_of(self.node).strip().partition("\n")[0]
+            )  # a colon on a later line says nothing of the first
         return any(phrase.is_label for phrase in phrases(start)[:1])
 
     @property
@@ -78,7 +81,12 @@ class Part:
         """Whether it begins like a label and goes on, so that it may hold its own value."""
         if self.has_colon:
             return not self.ends_in_colon or sum(map(self.text.count, COLONS)) > 1
-        return bool(self.marks) and len(self.look.opening) < len(self.text.rstrip(" *▲▼↑↓"))
+        return bool(self.marks) and self.goes_on
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether it has more words than those with which it opens."""
+        return sum(map(str.isalnum, self.look.opening)) < sum(map(str.isalnum, self.text))
 
     @functools.cached_property
     def control(self) -> Element | None:
@@ -159,13 +167,13 @@ def entries_of(tree: Tree, container: Node) -> list[list[Part]]:
 
 def joined(parts: Sequence[Part]) -> Match:
     """Return consecutive parts as one value, with their line breaks."""
-    if len(parts) == 1:
+    if len(parts) == 1 and parts[0].tag:
         return parts[0].value()
     pieces = []
     for previous, part in itertools.pairwise([*parts[:1], *parts]):
         pieces.append("\n" * (part.line - previous.line) or " " * part.space_precedes)
         pieces.append(text_of(part.value()))
-    return "".join(pieces).strip()
+    return _LAST_SEPARATOR.sub("", "".join(pieces).strip()).strip()
 
 
 def keeps_line_breaks(container: Node) -> bool:

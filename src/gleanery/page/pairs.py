@@ -4,7 +4,7 @@ import enum
 import re
 from collections.abc import Sequence
 
-from gleanery.page.appearance import Mark, reads_as_data, reads_as_field
+from gleanery.page.appearance import Mark, is_field_name, reads_as_data, reads_as_field
 from gleanery.page.layout import Part, neighbour, parts_from, parts_of
 from gleanery.page.tree import Tree
 
@@ -32,35 +32,50 @@ def is_label(tree: Tree, part: Part, label: Part) -> bool:
     """Return whether a part is a label or a heading, or begins with one, on a page that has this label."""
     if not part.text or (part.look.is_value and not label.look.is_value):
         return False
+    if Mark.TERM in part.marks:
+        return True
+    # Where a box holds just these two parts, it is likely to be one pair, whatever the second looks like.
     is_only_other = len(parts_of(tree, part.container)) == 2 and part.container == label.container
-    is_cell = part.tag in ("td", "th")
-    starts_line = part.line > label.line or (part.is_box and not is_cell and not is_only_other)
-    if Mark.TERM in part.marks or (Mark.HEADING in part.marks and (label.is_box or not is_only_other)):
-        return not is_only_other or Mark.TERM in part.marks or part.look.style == label.look.style
+    if Mark.HEADING in part.marks:
+        return not is_only_other or part.is_pair or part.look.style == label.look.style
+    is_block = part.is_box and part.tag not in ("td", "th")
+    starts_line = part.line > label.line or (is_block and not is_only_other)
+    is_known = is_field_name(part.look.opening.partition(":")[0])
     if part.has_colon:
-        # Beside a bold label, plain "DUI: first offence" or "Held for:" is the value.
+        # Beside a bold label, a plain "DUI: first offence" or "Held for:" is the value.
         is_plainer = not part.marks and (bool(label.marks) or not label.has_colon)
-        is_like_box = part.is_box and not is_cell and part.look.style[:1] == label.look.style[:1]
-        is_set_apart = starts_line or is_like_box or Mark.HEADING in label.marks
-        return not is_plainer or is_set_apart or (bool(part.tag) and _introduces(tree, part))
+        is_like_block = is_block and part.look.style[:1] == label.look.style[:1]
+        is_set_apart = starts_line or is_like_block or is_known or Mark.HEADING in label.marks
+        return not is_plainer or is_set_apart or (bool(part.tag) and _introduces(tree, part, label))
     if reads_as_data(part.look.opening):
         return False
+    has_a_value = part.is_pair or _introduces(tree, part, label)
     if label.marks and label.marks in part.marks:
-        return not label.has_colon or starts_line or part.is_pair or _introduces(tree, part)
+        return not label.has_colon or starts_line or has_a_value
     if part.marks:
-        return starts_line and (part.is_pair or _introduces(tree, part))
+        return has_a_value and (starts_line or is_known or Mark.LABEL in part.marks)
+    if is_block and part.goes_on and len(part.look.style) > 1:  # it opens with an element of its own
+        return is_known or part.look.style == label.look.style
     return not label.has_colon and _is_styled_like(tree, part, label)
 
 
 def series_of(tree: Tree, own: Sequence[Part | None], other: Sequence[Part | None]) -> Series:
     """Return whether `own` is all labels, whose values are in `other`. None stands for a blank entry."""
-    filled = [part for part in own if part]
+    filled = [part for part in own if part and part.text != "#"]
     if len(filled) < 2 or any(part.is_pair for part in filled):
         return Series.PAIRS
     first = filled[0]
     if not any(own[1::2]) and (len(own) % 2 == 0 or any(other[1::2])):  # every value is blank
         return Series.PAIRS
     alike = [part for part in filled if _is_marked_like(part, first)]
+    is_uniform = len({(part.marks, part.has_colon) for part in filled}) == 1
+    if (
+        first.marks
+        and is_uniform
+        and len(filled) > 2
+        and not any(part and (part.marks or part.has_colon) for part in other)
+    ):
+        return Series.LABELS  # even if one of them reads as data, like a year
     if any(reads_as_data(part.text) for part in filled if not part.has_colon and Mark.TERM not in part.marks):
         return Series.PAIRS
     if len(alike) == len(filled) or len(alike) > max(len(own) / 2, 1):
@@ -82,14 +97,19 @@ def _series_by_words(own: Sequence[Part | None], other: Sequence[Part | None]) -
     values_if_pairs = [part.text for part in own[1::2] if part]
     labels_if_pairs = [part.text for part in other[::2] if part]
     evidence = (
-        sum(map(reads_as_field, values_if_pairs))
+        sum(map(is_field_name, values_if_pairs))
         + sum(2 if reads_as_data(text) else -reads_as_field(text) for text in labels_if_pairs)
-        + 2 * any(value and not label for label, value in zip(other[::2], other[1::2], strict=False))
+        + 2
+        * any(
+            value and not label and len(own) > 2
+            for label, value in zip(other[::2], other[1::2], strict=False)
+        )
         + all(part.look.style != style for part in other if part) * any(other)
     )
     if evidence >= 2:
         return Series.LABELS
-    return Series.PAIRS if evidence < 0 or (evidence == 0 and len(own) == 2) else Series.UNCLEAR
+    alternates = len(own) == 2 or all(part and reads_as_field(part.text) for part in own[::2])
+    return Series.PAIRS if evidence < 0 or (evidence == 0 and alternates) else Series.UNCLEAR
 
 
 def _is_marked_like(part: Part, label: Part) -> bool:
@@ -104,27 +124,40 @@ def _is_styled_like(tree: Tree, part: Part, label: Part) -> bool:
     """Return whether a part without marks shares a style with the label that values do not have."""
     if part.look.style != label.look.style:
         return False
-    if not part.tag or part.tag == "li" or any(style.split()[0] == "a" for style in part.look.style):
-        return True  # the next line of plain text, or the next item of a list or a menu
-    following = neighbour(tree, part, 1)
-    is_styled = part.look.style != (part.tag,)
-    if following is None:
-        return part.index > label.index + 1
-    return part.index > label.index + 1 or (is_styled and following.look.style[:1] != part.look.style[:1])
+    if not part.tag or any(style.split()[0] == "a" for style in part.look.style):
+        return True  # the next line of plain text, or the next link of a menu
+    if part.index > label.index + 1:
+        return True
+    if (following := neighbour(tree, part, 1)) is None:
+        return False
+    if is_field_name(part.text) and reads_as_data(following.text):
+        return True
+    has_own_style = part.look.style != (part.tag,) or not (part.is_box or following.tag)
+    return has_own_style and following.look.style[:1] != part.look.style[:1]
 
 
-def _introduces(tree: Tree, part: Part) -> bool:
+def _introduces(tree: Tree, part: Part, label: Part) -> bool:
     """Return whether plain content follows a part, as a value follows its label."""
     following = neighbour(tree, part, 1)
     if following is None or part.is_pair or not re.match(r"[\w$€£]", following.text):
         return False
-    return following.tag in ("table", "dl") or not (following.marks or following.has_colon)
+    if following.tag in ("table", "dl"):
+        return True
+    is_next_label = not label.has_colon and following.look.style == label.look.style
+    return not (following.marks or following.has_colon or is_next_label)
 
 
 def _is_in_column_of_values(tree: Tree, part: Part, label: Part) -> bool:
     """Return whether a row nearby has the same shape, with a label and a plain value in these two places."""
     if not (part.tag and label.tag) or part.index != label.index + 1 or part.line != label.line:
         return False
+    if (
+        part.marks
+        and part.look.style == label.look.style
+        and not label.has_colon
+        and is_field_name(part.text)
+    ):
+        return False  # the headings of a list that is empty
     width = len(parts_of(tree, label.container))
     for row in parts_from(tree, label.container):
         for other in filter(None, (neighbour(tree, row, step) for step in _NEARBY)):
@@ -144,7 +177,7 @@ def _is_in_column_of_values(tree: Tree, part: Part, label: Part) -> bool:
 
 def _is_left_blank(tree: Tree, label: Part, part: Part) -> bool:
     """Return whether the label is alone in its box, where the box next to it has both a label and a value."""
-    if not label.is_box or part.tag in ("ul", "ol", "dd"):
+    if not (label.tag and part.tag) or part.tag in ("ul", "ol", "dd"):
         return False
     peers = (neighbour(tree, label, -1), neighbour(tree, part, 1))
     is_after_a_label = (earlier := neighbour(tree, label, -2)) is not None and (
