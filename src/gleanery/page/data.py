@@ -1,4 +1,4 @@
-"""Whatever a record site sends, read as a tree: HTML, JSON, XML, CSV or text."""
+"""Whatever a record site sends, read as a tree: HTML, JSON, XML, CSV, text, a spreadsheet or a PDF."""
 
 import csv
 import json
@@ -7,24 +7,43 @@ import statistics
 
 import webencodings
 
-from gleanery.inputs.table import read_table
+from gleanery.inputs.table import by_heading, read_table
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.request import Request
-from gleanery.page import postback
+from gleanery.page import files, postback
 from gleanery.page.document import Element, Page, looks_like_html
-from gleanery.page.tree import TOO_DEEP, Tree, pack
+from gleanery.page.tree import TOO_DEEP, Number, Tree, pack
 
-FORMATS = ("html", "json", "xml", "csv", "text")
+FORMATS = (
+    "html",
+    "json",
+    "xml",
+    "csv",
+    "text",
+)  # those that are written as text; files.FORMATS has the others
 
 _JSON = re.compile(r"\s*(\{\s*[\"}]|\[\s*([\[\]{\"\d-]|true|false|null))")
 
 
-def read(request: Request, capture: Capture, form: str = "", encoding: str | None = None) -> Tree:
-    """Without a format, the content decides, since these sites often misname it. Raises ContentError."""
+def read(
+    request: Request,
+    capture: Capture,
+    form: str = "",
+    encoding: str | None = None,
+    parts: files.Parts = files.WHOLE,
+) -> Tree:
+    """Return a reply's tree. Without a format, the content decides, since sites often misname it.
+
+    Raises ContentError.
+    """
     content, charset = capture.content, encoding or capture.head.charset
     charset = charset if charset and webencodings.lookup(charset) else None
     start = webencodings.decode(content[:4096], "windows-1252")[0]
+    if (actual := files.format_of(content)) or form in files.FORMATS:
+        if form and form != actual:
+            raise ContentError(_mismatch(form, actual or _guess(capture, start, "text"), content))
+        return files.read(capture, actual, parts)
     if form in ("", "html") and postback.is_partial(start):
         whole = postback.whole_page(_decode(content, charset), request)
         return Tree(capture.id, Page(whole, capture.url))
@@ -47,7 +66,7 @@ def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: st
     assert isinstance(content, str)
     try:
         if form == "json":  # numbers stay as they are written, so that a long id keeps its digits
-            return tree.data(json.loads(content, parse_int=str, parse_float=str, strict=False), capture)
+            return tree.data(json.loads(content, parse_int=str, parse_float=Number, strict=False), capture)
         if form == "csv":
             return tree.data({"row": _rows(content)}, capture)
     except RecursionError:
@@ -57,23 +76,24 @@ def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: st
     return tree.data(content, capture)
 
 
+def _mismatch(given: str, actual: str, content: bytes) -> str:
+    if not content.strip():
+        return f"it is empty, where {given.upper()} was expected"
+    return (
+        f"it is {actual.upper()}, not {given.upper()}. If that is as it should be, write 'format: {actual}'"
+    )
+
+
 def _rows(text: str) -> list[dict[str, list[str]]]:
     headings, rows = read_table(text)
     width = statistics.mode([len(headings), *map(len, rows)])  # some sites leave the last columns unnamed
     for number, row in enumerate(rows, 1):
         if any(row[max(width, len(headings)) :]):  # an unquoted comma has shifted its values
             raise csv.Error(f"row {number} has more cells than there are headings")
-    return [_row(headings, row) for row in rows]
+    return [by_heading(headings, row) for row in rows]
 
 
-def _row(headings: list[str], cells: list[str]) -> dict[str, list[str]]:
-    row: dict[str, list[str]] = {}
-    for heading, cell in zip(headings, cells, strict=False):
-        row.setdefault(heading, []).append(cell)
-    return row
-
-
-def _guess(capture: Capture, start: str) -> str:
+def _guess(capture: Capture, start: str, otherwise: str = "html") -> str:
     mime, path = capture.head.mime, capture.url.partition("?")[0].lower()
     if looks_like_html(start.encode()):
         return "html"
@@ -83,7 +103,7 @@ def _guess(capture: Capture, start: str) -> str:
         return "xml"
     if re.search(r"csv|separated-values|ms-excel", mime) or path.endswith((".csv", ".tsv")):
         return "csv"
-    return "text" if mime == "text/plain" else "html"
+    return "text" if mime == "text/plain" else otherwise
 
 
 def _decode(content: bytes, charset: str | None) -> str:

@@ -1,14 +1,14 @@
 """A page, and all else that one XPath may compare it with: data, pieces of text, parts of earlier pages.
 
 XPath works within one document, so these are made as nodes of the page's own, apart from its root.
-Each knows the capture that it came from.
+Each knows the capture that it came from and, in a PDF or a spreadsheet, its place there.
 """
 
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, cast
 
 from turbohtml import CData, Element, Text
 
@@ -21,13 +21,32 @@ MAX_KEY = 1000  # characters, which every row and every item of a list repeats
 TOO_DEEP = f"it is nested over {MAX_DEPTH} deep"
 
 KEY = "key"  # the attribute of a data element that has its name as it was written
+PLACE = "gleanery-place"  # the attribute that says where in a file an element stands
+PRINTED = "gleanery-printed"  # the attribute of a PDF's root, pages and lines
+_DOUBTS = "gleanery-doubts"
+_NUMBER = "gleanery-number"
 _SOURCE = "gleanery-capture"
 _ROOT = "gleanery-root"
 _UNFIT = re.compile(r"[^\w.:-]+")
 _UNSTORABLE = re.compile("[\ud800-\udfff]")
+_LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 Match = Node | str
 Packed = str | list[Any]  # text, or [tag, attributes, *children]
+
+
+class Number(str):
+    """The text of a number that a file stores as a number, so that its point is decimal in any locale."""
+
+    __slots__ = ()
+
+
+class Origin(NamedTuple):
+    """Where a text came from."""
+
+    capture: str
+    place: str = ""  # like "sheet Permits, row 7" or "page 3"
+    number: str = ""  # the text, if it was stored as a number and some locales would read it as thousands
 
 
 class Tree:
@@ -36,6 +55,9 @@ class Tree:
         self.root: Node = page.root
         self.memo: dict[tuple[str, Node], Any] = {}  # what look-ups have worked out about a node
         self.originals: dict[Node, Element] = {}  # of the copies in sections
+        self.gaps: list[str] = []  # what could not be read of a file, or not for certain. See `doubt`
+        self._doubts: dict[str, list[str]] = {}
+        self.full_headings: dict[str, str] = {}  # for the lower half of each heading that has two
         assert page.root.root
         page.root.root.append(holder := Element("holder"))
         self._holder = holder.extract()
@@ -51,9 +73,9 @@ class Tree:
         _fill(root := self.new_root(capture), value, 0)
         return root
 
-    def items(self, values: list[Any], capture: str) -> list[Element]:
+    def items(self, values: list[Any], origin: str | Origin) -> list[Element]:
         """The same for each of these. Absolute paths from there start at the page's root."""
-        self._holder.append(group := Element("pieces", {_SOURCE: capture}))
+        self._holder.append(group := Element("pieces", _marks(origin)))
         _fill(group, values, 0)
         return elements(group)
 
@@ -63,10 +85,13 @@ class Tree:
         _fill(child, value, 0)
         return child
 
-    def pieces(self, texts: Iterable[tuple[str, str]]) -> list[Element]:
-        """An element for each text and its capture. Absolute paths from there start at the page's root."""
+    def pieces(self, texts: Iterable[tuple[str, str | Origin]]) -> list[Element]:
+        """Return an element for each text, which is given with its capture or its whole origin.
+
+        Absolute paths from there start at the page's root.
+        """
         self._holder.append(group := Element("pieces"))
-        made = [Element("piece", {_SOURCE: capture, KEY: ""}, [Text(text)]) for text, capture in texts]
+        made = [Element("piece", {KEY: ""} | _marks(origin, text), [Text(text)]) for text, origin in texts]
         group.extend(made)
         return made
 
@@ -89,9 +114,11 @@ class Tree:
         """For each, a copy of it and of the siblings that follow it, up to the next."""
         starts, made = set(heads), []
         for head in heads:
-            self._holder.append(section := Element("section", {_SOURCE: self.source(head)}))
+            self._holder.append(section := Element("section", _marks(self.origin(head))))
             self.originals[section] = head
-            for node in (head, *itertools.takewhile(lambda node: node not in starts, head.next_siblings)):
+            if is_printed(head):
+                section.attrs[PRINTED] = ""
+            for node in (head, *itertools.takewhile(lambda node: node not in starts, _following(head))):
                 if isinstance(node, Element):
                     self.originals[_unpack(section, pack(node))] = node
                 elif isinstance(node, Text):
@@ -103,8 +130,28 @@ class Tree:
         marked = node.closest(f"[{_SOURCE}]") if isinstance(node, Element) else None
         return (marked.attr(_SOURCE) if marked is not None else None) or self.capture
 
-    def mark(self, element: Element, capture: str) -> None:
-        element.attrs[_SOURCE] = capture
+    def origin(self, node: Node) -> Origin:
+        """Return the capture that a node came from, with its place there."""
+        if not isinstance(node, Element):
+            return Origin(self.capture)
+        placed = node.closest(f"[{PLACE}]")
+        place = placed.attr(PLACE) if placed is not None else None
+        if self._doubts and placed is not None:
+            self.gaps += self._doubts.pop(placed.attr(_DOUBTS) or "", [])
+        return Origin(self.source(node), place or "", node.attr(_NUMBER) or "")
+
+    def doubt(self, rows: Iterable[Element], doubts: list[str]) -> None:
+        """Add these doubts to `gaps` once a text is taken from any of the rows.
+
+        Until then they do not matter, as when a form that is read by its labels looks like a table.
+        """
+        self._doubts[key := str(len(self._doubts))] = doubts
+        for row in rows:
+            row.attrs[_DOUBTS] = key
+
+    def mark(self, element: Element, origin: Origin) -> None:
+        """Note where an element, and all that is in it, came from."""
+        element.attrs[_SOURCE], element.attrs[PLACE] = origin.capture, origin.place
 
     def top(self, node: Node) -> list[Element]:
         """A child of the root that this node lies under. No variable can hold a document itself."""
@@ -120,8 +167,31 @@ def is_data(node: Node) -> bool:
     return isinstance(node, Element) and node.attr(KEY) is not None
 
 
+def is_printed(node: Node) -> bool:
+    """Return whether a node is a PDF, or a part of its text."""
+    return isinstance(node, Element) and node.attr(PRINTED) is not None
+
+
+def pages_of(match: Match) -> list[Element]:
+    """Return the pages of a PDF's root. Any other node has none."""
+    is_root = isinstance(match, Element) and match.tag == _ROOT and is_printed(match)
+    return cast(list[Element], match.xpath("page")) if is_root and isinstance(match, Element) else []
+
+
+def looks_like_thousands(text: str) -> bool:
+    """Return whether a number's decimal point, as in 1.234, would group thousands in some locales."""
+    return _LIKE_THOUSANDS.fullmatch(text) is not None
+
+
+def holds_number(node: Node, text: str) -> bool:
+    """Return whether a text that looks like thousands is stored as a number in this node or under it."""
+    return looks_like_thousands(text) and bool(node.xpath(f"descendant-or-self::*[@{_NUMBER} = '{text}']"))
+
+
 def text_of(match: Match, attribute: str = "") -> str:
     """By default, the text that a reader sees, with its line breaks."""
+    if not attribute and (pages := pages_of(match)):  # its rows repeat what its pages say
+        return "".join(page.text for page in pages)
     if not attribute:
         attribute = "text" if isinstance(match, str) or is_data(match) else "innerText"
     return extractor.read(match, attribute) or ""
@@ -152,7 +222,7 @@ def pack(node: Node, depth: int = 0, *, as_data: bool = False) -> Packed:
     if isinstance(node, Text | CData):
         return node.data
     if isinstance(node, Element) and node.tag == "piece":
-        return node.text
+        return ["piece", {KEY: "", _NUMBER: node.text}, node.text] if node.attr(_NUMBER) else node.text
     _check_depth(depth)
     kept = (child for child in node.children if isinstance(child, Element | Text | CData))
     children = [pack(child, depth + 1, as_data=as_data) for child in kept]
@@ -167,6 +237,22 @@ def tag_of(key: str) -> str:
     """The name by which XPath knows a key or a heading: "Booking #" is booking_."""
     name = _UNFIT.sub("_", key.strip()).lower()
     return name if name[:1].isalpha() or name[:1] == "_" else f"_{name}"
+
+
+def _marks(origin: str | Origin, text: str = "") -> dict[str, str]:
+    """Return the attributes that record an origin. A number that was reshaped is a text like any other."""
+    if isinstance(origin, str):
+        return {_SOURCE: origin}
+    marks = {_SOURCE: origin.capture, PLACE: origin.place, _NUMBER: text if text == origin.number else ""}
+    return {name: mark for name, mark in marks.items() if mark}
+
+
+def _following(head: Element) -> Iterator[Node]:
+    """Yield an element's later siblings. The lines of a PDF go on over its later pages."""
+    yield from head.next_siblings
+    if head.tag == "line" and is_printed(head) and head.parent is not None:
+        for page in head.parent.next_siblings:
+            yield from page.children if is_printed(page) else ()
 
 
 def _unpack(parent: Element, packed: Packed) -> Node:
@@ -193,6 +279,8 @@ def _fill(element: Element, value: Any, depth: int) -> None:
                     element.append(child := Element(tag_of(key), {KEY: key}))
                     _fill(child, one, depth + 1)
     elif value is not None:
+        if isinstance(value, Number | float) and looks_like_thousands(str(value)):
+            element.attrs[_NUMBER] = str(value)
         element.append(Text(str(value).lower() if isinstance(value, bool) else storable(str(value))))
 
 

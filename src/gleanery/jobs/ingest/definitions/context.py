@@ -8,7 +8,7 @@ from typing import Any
 from gleanery.jobs.ingest.definitions.conversions import Conventions
 from gleanery.page.document import Node
 from gleanery.page.query import Query, Variable
-from gleanery.page.tree import Match, Tree
+from gleanery.page.tree import Match, Origin, Tree
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +36,9 @@ class Context:
     def run(self, query: Query) -> list[Match] | str | float | bool:
         return query.evaluate(self.tree, self.node, self.variables)
 
-    def source(self, queries: Sequence[Query] = ()) -> str:
-        """The capture behind a text that these queries worked out: that of their first variable, if any."""
+    def origin(self, queries: Sequence[Query] = ()) -> Origin:
+        """Return the origin of a text that these queries worked out: that of their first variable, if any."""
         for name in (name for query in queries for name in query.variables):
             if isinstance(nodes := self.variables.get(name), list) and nodes:
-                return self.tree.source(nodes[0])
-        return self.tree.source(self.node)
+                return self.tree.origin(nodes[0])
+        return self.tree.origin(self.node)

@@ -13,12 +13,12 @@ from gleanery.jobs.ingest.definitions.grammar import REPEAT_KEYS, Grammar
 from gleanery.jobs.ingest.definitions.schema import EntityType
 from gleanery.jobs.ingest.definitions.templates import Template
 from gleanery.jobs.ingest.definitions.values import Repeat, Value
-from gleanery.page import data
+from gleanery.page import data, files
 
 START = "start"
 
-_PAGE_KEYS = """url query data json headers method format encoding let expired expect total total_of
-    capped narrow next follow record""".split()
+_PAGE_KEYS = """url query data json headers method format encoding sheet skip_pages let expired expect
+    total total_of capped narrow next follow record""".split()
 _FOLLOW_KEYS = ("click", "fill", *REPEAT_KEYS)
 _OURS = (
     "user-agent",
@@ -70,6 +70,7 @@ class PageSpec:
     headers: Fields
     format: str
     encoding: str | None
+    parts: files.Parts
     let: Mapping[str, Value]
     expired: Value | None
     expect: Value | None
@@ -144,8 +145,9 @@ def _page(name: str, node: Yaml, known: Mapping[str, Yaml], root: EntityType, ou
         name,
         address,
         headers,
-        keys["format"].word(data.FORMATS, "a format") if "format" in keys else "",
+        keys["format"].word((*data.FORMATS, *files.FORMATS), "a format") if "format" in keys else "",
         encoding,
+        _parts(keys),
         names,
         outer.optional(keys, "expired"),
         grammar.optional(keys, "expect"),
@@ -159,6 +161,15 @@ def _page(name: str, node: Yaml, known: Mapping[str, Yaml], root: EntityType, ou
         outer.free,
         asks,
     )
+
+
+def _parts(keys: dict[str, Yaml]) -> files.Parts:
+    """Return the sheets of a spreadsheet that a page chooses, and the pages of a PDF that it skips."""
+    for number in (skipped := _each(keys, "skip_pages")):
+        if not re.fullmatch(r"-?[1-9]\d{0,5}", number.text()):
+            raise number.error("must be the numbers of pages, like [1, 2]. The last page is -1.")
+    sheets = tuple(sheet.text() for sheet in _each(keys, "sheet"))
+    return files.Parts(sheets, frozenset(int(number.text()) for number in skipped))
 
 
 def _address(keys: dict[str, Yaml], grammar: Grammar) -> Address | None:

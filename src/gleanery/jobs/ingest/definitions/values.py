@@ -1,6 +1,7 @@
 """A value of a definition: find something on a page, then shape it."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,16 +11,28 @@ from gleanery.jobs.ingest.definitions.templates import Template
 from gleanery.model.errors import ContentError
 from gleanery.page import data, labels, tables
 from gleanery.page.document import Element
+from gleanery.page.pdf import fields
 from gleanery.page.query import Query
 from gleanery.page.regex import Regex
 from gleanery.page.selector import Css, as_text
-from gleanery.page.tree import Match, elements, is_blank, line_of, text_of
+from gleanery.page.tree import (
+    Match,
+    Origin,
+    elements,
+    holds_number,
+    is_blank,
+    is_printed,
+    line_of,
+    pages_of,
+    text_of,
+)
 
 MAX_RANGE = 1_000_000
 
 Found = list[Element] | float | bool
 Piece = tuple[str, str]  # a text, and the capture that it stood in
 
+_BREAK = re.compile(r"(?i)</?br\s*/?>")
 _RANGE = re.compile(
     r"\s*(?:(-?\d{1,30})\s*(?:\.\.|-|to)\s*(-?\d{1,30})|([^\W\d])\s*(?:\.\.|-|to)\s*([^\W\d]))\s*"
 )
@@ -68,12 +81,16 @@ class Value:
 
     def nodes(self, context: Context) -> list[Element]:
         found = self.find(context)
-        return found if isinstance(found, list) else context.tree.pieces([(as_text(found), context.source())])
+        return found if isinstance(found, list) else self._computed(context, found)
 
     def texts(self, context: Context) -> list[Piece]:
         """On one line each, and none blank."""
+        return [(text, origin.capture) for text, origin in self.evidence(context)]
+
+    def evidence(self, context: Context) -> list[tuple[str, Origin]]:
+        """Return the same texts as `texts`, each with its whole origin."""
         pieces = ((line_of(node), node) for node in self.nodes(context))
-        return [(text, context.tree.source(node)) for text, node in pieces if text]
+        return [(text, context.tree.origin(node)) for text, node in pieces if text]
 
     def find(self, context: Context) -> Found:
         if self.when and not self.when.holds(context):
@@ -81,14 +98,17 @@ class Value:
         found = self._first(context) if self.options else self._match(context)
         if not self._shapes:
             return found
-        if not isinstance(found, list):
-            found = context.tree.pieces([(as_text(found), context.source())])
-        return self._shape(context, found)
+        return self._shape(context, found if isinstance(found, list) else self._computed(context, found))
 
     def wanted(self, context: Context) -> list[str]:
         """The labels or headings to look for, in this region's words."""
         given = (tables.wording(template.text(context)) for template in self.templates)
-        return [word for label in given for word in context.locals.labels.get(label, (label,))]
+        words = [word for label in given for word in context.locals.labels.get(label, (label,))]
+        return words + [full for word in words if (full := context.tree.full_headings.get(word))]
+
+    def _computed(self, context: Context, result: float | bool) -> list[Element]:
+        text = as_text(result)
+        return context.tree.pieces([(text, context.origin()._replace(number=text))])
 
     def _first(self, context: Context) -> Found:
         for option in self.options:
@@ -109,6 +129,8 @@ class Value:
                 found = context.run(self.query) if self.query else [node]
             case "css":
                 found = node.select(self.css.source) if self.css else []
+            case "label" if is_printed(node):
+                found = fields.labelled(node, self.wanted(context))
             case "label":
                 found = [one for one in labels.beside(tree, node, self.wanted(context)) if not is_blank(one)]
             case "column":
@@ -136,33 +158,54 @@ class Value:
             queries = (
                 [self.query] if self.query else [q for template in self.templates for q in template.queries]
             )
-            source = context.source(queries)
-            found += context.tree.pieces((text, source) for text in texts if text)
+            origin = context.origin(queries)
+            found += context.tree.pieces(
+                (text, origin._replace(number=text) if holds_number(context.node, text) else origin)
+                for text in texts
+                if text
+            )
         if context.tree.page.root in matches:
             found += elements(context.tree.page.root)
         return [match for match in matches if isinstance(match, Element)] + found
 
     def _shape(self, context: Context, nodes: list[Element]) -> list[Element]:
         tree = context.tree
-        pieces = [(text_of(node, self.attribute), tree.source(node)) for node in nodes]
-        if self.split:
-            pieces = [
-                (part, source) for text, source in pieces for part in _split(text, self.split, self.brackets)
-            ]
-        if not self.parse:
-            pieces = [(" ".join(text.split()), source) for text, source in pieces]
-        if self.regex:
-            pieces = [
-                (group.strip(), source) for text, source in pieces for group in _groups(self.regex, text)
-            ]
-        pieces = [(text, source) for text, source in pieces if text.strip() and self._reads(context, text)]
+        pieces = [piece for node in nodes for piece in self._pieces(context, node)]
         if self.join is not None and pieces:
             pieces = [(self.join.join(text for text, _ in pieces), pieces[0][1])]
         if self.python:
-            return [node for text, source in pieces for node in self._call(context, text, source)]
+            return [node for text, origin in pieces for node in self._call(context, text, origin)]
         if self.parse:
-            return [data.embed(tree, text, self.parse, source) for text, source in pieces]
+            roots = [data.embed(tree, text, self.parse, origin.capture) for text, origin in pieces]
+            for root, (_, origin) in zip(roots, pieces, strict=True):
+                if origin.place:
+                    tree.mark(root, origin)
+            return roots
         return tree.pieces(pieces)
+
+    def _pieces(self, context: Context, node: Element) -> list[tuple[str, Origin]]:
+        """Return the texts that are cut from a node. One from a whole PDF is traced to its page."""
+        whole = context.tree.origin(node)
+        on_pages: dict[str, deque[Origin]] = defaultdict(deque)
+        for page in pages_of(node):
+            for text in self._cut(context, page):
+                on_pages[text].append(context.tree.origin(page))
+        texts = self._cut(context, node)
+        return [(text, on_pages[text].popleft() if on_pages.get(text) else whole) for text in texts]
+
+    def _cut(self, context: Context, node: Element) -> list[str]:
+        texts = [text := text_of(node, self.attribute)]
+        if self.split:
+            mark = self.split
+            if _BREAK.fullmatch(mark):  # markup has the tag itself, and visible text has a new line for it
+                mark = "<br>" if self.attribute == "html" or _BREAK.search(text) else "\n"
+                text = _BREAK.sub(mark, text)
+            texts = _split(text, mark, self.brackets)
+        if not self.parse:
+            texts = [" ".join(text.split()) for text in texts]
+        if self.regex:
+            texts = [group.strip() for text in texts for group in _groups(self.regex, text)]
+        return [text for text in texts if text.strip() and self._reads(context, text)]
 
     def _reads(self, context: Context, text: str) -> bool:
         try:
@@ -173,13 +216,13 @@ class Value:
         except ValueError:
             return False
 
-    def _call(self, context: Context, text: str, source: str) -> list[Element]:
+    def _call(self, context: Context, text: str, origin: Origin) -> list[Element]:
         try:
             result = context.locals.hooks[self.python](text)
             items = list(result) if isinstance(result, list | tuple | Iterator) else [result]
         except Exception as error:  # its message may repeat a private value
             raise ContentError(f"{self.python} raised {type(error).__name__} ({self.where})") from None
-        return context.tree.items([item for item in items if item is not None], source)
+        return context.tree.items([item for item in items if item is not None], origin)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 A draft is JSON, since it waits in the store until its night ends:
 
     fields     {name: [text, capture]}
+    places     {name: place}, for the fields that were read from a PDF or a spreadsheet
     children   {entity: [draft, ...]}
     faults     why it cannot be trusted
     listed     true if it is one match of an `each`, and so part of a whole list
@@ -21,10 +22,12 @@ from gleanery.jobs.ingest.definitions.schema import EntityType, Path
 from gleanery.jobs.ingest.definitions.values import Piece
 from gleanery.model.request import Json
 from gleanery.page.document import Element
-from gleanery.page.tree import Tree, elements
+from gleanery.page.tree import Origin, Tree, elements, looks_like_thousands
 
 # Sees each field as it is read: where, its name, and what it matched.
 Observer = Callable[[RecordSpec, Context, str, list[Piece]], None]
+
+_NUMERIC = ("int", "number", "money")
 
 _Line = list[Json]  # a draft, after its ancestors
 
@@ -33,10 +36,10 @@ def read(spec: RecordSpec, context: Context, observe: Observer | None = None) ->
     """Empty if nothing in it is filled."""
     draft: Json = {}
     for name, value in spec.fields.items():
-        found = value.texts(context)
+        found = value.evidence(context)
         if observe:
-            observe(spec, context, name, found)
-        _put(draft, spec.type.name, name, found)
+            observe(spec, context, name, [(text, origin.capture) for text, origin in found])
+        _put(draft, spec.type, name, found)
     for child in spec.children:
         for inner in child.repeat.contexts(context):
             if made := read(child, inner, observe):
@@ -57,7 +60,7 @@ def tidy(draft: Json, region: Region, page: Context) -> None:
             _plant(page.tree, page.tree.new_root(page.tree.capture), region.root.name, [draft], places)
         contexts = ((page.having({}, node), line) for node, line in places.get(rule.entity, ()))
         for context, line in [(c, line) for c, line in contexts if not rule.when or rule.when.holds(c)]:
-            _apply(rule, context, line)
+            _apply(rule, context, line, region.root)
             places = None
     _try_patterns(draft, region.root, region.conventions.enums)
 
@@ -73,34 +76,55 @@ def _try_patterns(draft: Json, own: EntityType, enums: Mapping[str, Enum]) -> No
             _try_patterns(child, own.children[name], enums)
 
 
-def _put(draft: Json, entity: str, name: str, found: list[Piece]) -> None:
+def _put(draft: Json, own: EntityType, name: str, found: list[tuple[str, Origin]]) -> None:
+    """Store a field's text and its origin, or a fault if the texts that were found differ."""
     if len(different := {text for text, _ in found}) > 1:
-        draft.setdefault("faults", []).append(f"{entity}.{name} matches {len(different)} different texts")
+        draft.setdefault("faults", []).append(f"{own.name}.{name} matches {len(different)} different texts")
     elif found:
-        draft.setdefault("fields", {})[name] = list(found[0])
+        text, origin = found[0]
+        if text == origin.number and own.fields[name].type in _NUMERIC and looks_like_thousands(text):
+            text += "0"  # no locale reads 1.2340 as thousands
+        draft.setdefault("fields", {})[name] = [text, origin.capture]
+        if origin.place:
+            draft.setdefault("places", {})[name] = origin.place
 
 
 def _plant(
     tree: Tree, parent: Element, name: str, line: _Line, places: dict[str, list[tuple[Element, _Line]]]
 ) -> None:
-    fields = line[-1].get("fields", {})
+    fields, found_at = line[-1].get("fields", {}), line[-1].get("places", {})
     node = tree.grow(parent, name, {field: text for field, (text, _) in fields.items()})
-    for element, (_, capture) in zip(elements(node), fields.values(), strict=True):
-        if capture != tree.capture:
-            tree.mark(element, capture)
+    if found_at:  # for a text that a rule works out from the fields
+        tree.mark(node, Origin(tree.capture, next(iter(found_at.values()))))
+    for element, (field, (_, capture)) in zip(elements(node), fields.items(), strict=True):
+        if capture != tree.capture or found_at:
+            tree.mark(element, Origin(capture, found_at.get(field, "")))
     places.setdefault(name, []).append((node, line))
     for entity, children in line[-1].get("children", {}).items():
         for child in children:
             _plant(tree, node, entity, [*line, child], places)
 
 
-def _apply(rule: Rule, context: Context, line: _Line) -> None:
+def _apply(rule: Rule, context: Context, line: _Line, root: EntityType) -> None:
     added: dict[Path, Json] = {}
     for path, value in rule.changes.items():  # the tree stays as it was, so each reads the old values
-        found = value.texts(context) if value else []
+        found = value.evidence(context) if value else []
+        own = _type_at(root, rule.entity, path[:-1])
         for target in list(_targets(line, path[:-1], 0, added if found else None)):
             target.get("fields", {}).pop(path[-1], None)
-            _put(target, rule.entity, path[-1], found)
+            target.get("places", {}).pop(path[-1], None)
+            _put(target, own, path[-1], found)
+
+
+def _type_at(root: EntityType, start: str, steps: Path) -> EntityType:
+    """Return the type of entity that a rule's path leads to."""
+    own = next(one for one in root.walk() if one.name == start)
+    for step in steps:
+        if step == UP:
+            own = next(one for one in root.walk() if own.name in one.children)
+        else:
+            own = own.children[step.removeprefix(NEW)]
+    return own
 
 
 def _targets(line: _Line, steps: Path, at: int, added: dict[Path, Json] | None) -> Iterator[Json]:

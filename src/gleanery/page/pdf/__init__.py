@@ -1,0 +1,1 @@
+"""PDFs, read as tables and as lines of text. The only importer of PDFium."""

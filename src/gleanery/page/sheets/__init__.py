@@ -1,0 +1,1 @@
+"""Spreadsheets, read as tables. The only importer of python-calamine."""
