@@ -13,11 +13,14 @@ def new(
     region: Annotated[str | None, Argument(metavar="[REGION]", help="A region to add.")] = None,
     vendor: Annotated[str | None, Option(metavar="NAME", help="The vendor that the region extends.")] = None,
     schema: Annotated[
-        str, Option(metavar="NAME", help="The schema to start from: jail or licences.")
-    ] = "jail",
+        str | None,
+        Option(
+            metavar="NAME", help="jail (for a new project, the default), licences, or a name for your own."
+        ),
+    ] = None,
     contact: Contact = None,
 ) -> None:
-    """Start an ingest project, or add a region to one."""
+    """Start an ingest project, or add a region or a schema to one."""
     from gleanery.cli.screen import err, say
     from gleanery.jobs.ingest.scaffold import scaffold
     from gleanery.model.formats import shell

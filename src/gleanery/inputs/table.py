@@ -11,7 +11,8 @@ from typing import NamedTuple
 _DELIMITERS = ",;\t|"
 _SAMPLE = 30  # rows
 _TOTAL = re.compile(
-    r"(?i)((grand |sub-? ?|page )?tota(ls?|le|al)|(zwischen|gesamt)?summe|(ins)?gesamt)( records| rows)?[\W\d]*"
+    r"(?i)((grand |sub-? ?|page )?tota(ls?|le|al)|(zwischen|gesamt)?summe|(ins)?gesamt)"
+    r"( records| rows)?[\W\d]*"
 )
 _COUNT = re.compile(r"(?i)(grand |sub-? ?)?totals?\b.{0,60}")
 _DIGIT = re.compile(r"\d")

@@ -37,7 +37,7 @@ def under_headings(page: PrintedPage, head: list[Line], body: list[Line]) -> tup
 
 
 def continued(page: PrintedPage, body: list[Line], known: Columns, *, may_move: bool) -> Columns | None:
-    """Return the columns of lines that go on with a table without its headings, or None if they do not fit."""
+    """Return the columns of lines that go on with a table, or None if they do not fit it."""
     phrases, count = _cell_phrases(body), len(known.spans)
     rules, spans = _rules(page, body), _merge((phrase.left, phrase.right) for phrase in phrases)
     if known.is_ruled and len(rules := _inner(rules, known)) == count - 1:

@@ -9,13 +9,12 @@ from gleanery.inputs.table import has_digit
 from gleanery.model.errors import ContentError
 from gleanery.page.filetable import FileTable
 from gleanery.page.pdf import engine
-from gleanery.page.pdf.layout import Line, PrintedPage
+from gleanery.page.pdf.layout import MAX_LEADING, Line, PrintedPage
 from gleanery.page.pdf.tables import TableFinder
 
 _MARGIN_LINES = 4  # how many lines a page's header or footer may have
-_PAGE_NUMBER = re.compile(
-    r"(?i)(?:page|seite|p[aá]gina|p\.)\s*\d+(?:\s*\S{1,3}\s*\d+)?|\W*\d+(?: ?(?:/|of) ?\d+)?\W*"
-)
+_PAGE_NUMBER = re.compile(r"(?i)(page|seite|p[aá]gina)\s*\d+(\s*\S{1,3}\s*\d+)?")
+_BARE_NUMBER = re.compile(r"\W*(\d+)( ?(/|of) ?\d+)?\W*")
 
 
 class Pdf(NamedTuple):
@@ -42,8 +41,8 @@ def read(content: bytes, skipped: Collection[int], on_page: Callable[[PrintedPag
         cause = f"it {next(iter(unread))}. It needs OCR, which gleanery does not do" if unread else ""
         raise ContentError(f"the PDF has no text to read: {cause or 'its pages are blank or skipped'}")
     gaps = [
-        f"page {first}{f' (like {len(others):,} more)' if others else ''} {problem}, and has no text to read. "
-        f"If it holds no records, write 'skip_pages: [{first}]'"
+        f"page {first}{f' (like {len(others):,} more)' if others else ''} {problem}, "
+        f"and has no text to read. If it holds no records, write 'skip_pages: [{first}]'"
         for problem, (first, *others) in unread.items()
     ]
     return Pdf(count, finder.finish(), gaps)
@@ -83,7 +82,7 @@ def _margin(page: PrintedPage, lines: list[Line], neighbours: list[PrintedPage],
         distance = abs(inner.baseline - line.baseline) / line.size if inner else 99
         if len(page.verticals_at(line)) > 2:
             break
-        if any(_is_page_number(phrase.text, page.number, line, distance) for phrase in line.phrases):
+        if distance > MAX_LEADING and _has_page_number(line, page.number):
             count = index + 1
         elif not any(_recurs(line, page, other) for other in neighbours):
             break
@@ -94,12 +93,11 @@ def _margin(page: PrintedPage, lines: list[Line], neighbours: list[PrintedPage],
     return count
 
 
-def _is_page_number(text: str, number: int, line: Line, distance: float) -> bool:
-    if not _PAGE_NUMBER.fullmatch(text):
-        return False
-    return text[0].isalpha() or (
-        len(line.phrases) == 1 and distance > 2 and str(number) in re.findall(r"\d+", text)
-    )
+def _has_page_number(line: Line, number: int) -> bool:
+    """Return whether a line says "Page 3 of 9", or has the page's number and nothing else."""
+    if len(line.phrases) == 1 and (bare := _BARE_NUMBER.fullmatch(line.text)):
+        return bare[1] == str(number)
+    return len(line.phrases) <= 3 and any(_PAGE_NUMBER.fullmatch(phrase.text) for phrase in line.phrases)
 
 
 def _recurs(line: Line, page: PrintedPage, other: PrintedPage) -> bool:

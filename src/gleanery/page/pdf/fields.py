@@ -141,7 +141,7 @@ def _value_and_label(words: list[Word], *, follows_label: bool) -> list[_Part]:
 
 def _pair(page: PrintedPage, lines: list[list[_Part]]) -> None:
     """Give each label the value that stands beside it, or else under it."""
-    for line, parts in zip(page.lines, lines, strict=True):
+    for parts in lines:
         _mark_bare_labels(parts)
         for part, after in itertools.pairwise(parts):
             if part.is_label and (after.is_mixed or not after.is_label):
@@ -183,6 +183,7 @@ def _take_from_below(
         return
     labels = [part.phrase.left for part in lines[index] if part.is_label]
     if len(labels) == len(lines[index]) == len(parts) == 2 and abs(parts[1].phrase.left - labels[1]) < 3:
+        # Two texts under two labels are their values, and no pair of their own.
         parts[0].is_label &= parts[0].phrase.is_bold or parts[0].phrase.text.endswith(":")
         parts[1].label = parts[1].label if parts[0].is_label else None
     if value := _under(parts, label.phrase.left, limit):

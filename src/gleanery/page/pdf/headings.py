@@ -49,20 +49,26 @@ def next_start(page: PrintedPage, lines: list[Line], first: int, head: list[Line
         if head and line.text == head[0].text and find_again(head, lines[index : index + len(head)]):
             return index
         if len(line.phrases) > 1 and is_words(line) and index + 1 < len(lines):
-            follows_title = len(above.phrases) == 1 and (above.is_bold or not line.is_close_under(above))
-            is_bold = line.is_bold and not lines[index + 1].is_bold and (follows_title or not above.is_bold)
-            if is_bold or (page.verticals_at(line) and not page.verticals_at(above) and follows_title):
+            is_title = len(above.phrases) == 1 and not above.is_close_under(lines[index - 2])
+            is_bold = line.is_bold and not lines[index + 1].is_bold and (is_title or not above.is_bold)
+            is_boxed_anew = page.verticals_at(line) and not page.are_ruled_together(above, line)
+            is_over_data = is_title and has_data(lines[index + 1]) and _starts_left(line, lines[index + 1])
+            if is_bold or is_boxed_anew or (is_over_data and has_digit(lines[index + 1].phrases[0].text)):
                 return index
     return len(lines)
 
 
 def has_data(line: Line) -> bool:
-    """Return whether a line has an id, a date or an amount. A heading may be "Address 1", or "2025" in bold."""
+    """Return whether a line has an id, a date or an amount. A heading may be "Line 1", or "2025" in bold."""
     return any(has_digit(phrase.words[0].text) for phrase in line.phrases if not phrase.is_bold)
 
 
 def is_words(line: Line) -> bool:
     return not has_digit(line.text) and not names_total(line.phrases[0].text)
+
+
+def _starts_left(line: Line, below: Line) -> bool:
+    return line.phrases[0].left < below.phrases[0].right
 
 
 def _stands_out(page: PrintedPage, line: Line, above: Line) -> bool:

@@ -83,6 +83,10 @@ class PrintedPage:
         start, end = (bisect.bisect(self.horizontals, (at,)) for at in (top, bottom))
         return self.horizontals[start:end]
 
+    def are_ruled_together(self, above: Line, below: Line) -> bool:
+        """Return whether one vertical rule passes both lines."""
+        return any(rule.start <= above.middle and below.middle <= rule.end for rule in self.verticals)
+
     def verticals_at(self, line: Line) -> list[float]:
         return [rule.at for rule in self.verticals if rule.start <= line.middle <= rule.end]
 

@@ -63,7 +63,8 @@ class RowFinder:
         self._page, self._columns = page, columns
         self.doubts: list[str] = []
         self._slices = self._cut(lines)
-        self.pattern = known if known and len(self._slices) < 8 else _pattern(self._slices)
+        is_telling = sum(len(one.cells) > 1 for one in self._slices) >= 8
+        self.pattern = known if known and not is_telling else _pattern(self._slices)
 
     def rows(self) -> list[PrintedRow]:
         if not self._slices:
@@ -156,9 +157,8 @@ class RowFinder:
 
         def are_rows(groups: list[list[Slice]]) -> bool:
             counts = [sum(map(self.pattern.starts, group)) for group in groups if len(group) > 1]
-            return sum(count > 1 for count in counts) <= len(groups) / 5 and 2 * counts.count(0) <= len(
-                groups
-            )
+            crowded, headless = sum(count > 1 for count in counts), counts[1:].count(0)
+            return crowded <= len(groups) / 5 and headless <= len(groups) / 2
 
         is_closed = bool(self._dividers(last.middle, last.baseline + 3 * size))
         if (any(ruled) or is_closed) and are_rows(
@@ -187,9 +187,8 @@ class RowFinder:
             is_beside = one.line.baseline - above.line.baseline < 0.8 * one.line.size  # centred beside it
             has_start = any(map(self.pattern.starts, row.slices))
             repeats = one.cells.keys() & row.filled() & self.pattern.single
-            if (self.pattern.starts(one) and (has_start or not is_beside)) or repeats:
-                rows.append(PrintedRow([one]))
-            elif names_total(one.line.phrases[0].text):
+            is_start = self.pattern.starts(one) and (has_start or not is_beside)
+            if is_start or repeats or names_total(one.line.phrases[0].text):
                 rows.append(PrintedRow([one]))
             else:
                 if not is_beside and not self._is_wrapped(row, one):

@@ -99,9 +99,10 @@ class TableFinder:
         if current and head and current.table.headings == names:
             current.columns, current.head = columns, head
         elif sum(len(line.phrases) > 1 for line in own) > (1 if head else 2) or (head and not current):
-            if current and head and list(filter(None, names)) == list(filter(None, current.table.headings)):
-                if self._may_join and body and not current.is_wide(body[0]):
-                    current.table.doubt(f"page {page.number}", UNSURE_ROW)
+            # A column without a heading may be blank on some pages, so this may be the same table.
+            is_alike = current and list(filter(None, names)) == list(filter(None, current.table.headings))
+            if current and is_alike and self._may_join and body and not current.is_wide(body[0]):
+                current.table.doubt(f"page {page.number}", UNSURE_ROW)
             titles = {_without_digits(line) for line in page.lines if line.baseline < own[0].baseline - 1}
             self._tables.append(table := FileTable(names))
             current = self._open = _OpenTable(table, columns, head, page.number, titles if head else set())
@@ -195,7 +196,7 @@ def _blocks(page: PrintedPage, lines: list[Line]) -> list[list[Line]]:
     for index, (above, line) in enumerate(itertools.pairwise(lines)):
         nearby = sorted(distances[max(index - 4, 0) : index] + distances[index + 1 : index + 5]) or [0]
         is_apart = distances[index] > max(3.2 * line.size, 1.5 * nearby[len(nearby) * 3 // 4])
-        if is_apart and not set(page.verticals_at(above)) & set(page.verticals_at(line)):
+        if is_apart and not page.are_ruled_together(above, line):
             blocks.append([])
         blocks[-1].append(line)
     return blocks

@@ -156,7 +156,7 @@ def _scan_ods(archive: zipfile.ZipFile) -> list[Markup]:
     if _elements(archive, "META-INF/manifest.xml", "encryption-data"):
         raise ContentError("it is an ODS file that is encrypted with a password")
     scanner = _OdsSheets()
-    _parse(archive, "content.xml", scanner.start)
+    _parse(archive, "content.xml", scanner.start, scanner.text)
     for sheet in scanner.sheets:  # calamine loads them all, chosen or not
         sheet.check_size()
     return scanner.sheets
@@ -166,6 +166,7 @@ class _OdsSheets:
     def __init__(self) -> None:
         self.sheets: list[Markup] = []
         self._row = self._next_row = self._column = 0
+        self._numbers: list[Position] = []  # the cells that the text to come is shown in, if it is a number
 
     def start(self, tag: str, attributes: _Attributes) -> None:
         if tag == "table":
@@ -177,6 +178,8 @@ class _OdsSheets:
         elif tag in ("table-cell", "covered-table-cell"):
             sheet, row, column = self.sheets[-1], self._row, self._column
             self._column += int(attributes.get("table:number-columns-repeated", 1))
+            is_number = attributes.get("office:value-type") == "float"
+            self._numbers = [(row, n) for n in range(column, self._column)[:100]] if is_number else []
             if "office:value-type" in attributes:
                 sheet.reach(self._next_row - 1, self._column - 1)
             elif "table:formula" in attributes:
@@ -185,3 +188,7 @@ class _OdsSheets:
             width = int(attributes.get("table:number-columns-spanned", 1))
             if height * width > 1:
                 sheet.merges.append(((row, column), (row + height - 1, column + width - 1)))
+
+    def text(self, text: str) -> None:
+        if self._numbers and re.fullmatch(r"0\d+(-\d+)*", text):
+            self.sheets[-1].paddings |= dict.fromkeys(self._numbers, re.sub(r"\d", "0", text))

@@ -1,9 +1,10 @@
 
 pages:
   start:
-    url: https://county.example/register
-    expect: {rows: Number}  # or else the page counts as failed
+    url: https://county.example/register  # a web page, a CSV file, a spreadsheet or a PDF
+    expect: {rows: ${heading}}  # or else the page counts as failed
     next: //a[normalize-space() = 'Next']
     record:
-      each: {rows: Number}
-      # Each field of your schema, like number: {column: Number}
+      each: {rows: ${heading}}
+      # Each field of the schema, with the heading that the site gives it:
+${fields}
