@@ -276,6 +276,31 @@ def test_a_line_that_may_belong_to_either_row_is_named():
     assert len(rows_of(printed(lines), ["page 1: a line may be a row of its own, or part of another"])) == 3
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["Town register"], ["Page 1 of 2"]),
+        (["County: Alder|Date: 1/2/2026"], ["End of report"]),
+        ([], ["Total permits: 2"]),
+    ],
+)
+@pytest.mark.parametrize("repeats", [True, False])
+def test_text_that_is_set_close_to_a_table_is_no_row(before, after, repeats):
+    head = ["Name|No|Town"]
+    pages = (
+        [*before, *head, "Ann|1|", "Bo|2|Ulm"],
+        [*before, *head * repeats, "Re: Cy|3|Kiel", "|4|Ulm", "", *after],
+    )
+    rows = [["Ann", "1", ""], ["Bo", "2", "Ulm"], ["Re: Cy", "3", "Kiel"], ["", "4", "Ulm"]]
+    assert [list(row.values()) for row in rows_of(printed(*pages))] == rows
+
+
+def test_a_row_of_words_that_starts_a_page_is_kept_and_named():
+    content = printed(["No|Name|Town", "1|Ann|Kiel", "2|Bo|Ulm"], ["Pending|Cy|Ulm", "4|Di|Ulm"])
+    found = rows_of(content, ["page 2: a row may be a record, or the headings of another table"])
+    assert pick(found, "Name") == ["Ann", "Bo", "Cy", "Di"]
+
+
 def test_a_scan_among_pages_of_text_is_named_unless_it_is_skipped():
     content = printed(["No|Name", "1|Ann"], None)
     gap = "page 2 is a scan or a picture, and has no text to read. "

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from gleanery.inputs.table import find_totals
 
+UNSURE_HEADINGS = "a row may be a record, or the headings of another table"
+
 Heading = tuple[str, ...]  # from the top down, like ("Holder", "Name")
 
 

@@ -24,6 +24,12 @@ class Columns:
         """Return the index of the column in which a phrase starts."""
         return bisect.bisect(self.borders, phrase.left + 0.5)
 
+    def room(self, column: int) -> float:
+        """Return the width from where a column's text starts to where the next one's does."""
+        return (
+            self.spans[column + 1][0] if column + 1 < len(self.spans) else self.spans[column][1]
+        ) - self.spans[column][0]
+
     def is_crossed_by(self, phrase: Phrase) -> bool:
         return bisect.bisect(self.borders, phrase.right - 0.5) > self.at(phrase)
 

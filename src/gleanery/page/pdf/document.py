@@ -82,7 +82,7 @@ def _margin(page: PrintedPage, lines: list[Line], neighbours: list[PrintedPage],
         distance = abs(inner.baseline - line.baseline) / line.size if inner else 99
         if len(page.verticals_at(line)) > 2:
             break
-        if distance > MAX_LEADING and _has_page_number(line, page.number):
+        if _has_page_number(line, page.number, is_apart=distance > MAX_LEADING):
             count = index + 1
         elif not any(_recurs(line, page, other) for other in neighbours):
             break
@@ -93,10 +93,10 @@ def _margin(page: PrintedPage, lines: list[Line], neighbours: list[PrintedPage],
     return count
 
 
-def _has_page_number(line: Line, number: int) -> bool:
+def _has_page_number(line: Line, number: int, *, is_apart: bool) -> bool:
     """Return whether a line says "Page 3 of 9", or has the page's number and nothing else."""
     if len(line.phrases) == 1 and (bare := _BARE_NUMBER.fullmatch(line.text)):
-        return bare[1] == str(number)
+        return is_apart and bare[1] == str(number)
     return len(line.phrases) <= 3 and any(_PAGE_NUMBER.fullmatch(phrase.text) for phrase in line.phrases)
 
 

@@ -35,9 +35,10 @@ class _Part:
 
 
 def has_label(line: Line) -> bool:
-    """Return whether a line starts like one of a form, with a label that ends in a colon and a value."""
-    words = line.phrases[0].words[:MAX_LABEL_WORDS]
-    return any(map(_ends_label, words)) and not all(phrase.text.endswith(":") for phrase in line.phrases)
+    """Return whether a line is like one of a form, with labels that end in a colon, and their values."""
+    labels = [any(map(_ends_label, phrase.words[:MAX_LABEL_WORDS])) for phrase in line.phrases]
+    is_headings = all(phrase.text.endswith(":") for phrase in line.phrases)
+    return labels[0] and 2 * sum(labels) >= len(labels) and not is_headings
 
 
 def add_page(root: Element, page: PrintedPage) -> None:

@@ -1,8 +1,10 @@
 """Which lines of a page are the headings of a table."""
 
+import re
+
 from gleanery.inputs.table import has_digit, names_total
 from gleanery.page.pdf.fields import has_label
-from gleanery.page.pdf.layout import Line, PrintedPage
+from gleanery.page.pdf.layout import JITTER, Line, PrintedPage
 
 MAX_LINES = 5  # of one table's headings
 _SAMPLE = 30  # lines
@@ -52,19 +54,33 @@ def next_start(page: PrintedPage, lines: list[Line], first: int, head: list[Line
             is_title = len(above.phrases) == 1 and not above.is_close_under(lines[index - 2])
             is_bold = line.is_bold and not lines[index + 1].is_bold and (is_title or not above.is_bold)
             is_boxed_anew = page.verticals_at(line) and not page.are_ruled_together(above, line)
-            is_over_data = is_title and has_data(lines[index + 1]) and _starts_left(line, lines[index + 1])
+            is_apart = not line.is_close_under(above) and _is_nearer(line, lines[index + 1], above)
+            is_over_data = (
+                (is_title or is_apart) and has_data(lines[index + 1]) and _starts_left(line, lines[index + 1])
+            )
             if is_bold or is_boxed_anew or (is_over_data and has_digit(lines[index + 1].phrases[0].text)):
                 return index
     return len(lines)
 
 
 def has_data(line: Line) -> bool:
-    """Return whether a line has an id, a date or an amount. A heading may be "Line 1", or "2025" in bold."""
-    return any(has_digit(phrase.words[0].text) for phrase in line.phrases if not phrase.is_bold)
+    """Return whether a line has an id, a date or an amount. Headings may be a series of years."""
+    numbers = [
+        phrase.text for phrase in line.phrases if not phrase.is_bold and has_digit(phrase.words[0].text)
+    ]
+    years = [int(text) for text in numbers if re.fullmatch(r"(19|20)\d\d", text)]
+    is_series = (
+        len(years) == len(numbers) > 1 and max(years) - min(years) == len(set(years)) - 1 == len(years) - 1
+    )
+    return bool(numbers) and not is_series
 
 
 def is_words(line: Line) -> bool:
     return not has_digit(line.text) and not names_total(line.phrases[0].text)
+
+
+def _is_nearer(line: Line, to: Line, than: Line) -> bool:
+    return abs(line.baseline - to.baseline) < abs(line.baseline - than.baseline) - JITTER
 
 
 def _starts_left(line: Line, below: Line) -> bool:
@@ -114,12 +130,20 @@ def _height(page: PrintedPage, lines: list[Line]) -> int:
         line, above, later = lines[height], lines[height - 1], lines[height + 1 : height + 3]
         if has_data(line) or _is_divided(page, above, line, main):
             return height
+        # A line that starts at the left may as well be the first row, or the title of a group of rows.
+        is_attached = line.is_close_under(above) and (
+            not _starts_left(line, main) or not later or _is_nearer(line, above, later[0])
+        )
+        is_above_rule = line.is_close_under(above) and any(
+            _is_divided(page, line, one, main) for one in later[:1]
+        )
         if is_set_off:
-            is_part = line.is_bold and (len(line.phrases) > 1 or line.is_close_under(above))
+            is_part = line.is_bold and (len(line.phrases) > 1 or is_attached or is_above_rule)
         else:  # they are the words above a rule, or above rows of data
-            is_above_rule = any(_is_divided(page, line, other, main) for other in later)
-            is_above_data = len(line.phrases) < len(main.phrases) and any(map(has_data, later))
-            is_part = is_words(line) and line.is_close_under(above) and (is_above_rule or is_above_data)
+            is_above_data = (
+                is_attached and len(line.phrases) < len(main.phrases) and any(map(has_data, later))
+            )
+            is_part = is_words(line) and (is_above_rule or is_above_data)
         if not is_part:
             return height
     return limit

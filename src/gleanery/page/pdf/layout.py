@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 # The widest distance between the baselines of one paragraph, in multiples of the font's size.
 MAX_LEADING = 1.7
+JITTER = 0.9  # points by which equal distances may differ, since browsers set text on whole pixels
 
 
 class Word(NamedTuple):

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 
 from gleanery.inputs.table import has_digit, names_total
 from gleanery.page.pdf.columns import Columns
-from gleanery.page.pdf.layout import MAX_LEADING, Line, Phrase, PrintedPage, Rule, most_common, unwrap
-
-_JITTER = 0.9  # points by which equal distances differ, since browsers set text on whole pixels
+from gleanery.page.pdf.layout import JITTER, MAX_LEADING, Line, Phrase, PrintedPage, Rule, most_common, unwrap
 
 UNSURE_ROW = "a line may be a row of its own, or part of another"
 UNSURE_COLUMN = "a text runs over two columns"
@@ -125,7 +123,7 @@ class RowFinder:
         if columns.is_ruled:
             rules = self._page.verticals_at(line)
             return not any(abs(at - border) < 1 for at in rules for border in columns.borders)
-        if line.is_bold and before and not any(p.is_bold for p in before[0].line.phrases):
+        if line.is_bold and not any(phrase.is_bold for one in before for phrase in one.line.phrases):
             return True
         if is_crossing and before and columns.at(phrase) > 0 and line.is_close_under(before[0].line):
             above = before[0].cells.get(columns.at(phrase))
@@ -168,12 +166,12 @@ class RowFinder:
         # Where cells have padding, the lines within a row are closer than those of two rows.
         for closer, wider in reversed(list(itertools.pairwise(sorted(set(distances))))):
             if (
-                wider - closer > _JITTER
+                wider - closer > JITTER
                 and closer <= MAX_LEADING * size
                 and are_rows(groups := grouped(closer))
             ):
                 return groups, True
-        return grouped(max(MAX_LEADING * size, min(distances, default=0) + _JITTER)), False
+        return grouped(max(MAX_LEADING * size, min(distances, default=0) + JITTER)), False
 
     def _split(self, group: list[Slice], *, is_per_row: bool) -> list[PrintedRow]:
         starts = [one for one in group if self.pattern.starts(one)]
@@ -190,10 +188,13 @@ class RowFinder:
             is_start = self.pattern.starts(one) and (has_start or not is_beside)
             if is_start or repeats or names_total(one.line.phrases[0].text):
                 rows.append(PrintedRow([one]))
-            else:
-                if not is_beside and not self._is_wrapped(row, one):
-                    self.doubts.append(UNSURE_ROW)
+            elif is_beside or self._is_wrapped(row, one):
                 row.slices.append(one)
+            else:
+                self.doubts.append(UNSURE_ROW)
+                if len(one.cells) > 1 and has_start:  # one person's facts must not land on another's row
+                    rows.append(PrintedRow([]))
+                rows[-1].slices.append(one)
         # A line above the first full one shows that cells are not set at the top of their rows.
         if len(rows) > 1 and self.is_fragment(rows[0]) and group[0] is not self._slices[0]:
             self.doubts.append(UNSURE_ROW)
@@ -208,7 +209,7 @@ class RowFinder:
             if (id(a) in inside) != (id(b) in inside)
         ]
         within = max(b.line.baseline - a.line.baseline for a, b in itertools.pairwise(group))
-        is_tight = bool(around) and within < min(around) - _JITTER
+        is_tight = bool(around) and within < min(around) - JITTER
         if is_tight and len(starts[1].cells) >= len(starts[0].cells) and self.pattern.lead_shape:
             self.doubts.append(UNSURE_ROW)
             return False
@@ -222,8 +223,8 @@ class RowFinder:
             if (above := row.slices[-1].cells.get(column)) is None:
                 return False
             left, right = self._columns.spans[column]
-            word = phrase.words[0]
-            if above.right - above.left + word.space + word.right - word.left < 0.8 * (right - left):
+            word, room = phrase.words[0], max(0.8 * (right - left), 0.5 * self._columns.room(column))
+            if above.right - above.left + word.space + word.right - word.left < room:
                 return False
         return True
 
@@ -251,11 +252,14 @@ class RowFinder:
             return False
         line, last = row.slices[0].line, above[-1].slices[-1].line
         steps = [b.slices[0].line.baseline - a.slices[-1].line.baseline for a, b in itertools.pairwise(above)]
-        is_apart = line.baseline - last.baseline > max(steps, default=2 * line.size) + 2 * _JITTER
+        is_apart = line.baseline - last.baseline > max(steps, default=2 * line.size) + 2 * JITTER
         is_outside = self._dividers(last.middle, line.middle) and not self._dividers(
             line.middle, row.slices[-1].line.baseline + 2 * line.size
         )
-        return is_apart or bool(is_outside) or row.slices[0].is_after_note or abs(line.size - last.size) > 0.4
+        is_unlike = abs(line.size - last.size) > 0.4 or bool(
+            self.pattern.lead_shape and row.filled() == self.pattern.required and " " in line.text
+        )
+        return is_apart or bool(is_outside) or row.slices[0].is_after_note or is_unlike
 
 
 def _shape(text: str) -> str:
@@ -264,6 +268,8 @@ def _shape(text: str) -> str:
 
 
 def _pattern(slices: Sequence[Slice]) -> RowPattern:
+    if len(slices) > 1 and len(slices[-1].cells) == 1:  # it may be a note
+        slices = slices[:-1]
     columns = sorted({column for one in slices for column in one.cells})
     fullest = max((len(one.cells) for one in slices), default=0)
     main = [one for one in slices if len(one.cells) > fullest / 2]

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from gleanery.inputs.table import names_total
-from gleanery.page.filetable import FileTable, Row, page_range
+from gleanery.page.filetable import UNSURE_HEADINGS, FileTable, Row, page_range
 from gleanery.page.pdf import columns as geometry
 from gleanery.page.pdf import headings
 from gleanery.page.pdf.columns import Columns
@@ -42,14 +42,23 @@ class TableFinder:
     def __init__(self) -> None:
         self._tables: list[FileTable] = []
         self._open: _OpenTable | None = None
+        self._taken: set[float] = set()  # the baselines of this page's lines that are in some table
         self._may_join = False  # whether the next lines may be the rest of the last row
 
     def add(self, page: PrintedPage, lines: list[Line]) -> None:
         """Read a page's lines, which are given without its header and footer."""
         self._may_join = self._open is not None and self._open.page == page.number - 1
+        self._taken, before = set(), self._open
         for block in _blocks(page, lines):
             while block:
                 block = block[self._read(page, block) :]
+        left_out = [line for line in lines if line.baseline not in self._taken and headings.has_data(line)]
+        for current in filter(None, (before, self._open)):
+            full = [line for line in left_out if len(line.phrases) >= max(len(current.columns.spans) - 1, 3)]
+            if _has_rows(page, current, [line for line in full if not names_total(line.phrases[0].text)]):
+                current.table.doubt(
+                    f"page {page.number}", "a line outside the table looks like one of its rows"
+                )
 
     def finish(self) -> list[FileTable]:
         for table in self._tables:
@@ -68,7 +77,11 @@ class TableFinder:
                 and not _has_rows(page, current, lines[: again[0]])
             ):
                 return self._start(page, lines, *again)
-            if not (found and _are_new_headings(page, current, lines, *found)):
+            is_new = found is not None and _are_new_headings(page, current, lines, *found)
+            if is_new and found and found[0] == 0 and _may_be_row(page, current, lines[0]):
+                current.table.doubt(f"page {page.number}", UNSURE_HEADINGS)
+                is_new = current.page == page.number
+            if not is_new:
                 first = next((n for n, line in enumerate(lines) if self._resumes(page, current, line)), None)
                 if first is not None:
                     stop = headings.next_start(page, lines, first, current.head)
@@ -129,6 +142,7 @@ class TableFinder:
 
     def _add_rows(self, page: PrintedPage, current: _OpenTable, body: list[Line]) -> None:
         finder = RowFinder(page, current.columns, body, current.pattern)
+        self._taken |= {line.baseline for line in current.head + body}
         if not (rows := finder.rows()):
             return
         table, place = current.table, page_range(page.number, page.number)
@@ -173,6 +187,12 @@ def _are_new_headings(
     has_numbers = current.pattern is not None and bool(current.pattern.lead_shape)
     widest = max(len(line.phrases) for line in head)
     return has_numbers and widest >= max(len(line.phrases) for line in lines)
+
+
+def _may_be_row(page: PrintedPage, current: _OpenTable, line: Line) -> bool:
+    """Return whether only its lack of digits sets a line apart from the open table's rows."""
+    is_known = not current.head or not current.table.rows or _words([line]) == _words(current.head)
+    return not (is_known or line.is_bold) and current.fits(page, line)
 
 
 def _is_headless(current: _OpenTable, lines: list[Line], start: int, end: int) -> bool:

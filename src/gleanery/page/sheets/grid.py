@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from gleanery.inputs.table import first_wide_row, has_digit, names_total
 from gleanery.model.errors import ContentError
-from gleanery.page.filetable import FileTable, Heading, Row
+from gleanery.page.filetable import UNSURE_HEADINGS, FileTable, Heading, Row
 from gleanery.page.sheets.markup import Merge
 
 MAX_MERGED = 5_000_000  # cells that the merges of one sheet cover, in rows that have a value
@@ -60,6 +60,9 @@ class Grid:
             is_wider = len(self._filled(row)) > len(self._filled(above))
             if is_wider and self._is_words(row) and self._is_preamble(above, row):
                 index = later
+        is_list = all(len(self._filled(number)) == 1 for number in numbers)
+        if is_list and len(numbers) > 2 and numbers[0] + 1 not in self.rows:  # a title, over a single column
+            index = 1
         rows = [numbers[index]]
         while rows[0] - 1 in numbers and self._groups(rows[0] - 1, rows[0]):
             rows.insert(0, rows[0] - 1)
@@ -72,6 +75,12 @@ class Grid:
         texts = [cell for cell in self.rows[row] if cell]
         if texts[0].endswith(":") and not texts[-1].endswith(":"):
             return True
+        if len(texts) == 2 and not self._groups(row, headings, is_below=True) and row + 1 == headings:
+            return (
+                headings + 1 in self.rows
+                and not self._is_words(headings + 1)
+                and (row, self._filled(row)[-1]) not in self._merged
+            )
         return any(map(has_digit, texts)) and headings - 1 not in self.rows and headings - row < 6
 
     def _groups(self, upper: int, lower: int, *, is_below: bool = False) -> bool:
@@ -88,7 +97,8 @@ class Grid:
         if any(span > 1 for span in spans):
             return True
         # Without merges, a group's heading stands over its first column, and the next is left blank.
-        has_group = any(c in below and c + 1 in below and c + 1 not in above for c in above)
+        groups = [c + 1 in below and c + 1 not in above for c in above if c in below]
+        has_group = bool(groups) and all(groups)
         leaves_blank = not set(above) <= set(below)
         is_plain = self._is_words(upper) and not any(cell.endswith(":") for cell in self.rows[upper])
         return has_group and is_plain and (not is_below or (leaves_blank and not self._is_words(lower + 1)))
@@ -131,7 +141,7 @@ class Grid:
                 if (is_apart and is_unlike and (has_title or shared)) or shared > max(len(filled) / 2, 1):
                     return index
                 if is_apart and is_unlike and row + 1 in self.rows:
-                    self.doubts[row] = "this may be a record, or the headings of another table"
+                    self.doubts[row] = UNSURE_HEADINGS
                 with_digits = {column for column in filled if has_digit(cells[column])}
                 numbered = with_digits if numbered is None else numbered & with_digits
             is_apart = has_title = False
@@ -176,7 +186,9 @@ class Grid:
             filled = self._filled(row := numbers[index])
             if len(filled) > 1:
                 break
-            if row - 1 not in self.rows and " " in self._cell(row, filled[0]):
+            words, first = len(self._cell(row, filled[0]).split()), self._cell(numbers[0], filled[0])
+            is_prose_under_ids = words > 2 and has_digit(first) and " " not in first
+            if is_prose_under_ids or (words > 1 and row - 1 not in self.rows):
                 end = index
         return [row for row in numbers[:end] if not self._is_banner(row) and self.rows[row] not in titles]
 
