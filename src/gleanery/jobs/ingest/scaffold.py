@@ -49,8 +49,8 @@ def scaffold(
         for kind in (SCHEMAS, VENDORS, REGIONS):
             (folder / kind).mkdir(parents=True, exist_ok=True)
         new = {folder / path: text for path, text in files.items() if not (folder / path).exists()}
-        for path, text in new.items():
-            path.write_text(text, encoding="utf-8")
+        for file, text in new.items():
+            file.write_text(text, encoding="utf-8")
     return list(new)
 
 

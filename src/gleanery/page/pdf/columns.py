@@ -233,4 +233,6 @@ def _covered(page: PrintedPage, line: Line, phrase: Phrase, columns: Columns) ->
         left = max((at for at in rules if at <= phrase.left + 0.5), default=-1e9)
         right = min((at for at in rules if at > phrase.left + 0.5), default=1e9)
         return [index for index, (a, b) in enumerate(columns.spans) if left < (a + b) / 2 < right]
+    if under := [index for index, span in enumerate(columns.spans) if phrase.overlaps(*span)]:
+        return under
     return range(columns.at(phrase), bisect.bisect(columns.borders, phrase.right - 0.5) + 1)

@@ -10,6 +10,7 @@ from gleanery.page.pdf.columns import Columns
 from gleanery.page.pdf.layout import JITTER, MAX_LEADING, Line, Phrase, PrintedPage, Rule, most_common, unwrap
 
 UNSURE_ROW = "a line may be a row of its own, or part of another"
+OVERFLOW = "a text runs out of its row"
 UNSURE_COLUMN = "a text runs over two columns"
 
 
@@ -73,6 +74,8 @@ class RowFinder:
             self._share_merged_cells(rows)
         while rows and self._is_note(rows[-1], rows[:-1]):
             rows.pop()
+        if any(map(self._overflows, rows)):
+            self.doubts.append(OVERFLOW)
         return rows
 
     def has_row_like(self, pattern: RowPattern) -> bool:
@@ -245,6 +248,19 @@ class RowFinder:
                 text = unwrap(row.text(column) for row in run)
                 for row in run:
                     row.shared[column] = text
+
+    def _overflows(self, row: PrintedRow) -> bool:
+        """Return whether a text is printed over a rule or another text, as when its row is too low for it."""
+        last: dict[int, float] = {}  # the baseline of each column's text so far
+        for one in row.slices:
+            baseline, size = one.line.baseline, one.line.size
+            rules = self._dividers(baseline - 0.6 * size, baseline - 0.1 * size)
+            for column, phrase in one.cells.items():
+                is_struck = any(rule.start < phrase.left < rule.end for rule in rules)
+                if is_struck or baseline - last.get(column, -1e9) < 0.8 * size:
+                    return True
+                last[column] = baseline
+        return False
 
     def _is_note(self, row: PrintedRow, above: list[PrintedRow]) -> bool:
         """Return whether a last row is a lone text under the table."""
