@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from appkit import crawl_of, scrape_of
 from archivekit import HOME, archive, rich_site
-from ingestkit import URL, Jail, ingest, write
+from ingestkit import ROSTER, URL, Jail, ingest, write
 from kit import definition, scrape
 from web import Web, redirect
 
@@ -182,6 +182,9 @@ def test_the_workbench_names_no_new_python_and_cannot_hang_the_server(web):
     for edited in ({"vendors/roster.yaml": roster}, {"hooks.py": ""}):
         with pytest.raises(gleanery.InputError, match=r"Python|not one of|python"):
             workbench.evaluate(Path("output"), capture, edited)
+    keyed = ROSTER.replace('"{$site}"', "\"{$site}?key={env('HOME')}\"")
+    with pytest.raises(gleanery.InputError, match=r"uses env\(\)"):
+        workbench.evaluate(Path("output"), capture, {"vendors/roster.yaml": keyed})
     helper = Helper()
     with pytest.raises(gleanery.InputError, match="took over"):
         helper.call(0.3, re.match, "(a+)+$", "a" * 60 + "b")

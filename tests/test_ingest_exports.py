@@ -25,7 +25,7 @@ def days(web):
     first, _ = night()
     jail.release(1)
     jail.admit(5)
-    jail.people[2] |= {"Bail": "$9.50", "Name": "Quax, Ib"}
+    jail.people[2] |= {"Bail": "$9.50", "Name": "Quax, Dwina"}
     region("extends: roster\nvars: {site: 'http://jail.test/'}\ntimezone: Pacific/Kiritimati")
     return first.date, night()[0].date
 
@@ -61,7 +61,7 @@ def test_records_now_then_and_as_changes(days, cli):
 
 
 def test_a_history_shows_evidence_and_no_private_value(days, cli):
-    shown = cli("history", "output", "full_name=ib quax").stdout
+    shown = cli("history", "output", "full_name=dwina quax").stdout
     assert 'total_bond_amount: 2000 ("$2,000") → 9.5 ("$9.50") [1]' in shown
     assert f"[1] {URL}person/2 at " in shown
     assert not any(private in shown for private in ("Quax", name_of(2), "1980"))

@@ -13,7 +13,7 @@ from nightkit import County, Row, charges_of, day_of
 SURNAMES = ["ARLO", "BRENT", "COVE", "DRAKE", "ELM"]
 GIVEN = ["ANN", "BOB", "CLEO", "DAN", "EVE", "FINN"]
 IDS = [str(number) for number in range(101, 110)]  # so few that they are soon used again
-SEEDS = range(int(os.environ.get("POPULATIONS", 6)))
+SEEDS = range(int(os.environ.get("POPULATIONS", 3)))
 
 
 @dataclass

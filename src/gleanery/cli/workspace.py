@@ -52,9 +52,11 @@ def export(
     as_of: Annotated[str | None, _ingest(metavar="DATE", help="The records as they were then.")] = None,
     changes: Annotated[
         bool,
-        _ingest("--changes", help="What the last run, or --run, changed: a row for each entity and field."),
+        _ingest("--changes", help="What each region's last night, or --run, changed: a row for each field."),
     ] = False,
-    since: Annotated[str | None, _ingest(metavar="RUN|DATE", help="What changed after that.")] = None,
+    since: Annotated[
+        str | None, _ingest(metavar="RUN|DATE", help="Every event after that, each with its run and date.")
+    ] = None,
     present: Annotated[bool, _ingest("--present", help="Leave out what is gone.")] = False,
     entity: Annotated[
         str | None, _ingest(metavar="NAME", help="One entity's table, to a file or standard output.")

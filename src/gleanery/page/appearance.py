@@ -53,9 +53,9 @@ _BOLD_STYLE = re.compile(r"(?i)font(?:-weight)?\s*:[^;]*\b(?:bold|bolder|[6-9]00
 _FIELD_WORDS = frozenset(
     """address age agency alias amount bail birth birthdate bond booked booking born business case category
     charge charges city class code county court date description disposition dob ethnicity expires eyes
-    facility fee first gender hair height housing id issued last licence license location name no number offence
-    offense officer owner phone pod race released sex state
-    status statute time type unit weight zip""".split()
+    facility fee first gender hair height housing id issued last licence license location name no number
+    offence offense officer owner phone pod race released sex state status statute time type unit weight
+    zip""".split()
 )
 
 

@@ -90,6 +90,8 @@ def _ingest(was: region.Region, request: Request, page: Capture, edited: dict[st
     # The operator's Python stays as it is, and no other function of it can be named.
     hooks = [name for name in was.locals.hooks if name.rpartition(":")[0].removeprefix("./") not in edited]
     now = region.load(Project(Path(), {**was.files, **edited}, hooks), was.code)
+    if added := sorted(now.secrets.keys() - was.secrets.keys()):
+        raise now.secrets[added[0]].error("uses env(), which only the server's own project may do.")
     values, hints = dict[str, list[str]](), dict[str, str]()
 
     def observe(spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:

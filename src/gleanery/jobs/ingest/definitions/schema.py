@@ -127,6 +127,8 @@ def _field(node: Yaml, siblings: Collection[str], enums: Collection[str]) -> Fie
             "must name the fields for the surname, the given names and any middle names."
         )
     kind, is_list = _type(keys, enums)
+    if is_list and _flag(keys, "identifies"):
+        raise keys["identifies"].error("is not for a list, whose items may differ from page to page.")
     return Field(
         kind,
         _flag(keys, "private"),

@@ -13,7 +13,7 @@ from gleanery.engine.exports import Export, replacing, write_parquet
 from gleanery.engine.workspace import disk_errors
 from gleanery.inputs.names import suggest
 from gleanery.jobs.ingest.exports.tables import Tables
-from gleanery.jobs.ingest.records.changes import items_of
+from gleanery.jobs.ingest.records.entities import items_of
 from gleanery.model import formats
 from gleanery.model.errors import InputError
 from gleanery.store import sheets

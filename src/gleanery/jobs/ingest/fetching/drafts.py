@@ -11,14 +11,15 @@ A draft is JSON, since it waits in the store until its night ends:
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from datetime import date
 
 from gleanery.jobs.ingest.definitions.context import Context
-from gleanery.jobs.ingest.definitions.conversions import Enum
+from gleanery.jobs.ingest.definitions.conversions import Conventions
 from gleanery.jobs.ingest.definitions.pages import RecordSpec
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.definitions.rules import NEW, UP, Rule
-from gleanery.jobs.ingest.definitions.schema import EntityType, Path
+from gleanery.jobs.ingest.definitions.schema import EntityType, Field, Path
 from gleanery.jobs.ingest.definitions.values import Piece
 from gleanery.model.request import Json
 from gleanery.page.document import Element
@@ -62,31 +63,41 @@ def tidy(draft: Json, region: Region, page: Context) -> None:
         for context, line in [(c, line) for c, line in contexts if not rule.when or rule.when.holds(c)]:
             _apply(rule, context, line, region.root)
             places = None
-    _try_patterns(draft, region.root, region.conventions.enums)
+    _try_patterns(draft, region.root, region.conventions)
 
 
-def _try_patterns(draft: Json, own: EntityType, enums: Mapping[str, Enum]) -> None:
-    """One that never ends must do so in a worker, which is timed, and not when the night is settled."""
-    for name, (text, _) in draft.get("fields", {}).items():
-        if (enum := enums.get(own.fields[name].type)) and enum.patterns:
-            with contextlib.suppress(ValueError):
-                enum.read(text)
+def _try_patterns(draft: Json, own: EntityType, conventions: Conventions) -> None:
+    """Run the enums' regexes now, so that one that never ends does so in a worker, which has a time limit."""
+    for name, (whole, _) in draft.get("fields", {}).items():
+        field = own.fields[name]
+        if (enum := conventions.enums.get(field.type)) and enum.patterns:
+            # The day matters only to lists of dates.
+            items = conventions.split(field.type, whole, date.min, field.separators)
+            for text in items if field.is_list else [whole]:
+                with contextlib.suppress(ValueError):
+                    enum.read(text)
     for name, children in draft.get("children", {}).items():
         for child in children:
-            _try_patterns(child, own.children[name], enums)
+            _try_patterns(child, own.children[name], conventions)
 
 
 def _put(draft: Json, own: EntityType, name: str, found: list[tuple[str, Origin]]) -> None:
-    """Store a field's text and its origin, or a fault if the texts that were found differ."""
-    if len(different := {text for text, _ in found}) > 1:
+    """Store a field's text and its origin. Texts that differ are a list's lines, and otherwise a fault."""
+    field = own.fields[name]
+    if len(different := {text for text, _ in found}) > 1 and not field.is_list:
         draft.setdefault("faults", []).append(f"{own.name}.{name} matches {len(different)} different texts")
     elif found:
-        text, origin = found[0]
-        if text == origin.number and own.fields[name].type in _NUMERIC and looks_like_thousands(text):
-            text += "0"  # no locale reads 1.2340 as thousands
-        draft.setdefault("fields", {})[name] = [text, origin.capture]
+        texts = [_unambiguous(field, *one) for one in (found if field.is_list else found[:1])]
+        origin = found[0][1]
+        draft.setdefault("fields", {})[name] = ["\n".join(texts), origin.capture]
         if origin.place:
             draft.setdefault("places", {})[name] = origin.place
+
+
+def _unambiguous(field: Field, text: str, origin: Origin) -> str:
+    """Add a zero to a number such as 1.234 from JSON or a spreadsheet, so that no locale reads thousands."""
+    is_ambiguous = text == origin.number and field.type in _NUMERIC and looks_like_thousands(text)
+    return f"{text}0" if is_ambiguous else text
 
 
 def _plant(

@@ -5,6 +5,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from gleanery.engine.workspace import Workspace
@@ -31,6 +32,14 @@ class Recorded(NamedTuple):
 
     outcome: Outcome
     capture: str = ""
+    onward: "Sequence[Waiting]" = ()  # the requests that it led to at the time
+
+
+class Waiting(NamedTuple):
+    """A request of a replay, with the function that gets its answer."""
+
+    request: Request
+    answer: Callable[[], Capture | Recorded]
 
 
 class Source(Protocol):
@@ -111,12 +120,16 @@ def walk(
     """Yield each exchange of one visit to a region, in the order that the engine would take."""
     numbers, seen = itertools.count(1), set[int]()
     state: Json = {}
-    waiting: list[tuple[int, int, int | None, str, Request]] = [
-        (-request.priority, next(numbers), None, "", request) for request in first
-    ]
+    waiting: list[tuple[int, int, int | None, Waiting]] = []
+
+    def add(one: Waiting, parent: int | None) -> None:
+        heapq.heappush(waiting, (-one.request.priority, next(numbers), parent, one))
+
+    for request in first:
+        add(Waiting(request, partial(source.answer, request, "")), None)
     while waiting:
-        _, number, parent, parent_capture, request = heapq.heappop(waiting)
-        answer = source.answer(request, parent_capture)
+        _, number, parent, (request, get_answer) = heapq.heappop(waiting)
+        answer = get_answer()
         if isinstance(answer, Recorded):
             response, capture, outcome = None, answer.capture, answer.outcome
         else:
@@ -130,7 +143,9 @@ def walk(
         for child in outcome.requests:
             if (key := child.key(0)) not in seen:
                 seen.add(key)
-                heapq.heappush(waiting, (-child.priority, next(numbers), number, capture, child))
+                add(Waiting(child, partial(source.answer, child, capture)), number)
+        for recorded in answer.onward if isinstance(answer, Recorded) else ():
+            add(recorded, number)
 
 
 def _read(request: Request, capture: Capture, handler: IngestHandler, state: Json) -> Outcome:
@@ -157,14 +172,20 @@ class ArchivedVisit:
         self._kept: dict[str, list[Item]] | None = None
 
     def answer(self, request: Request, parent: str, /) -> Capture | Recorded:
-        entry = self._find(request)
+        return self._answer(request, self._find(request))
+
+    def _answer(self, request: Request, entry: Entry | None) -> Capture | Recorded:
         if entry is None or entry.capture is None:
             return Recorded(Outcome(failure=(entry and entry.failure) or ABSENT))
         stored = captures.by_id(self._db, [entry.capture])[entry.capture]
         if stored.erased:  # what it gave for other people was kept, and so were their pages
             children = filter(None, (requests.get(self._db, child) for child in self._children[entry.id]))
-            onward = [replace(child.request, priority=request.priority + 1) for child in children]
-            return Recorded(Outcome(onward, self._items_of(stored.id), failure=entry.failure), stored.id)
+            # An erased request has lost its URL, so it could not be looked up again.
+            asked = ((replace(child.request, priority=request.priority + 1), child) for child in children)
+            onward = [Waiting(own, partial(self._answer, own, child)) for own, child in asked]
+            return Recorded(
+                Outcome(items=self._items_of(stored.id), failure=entry.failure), stored.id, onward
+            )
         if not stored.segment:
             return Recorded(Outcome(failure=entry.failure))
         capture = self._workspace.load(stored)

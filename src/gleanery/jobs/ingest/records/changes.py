@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity
+from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity, items_of
 
 BASES = {
     Basis.AGE: "(guessed from the age)",
@@ -61,13 +61,6 @@ def entities_by_id(root: str, record: Entity | None) -> dict[str, tuple[str, Ent
         if entity.id not in found or not entity.gone:
             found[entity.id] = name, entity
     return found
-
-
-def items_of(value: Any) -> list[Any]:
-    """Return the items of a list, a single value as a list of one, and no value as an empty list."""
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
 
 
 def as_text(value: Any) -> str:

@@ -9,6 +9,7 @@ from gleanery.jobs.ingest.definitions.conversions import Conventions, Item
 from gleanery.jobs.ingest.definitions.schema import EntityType, Field
 from gleanery.jobs.ingest.records import keys
 from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity
+from gleanery.model import references
 from gleanery.model.request import Json
 
 MAX_AGE = 130
@@ -87,6 +88,9 @@ class Converter:
         return entity
 
     def _cell(self, label: str, field: Field, text: str, capture: str) -> Cell:
+        if secrets := references.names_in(text):
+            self._warn(label, f"holds the secret {secrets[0]}, which is never stored", field, "", capture)
+            return Cell(None, text, capture)
         if not field.is_list:
             value = self._read(label, field, text, capture)
             return Cell(value, "" if value and field.type in conversions.TEXTS else text, capture)
@@ -114,7 +118,7 @@ class Converter:
         self.captures.setdefault((label, cause), capture)
         samples, shown = self.samples[label, cause], set(keys.words(text))
         is_private = field.private or any(set(keys.words(own)) <= shown for own in self._private)
-        if not is_private and len(samples) < 3 and text[:60] not in samples:
+        if text and not is_private and len(samples) < 3 and text[:60] not in samples:
             samples.append(text[:60])
 
     def _guess(self, cells: dict[str, Cell], name: str, source: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from gleanery.jobs.ingest.definitions.conversions import Scalar
+from gleanery.jobs.ingest.definitions.conversions import Item, Scalar
 
 
 class Basis(StrEnum):
@@ -20,6 +20,13 @@ class Basis(StrEnum):
     ABSENCE = "absence"  # since a complete night did not show the entity
 
 
+def items_of(value: Scalar) -> list[Item]:
+    """Return the items of a list, a single value as a list of one, and no value as an empty list."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
 class Cell(NamedTuple):
     value: Scalar  # None if the text could not be read, or says that there is none
     raw: str = ""
@@ -27,6 +34,16 @@ class Cell(NamedTuple):
     basis: str = Basis.READ
     mask: str = ""  # in history, a keyed hash stands in place of a private value and its text
     place: str = ""  # where it stood in a spreadsheet or a PDF, like "page 3"
+
+    @property
+    def items(self) -> list[Item]:
+        """The values of a list, or else the one value if there is one."""
+        return items_of(self.value)
+
+    @property
+    def comparable(self) -> str:
+        """The value as a text in which a list's order does not count, or else the text that gave no value."""
+        return "\n".join(sorted(map(str, self.items))) if self.items else self.raw
 
 
 @dataclass(slots=True)
@@ -98,4 +115,4 @@ class Hasher:
         return next(itertools.filterfalse(is_taken, ids))
 
     def mask(self, cell: Cell) -> str:
-        return cell.mask or self.word(f"mask {cell.raw if cell.value is None else cell.value}")[:8]
+        return cell.mask or self.word(f"mask {cell.comparable}")[:8]

@@ -33,6 +33,8 @@ def words(text: str) -> list[str]:
 
 def plain(field: Field, cell: Cell) -> str:
     """What two values must share to be the same. "DOE, JANE" is "Jane Doe"."""
+    if field.is_list:
+        return cell.comparable.casefold()
     if field.type == "name":
         surname, _, rest = str(cell.value).partition(",")
         return " ".join(words(f"{rest} {surname}"))
@@ -53,9 +55,7 @@ def of_child(own: EntityType, entity: Entity) -> list[str | None]:
 
 def content(entity: Entity) -> str:
     read = sorted((name, cell) for name, cell in entity.cells.items() if cell.basis == Basis.READ)
-    return "\n".join(
-        f"{name} {cell.raw if cell.value is None else cell.value}".casefold() for name, cell in read
-    )
+    return "\n".join(f"{name} {cell.comparable}".casefold() for name, cell in read)
 
 
 def has_id(own: EntityType, values: list[str | None]) -> bool:

@@ -13,6 +13,7 @@ def merge(own: EntityType, entities: Sequence[Entity], faults: list[str]) -> Ent
     """Return the one entity that these make, and add what is wrong with them to `faults`.
 
     Where two pages differ, the later is right. Where one page differs from itself, that is a fault.
+    A list holds the items of them all.
     """
     merged = Entity(listing=entities[0].listing, same=entities[0].same)
     if own.parent:  # a record's own drafts are compared more strictly, by their traits
@@ -20,6 +21,9 @@ def merge(own: EntityType, entities: Sequence[Entity], faults: list[str]) -> Ent
         faults += (shared_key(own, sorted(_differing(own, *pair))) for pair in itertools.islice(others, 1))
     for name, cell in (pair for entity in entities for pair in entity.cells.items()):
         if (known := merged.cells.get(name)) and not _differ(own.fields[name], known, cell):
+            continue
+        if known and known.items and own.fields[name].is_list:
+            merged.cells[name] = _united(known, cell)
             continue
         if known and known.capture == cell.capture and known.basis == cell.basis == Basis.READ:
             faults.append(
@@ -54,6 +58,12 @@ def check(own: EntityType, entity: Entity, faults: list[str]) -> None:
     for name, children in entity.children.items():
         for child in children:
             check(own.children[name], child, faults)
+
+
+def _united(first: Cell, second: Cell) -> Cell:
+    """Return a list with the items of both, and with the evidence of the first."""
+    items = list(dict.fromkeys([*first.items, *second.items]))
+    return first if items == first.items else first._replace(value=items, raw=f"{first.raw}\n{second.raw}")
 
 
 def _gather(own: EntityType, children: list[Entity]) -> list[list[Entity]]:
@@ -114,6 +124,7 @@ def _differing(own: EntityType, one: Entity, other: Entity) -> set[str]:
         name
         for name, cell in one.cells.items()
         if name in own.fields
+        and not own.fields[name].is_list
         and None not in (cell.value, other.value(name))
         and Basis.AGE not in (cell.basis, other.cells[name].basis)
         and _differ(own.fields[name], cell, other.cells[name])

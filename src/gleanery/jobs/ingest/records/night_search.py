@@ -16,6 +16,7 @@ from gleanery.jobs.ingest.records.traces import NameSearch, Trace
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError, DamagedRecordError, MissingSegmentError
 from gleanery.model.request import Json, Request
+from gleanery.page import files
 from gleanery.page.document import Page
 from gleanery.store import captures, nights, records, requests, runs, scopes
 from gleanery.store.database import Db, dumps
@@ -182,10 +183,13 @@ class NightSearch:
 def _texts(capture: Capture, limit: int) -> set[str]:
     """Return every text that a response can be read as. Raise ContentError if it cannot be read."""
     content = b"".join(capture.decoded(limit))
+    head = capture.head.raw.decode("latin-1")
+    if (text := files.all_text(content)) is not None:
+        return {head, text, content.decode("latin-1")}  # the bytes may hold a title or an author too
     # The header's encoding overrules the page's own, so most pages need no parsing.
     encoding = webencodings.lookup(capture.head.charset or "") or Page(content).encoding
     texts = {webencodings.decode(content, one)[0] for one in (encoding, "utf-8")}
-    return texts | {capture.head.raw.decode("latin-1")}
+    return texts | {head}
 
 
 def _sources(draft: Json) -> Iterator[str]:

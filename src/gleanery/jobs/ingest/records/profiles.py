@@ -54,8 +54,11 @@ class Profile:
         return key.kind in self.kinds and not self.has(key)
 
     def is_listed_as(self, seen: Seen) -> bool:
-        """Return whether it has had these very traits before, letter for letter."""
-        return all(trait in self.traits(name) for name, trait in seen.traits.items())
+        """Return whether it has had these very traits before. An erased profile has no words to compare."""
+        return all(
+            trait.without_words() in map(Trait.without_words, self.traits(name))
+            for name, trait in seen.traits.items()
+        )
 
     def knows_less_than(self, seen: Seen) -> bool:
         """Return whether the listing fills a key or a field that this profile has never had."""
@@ -155,30 +158,28 @@ def compare(
     is_related = all(any(map(seen.traits[name].overlaps, known[name])) for name in differing)
     shared = [key for key in seen.keys if profile.has(key)]
     stronger = seen.keys[: seen.keys.index(shared[0])]
-    has_other_id = any(key.is_own and key.is_id and profile.contradicts(key) for key in stronger)
-
-    # The likeness if one value was corrected. A correction cannot stand beside the value that it corrects.
-    is_same_stay = any(key.is_id and not key.is_own for key in shared)
     is_firm = not all(key.is_guess for key in shared)
-    if has_other_id:
-        likeness = _with_another_id(seen, shared) if is_firm and not differing else Likeness.OTHER
-        likeness = likeness if agreeing and tonight is None else Likeness.OTHER
+    is_listed_tonight = tonight is not None
+
+    if any(key.is_own and key.is_id and profile.contradicts(key) for key in stronger):
+        may_be_renumbered = is_firm and agreeing and not differing and not is_listed_tonight
+        likeness = _with_another_id(seen, shared) if may_be_renumbered else Likeness.OTHER
     elif not profile.history:  # erased in format 1, so only its keys are left to compare
         is_contradicted = any(key.is_own and profile.contradicts(key) for key in seen.keys)
         likeness = Likeness.UNSURE if is_contradicted else Likeness.SAME
     elif not differing:
         # Of two who are both listed tonight, one who differs in any key shares no more than a guess.
-        is_namesake = tonight is not None and not is_firm and any(map(profile.contradicts, seen.keys))
+        is_namesake = is_listed_tonight and not is_firm and any(map(profile.contradicts, seen.keys))
         likeness = Likeness.OTHER if is_namesake else Likeness.SAME
-    elif tonight is not None:
+    elif is_listed_tonight:  # a correction cannot stand beside the value that it corrects
         likeness = Likeness.UNSURE if any(key.is_id for key in shared) else Likeness.OTHER
     elif len(differing) == 1 and agreeing and is_related and is_firm:
         (name,) = differing
-        # Twins differ in the given name alone and namesakes in the birthdate, so those take more proof.
-        is_surname = any(map(seen.traits[name].has_given_names_of, known[name]))
+        is_same_stay = any(key.is_id and not key.is_own for key in shared)
         is_exact = not any(seen.traits[other].is_guess for other in agreeing)
-        is_proven = is_same_stay or (is_exact and (is_surname or name not in key_fields))
-        likeness = Likeness.CORRECTED if is_proven else Likeness.UNSURE
+        # Twins differ in the given name alone and namesakes in the birthdate, so those take more proof.
+        is_minor = name not in key_fields or any(map(seen.traits[name].has_given_names_of, known[name]))
+        likeness = Likeness.CORRECTED if is_same_stay or (is_exact and is_minor) else Likeness.UNSURE
     else:
         likeness = Likeness.UNSURE
     is_similar = bool(agreeing) or (len(differing.intersection(key_fields)) < 2 and is_related)

@@ -10,8 +10,8 @@ from gleanery.engine.workspace import Workspace
 from gleanery.inputs.names import suggest
 from gleanery.jobs.ingest.definitions import catalogue
 from gleanery.jobs.ingest.records import keys, layouts
-from gleanery.jobs.ingest.records.changes import NO_CELL, items_of
-from gleanery.jobs.ingest.records.entities import Basis, Entity, Hasher
+from gleanery.jobs.ingest.records.changes import NO_CELL
+from gleanery.jobs.ingest.records.entities import Basis, Entity, Hasher, items_of
 from gleanery.jobs.ingest.records.spells import NOW, Cutoff, RecordHistory, Spell, Timeline
 from gleanery.jobs.ingest.records.writing import unmask
 from gleanery.model import urls

@@ -179,8 +179,7 @@ class Stage:
             for field, cell in entity.cells.items():
                 if allowed := self._region.checks.ranges.get(label := f"{name}.{field}"):
                     today = self._day_of(cell.capture).isoformat()
-                    values = cell.value if isinstance(cell.value, list) else [cell.value]
-                    if not all(value is None or allowed.admits(value, today) for value in values):
+                    if not all(allowed.admits(value, today) for value in cell.items):
                         is_there = cell.capture == source.capture
                         self.outliers[label].append(source if is_there else Source(cell.capture, cell.place))
 

@@ -59,7 +59,8 @@ def name_fields(root: EntityType) -> list[str]:
 
 def names(root: EntityType, record: Entity) -> Iterator[str]:
     """Yield the values of a record's name fields."""
-    return (str(value) for name in name_fields(root) if (value := record.value(name)))
+    cells = (record.cells.get(name) for name in name_fields(root))
+    return (str(item) for cell in cells if cell for item in cell.items)
 
 
 def of_names(found: Iterable[str], hasher: Hasher) -> set[Trace]:

@@ -95,7 +95,9 @@ def contradictions(root: EntityType, records: Sequence[Entity]) -> list[str]:
     """Return the fields in which these drafts cannot all be about one person."""
     if len(records) < 2:
         return []
-    names = fields(root) | {name for name, field in root.fields.items() if field.type == "name"}
+    names = fields(root) | {
+        name for name, own in root.fields.items() if own.type == "name" and not own.is_list
+    }
     described = [of(root, record, names) for record in records]
     distinct = {name: {traits[name] for traits in described if name in traits} for name in sorted(names)}
     return [

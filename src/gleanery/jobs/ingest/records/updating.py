@@ -163,7 +163,8 @@ def _stands(field: Field, old: Cell, new: Cell) -> bool:
         field.type == "duration" and old.value is not None and old.raw == new.raw
     ):  # a year is longer on some days
         return True
-    return (old.value, old.basis) == (new.value, new.basis) and (new.value is not None or old.raw == new.raw)
+    is_same = (set(old.items), old.basis) == (set(new.items), new.basis)
+    return is_same and (new.value is not None or old.raw == new.raw)
 
 
 def _pair(own: EntityType, olds: Sequence[Entity], news: Sequence[Entity]) -> dict[int, int]:
