@@ -3,21 +3,17 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from gleanery.cli.options import Contact
 
 
 def new(
+    context: Context,
     folder: Annotated[Path, Argument(metavar="DIR", help="The project's folder.")],
     region: Annotated[str | None, Argument(metavar="[REGION]", help="A region to add.")] = None,
     vendor: Annotated[str | None, Option(metavar="NAME", help="The vendor that the region extends.")] = None,
-    schema: Annotated[
-        str | None,
-        Option(
-            metavar="NAME", help="jail (for a new project, the default), licences, or a name for your own."
-        ),
-    ] = None,
+    schema: Annotated[str, Option(metavar="NAME", help="jail, licences, or a name for your own.")] = "jail",
     contact: Contact = None,
 ) -> None:
     """Start an ingest project, or add a region or a schema to one."""
@@ -25,7 +21,10 @@ def new(
     from gleanery.jobs.ingest.scaffold import scaffold
     from gleanery.model.formats import shell
 
-    for path in scaffold(folder, region, vendor, schema, contact):
+    # A project that exists keeps its own schema, unless the option names one.
+    source = context.get_parameter_source("schema")
+    is_given = source is not None and source.name != "DEFAULT"
+    for path in scaffold(folder, region, vendor, schema if is_given else None, contact):
         say(err, f"Wrote {path}")
     if region:
         say(err, f"Fill it in, and then: gleanery try {shell(region.lower())} --project {shell(folder)}")
