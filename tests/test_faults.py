@@ -32,7 +32,7 @@ from gleanery.engine.workspace import Workspace
 from gleanery.jobs import registry
 from gleanery.jobs.archive.exports import wacz
 from gleanery.jobs.archive.shelf import Shelf
-from gleanery.jobs.ingest.records import erasing, showing
+from gleanery.jobs.ingest.records import erasing, shelf
 from gleanery.model.request import Request
 from gleanery.model.settings import Settings
 from gleanery.runners.process import Process
@@ -238,7 +238,7 @@ def test_a_lost_segment_holds_up_no_erasure(four_jobs, caplog, harm):
     path.unlink() if harm == "is missing" else path.write_bytes(whole[:-900])
     with Workspace(FOLDER) as workspace:
         with workspace.store.read() as db:
-            person = showing.Shelf(workspace, db).find("person_id=002")
+            person = shelf.Shelf(workspace, db).find("person_id=002")
         erasing.erase(workspace, [person])
         assert f"{path}: {harm}" in caplog.text
         assert sorted(pick(map(json.loads, export("ingest").splitlines()), "person_id")) == ["001", "003"]

@@ -1,7 +1,7 @@
 """What a night says about fields that never matched, about rejected records, and by a region's checks."""
 
 import pytest
-from ingestkit import URL, ingest, start, table
+from ingestkit import URL, ingest, night, start, table
 from nightkit import ANYTHING_GOES, County, Row
 
 from gleanery.model.errors import DefinitionError
@@ -34,6 +34,34 @@ def test_each_field_that_never_matches_is_named_on_the_first_night(web):
         f"no charge was found on any page (regions/county.yaml, line 10). {fix}",
     )
     assert list(night.sources.values()) == [[URL], [URL]]
+
+
+@pytest.mark.parametrize(
+    ("last", "state"),
+    [
+        ("<h1>Sorry, an error occurred</h1>", "incomplete"),
+        ("<p>No records found.", "complete"),
+        (table(["Id"]), "complete"),
+    ],
+)
+def test_a_next_page_that_lists_nothing_must_say_so(web, last, state):
+    start("next: //a\nrecord: {each: {rows: Id}, person_id: {column: Id}}")
+    web[URL], web[f"{URL}2"] = table(["Id"], [1]) + "<a href=2>Next</a>", last
+    assert list(night(state)[0].sources.values()) == [[f"{URL}2"]] * (state == "incomplete")
+
+
+def test_a_rolling_region_that_reads_nothing_is_in_doubt():
+    with County("rolling: true") as county:
+        assert "give the start page an 'expect'" in county.night().reasons[0]
+
+
+def test_a_listed_record_that_loses_all_its_charges_is_named():
+    with County() as county:
+        first, *others = rows(8)
+        county.night(first, *others)
+        found = county.night(first._replace(charge=""), *others)
+    assert found.warnings[0].startswith("every charge is gone from 1 record that the site still lists")
+    assert found.sources == {found.warnings[0]: ["http://jail.test/0"]}
 
 
 def test_each_rejected_record_is_named_with_its_url_and_the_fix(web, cli):

@@ -73,6 +73,13 @@ def test_a_fuller_or_corrected_value_is_the_same_person(county, later):
         (ZOE._replace(birthdate="", booking_id="B1"), "someone else", "full_name birthdate"),
         (ANN._replace(full_name="ROE, AMY", booking_id="B9"), "someone else", "full_name booking.booking_id"),
         (ANN._replace(birthdate="1/2/1955", booking_id="B9"), "someone else", "birthdate booking.booking_id"),
+        (ANN._replace(full_name="ROE, EVE"), "someone else", "full_name"),
+        (ANN._replace(birthdate="5/6/2001"), "someone else", "birthdate"),
+        (
+            Row("7", booking_id="B9", charge="Arson"),
+            "someone else",
+            "full_name birthdate gender booking.booking_id",
+        ),
         (ANN._replace(full_name="ROE, BEN", gender="M"), "someone else", "full_name gender"),
         (ANN._replace(person_id="70", booking_id=""), "another id", "person_id booking.booking_id"),
     ],
@@ -85,6 +92,29 @@ def test_what_may_be_another_person_is_held_with_its_reason(county, later, reaso
     assert reason in case.reason
     assert " ".join(one.field for one in case.candidates[0].differences) == differences
     assert who(county.records()) == before
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "held"),
+    [
+        ("KING, AL", "KING, AL JR", 1),
+        ("KING, AL I", "KING, AL II", 1),
+        ("KING, AL SR", "KING JR, AL", 1),
+        ("KING, AL JR", "Al King Jr.", 0),
+    ],
+)
+def test_a_name_with_another_suffix_may_be_a_son(county, first, later, held):
+    county.night(Row("7", first, booking_id="B1"), STAYS)
+    assert county.night(Row("7", later, booking_id="B2"), STAYS).held == held
+
+
+def test_a_listing_that_was_held_while_blank_is_shown_once_the_site_names_it(county):
+    for row in (ANN, Row("7", booking_id="B3", charge="Arson"), ZOE):
+        county.night(row, STAYS)
+    (case,) = county.held()
+    assert case.entity.value("full_name") == ZOE.full_name
+    county.decide(case)
+    assert who(county.records()) == [("QUAX, ZOE", "Arson", False), ("ROE, ANN", "Theft", True)]
 
 
 def test_a_corrected_birthdate_releases_nobody_on_a_site_without_ids(county):
@@ -104,6 +134,8 @@ def test_a_night_that_showed_little_lets_nobody_else_in(county):
     [
         ({"full_name": "ROE, AMY"}, "full_name differs"),
         ({"full_name": "ROE, MARY ANN"}, "full_name differs"),
+        ({"full_name": "MARY ANN ROE"}, "full_name differs"),
+        ({"full_name": "ROE, ANN JR", "booking_id": "B9"}, "full_name differs"),
         ({"gender": "M"}, "gender differs"),
         ({"birthdate": "1/2/1981"}, "birthdate differs"),
         ({"birthdate": "", "age": "20", "gender": "M"}, "birthdate and gender differ"),
@@ -114,6 +146,7 @@ def test_pages_with_one_key_that_contradict_each_other_are_rejected(county, othe
     night = county.night(ANN, ANN._replace(charge="Arson", **other), STAYS)
     assert (night.rejected, night.reasons) == (1, ("1 of 2 records was rejected",))
     assert f"as their {fields}." in night.warnings[0]
+    assert night.sources[night.warnings[0]] == ["http://jail.test/0", "http://jail.test/1"]
     assert who(county.records()) == [("ROE, ANN", "Theft", False)]
 
 

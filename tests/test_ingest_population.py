@@ -122,7 +122,8 @@ def check(county, listed):
             open_charges = set()
             for record in county.records(night.run):
                 assert len(people_in(charges_of(record))) == 1, record
-                if record["gone"]:
+                # Someone who has left stays gone while their return is held.
+                if record["gone"] == night.date or (record["gone"] and not night.held):
                     assert people_in(charges_of(record)).isdisjoint(people_in(listed[night.run])), record
                 open_charges |= set() if record["gone"] else set(charges_of(record))
             assert night.held or open_charges >= set(listed[night.run])

@@ -24,7 +24,7 @@ from gleanery.jobs.crawl.steering import link
 from gleanery.jobs.ingest.definitions import region
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.fetching.reading import RECORDS
-from gleanery.jobs.ingest.records import matching
+from gleanery.jobs.ingest.records import matching, profiles, traits
 from gleanery.jobs.ingest.records.entities import Hasher
 from gleanery.jobs.ingest.records.staging import Stage
 from gleanery.model import urls
@@ -145,13 +145,26 @@ PEOPLE = st.lists(
 
 @pytest.fixture
 def night():
-    """A first night's matches, and the keys of its records."""
+    """Matches a night's rows with nobody, and says which of those profiles other rows then fit."""
     jail = region.load(Project(Path(), {"regions/a.yaml": JAIL}), "a")
 
-    def match(rows):
+    def stage(rows):
         drafts = [{"fields": {name: [value, capture] for name, value in row.items()}} for row in rows]
-        with Stage(jail, Hasher(b"key"), [Found(1, "", RECORDS, capture, {"records": drafts}, b"")]) as stage:
-            return matching.match(db, stage, "a", "person", 1), [seen.keys for seen in stage.seen]
+        return Stage(jail, Hasher(b"key"), [Found(1, "", RECORDS, capture, {"records": drafts}, b"")])
+
+    def match(rows, later=()):
+        with stage(rows) as first, stage(later) as second:
+            matches = matching.match(db, first, "a", 1)
+        known, fields = matches.profiles.values(), traits.key_fields(jail.root)
+        return matches.found, [
+            {
+                one.id
+                for one in known
+                if any(map(one.has, seen.keys))
+                and profiles.compare(seen, one, fields, None).likeness is profiles.Likeness.SAME
+            }
+            for seen in second.seen
+        ]
 
     capture = new_id()
     with Workspace(Path("output"), create=True) as workspace, workspace.store.read() as db:
@@ -166,16 +179,16 @@ def test_matching_keeps_people_apart_finds_them_again_and_guesses_nothing(night,
         for number, (names, born) in enumerate(people)
     ]
     first, _ = night(rows)
-    assert len(first.found) == len(people)
-    assert night(data.draw(st.permutations(rows + rows[:2])))[0].found == first.found
+    assert len(first) == len(people)
+    assert night(data.draw(st.permutations(rows + rows[:2])))[0] == first
 
-    index, ids = matching.Index(first.keys), list(first.found)
+    ids = list(first)
     for number, (names, born) in enumerate(people):
         nameless, respelled = {"person_id": str(number)}, data.draw(st.sampled_from(names))
         unnumbered = {"full_name": respelled, "birthdate": born}
         alike = {record for record, person in zip(ids, people, strict=True) if person == (names, born)}
-        shown = night([nameless, unnumbered, unnumbered | {"person_id": "new"}])[1]
-        assert [index.candidates(keys) for keys in shown] == [{ids[number]}, alike, set()]
+        fits = night(rows, [nameless, unnumbered, unnumbered | {"person_id": "new"}])[1]
+        assert fits == [{ids[number]}, alike, set()]
 
 
 HOSTS = ["a.test", "www.a.test", "b.test", "c.test"]

@@ -71,6 +71,11 @@ def test_an_echo_is_found_however_it_is_spelled(spelled):
     assert stored.head.get("content-length") == str(stored.body.size)
 
 
+def test_a_secret_is_found_in_the_base64_of_utf_16():
+    echo = base64.b64encode(f"id={SECRET}".encode("utf-16-le"))
+    assert list(echoes.find(echo, SECRET, ("utf-8",)))
+
+
 @settings(max_examples=5)
 @given(
     st.text(st.characters(codec="utf-8", categories="LNPS"), min_size=8, max_size=10), st.binary(max_size=5)

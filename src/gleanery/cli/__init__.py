@@ -1,6 +1,7 @@
 """The command line: a thin face over the jobs. Commands import what they need, so that help is quick."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -79,6 +80,8 @@ def _root(
 
 def main() -> None:
     gc.set_threshold(50_000)  # or a tenth of the start goes to collections that find nothing
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a page's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:

@@ -51,6 +51,7 @@ def forms_of(secret: str) -> tuple[Form, ...]:
     escaped = [secret, in_json, in_json.replace("/", "\\/"), html.escape(secret)]
     inner = [*escaped, quote(secret, safe=""), quote_plus(secret)]
     encoded = [text for one in inner for text in _in_base64(one.encode())]
+    encoded += _in_base64(secret.encode("utf-16-le"))  # as .NET encodes a string
     encoded += [secret.encode().hex(), secret.encode().hex().upper()] * (len(secret) >= _SHORTEST_ENCODED)
     forms = [Form(text, is_encoded=False) for text in escaped]
     forms += [Form(text, is_encoded=True) for text in encoded if len(text) >= _SHORTEST_ENCODED]

@@ -209,10 +209,10 @@ def _cells(entity: Entity) -> list[Json]:
 
 
 def _values(record: Entity) -> list[Json]:
-    """Those that a page gave."""
+    """Return the values that a page gave for a record and its children, each with its entity's type."""
     return [
-        cell
-        for _, entity, _ in record.walk("")
+        cell | {"entity": kind}
+        for kind, entity, _ in record.walk("")
         for cell in _cells(entity)
         if entity.cells[cell["field"]].basis == Basis.READ and cell["value"] is not None
     ]

@@ -4,6 +4,7 @@ from gleanery.cli.reports.history import citation
 from gleanery.cli.screen import err, out, say
 from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.records import review_cases
+from gleanery.jobs.ingest.records.changes import as_text
 from gleanery.jobs.ingest.records.entities import Basis, Entity
 from gleanery.jobs.ingest.records.shelf import Shelf
 from gleanery.model.formats import shell
@@ -47,9 +48,13 @@ def show_decisions(workspace: Workspace) -> None:
 def _show_entity(shelf: Shelf, name: str, entity: Entity | None, note: str = "") -> None:
     if entity is None:
         return say(out, f"  {name:<{_WIDTH}}  {note}(erased, or listed but never written)")
-    cells = (pair for _, own, _ in entity.walk("") for pair in own.cells.items())
+    cells = (
+        (f"{kind}.{field}" if kind else field, cell)
+        for kind, own, _ in entity.walk("")
+        for field, cell in own.cells.items()
+    )
     read = [(field, cell) for field, cell in cells if cell.basis == Basis.READ and cell.value is not None]
-    values = "; ".join(f"{field} {cell.value}" for field, cell in read[:MOST_VALUES])
+    values = "; ".join(f"{field} {as_text(cell.value)}" for field, cell in read[:MOST_VALUES])
     say(out, f"  {name:<{_WIDTH}}  {note}{values}")
     for cited in shelf.cite(cell.capture for _, cell in read[:1]).values():
         say(out, (f"  {'':<{_WIDTH}}  {citation(cited)}", "dim"))

@@ -92,7 +92,12 @@ def _reviewed(db: Db, night: Night, region: Region, cut: str) -> Night:
     )
     documents, notices = policies.compare(db, night, region, {step.origin for step in steps})
     gaps = visits.gaps(steps, searches, (data["gap"] for data in stated))
-    return replace(night, gaps=gaps, documents=documents, summary={"notices": notices})
+    return replace(
+        night,
+        gaps=gaps,
+        documents=documents,
+        summary={"notices": notices, writing.MISSED: visits.missed_pages(steps)},
+    )
 
 
 def _is_unchanged(db: Db, night: Night) -> bool:

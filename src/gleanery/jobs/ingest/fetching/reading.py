@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from gleanery.jobs.ingest.definitions.context import Context
@@ -15,7 +16,9 @@ from gleanery.model.errors import ContentError
 from gleanery.model.outcome import Item, Outcome
 from gleanery.model.request import Json, Request, digest
 from gleanery.page import data
-from gleanery.page.document import Node, Page
+from gleanery.page.document import Node, Page, looks_like_html
+from gleanery.page.footers import is_empty_note
+from gleanery.page.innertext import inner_text
 from gleanery.page.tree import Tree, line_of
 from gleanery.store.database import batched
 
@@ -68,6 +71,11 @@ class Reading:
         whole = digest(repr(self._shown))
         if whole in self._place.get("earlier", ()):
             return Outcome(items=self._lost_place(whole), note="page repeated")
+        if self._is_blank_next_page(context):
+            raise ContentError(
+                "the page before it links to it, but it lists nothing and does not say so, as an error page "
+                "would. If the site's last page looks like that, give the page an 'expect'"
+            )
         if self._place.get("hops", 0) >= MAX_HOPS:
             raise ContentError(f"it lies {MAX_HOPS:,} pages from the start")
 
@@ -105,6 +113,18 @@ class Reading:
         return navigation.context_of(
             self._region, tree, self._capture.time, self._capture.head.status, self._place
         )
+
+    def _is_blank_next_page(self, context: Context) -> bool:
+        """Return whether a link to a next page has led to HTML with no list, not even an empty one."""
+        page = self._page
+        is_linked = "number" in self._place and all(follow.click for follow in page.next)
+        if not is_linked or self._shown or page.expect or not looks_like_html(self._capture.content):
+            return False
+        repeats = [spec.repeat for spec in page.records] + [follow.repeat for follow in page.follows]
+        lists = [repeat.each for repeat in repeats if repeat.each]
+        lines = re.split(r"[\n\t]", inner_text(context.node))
+        is_said = any(is_empty_note([line]) for line in lines)
+        return bool(lists) and not is_said and not any(each.holds(context) for each in lists)
 
     def _total(self, context: Context) -> int | None:
         if (value := self._page.total) is None:

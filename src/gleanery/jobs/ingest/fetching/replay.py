@@ -134,7 +134,7 @@ def walk(
             response, capture, outcome = None, answer.capture, answer.outcome
         else:
             response, capture, outcome = answer, answer.id, _read(request, answer, handler, state)
-        step = Step.of(number, parent, request, outcome.failure.reason if outcome.failure else "")
+        step = Step.of(number, parent, request, outcome.failure.reason if outcome.failure else "", capture)
         exchange = Exchange(step, request, response, capture, outcome)
         if watch:
             watch(exchange)

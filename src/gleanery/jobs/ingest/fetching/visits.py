@@ -1,7 +1,7 @@
 """How a visit to a region went: what it missed, and what another visit need not fetch again."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -28,11 +28,14 @@ class Step(NamedTuple):
     page: str
     branch: int | None
     problem: str  # empty if it is done
+    capture: str
 
     @classmethod
-    def of(cls, number: int, parent: int | None, request: Request, problem: str) -> "Step":
+    def of(cls, number: int, parent: int | None, request: Request, problem: str, capture: str) -> "Step":
         place = request.context
-        return cls(number, parent, urls.origin(request.url), place["page"], place.get("branch"), problem)
+        return cls(
+            number, parent, urls.origin(request.url), place["page"], place.get("branch"), problem, capture
+        )
 
 
 def steps(entries: Iterable[Entry], cut: str = "") -> list[Step]:
@@ -43,6 +46,7 @@ def steps(entries: Iterable[Entry], cut: str = "") -> list[Step]:
             e.parent,
             e.request,
             "" if e.state is State.DONE else e.failure.reason if e.failure else e.note or cut,
+            e.capture or "",
         )
         for e in entries
     ]
@@ -78,14 +82,21 @@ def to_skip(visits: Iterable[Sequence[Step]]) -> list[int] | None:
 
 
 def gaps(visit: Iterable[Step], searches: Iterable[Json], stated: Iterable[str]) -> list[str]:
-    """What is missing, in words that name no person."""
-    missed = Counter(
-        (step.page, _ADDRESS.sub(r"\1…", step.problem))
-        for step in visit
-        if step.problem and step.page != policies.TERMS
-    )
-    found = [f"missed {count(times, f'{page} page')}: {problem}" for (page, problem), times in missed.items()]
-    return list(dict.fromkeys([*found, *stated, *([] if missed else _unnarrowed(list(searches)))]))
+    """Return what a visit is missing, in words that name no person."""
+    missed = missed_pages(visit)
+    return list(dict.fromkeys([*missed, *stated, *([] if missed else _unnarrowed(list(searches)))]))
+
+
+def missed_pages(visit: Iterable[Step]) -> dict[str, list[str]]:
+    """Return a sentence for each cause for which pages were missed, with the captures of those pages."""
+    missed = defaultdict(list)
+    for step in visit:
+        if step.problem and step.page != policies.TERMS:
+            missed[step.page, _ADDRESS.sub(r"\1…", step.problem)].append(step.capture)
+    return {
+        f"missed {count(len(captures), f'{page} page')}: {problem}": list(filter(None, captures))
+        for (page, problem), captures in missed.items()
+    }
 
 
 def _unnarrowed(searches: list[Json]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from gleanery.jobs.ingest.definitions.pages import START
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.records.findings import MAX_SOURCES, Finding
 from gleanery.jobs.ingest.records.staging import Stage
@@ -88,8 +89,11 @@ def _surprises(
 ) -> Iterator[str]:
     seen, limits = stage.counts[region.root.name], region.limits
     before = usual["seen"] if usual and not region.rolling else 0
-    if is_whole and not seen and not region.rolling and (before > FEW_GONE or not stage.totals):
-        yield "saw no record at all"
+    # A list of the latest records may well be empty, but only `expect` or a total tells that from an error.
+    is_vouched_for = stage.totals or (region.rolling and region.pages[START].expect)
+    if is_whole and not seen and (before > FEW_GONE or not is_vouched_for):
+        fix = ". If its list can be empty, give the start page an 'expect'" if region.rolling else ""
+        yield f"saw no record at all{fix}"
     elif is_whole and before - seen > max(before * limits.drop, FEW_GONE):
         yield f"the head count fell from {before:,} to {seen:,}"
     if before and usual and usual["is_whole"] and new > max(before * limits.new, FEW_NEW):

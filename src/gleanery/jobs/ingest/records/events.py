@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gleanery.jobs.ingest.records import entity_names
-from gleanery.jobs.ingest.records.changes import Change, differences, entities_by_id, in_words
-from gleanery.jobs.ingest.records.entities import Entity
+from gleanery.jobs.ingest.records.changes import BASES, Change, differences, entities_by_id, in_words
+from gleanery.jobs.ingest.records.entities import Basis, Entity
 from gleanery.jobs.ingest.records.entity_names import Name
 from gleanery.jobs.ingest.records.shelf import Shelf
 from gleanery.jobs.ingest.records.spells import Cutoff, Timeline
@@ -81,6 +81,7 @@ def _event_in_words(event: Event) -> Json:
         "name": event.name.own,
         "within": event.name.within,
         "place": event.place,
+        "basis": BASES.get(Basis(event.change.new.basis), ""),
     }
 
 

@@ -25,10 +25,28 @@ class Finding(NamedTuple):
     sources: Sequence[Source] = ()
 
 
-def rejections(region: Region, faults: Mapping[str, Sequence[Source]]) -> Iterator[Finding]:
-    """Yield a warning for each cause for which records were rejected."""
-    for fault, sources in faults.items():
-        yield Finding(f"rejected {count(len(sources), region.root.name)}: {fault}", sources[:MAX_SOURCES])
+def rejections(region: Region, faults: Mapping[str, Sequence[Sequence[Source]]]) -> Iterator[Finding]:
+    """Yield a warning for each cause of rejections. `faults` has the sources of each record, by cause."""
+    for fault, records in faults.items():
+        sources = [source for own in records for source in own]
+        yield Finding(f"rejected {count(len(records), region.root.name)}: {fault}", sources[:MAX_SOURCES])
+
+
+def vanished(
+    region: Region, captures: Mapping[str, Sequence[str]], usual_fills: Mapping[str, int]
+) -> Iterator[Finding]:
+    """Yield a warning for each type of child that most records have, and that some listed ones have lost.
+
+    That is what a changed heading looks like, if it is on too few pages to put the night in doubt.
+    """
+    for name, own in captures.items():
+        is_usual = 2 * usual_fills.get(name, 0) > usual_fills.get(region.root.name, 0)
+        if is_usual and name not in region.checks.min_fill:
+            yield Finding(
+                f"every {name} is gone from {count(len(own), 'record')} that the site still lists. "
+                "If those pages do show one, mend the definition and redo the run",
+                list(map(Source, own[:MAX_SOURCES])),
+            )
 
 
 def unmatched(region: Region, matched: Mapping[str, set[str]], pages: Mapping[str, str]) -> Iterator[Finding]:

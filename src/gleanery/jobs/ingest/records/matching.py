@@ -187,6 +187,10 @@ class _Matcher:
         matches.parts.setdefault(profile.id, []).append(seen.signature)
         self._tonight[profile.id] = seen.traits | self._tonight.get(profile.id, {})
         is_erased = bool(self._decisions.erased(profile.id))
+        review = self._decisions.by_profile.get(profile.id)
+        if review and review.is_open and seen.traits and not profile.history and not is_erased:
+            # It was held while the site showed nothing of them, and the reviewer needs to see who it is.
+            matches.reviews[profile.id] = review._replace(data=self._stage.entity([seen.signature]).encode())
         for name, full in seen.traits.items():
             if (trait := full.without_words() if is_erased else full) not in profile.traits(name):
                 profile.history.append((self._run, name, trait))

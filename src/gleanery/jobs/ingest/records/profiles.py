@@ -159,6 +159,7 @@ def compare(
     shared = [key for key in seen.keys if profile.has(key)]
     stronger = seen.keys[: seen.keys.index(shared[0])]
     is_firm = not all(key.is_guess for key in shared)
+    is_same_stay = any(key.is_id and not key.is_own for key in shared)
     is_listed_tonight = tonight is not None
 
     if any(key.is_own and key.is_id and profile.contradicts(key) for key in stronger):
@@ -167,6 +168,8 @@ def compare(
     elif not profile.history:  # erased in format 1, so only its keys are left to compare
         is_contradicted = any(key.is_own and profile.contradicts(key) for key in seen.keys)
         likeness = Likeness.UNSURE if is_contradicted else Likeness.SAME
+    elif not differing and not is_same_stay and _lacks_proof(seen, profile, agreeing, key_fields):
+        likeness = Likeness.UNSURE
     elif not differing:
         # Of two who are both listed tonight, one who differs in any key shares no more than a guess.
         is_namesake = is_listed_tonight and not is_firm and any(map(profile.contradicts, seen.keys))
@@ -175,15 +178,30 @@ def compare(
         likeness = Likeness.UNSURE if any(key.is_id for key in shared) else Likeness.OTHER
     elif len(differing) == 1 and agreeing and is_related and is_firm:
         (name,) = differing
-        is_same_stay = any(key.is_id and not key.is_own for key in shared)
+        is_misprint = is_same_stay and any(map(seen.traits[name].may_be_misprint_of, known[name]))
         is_exact = not any(seen.traits[other].is_guess for other in agreeing)
         # Twins differ in the given name alone and namesakes in the birthdate, so those take more proof.
         is_minor = name not in key_fields or any(map(seen.traits[name].has_given_names_of, known[name]))
-        likeness = Likeness.CORRECTED if is_same_stay or (is_exact and is_minor) else Likeness.UNSURE
+        likeness = Likeness.CORRECTED if is_misprint or (is_exact and is_minor) else Likeness.UNSURE
     else:
         likeness = Likeness.UNSURE
     is_similar = bool(agreeing) or (len(differing.intersection(key_fields)) < 2 and is_related)
     return Comparison(profile, likeness, is_similar, tuple(map(profile.has, seen.keys)))
+
+
+def _lacks_proof(seen: Seen, profile: Profile, agreeing: set[str], key_fields: Collection[str]) -> bool:
+    """Return whether a listing shows too little to be a profile's person, although nothing in it differs.
+
+    It does if it shows a new child, such as a booking, and none of the key fields that the profile has.
+    It also does if all that agrees is a name with another suffix, as a father's and his son's would.
+    """
+    if not agreeing:
+        return any(map(profile.traits, key_fields)) and not all(key.is_own for key in seen.keys)
+    return all(
+        known.words and known.suffix != seen.traits[name].suffix
+        for name in agreeing
+        for known in profile.traits(name)
+    )
 
 
 def _with_another_id(seen: Seen, shared: list[Key]) -> Likeness:

@@ -57,7 +57,7 @@ class Stage:
         self.counts: Counter[str] = Counter()  # ours
         self.fills: Counter[str] = Counter()  # the records that have each entity and each field
         self.outliers: dict[str, list[Source]] = defaultdict(list)  # the values outside a declared range
-        self._faults: dict[str, list[Source]] = defaultdict(list)
+        self._faults: dict[str, list[list[Source]]] = defaultdict(list)
         self._matched: dict[str, set[str]] = defaultdict(set)  # the fields that matched, by the page's name
         self._first_captures: dict[str, str] = {}
         self._records_on: Counter[str] = Counter()  # by capture
@@ -140,7 +140,7 @@ class Stage:
                 yield signature
             else:
                 self.without_key.append(source)
-                self._note(faults, source)
+                self._note(faults, [source])
                 self.fills.update(self._filled(entity))
 
     def _count(self, signature: int) -> None:
@@ -160,7 +160,8 @@ class Stage:
             seen = Seen(signature, self._keyer.keys(entity), hashed, is_rejected=bool(faults))
         self.seen.append(seen)
         source = next((part.source for part in parts if part.faults), parts[-1].source)
-        self._note(faults, source)
+        sources = list(dict.fromkeys(part.source for part in parts)) if contradicted else [source]
+        self._note(faults, sources)
         self._tally(entity, Counter.update)
         if self._region.checks.ranges and not faults:
             self._check_ranges(entity, source)
@@ -170,9 +171,9 @@ class Stage:
         self._converter.empty_early_dates(self.root, merged, signatures)
         return merged
 
-    def _note(self, faults: list[str], source: Source) -> None:
+    def _note(self, faults: list[str], sources: list[Source]) -> None:
         for fault in dict.fromkeys(faults):
-            self._faults[fault].append(source)
+            self._faults[fault].append(sources)
 
     def _check_ranges(self, record: Entity, source: Source) -> None:
         for name, entity, _ in record.walk(self.root.name):

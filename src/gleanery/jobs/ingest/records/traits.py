@@ -14,6 +14,7 @@ from gleanery.jobs.ingest.records import keys
 from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity
 
 _NOT_FROM_THE_SITE = (Basis.DEFAULT, Basis.ABSENCE)
+_SUFFIXES = ("jr", "sr", "ii", "iii", "iv")
 _SPELLED = ("name", "text")  # the types that are compared word by word
 
 
@@ -36,6 +37,8 @@ class Trait(NamedTuple):
     is_guess: bool = False
     words: tuple[Word, ...] = ()  # of a name or a text, with any given names first
     given: int = 0  # how many of the words are known to be given names
+    suffix: str = ""  # of a name, such as "jr". It is none of its words
+    fragments: tuple[str, ...] = ()  # of a name or a date, one of which is likely to survive a typing error
 
     def agrees(self, other: "Trait") -> bool:
         """Return whether both could describe one person."""
@@ -43,7 +46,13 @@ class Trait(NamedTuple):
             return True
         if self.given and other.given and not self.words[0].fits(other.words[0]):
             return False
+        if self.suffix and other.suffix and self.suffix != other.suffix:
+            return False
         return _abbreviates(self.words, other.words) or _abbreviates(other.words, self.words)
+
+    def may_be_misprint_of(self, other: "Trait") -> bool:
+        """Return whether the values are so alike that one may be a correction of the other."""
+        return not (self.fragments and other.fragments and set(self.fragments).isdisjoint(other.fragments))
 
     def overlaps(self, other: "Trait") -> bool:
         """Return whether two names share a word. An erased name keeps no words, so it always may."""
@@ -56,7 +65,7 @@ class Trait(NamedTuple):
 
     def without_words(self) -> "Trait":
         """Return what may stay of an erased person's trait. A single word's hash is too easy to guess."""
-        return self._replace(words=(), given=0)
+        return self._replace(words=(), given=0, suffix="", fragments=())
 
     def hashed(self, hash_of: Callable[[str], str]) -> "Trait":
         """Return the trait with a hash in place of each text."""
@@ -64,13 +73,16 @@ class Trait(NamedTuple):
             forms=tuple(map(hash_of, self.forms)),
             sought=tuple(map(hash_of, self.sought)),
             words=tuple(Word(*map(hash_of, word)) for word in self.words),
+            suffix=self.suffix and hash_of(self.suffix),
+            fragments=tuple(map(hash_of, self.fragments)),
         )
 
     @classmethod
     def decode(cls, data: Sequence[Any]) -> "Trait":
         """Return the trait that was stored as this JSON list."""
-        forms, sought, is_guess, words, given = data
-        return cls(tuple(forms), tuple(sought), is_guess, tuple(itertools.starmap(Word, words)), given)
+        forms, sought, is_guess, words, given, suffix, fragments = data
+        spelled = tuple(itertools.starmap(Word, words))
+        return cls(tuple(forms), tuple(sought), is_guess, spelled, given, suffix, tuple(fragments))
 
 
 def key_fields(root: EntityType) -> set[str]:
@@ -104,7 +116,15 @@ def contradictions(root: EntityType, records: Sequence[Entity]) -> list[str]:
         name
         for name, traits in distinct.items()
         if not all(one.agrees(other) for one, other in itertools.combinations(traits, 2))
+        or (len({trait.suffix for trait in traits}) > 1 and _have_other_children(root, records))
     ]
+
+
+def _have_other_children(root: EntityType, records: Sequence[Entity]) -> bool:
+    """Return whether two drafts show different ids of children, as a father's and a son's bookings would."""
+    paths = [path for key in root.keys if keys.is_id(root, key) for path in key if len(path) > 1]
+    shown = ({(path, cell.comparable) for path in paths for cell in keys.cells(one, path)} for one in records)
+    return any(one.isdisjoint(other) for one, other in itertools.combinations(filter(None, shown), 2))
 
 
 def fullest(traits: Sequence[Trait]) -> list[Trait]:
@@ -126,16 +146,27 @@ def _trait(field: Field, cell: Cell) -> Trait | None:
         if str(cell.value).upper().endswith("UNKNOWN"):  # the site says that it does not know
             return None
         forms, sought = keys.forms(field, cell)
-        return Trait(tuple(forms), tuple(sought), cell.basis == Basis.AGE)
+        is_guess = cell.basis == Basis.AGE
+        parts = str(cell.value).split("-") if field.type == "date" and not is_guess else []
+        pairs = tuple(map(" ".join, itertools.combinations(parts, 2)))
+        return Trait(tuple(forms), tuple(sought), is_guess, fragments=pairs)
     surname, _, given = str(cell.value).partition(",") if field.type == "name" else (str(cell.value), "", "")
     if not (words := keys.words(f"{given} {surname}")):
         return None
-    whole = ("".join(words),)  # so that O'BRIEN is OBRIEN
-    return Trait(whole, whole, False, tuple(Word(word, word[0]) for word in words), len(keys.words(given)))
+    suffix = next((word for word in words[1:] if word in _SUFFIXES), "") if len(words) > 2 else ""
+    words, given_words = ([w for w in own if w != suffix] for own in (words, keys.words(given)))
+    whole = ("".join(words) + suffix,)  # so that O'BRIEN is OBRIEN
+    spelled = tuple(Word(word, word[0]) for word in words)
+    return Trait(whole, whole, False, spelled, len(given_words), suffix, (words[0][:2],))
 
 
 def _abbreviates(short: Sequence[Word], long: Sequence[Word]) -> bool:
-    """Return whether each word of the short name is another word of the long one, or its initial."""
+    """Return whether each word of the short name is another word of the long one, or its initial.
+
+    The long one must not add a word in front, since MARY ANN ROE may be the twin of ANN ROE.
+    """
+    if len(short) > 1 and long and not any(map(long[0].fits, short)):
+        return False
     unused, initials = list(long), []
     for word in short:
         if word in unused:
@@ -149,5 +180,6 @@ def _abbreviates(short: Sequence[Word], long: Sequence[Word]) -> bool:
     return bool(short)
 
 
-def _detail(trait: Trait) -> tuple[bool, int, int]:
-    return not trait.is_guess, sum(word.text != word.initial for word in trait.words), len(trait.words)
+def _detail(trait: Trait) -> tuple[bool, int, int, bool]:
+    spelled_out = sum(word.text != word.initial for word in trait.words)
+    return not trait.is_guess, spelled_out, len(trait.words), bool(trait.suffix)

@@ -22,6 +22,8 @@ class Updater:
         self._concludes, self._closes = concludes, closes
         self._constants: dict[Yaml, Scalar] = {}
         self._used: set[str] = set()  # the ids within the record at hand
+        # By the type of child, a capture of each entity that is still listed and has lost all such children.
+        self.vanished: dict[str, list[str]] = defaultdict(list)
 
     def update(
         self, root: EntityType, record: str, old: Entity | None, new: Entity, former: Entity | None
@@ -81,6 +83,8 @@ class Updater:
         for name, kind in own.children.items():
             olds = old.children.get(name, [])
             news = new.children.get(name) or [Entity()] * (kind.required and (self._concludes or not olds))
+            if self._closes and not news and new.cells and not all(child.gone for child in olds):
+                self.vanished[name].append(next(reversed(new.cells.values())).capture)
             if olds or news:
                 formers = former.children.get(name, []) if former else []
                 updated.children[name] = self._children(kind, old.id, olds, news, formers, singles)

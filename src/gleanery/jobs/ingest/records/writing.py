@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.records import doubts, matching
+from gleanery.jobs.ingest.records import doubts, findings, matching
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
-from gleanery.jobs.ingest.records.findings import Finding
+from gleanery.jobs.ingest.records.findings import MAX_SOURCES, Finding, Source
 from gleanery.jobs.ingest.records.matching import Matches
 from gleanery.jobs.ingest.records.staging import Stage
 from gleanery.jobs.ingest.records.updating import Updater
@@ -20,6 +20,7 @@ from gleanery.store.scratch import Scratch
 
 # Keys of a night's summary. No night from format 1 has DOUBTS.
 DOUBTS, ACCEPTED = "doubts", "accepted_doubts"
+MISSED = "missed"  # the captures of the pages that were missed, by the text of their gap
 
 
 class Former:
@@ -43,8 +44,11 @@ def write(db: Db, night: Night, region: Region, stage: Stage, former: Former | N
     matches = matching.match(db, stage, night.region, night.run)
     for signatures in matches.parts.values():
         stage.count_once(signatures)
-    gaps = [*map(Finding, night.gaps), *doubts.gaps(stage, region)]
-    doubted = list(doubts.doubts(stage, region, _usual(db, night), matches.new, is_whole=not gaps))
+    missed = {gap: own[:MAX_SOURCES] for gap, own in night.summary.get(MISSED, {}).items()}
+    gaps = [Finding(gap, list(map(Source, missed.get(gap, ())))) for gap in night.gaps]
+    gaps += doubts.gaps(stage, region)
+    usual = _usual(db, night)
+    doubted = list(doubts.doubts(stage, region, usual, matches.new, is_whole=not gaps))
     said = [doubt.text for doubt in doubted]
     # A redo withdraws an acceptance, unless it leaves no doubt but those that were accepted.
     accepted = said if night.accepted else night.summary.get(ACCEPTED, [])
@@ -59,7 +63,17 @@ def write(db: Db, night: Night, region: Region, stage: Stage, former: Former | N
     if has_nobody:
         reasons.append(Finding("wrote nobody, as every record was rejected or held"))
     warnings = [*stage.unmatched(), *stage.findings()]
-    summary: Json = {
+    state = (
+        State.DOUBTFUL if doubted and not is_accepted else State.COMPLETE if is_whole else State.INCOMPLETE
+    )
+    summary: Json = {}
+    if state in WRITTEN:
+        writer = _Writer(db, night, region, former, is_whole=is_whole)
+        summary |= writer.write(stage, matches)
+        # The records that it may have held or rejected. Spells need to know that it wrote all the others.
+        summary["unwritten"] = sorted(matches.seen - matches.found.keys())
+        warnings += findings.vanished(region, writer.updater.vanished, usual["fills"] if usual else {})
+    summary |= {
         "seen": stage.counts[region.root.name],
         "is_whole": is_whole,
         "fills": +stage.fills,
@@ -70,14 +84,8 @@ def write(db: Db, night: Night, region: Region, stage: Stage, former: Former | N
         "notices": night.summary.get("notices", []),
         DOUBTS: said,
         ACCEPTED: accepted,
+        MISSED: missed,
     }
-    state = (
-        State.DOUBTFUL if doubted and not is_accepted else State.COMPLETE if is_whole else State.INCOMPLETE
-    )
-    if state in WRITTEN:
-        summary |= _Writer(db, night, region, former, is_whole=is_whole).write(stage, matches)
-        # The records that it may have held or rejected. Spells need to know that it wrote all the others.
-        summary["unwritten"] = sorted(matches.seen - matches.found.keys())
     night = replace(night, state=state, summary=summary, accepted=is_accepted)
     nights.save(db, night)
     return night
@@ -116,7 +124,7 @@ class _Writer:
     ) -> None:
         self._db, self._night, self._root, self._former = db, night, region.root, former
         self._closes = is_whole and not region.rolling
-        self._updater = Updater(
+        self.updater = Updater(
             region.conventions, Hasher(nights.secret(db)), night.day, concludes=is_whole, closes=self._closes
         )
         self._counts = Counter[str]()
@@ -129,12 +137,12 @@ class _Writer:
             for number in batch:
                 old = Entity.decode(stored[number].data) if number in stored else None
                 former = self._former.get(number) if self._former else None
-                new = self._updater.update(root, number, old, stage.entity(matches.found[number]), former)
+                new = self.updater.update(root, number, old, stage.entity(matches.found[number]), former)
                 updates.append((stored.get(number), old, new))
             self._save(updates)
         for batch in batched(number for number in present if number not in matches.seen):
             olds = [(record, Entity.decode(record.data)) for record in records.by_id(db, batch).values()]
-            self._save([(record, old, self._updater.close(root, old)) for record, old in olds])
+            self._save([(record, old, self.updater.close(root, old)) for record, old in olds])
         records.see(db, matches.found, night.day)
         profiles.save(db, [profile.row(night.region) for profile in matches.profiles.values()])
         records.add_keys(db, matches.keys)
@@ -149,8 +157,8 @@ class _Writer:
                 continue
             record = record or Record(new.id, night.region, "", night.run, night.day, None)
             changed.append(record._replace(state=state_of(new), data=new.encode()))
-            masked = self._updater.masked(self._root, new)
-            if old is None or masked != self._updater.masked(self._root, old):
+            masked = self.updater.masked(self._root, new)
+            if old is None or masked != self.updater.masked(self._root, old):
                 versions.append(Version(new.id, night.run, night.day, masked.encode()))
                 self._counts["added" if old is None else "gone" if new.gone else "changed"] += 1
         records.save(self._db, changed, versions)
