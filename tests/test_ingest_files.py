@@ -1,5 +1,6 @@
 """Spreadsheets and PDFs are read as rows and labels, and what is not certain is said."""
 
+import csv
 import io
 import zipfile
 from datetime import date, datetime, time
@@ -8,7 +9,7 @@ from pathlib import Path
 import openpyxl
 import pypdf
 import pytest
-from ingestkit import URL, night, pick, region, write
+from ingestkit import URL, night, pick, region, table, write
 from PIL import Image
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
@@ -22,7 +23,7 @@ from gleanery.jobs.ingest.fetching import drafts, navigation
 from gleanery.model.capture import Capture, Head
 from gleanery.model.errors import ContentError
 from gleanery.model.request import Request
-from gleanery.page import data, files
+from gleanery.page import data, files, tables
 from gleanery.page.sheets import markup
 from gleanery.page.tree import elements, line_of
 
@@ -91,6 +92,18 @@ def printed(*pages):
             for column, text in enumerate(line.split("|")):
                 canvas.setFont("Helvetica-Bold" if text.startswith("*") else "Helvetica", 10)
                 canvas.drawString(50 + 130 * column, 780 - 12 * row, text.lstrip("*"))
+        canvas.showPage()
+    canvas.save()
+    return file.getvalue()
+
+
+def typed(*pages):
+    """A PDF from lines of a fixed-width report."""
+    canvas = Canvas(file := io.BytesIO())
+    for lines in pages:
+        canvas.setFont("Courier", 9)
+        for row, line in enumerate(lines):
+            canvas.drawString(40, 780 - 11 * row, line)
         canvas.showPage()
     canvas.save()
     return file.getvalue()
@@ -173,6 +186,149 @@ def test_titles_totals_notes_and_a_second_table_are_told_from_rows(merged):
     assert texts(found[1]) == {"holder": "Bo", "address": "Ulm"}
 
 
+def csv_of(rows):
+    csv.writer(file := io.StringIO()).writerows(rows)
+    return file.getvalue().encode()
+
+
+WRITERS = {
+    "html": lambda rows: table(*rows).encode(),
+    "csv": csv_of,
+    "xlsx": lambda rows: workbook(*rows),
+    "pdf": lambda rows: printed(["*" + "|*".join(rows[0]), *map("|".join, rows[1:])]),
+}
+BY_ID = ["No|Holder|Town|Fee", "P-1|Ann|Kiel|10", "P-2|Bo|Ulm|20"]
+BY_NAME = ["Holder|Town|Fee", "Ann|Kiel|10", "Bo|Ulm|20"]
+MORE = [f"P-{n}|Cy|Ulm|5" for n in range(3, 21)]
+TWENTY = " ".join(f"P-{n}" for n in range(1, 21))
+UNSURE = "a row may be a record, or a total, a heading or a note"
+
+
+def first_cells(form, lines):
+    """The first cell of each record of a table in some format, and the gaps once they are read."""
+    rows = [line.split("|") for line in lines]
+    tree = tree_of(WRITERS[form]([row + [""] * (len(rows[0]) - len(row)) for row in rows]), form)
+    found = tables.rows(tree, tree.root, ["holder"])
+    for row in found:
+        tree.origin(row)
+    return [line_of(elements(row)[0]) for row in found], tree.gaps
+
+
+@pytest.mark.parametrize("form", WRITERS)
+@pytest.mark.parametrize(
+    ("lines", "kept"),
+    [
+        ([*BY_ID, "Grand Total|||30", "Prepared by:|J. Clerk", "* provisional"], "P-1 P-2"),
+        ([*BY_ID, "Total for North: 2", "P-3|Cy|Ulm|5", "Permits listed:|3"], "P-1 P-2 P-3"),
+        ([*BY_ID, "Count:|2"], "P-1 P-2"),
+        ([*BY_ID, *MORE, "Permits listed|20"], TWENTY),
+        ([*BY_ID, "Run by|JSMITH|Run date|3/4/2026"], "P-1 P-2"),
+        ([*BY_ID, "|||30"], "P-1 P-2"),
+        ([BY_ID[0], "Alder", *BY_ID[1:], "Alder Total|||30", "Ward 3", *MORE], TWENTY),
+        ([BY_NAME[0], "Alder", *BY_NAME[1:], "Alder Total||30", "Cy|Ulm|5", "Grand Total||35"], "Ann Bo Cy"),
+        ([*BY_NAME, "Ulm Total||30", "Count:|2"], "Ann Bo"),
+    ],
+)
+def test_every_format_leaves_out_totals_group_headings_and_footers(form, lines, kept):
+    assert first_cells(form, lines) == (kept.split(), [])
+
+
+@pytest.mark.parametrize("form", WRITERS)
+@pytest.mark.parametrize(
+    ("lines", "is_unsure"),
+    [
+        ([*BY_ID, "P-3|Total Wine||30"], False),
+        ([*BY_ID, "P-3|Total|Ulm|7"], False),
+        ([*BY_ID, "SUM-3|||30.00"], False),
+        ([*BY_ID, "P-3"], False),
+        ([*BY_ID, "Pending|Cy||30"], False),
+        ([*BY_NAME, "Total Wine|Ulm|30"], False),
+        ([*BY_NAME, "Total Wine||7"], False),
+        ([*BY_NAME, "Printed On Demand||7"], False),
+        ([*BY_NAME, "Total Wine||30"], True),
+        ([*BY_NAME, "Total|12|30"], True),
+        ([*BY_NAME, "Alder Total||7"], True),
+        ([*BY_NAME, "Held for:|Ulm"], True),
+        ([*BY_ID, "Average|||15"], True),
+    ],
+)
+def test_every_format_keeps_what_may_be_a_record_and_names_a_doubt(form, lines, is_unsure):
+    found, gaps = first_cells(form, lines)
+    assert found == [line.partition("|")[0] for line in lines[1:]]
+    assert [gap.partition(": ")[2] for gap in gaps] == [UNSURE] * is_unsure
+
+
+@pytest.mark.parametrize(
+    ("form", "place"), [("html", "table row 2"), ("xlsx", "sheet Permits, row 2 and 1 more")]
+)
+def test_a_row_that_may_be_a_group_heading_is_a_doubt_only_if_it_is_read(form, place):
+    lines = [BY_NAME[0], "Alder", BY_NAME[1], "Birch", BY_NAME[2]]
+    assert first_cells(form, lines)[1][0] == f"{place}: {UNSURE}"
+    tree = tree_of(WRITERS[form]([line.split("|") for line in lines]))
+    for row in tables.rows(tree, tree.root, ["holder"])[1::2]:
+        tree.origin(row)
+    assert tree.gaps == []
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        ["Agency:|Alder|Status:|Active", "From:|1/1/2026|To:|2/1/2026", ""],
+        ["Agency:|Alder|Status:|Active"],
+        ["Agency:||Status:|Active"],
+        ["Agency: Alder||Status: Active"],
+        ["A1:|a|B1:|b|C1:|c|D1:|d|E1:|e"],
+    ],
+)
+@pytest.mark.parametrize("form", ["xlsx", "csv"])
+def test_the_parameters_of_a_report_are_not_its_headings(parameters, form):
+    content = WRITERS[form]([line.split("|") for line in (*parameters, *BY_ID)])
+    assert [line_of(cell) for cell in tree_of(content, form).root.xpath("row/holder")] == ["Ann", "Bo"]
+
+
+def test_parameters_without_colons_and_headings_with_them_are_told_apart():
+    content = workbook(["Agency", "Alder", "Status", "Active"], [], *(line.split("|") for line in BY_ID))
+    assert pick(rows_of(content), "Holder") == ["Ann", "Bo"]
+    assert rows_of(workbook(["No:", "Name"], [1, "Ann"])) == [{"No:": "1", "Name": "Ann"}]
+    assert rows_of(workbook(["Name:", "Town:"], ["Ann", "Ulm"])) == [{"Name:": "Ann", "Town:": "Ulm"}]
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("mmm yyyy", "1981-03"),
+        ("mmm-yy", "1981-03"),
+        ('[$-de-DE]mmmm "des Jahres" yyyy;@', "1981-03"),
+        ("YYYY", "1981"),
+        ("d mmm yy", "1981-03-01"),
+    ],
+)
+def test_a_date_is_as_exact_as_it_is_shown(code, text):
+    def show(book):
+        book.active["B2"].number_format = code
+
+    assert pick(rows_of(workbook(["No", "Born"], [1, date(1981, 3, 1)], change=show)), "Born") == [text]
+
+
+def open_document(*rows):
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest/>",
+        "content.xml": f'<document><table:table table:name="A">{table}</table:table></document>',
+    }
+    return zipped(members)
+
+
+def test_an_open_document_date_is_as_exact_as_it_is_shown():
+    cell = '<table:table-cell office:value-type="{}" {}><text:p>{}</text:p></table:table-cell>'
+    shown = {"Mar 1981": "1981-03", "03/81": "1981-03", "1981": "1981", "1 Mar 81": "1981-03-01"}
+    dates = [cell.format("date", 'office:date-value="1981-03-01"', text) for text in shown]
+    assert pick(rows_of(open_document(cell.format("string", "", "Born"), *dates)), "Born") == [
+        *shown.values()
+    ]
+
+
 def test_a_merged_cell_counts_in_each_of_its_rows():
     content = workbook(["No", "Name"], ["North"], [1, "Ann"], [2], merged="A2:B2 B3:B4")
     assert rows_of(content) == [{"No": "1", "Name": "Ann"}, {"No": "2", "Name": "Ann"}]
@@ -204,13 +360,7 @@ def test_an_open_document_sheet_has_its_merges():
         )
 
     rows = [cell("No") + cell("Name"), cell(1) + cell("Ann", 'table:number-rows-spanned="2"'), cell(2)]
-    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
-    members = {
-        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
-        "META-INF/manifest.xml": "<manifest/>",
-        "content.xml": f'<document><table:table table:name="A">{table}</table:table></document>',
-    }
-    assert [row["Name"] for row in rows_of(zipped(members))] == ["Ann", "Ann"]
+    assert [row["Name"] for row in rows_of(open_document(*rows))] == ["Ann", "Ann"]
 
 
 def test_a_file_past_a_limit_is_refused(monkeypatch):
@@ -295,6 +445,51 @@ def test_text_that_is_set_close_to_a_table_is_no_row(before, after, repeats):
     assert [list(row.values()) for row in rows_of(printed(*pages))] == rows
 
 
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [["*No|*Charge|*Bond", "1|THEFT|5.00", "2|DUI|1.00", "|TRESPASS", "3|FRAUD|2.00"]],
+        [["*No|*Name|*Charge", "1|Ann|THEFT", "2|Bo|DUI", "||TRESPASS", "3|Cy|FRAUD"]],
+        [["*No|*Charge|*Bond", "1|THEFT|5.00", "2|DUI|1.00"], ["|TRESPASS", "3|FRAUD|2.00"]],
+    ],
+)
+def test_a_word_that_would_have_fitted_on_the_line_above_is_no_wrap(pages):
+    rows_of(printed(*pages), [f"page {len(pages)}: a line may be a row of its own, or part of another"])
+
+
+def test_a_word_that_would_not_have_fitted_is_a_wrap():
+    lines = ["*No|*Charge|*Bond", "1|THEFT|5.00", "2|DRIVING WHILE|1.00", "|SUSPENDED", "3|FRAUD|2.00"]
+    assert pick(rows_of(printed(lines)), "Charge") == ["THEFT", "DRIVING WHILE SUSPENDED", "FRAUD"]
+
+
+FIXED = [
+    ["26-0001", "ROE, ANN", "THEFT", "50.00"],
+    ["26-0002", "VANDERHOOVEN, MAXIMI", "DRIVING SUSPENDED", "1500.00"],
+    ["26-0003", "POE, AL", "DRIVING SUSPENDED", "1500.00"],
+    ["26-0004", "VANDERHOOVEN, MAXIMA", "DRIVING SUSPENDED", "2500.00"],
+    ["26-0005", "DOE, JO", "FRAUD", "50.00"],
+]
+
+
+@pytest.mark.parametrize("first_page", [3, 5])
+@pytest.mark.parametrize(
+    ("first", "rule"), [("ID", []), ("BOOKING", [f"{'-' * 7} {'-' * 20} {'-' * 17} {'-' * 7}"])]
+)
+def test_a_fixed_width_row_that_fills_its_columns_is_cut_at_their_edges(first, rule, first_page):
+    head, *rows = (
+        "{:7} {:20} {:17} {:>7}".format(*row) for row in ([first, "NAME", "CHARGE", "BOND"], *FIXED)
+    )
+    content = typed([head, *rule, *rows[:first_page]], [*rows[first_page:], "", "*** END OF REPORT ***"])
+    assert [list(row.values()) for row in rows_of(content)] == FIXED
+
+
+@pytest.mark.parametrize("page", [1, 2])
+def test_a_line_that_is_left_out_and_starts_like_a_row_is_named(page):
+    rest = ["P-3 Featherstonehaugh-Cholmondeley, Annabelle, of Kiel", "P-4|Di|Ulm|5"]
+    content = printed([*BY_ID, *rest]) if page == 1 else printed(BY_ID, rest)
+    rows_of(content, [f"page {page}: a line outside the table looks like one of its rows"])
+
+
 def test_a_row_of_words_that_starts_a_page_is_kept_and_named():
     content = printed(["No|Name|Town", "1|Ann|Kiel", "2|Bo|Ulm"], ["Pending|Cy|Ulm", "4|Di|Ulm"])
     found = rows_of(content, ["page 2: a row may be a record, or the headings of another table"])
@@ -340,6 +535,25 @@ def test_a_form_is_read_by_its_labels(label, text):
 def test_a_value_that_runs_into_the_next_label_is_not_guessed():
     with pytest.raises(ContentError, match="on page 1, nothing shows where the value of 'Owner' ends"):
         drafts_of(printed(FORM), "{kind: {label: Owner}}")
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        (["*Id:|1", "*Kind:", "This report is not proof of guilt."], None),
+        (["*Id:|1", "*Kind:", "Printed 03/04/2026"], None),
+        (["*Id:", "1", "*Kind:", "Page 1 of 1"], None),
+        (["*Id:", "1", "*Kind:", "Roof"], "Roof"),
+    ],
+)
+def test_a_blank_label_takes_no_footer(lines, text):
+    (draft,) = drafts_of(printed(lines), "{kind: {label: Kind}}")
+    assert texts(draft).get("kind") == text
+
+
+def test_a_text_under_a_label_is_not_guessed_where_other_values_stand_beside_theirs():
+    with pytest.raises(ContentError, match="on page 1, nothing shows whether 'Kind' is blank"):
+        drafts_of(printed(["*Id:|1", "*Kind:", "Town of Alder"]), "{kind: {label: Kind}}")
 
 
 def test_a_text_is_traced_to_its_page():

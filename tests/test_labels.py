@@ -240,6 +240,46 @@ def test_a_value_that_the_layout_makes_clear_is_read(html, value):
     assert read(html, "Note") == value
 
 
+@pytest.mark.parametrize(
+    ("html", "value", "is_unsure"),
+    [
+        ("<p>Id: 1<br>Home:<br>Booking # 2026-1<br>Sex: F</p>", "", False),
+        ("<p><b>Home:</b></p><p>Bond Amount $500</p>", "", False),
+        ("<div><b>Home:</b></div><div class=footer>Alder County</div>", "", False),
+        ("<p>Id:<br>1<br>Home:<br>Page generated 1/9/2026</p>", "", False),
+        ("<p>Id: 1<br>Home:<br>Oxby<br>Sex: F</p>", "", True),
+        ("<p><b>Id:</b> 1<br><b>Home:</b><br><a href=/>Back to list</a></p>", "", True),
+        ("<p><b>Id:</b> 1</p><p><b>Home:</b></p><p>Oxby</p>", "", True),
+        ("<p><b>Home:</b></p><p>No warrants are on file for this person.</p>", "", True),
+        ("<p>Id:<br>1<br>Home:<br>Unit #3<br>Sex:<br>F</p>", "Unit #3", False),
+        ("<p><b>Id:</b> 1</p><p><b>Home:</b><br>Oxby</p>", "Oxby", False),
+    ],
+)
+def test_the_line_under_a_label_is_its_value_only_if_other_labels_have_theirs_so(html, value, is_unsure):
+    tree = Tree("", Page(html))
+    gap = "nothing shows whether 'Home' is blank or has its value under it"
+    assert (read(tree, "Home"), tree.gaps) == (value, [gap] * is_unsure)
+
+
+@pytest.mark.parametrize(
+    ("html", "value"),
+    [
+        (
+            "<input id=a value=Roe><label for=a>Last</label><input id=b value=Ann><label for=b>First</label>",
+            "Roe",
+        ),
+        ("<input id=a><label for=a>Last</label><input id=b value=Ann><label for=b>First</label>", ""),
+        ("<div><input id=a value=Roe><label for=a><b>Last:</b></label></div>", "Roe"),
+        ("<table><tr><td><input id=a value=Roe><td><label for=a>Last</label><td>Ann</table>", "Roe"),
+        ("<label>Last</label><input id=b value=Ann><label for=b>First</label>", ""),
+        ("<label for=gone>Last</label> <span>Roe</span>", "Roe"),
+        ("<label for=a>First</label><input id=a value=Ann><label for=a>Last</label><input value=Roe>", "Roe"),
+    ],
+)
+def test_a_label_that_names_its_field_reads_that_field(html, value):
+    assert read(html, "Last") == value
+
+
 def test_a_text_file_is_read_line_by_line():
     tree = Tree("", Page(""))
     tree.root = data.embed(tree, "Roster\r\nName: Ob Lum   Sex: F\r\nHome:\r\nAge: 30\r\n\r\nEnd", "text", "")

@@ -37,6 +37,7 @@ def names(rows):
         "<tr><td>Total outstanding:<td><td>$7",
         "<tr><td>Total: $7<td><td>",
         "<tr><td>Total records: 2",
+        "<tr><td>Prepared by:<td>J. Clerk<td>",
         "<tr><td>Summe<td><td>1.005,00 €",
         "<tr><td>Total général<td><td>1\xa0005,00 €",
         "<tr><td>Итого:<td><td>7",
@@ -90,6 +91,11 @@ def test_a_record_is_kept_wherever_it_stands(row, name):
     [
         ("<tr><th>Name<tr><td>Ash<tr><td>Total", ["Ash", "Total"]),
         ("<tr><th>Name<tr><td>Ash<tr><td>Total: 1", ["Ash"]),
+        ("<tr><th>Name<tr><td>Ash<tr><td>Elm<tr><td>Count: 2", ["Ash", "Elm"]),
+        (
+            "<tr><th>Name<th>Value<tr><td>Age:<td>30<tr><td>Updated:<td>May<tr><td>Pod:<td>2",
+            ["Age:", "Updated:", "Pod:"],
+        ),
         ("<tr><td><b>Name</b><tr><td><b>Ash</b><tr><td><b>Total</b>", ["Ash", "Total"]),
         ("<tr><th>Name<tr><td>No charges on file", []),
         ("<tr><th>Name<th>Bond<tr><td>Total<td>$0.00", []),

@@ -8,13 +8,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gleanery.inputs.totals import Verdict, count_parameters, judge_rows
+
 _DELIMITERS = ",;\t|"
 _SAMPLE = 30  # rows
-_TOTAL = re.compile(
-    r"(?i)((grand |sub-? ?|page )?tota(ls?|le|al)|(zwischen|gesamt)?summe|(ins)?gesamt)"
-    r"( records| rows)?[\W\d]*"
-)
-_COUNT = re.compile(r"(?i)(grand |sub-? ?)?totals?\b.{0,60}")
 _DIGIT = re.compile(r"\d")
 
 
@@ -24,7 +21,14 @@ class Table(NamedTuple):
 
 
 def read_table(text: str) -> Table:
-    """Without titles, blank rows, repeated headings and rows of totals. Raises csv.Error."""
+    """Return the headings of a CSV text, and the rows that are or may be records. Raises csv.Error."""
+    headings, rows = read_rows(text)
+    judged = zip(rows, judge_rows(headings, rows), strict=True)
+    return Table(headings, [row for row, verdict in judged if verdict is not Verdict.NO_RECORD])
+
+
+def read_rows(text: str) -> Table:
+    """Return the headings of a CSV text, and all other filled rows under them. Raises csv.Error."""
     csv.field_size_limit(sys.maxsize)
     if told := re.match(r"(?i)\"?sep=(.)\"?\r?\n", text):  # Excel's own first line
         text, delimiter = text[told.end() :], told[1]
@@ -33,14 +37,20 @@ def read_table(text: str) -> Table:
     rows = list(_rows(text, delimiter, strict=True))
     first = first_wide_row(rows)
     headings = rows[first] if rows else []
-    rows = [row for row in rows[first + 1 :] if row != headings]
-    totals = find_totals(rows)
-    return Table(headings, [row for place, row in enumerate(rows) if place not in totals])
+    return Table(headings, [row for row in rows[first + 1 :] if row != headings])
 
 
-def first_wide_row(rows: Sequence[Sequence[object]]) -> int:
-    """Return the index of the first row that fills over half as many cells as the fullest near the top."""
-    widths = [sum(map(bool, row)) for row in rows[:_SAMPLE]]
+def first_wide_row(rows: Sequence[Sequence[str]]) -> int:
+    """Return the index of the first row that fills over half as many cells as the fullest near the top.
+
+    A report's parameters are passed over, however wide they are.
+    """
+    rows = rows[:_SAMPLE]
+    labels = list(map(count_parameters, rows))
+    others = [row for row, count in zip(rows, labels, strict=True) if not count and sum(map(bool, row)) > 1]
+    # Headings like "No: | Name" have one label too, but what follows them is data.
+    least = 2 if not others or any(map(has_digit, others[0])) else 1
+    widths = [sum(map(bool, row)) * (count < least) for row, count in zip(rows, labels, strict=True)]
     return next((place for place, width in enumerate(widths) if width > max(widths) / 2), 0)
 
 
@@ -54,48 +64,6 @@ def by_heading(headings: Sequence[str], cells: Sequence[str]) -> dict[str, list[
 
 def has_digit(text: str) -> bool:
     return _DIGIT.search(text) is not None
-
-
-def names_total(text: str) -> bool:
-    """Return whether a text starts as the label of a total does."""
-    return bool(_TOTAL.fullmatch(text) or _COUNT.fullmatch(text))
-
-
-def find_totals(rows: Sequence[Sequence[str]]) -> set[int]:
-    """Return the indexes of the rows of totals, and of the notes under a last such row.
-
-    A firm may be called Total. But then its row has other words, or all that the other rows have,
-    and it does not stand in a column of numbers or ids.
-    """
-    labels = {place: column for place, row in enumerate(rows) if (column := _total_label(row)) is not None}
-    if not labels:
-        return set()
-    end = max(labels) + 1
-    notes = range(end, len(rows)) if all(sum(map(bool, row)) == 1 for row in rows[end:]) else range(0)
-    others = [row for place, row in enumerate(rows) if place not in labels and place not in notes]
-    if not others:
-        return set()
-    columns = list(zip(*others, strict=False))
-    always_filled = [column for column, cells in enumerate(columns) if all(cells)]
-    numbered = {column for column in always_filled if all(map(has_digit, columns[column]))}
-    totals = {
-        place
-        for place, column in labels.items()
-        if column in numbered
-        or (
-            _TOTAL.fullmatch(rows[place][column])
-            and not all(any(rows[place][other : other + 1]) for other in always_filled)
-        )
-    }
-    return totals | set(notes) if end - 1 in totals and len(always_filled) > 1 else totals
-
-
-def _total_label(row: Sequence[str]) -> int | None:
-    """Return the column in which a row says "Total", if it has no other words."""
-    column = next((column for column, cell in enumerate(row) if cell), None)
-    if column is None or not names_total(row[column]):
-        return None
-    return None if any(map(str.isalpha, "".join(row[column + 1 :]))) else column
 
 
 def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:

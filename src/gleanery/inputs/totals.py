@@ -1,14 +1,16 @@
-"""Tell a table's rows of totals from its records, whatever the format of the table.
+"""Tell a table's records from its totals, group headings and footers, whatever the format of the table.
 
 A firm may be called Total, so the word alone is never enough. The less certain a row's caption is,
 the more the rest of the row must agree: it has no other words, its figures add up, or it is emphasised.
+A row that could be either is kept, and the caller reports it.
 """
 
 import enum
 import re
-from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from decimal import Decimal
+
+UNSURE_RECORD = "a row may be a record, or a total, a heading or a note"
 
 _TOTAL = (
     "totals?|totale?s|total[ei]|totaal|totalt|totais|sum|summe|summa|suma|somme|soma|gesamt|insgesamt|i alt"
@@ -23,14 +25,34 @@ _BARE = re.compile(_TOTAL)
 _WITH_WORDS = re.compile(rf"(?:{_TOTAL}|{_ONLY_A_TOTAL.pattern}) (.+)|(.+) (?:(?:sub ?)?totals?)")
 _COUNTED = frozenset(
     """all amount bail balance bond booking charge cost count due entries fee fine for found in inmate item no
-    number of owed paid record result row the""".split()
+    number of outstanding owed paid record result row the""".split()
 )
+_HAS_TOTAL = re.compile(f"tota|{_TOTAL}|{_ONLY_A_TOTAL.pattern}")
+_FOOTER = re.compile(
+    r"(?i)\W*(?:(?:page|report|data|last) )?(?:prepared|printed|generated|compiled|exported|run|updated)"
+    r"(?: (?:by|on|at|date|time)$|(?: (?:by|on|at|date|time))?(?::| \d+[/.-]\d| \w+ \d+,? \d{4}))"
+    r"|\W*(?:(?:source|disclaimer):|page \d+(?: of \d+)?\W*$|end of (?:report|list)\W*$)"
+    r"|©|copyright (?:©|\(c\)|\d{4})|.{0,200}\b(?:presumed innocent|all rights reserved)"
+    r"|this (?:report|page|site|list|roster|register|information) .{0,80}\b(?:not|only|subject to)\b"
+)
+_LABEL = re.compile(r"([^:：]{2,60})[:：] ?(.*)")
 _WORD = re.compile(r"[^\W\d_]+")
 _LETTERS = re.compile(r"[^\d\s:：=()\[\].,*#$€£¥₹/-]+")  # unlike \w, this takes the vowel signs of Hindi
 _NUMBER = re.compile(r"(\d{1,3}(?:[ ,.']\d{2,3})*?|\d{1,20})(?:[.,](\d{1,2}))?")
 _FIGURE = re.compile(rf"(?:[A-Z]{{1,3}} ?)?[^\w]{{0,3}}{_NUMBER.pattern}(?: ?[^\W\d]{{1,12}})?[^\w]{{0,3}}")
 _MONEY = re.compile(r"[$€£¥₹]|\d[.,]\d\d$")
+_DASHES = "-–—"  # which some tables print in a blank cell
 _LONGEST = 60  # characters of a caption
+_SAMPLE = 30  # rows
+_MANY = 5  # records, from which a column that they all fill is taken to be required
+
+
+class Verdict(enum.Enum):
+    """What a row of a table is taken for."""
+
+    RECORD = enum.auto()
+    UNSURE = enum.auto()
+    NO_RECORD = enum.auto()  # a total, a group's heading or a footer
 
 
 class _Caption(enum.IntEnum):
@@ -42,57 +64,201 @@ class _Caption(enum.IntEnum):
     CERTAIN = 3  # "Total:", "Subtotal"
 
 
-class _Sums:
-    """The sum of each column over the records that have been added."""
+class _Records:
+    """The records above a row, with the sum of each column."""
 
     def __init__(self) -> None:
-        self.count = 0
-        self.filled: Counter[int] = Counter()
-        self._sums: defaultdict[int, Decimal] = defaultdict(Decimal)
-        self._serial: Counter[int] = Counter()
+        self.rows: list[Sequence[str]] = []
+        self.required: set[int] = set()  # the columns that all of them fill
+        self._sums: dict[int, tuple[int, Decimal]] = {}  # how many rows each column's sum covers so far
 
     def add(self, row: Sequence[str]) -> None:
-        self.count += 1
-        for column, text in enumerate(row):
-            self.filled[column] += bool(text)
-            if (figure := _figure(text)) is not None:
-                self._sums[column] += figure
-                self._serial[column] += text == str(self.count)
+        filled = {column for column, text in enumerate(row) if text.strip(_DASHES)}
+        self.required = self.required & filled if self.rows else filled
+        self.rows.append(row)
 
-    def are_in(self, row: Sequence[str]) -> bool:
+    def are_summed_in(self, row: Sequence[str]) -> bool:
         """Return whether the row gives a column's sum or the number of records."""
         return any(
-            _figure(text) in (self._sums.get(column, 0), self.count)
+            figure in (len(self.rows), self._sum(column)) and not self._is_next_number(column, text)
             for column, text in enumerate(row)
-            # In a column that numbers the rows, 3 follows 1 and 2 without being their sum.
-            if not (self._serial[column] == self.count and text == str(self.count + 1))
+            if (figure := _figure(text)) is not None
         )
 
+    def has_words_in(self, column: int) -> bool:
+        texts = [text for row in self.rows[:_SAMPLE] if (text := _cell(row, column))]
+        return bool(texts) and not any(character.isdigit() for text in texts for character in text)
 
-def total_rows(
+    def _sum(self, column: int) -> Decimal:
+        done, total = self._sums.get(column, (0, Decimal()))
+        total += sum(_figure(_cell(row, column)) or 0 for row in self.rows[done:])
+        self._sums[column] = len(self.rows), total
+        return total
+
+    def _is_next_number(self, column: int, text: str) -> bool:
+        """Return whether a column numbers the rows, so that 3 follows 1 and 2 without being their sum."""
+        count = len(self.rows)
+        return text == str(count + 1) and (not count or _cell(self.rows[-1], column) == str(count))
+
+
+class _Judge:
+    """Compares each row of one table with the table's ordinary rows, and with the records above it."""
+
+    def __init__(
+        self, headings: Sequence[str], rows: Sequence[Sequence[str]], emphasised: Collection[int]
+    ) -> None:
+        self._rows, self._emphasised = rows, emphasised
+        self._table, self._group = _Records(), _Records()  # a group is the records since the last subtotal
+        nouns = _COUNTED | {word.removesuffix("s") for word in _WORD.findall(" ".join(headings).casefold())}
+        self._captions = {
+            index: grades
+            for index, row in enumerate(rows)
+            if _HAS_TOTAL.search(" ".join(row).casefold())
+            and any(grades := [_caption(text, nouns) for text in row])
+        }
+        self._lone = {index: "".join(row) for index, row in enumerate(rows) if sum(map(bool, row)) == 1}
+        self._notes = notes = {n: first for n, row in enumerate(rows) if _is_note(first := _first(row))}
+        # In a table of labels and their values, a colon says nothing.
+        self._is_form = sum(not is_footer(text) for text in notes.values()) > max(len(rows) / 2, 1)
+        unusual = {*self._captions, *self._lone, *notes}
+        ordinary = {index: row for index, row in enumerate(rows) if index not in unusual}
+        self._lead = min((row.index(_first(row)) for row in ordinary.values() if any(row)), default=0)
+        leads = {index: text for index, row in ordinary.items() if (text := _cell(row, self._lead))}
+        ids = [text for text in leads.values() if _is_id(text)]
+        has_ids = len(ids) > 1 and len(leads) - len(ids) <= max(len(leads) / 10, 1)
+        self._id_shapes = set(map(shape_of, ids)) if has_ids else set()
+        self._last = max(ordinary, default=-1)
+        self._ordinary = _Records()
+        for index in leads:
+            self._ordinary.add(rows[index])
+        totalled = {_group_of(rows[index]) for index in self._captions if not _has_other_words(rows[index])}
+        self._group_names = totalled.intersection(map(_words, self._lone.values())) - {""}
+
+    def verdicts(self) -> list[Verdict]:
+        verdicts, is_after_total = [], False
+        for index, row in enumerate(self._rows):
+            verdict = self._as_total(index) if index in self._captions else Verdict.RECORD
+            if verdict is Verdict.NO_RECORD:
+                is_after_total = True
+            elif verdict is Verdict.RECORD and index in self._lone:
+                verdict = self._as_heading(index, is_after_total=is_after_total)
+            if verdict is Verdict.RECORD and any(row):
+                verdict = self._as_footer(index)
+            if verdict is Verdict.RECORD:
+                self._table.add(row)
+                self._group.add(row)
+                is_after_total = False
+            elif self._group.rows:
+                self._group = _Records()
+            verdicts.append(verdict)
+        return verdicts
+
+    def _as_total(self, index: int) -> Verdict:
+        """Judge a row that has a caption such as "Total"."""
+        row, grades, count = self._rows[index], self._captions[index], len(self._table.rows)
+        others = {n: text for n, text in enumerate(row) if not grades[n] and _is_filled(text)}
+        is_bare = all(self._is_sum(column, text) for column, text in others.items())
+        figures = [re.sub(r"^\D+", "", text) if grades[n] else text for n, text in enumerate(row)]
+        adds_up, has_gap = self._adds_up(figures), self._has_gap(row)
+        is_emphasised, is_at_end, grade = index in self._emphasised, index > self._last, max(grades)
+        name, above = _group_of(row), self._table.rows[-1] if count else ()
+        # In the column of ids, a total may repeat its group's value or give the count.
+        is_new_id = _cell(row, self._lead) not in (_cell(above, self._lead), str(count))
+        if self._has_id(row) and (is_new_id or not (has_gap or is_emphasised)):
+            is_like_total = is_bare and (is_emphasised or (adds_up and count > 1))
+            return _verdict(False, is_like_total and grade >= _Caption.LIKELY)
+        if self._lacks_id(row) and grades[self._lead]:
+            return _verdict(is_bare or (grade >= _Caption.LIKELY and (adds_up or has_gap)), True)
+        if is_bare and name and (name in self._group_names or (adds_up and name in map(_words, above))):
+            return Verdict.NO_RECORD
+        match grade:
+            case _Caption.CERTAIN:
+                is_first = bool(grades[row.index(_first(row))])
+                return _verdict(is_bare or is_emphasised or (adds_up and is_first), is_first or has_gap)
+            case _Caption.LIKELY if is_bare:
+                is_money = count > 0 and bool(others) and all(map(_MONEY.search, others.values()))
+                return _verdict(is_emphasised or adds_up or is_at_end + has_gap + is_money > 1, has_gap)
+            case _Caption.LIKELY:
+                return _verdict(is_emphasised and adds_up, adds_up and count > 1 and (has_gap or is_at_end))
+            case _:
+                is_suffix = any(_words(text).endswith((" total", " totals")) for text in row)
+                is_like_total = (adds_up and count > 1) or (is_suffix and has_gap)
+                return _verdict(is_bare and adds_up and is_emphasised, is_bare and is_like_total)
+
+    def _as_heading(self, index: int, *, is_after_total: bool) -> Verdict:
+        """Judge a row with one filled cell, which may be a group's heading, a note or a sparse record."""
+        row, text, required = self._rows[index], self._lone[index], self._ordinary.required
+        if not _cell(row, self._lead) or len(required) < 2 or self._has_id(row):
+            return Verdict.RECORD
+        if self._id_shapes:
+            return _verdict(self._lacks_id(row), True)
+        is_under_table = index > self._last and (is_after_total or text.startswith("*"))
+        if is_under_table or is_footer(text) or _words(text) in self._group_names:
+            return Verdict.NO_RECORD
+        # A table that is grouped starts with a heading, and has several.
+        is_grouped = 0 in self._lone and len(self._lone) > 1 and index < self._last
+        is_emphasised = index in self._emphasised
+        is_rare = len(self._ordinary.rows) >= _MANY and len(required) > 2
+        return _verdict(is_grouped and is_emphasised, is_grouped or is_emphasised or is_rare)
+
+    def _as_footer(self, index: int) -> Verdict:
+        """Judge a row with no caption of a total, such as "Prepared by:", "Count: 2" or a bare sum."""
+        row = self._rows[index]
+        first, has_gap, is_at_end = _first(row), self._has_gap(row), index >= self._last
+        if not (has_gap or is_at_end or index in self._notes) or self._has_id(row):
+            return Verdict.RECORD
+        lacks_id, count = self._lacks_id(row), len(self._table.rows)
+        if self._is_form and not (lacks_id or has_gap):
+            return Verdict.RECORD
+        if count_parameters(row) > 1 or (is_footer(first) and (lacks_id or has_gap or is_at_end)):
+            return Verdict.NO_RECORD
+        figures = {n: re.sub(r".*[:：] ?", "", text) for n, text in enumerate(row) if _is_filled(text)}
+        words = [text for text in figures.values() if text and _figure(text) is None]
+        adds_up = count > 0 and self._adds_up([figures.get(n, "") for n in range(len(row))])
+        if index in self._notes:
+            is_short = has_gap or not count
+            is_count = adds_up and not words and (has_gap or is_at_end)
+            return _verdict(is_count or (lacks_id and is_short), lacks_id or has_gap or is_at_end)
+        if not (has_gap and count > 1):
+            return Verdict.RECORD
+        if not words:
+            return _verdict(adds_up and (is_at_end or index in self._emphasised), adds_up)
+        is_count = any(text == str(count) and self._table.has_words_in(n) for n, text in figures.items())
+        is_summary = words == [first] and len(figures) > 1 and (lacks_id or is_count)
+        return _verdict(is_summary and lacks_id and adds_up, is_summary)
+
+    def _adds_up(self, row: Sequence[str]) -> bool:
+        return self._table.are_summed_in(row) or (bool(self._group.rows) and self._group.are_summed_in(row))
+
+    def _is_sum(self, column: int, text: str) -> bool:
+        """Return whether a cell may be a total's figure. In a column of words, only a count can be."""
+        figure, counts = _figure(text), (len(self._table.rows), len(self._group.rows))
+        if figure is None:
+            return False
+        return figure in counts or not text.isdecimal() or not self._table.has_words_in(column)
+
+    def _has_gap(self, row: Sequence[str]) -> bool:
+        return not all(column < len(row) and row[column].strip(_DASHES) for column in self._table.required)
+
+    def _has_id(self, row: Sequence[str]) -> bool:
+        return bool(self._id_shapes) and shape_of(_cell(row, self._lead)) in self._id_shapes
+
+    def _lacks_id(self, row: Sequence[str]) -> bool:
+        """Return whether a row has words in the column in which the records have an id or a date."""
+        text = _cell(row, self._lead)
+        return bool(self._id_shapes and text) and not _is_id(text)
+
+
+def judge_rows(
     headings: Sequence[str], rows: Sequence[Sequence[str]], emphasised: Collection[int] = ()
-) -> set[int]:
-    """Return the indexes of the rows that are totals or subtotals.
+) -> list[Verdict]:
+    """Return for each row whether it is a record.
 
     The cells are stripped texts. `emphasised` has the indexes of rows that stand out, as by bold type.
     """
-    nouns = _COUNTED | {word.removesuffix("s") for word in _WORD.findall(" ".join(headings).casefold())}
-    captions = [[_caption(text, nouns) for text in row] for row in rows]
-    if not emphasised and not any(map(any, captions)):
-        return set()
-    last_plain = max((index for index, row in enumerate(captions) if not any(row)), default=-1)
-    totals: set[int] = set()
-    table, group = _Sums(), _Sums()  # a group is the records since the last subtotal
-    for index, (row, grades) in enumerate(zip(rows, captions, strict=True)):
-        if (any(grades) or index in emphasised) and _is_total(
-            row, grades, table, group, is_emphasised=index in emphasised, is_at_end=index > last_plain
-        ):
-            totals.add(index)
-            group = _Sums()
-        else:
-            table.add(row)
-            group.add(row)
-    return totals
+    if 0 in emphasised and len(emphasised) > max(len(rows) / 2, 1):  # it is how records look here
+        emphasised = ()
+    return _Judge(headings, rows, emphasised).verdicts()
 
 
 def is_total_caption(text: str) -> bool:
@@ -100,41 +266,80 @@ def is_total_caption(text: str) -> bool:
     return _caption(text, _COUNTED) >= _Caption.LIKELY
 
 
-def _is_total(
-    row: Sequence[str],
-    grades: Sequence[_Caption],
-    table: _Sums,
-    group: _Sums,
-    *,
-    is_emphasised: bool,
-    is_at_end: bool,
-) -> bool:
-    others = [text for text, grade in zip(row, grades, strict=True) if not grade and _is_filled(text)]
-    has_only_figures = all(_figure(text) is not None for text in others)
-    figures = [re.sub(r"^\D+", "", text) if grade else text for text, grade in zip(row, grades, strict=True)]
-    adds_up = table.are_in(figures) or (group.count > 0 and group.are_in(figures))
-    has_gap = any(
-        count == table.count and not (column < len(row) and _is_filled(row[column]))
-        for column, count in table.filled.items()
-    )
-    match max(grades, default=_Caption.NONE):
-        case _Caption.CERTAIN:
-            return has_only_figures or is_emphasised or adds_up
-        case _Caption.LIKELY if has_only_figures:
-            is_money = table.count > 0 and bool(others) and all(map(_MONEY.search, others))
-            return is_emphasised or adds_up or (is_at_end and (has_gap or is_money)) or (has_gap and is_money)
-        case _Caption.LIKELY:
-            return is_emphasised and adds_up
-        case _Caption.POSSIBLE:
-            return has_only_figures and adds_up and (is_emphasised or (has_gap and table.count > 1))
-        case _:
-            return has_only_figures and adds_up and has_gap and table.count > 1
+def names_total(text: str) -> bool:
+    """Return whether a text could be a total's caption, as even "Total Wine" could."""
+    return _caption(text, ()) > _Caption.NONE
+
+
+def is_footer(text: str) -> bool:
+    """Return whether a text is about the page itself, like "Printed 3/4/2026" or a disclaimer."""
+    return _FOOTER.match(text) is not None
+
+
+def count_parameters(row: Sequence[str]) -> int:
+    """Return how many labels a row has if it is like "Agency: | Alder | Status: Active", and otherwise 0."""
+    labels, awaits_value = 0, False
+    for text in row:
+        label = _LABEL.fullmatch(text) if text[:1].isalpha() and "://" not in text else None
+        if awaits_value:
+            if label and not label[2]:  # headings may all end in a colon
+                return 0
+            awaits_value = False
+        elif label:
+            labels, awaits_value = labels + 1, not label[2]
+        elif text and labels:
+            return 0
+    return labels if 2 * labels >= sum(map(bool, row)) else 0
+
+
+def shape_of(text: str) -> str:
+    """Return what "P-17" and "Q-2026" have in common."""
+    return re.sub(r"\d([\d,.]*\d)?", "9", re.sub(r"[^\W\d]+", "a", text))
+
+
+def _verdict(is_no_record: bool, is_unsure: bool) -> Verdict:
+    return Verdict.NO_RECORD if is_no_record else Verdict.UNSURE if is_unsure else Verdict.RECORD
+
+
+def _cell(row: Sequence[str], column: int) -> str:
+    return row[column] if column < len(row) else ""
+
+
+def _first(row: Sequence[str]) -> str:
+    return next(filter(None, row), "")
+
+
+def _words(text: str) -> str:
+    return " ".join(_LETTERS.findall(text.casefold()))
+
+
+def _is_id(text: str) -> bool:
+    """Return whether a text is like "P-17" or "3/4/2026 9:30", and unlike "Ward 3" or "Count:2"."""
+    digits = sum(map(str.isdigit, text))
+    is_one_word = " " not in text and ":" not in text
+    return digits > 0 and (is_one_word or digits >= sum(map(str.isalpha, text)) + 2)
+
+
+def _is_note(text: str) -> bool:
+    """Return whether a row's first cell is a footer, or a label with at most a figure after its colon."""
+    label = _LABEL.fullmatch(text) if text[:1].isalpha() else None
+    return is_footer(text) or bool(label and (not label[2] or _figure(label[2]) is not None))
+
+
+def _has_other_words(row: Sequence[str]) -> bool:
+    return any(_is_filled(text) and _figure(text) is None and not names_total(text) for text in row)
+
+
+def _group_of(row: Sequence[str]) -> str:
+    """Return "north" for a row with the caption "North Total" or "Total for North"."""
+    found = next(filter(None, (_WITH_WORDS.fullmatch(_words(text[:_LONGEST])) for text in row)), None)
+    return (found[1] or found[2]).removeprefix("for ") if found else ""
 
 
 def _caption(text: str, nouns: Collection[str]) -> _Caption:
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or re.fullmatch(r"[\w./-]*\d[\w./-]*", text):  # "SUM-17" is an id
         return _Caption.NONE
-    words = " ".join(_LETTERS.findall(text.casefold()))
+    words = _words(text)
     if _ONLY_A_TOTAL.fullmatch(words):
         return _Caption.CERTAIN
     if _BARE.fullmatch(words):

@@ -7,12 +7,14 @@ import statistics
 
 import webencodings
 
-from gleanery.inputs.table import by_heading, read_table
+from gleanery.inputs.table import by_heading, read_rows
+from gleanery.inputs.totals import Verdict, judge_rows
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.request import Request
 from gleanery.page import files, postback
 from gleanery.page.document import Element, Page, looks_like_html
+from gleanery.page.tablerows import doubt_row
 from gleanery.page.tree import TOO_DEEP, Number, Tree, pack
 
 FORMATS = (
@@ -68,7 +70,7 @@ def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: st
         if form == "json":  # numbers stay as they are written, so that a long id keeps its digits
             return tree.data(json.loads(content, parse_int=str, parse_float=Number, strict=False), capture)
         if form == "csv":
-            return tree.data({"row": _rows(content)}, capture)
+            return _embed_csv(tree, content, capture)
     except RecursionError:
         raise ContentError(TOO_DEEP) from None
     except (ValueError, csv.Error) as error:
@@ -84,13 +86,19 @@ def _mismatch(given: str, actual: str, content: bytes) -> str:
     )
 
 
-def _rows(text: str) -> list[dict[str, list[str]]]:
-    headings, rows = read_table(text)
+def _embed_csv(tree: Tree, text: str, capture: str) -> Element:
+    headings, rows = read_rows(text)
     width = statistics.mode([len(headings), *map(len, rows)])  # some sites leave the last columns unnamed
-    for number, row in enumerate(rows, 1):
+    root = tree.new_root(capture)
+    for number, (row, verdict) in enumerate(zip(rows, judge_rows(headings, rows), strict=True), 1):
+        if verdict is Verdict.NO_RECORD:
+            continue
         if any(row[max(width, len(headings)) :]):  # an unquoted comma has shifted its values
             raise csv.Error(f"row {number} has more cells than there are headings")
-    return [by_heading(headings, row) for row in rows]
+        element = tree.grow(root, "row", by_heading(headings, row))
+        if verdict is Verdict.UNSURE:
+            doubt_row(tree, element, f"row {number}")
+    return root
 
 
 def _guess(capture: Capture, start: str, otherwise: str = "html") -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gleanery.inputs.table import by_heading
+from gleanery.inputs.totals import UNSURE_RECORD
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Element, Page
@@ -98,6 +99,8 @@ def _add_rows(tree: Tree, root: Element, table: FileTable, attribute: str) -> No
     for row in table.rows:
         elements.append(element := tree.grow(root, "row", by_heading(headings, row.cells)))
         element.attrs[PLACE], element.attrs[attribute] = storable(row.place), storable(row.part)
+    if table.doubts.keys() == {UNSURE_RECORD}:  # a definition that skips those rows has settled it
+        elements = [element for element, row in zip(elements, table.rows, strict=True) if row.is_unsure]
     if table.doubts:
         tree.doubt(elements, table.gaps())
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gleanery.inputs.table import find_totals
+from gleanery.inputs.totals import UNSURE_RECORD, Verdict, judge_rows
 
 UNSURE_HEADINGS = "a row may be a record, or the headings of another table"
 
@@ -14,6 +14,8 @@ class Row(NamedTuple):
     cells: list[str]
     part: str  # the sheet's name, or the page's number
     place: str
+    is_bold: bool = False
+    is_unsure: bool = False  # it may be no record
 
 
 @dataclass(slots=True)
@@ -35,9 +37,17 @@ class FileTable:
             for reason, places in self.doubts.items()
         ]
 
-    def drop_totals(self) -> None:
-        totals = find_totals([row.cells for row in self.rows])
-        self.rows = [row for index, row in enumerate(self.rows) if index not in totals]
+    def keep_records(self) -> None:
+        """Leave out totals, group headings and footers, and note the rows that may be such."""
+        headings, rows = [" ".join(heading) for heading in self.headings], self.rows
+        bold = {index for index, row in enumerate(rows) if row.is_bold}
+        self.rows = []
+        for row, verdict in zip(rows, judge_rows(headings, [row.cells for row in rows], bold), strict=True):
+            if verdict is Verdict.UNSURE:
+                self.doubt(row.place, UNSURE_RECORD)
+                self.rows.append(row._replace(is_unsure=True))
+            elif verdict is Verdict.RECORD:
+                self.rows.append(row)
 
 
 def page_range(first: int, last: int) -> str:

@@ -2,11 +2,12 @@
 
 A label is looked up by its words, and widened to the largest element that holds nothing else. Its value
 is then in one of three places: below it in a row of headings, at the same height in the stack next to its
-own stack of labels, or after it. `pairs` tells values from other labels.
+own stack of labels, or after it. `pairs` tells values from other labels. A label that names its field with
+`for` needs none of this.
 """
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from turbohtml import Text
@@ -18,7 +19,7 @@ from gleanery.page.document import Element, Node
 from gleanery.page.footers import is_empty_note
 from gleanery.page.grid import Grid
 from gleanery.page.layout import Part
-from gleanery.page.pairs import Series
+from gleanery.page.pairs import Below, Series
 from gleanery.page.tables import wording
 from gleanery.page.tree import KEY, Match, Tree, is_data
 
@@ -86,6 +87,17 @@ def _short_texts(context: Node) -> Iterator[tuple[Node, str]]:
                         yield node, text
 
 
+def _targets(tree: Tree, context: Node) -> dict[str, Element]:
+    """Return the elements that labels name with `for`, by id. An id that is used twice proves nothing."""
+    if ("targets", context) not in tree.memo:
+        named = Counter(label.attr("for") for label in context.select("label[for]"))
+        found = [one for one in context.select("[id]") if named[one.attr("id")] == 1] if named else []
+        ids = Counter(one.attr("id") for one in found)
+        tree.memo["targets", context] = {one.attr("id"): one for one in found if ids[one.attr("id")] == 1}
+    targets: dict[str, Element] = tree.memo["targets", context]
+    return targets
+
+
 def _rank(label: Part) -> int:
     if label.has_colon:
         return 3
@@ -111,6 +123,8 @@ class _Reader:
         """Return a label's values, or None if the text proves to be no label, but a value or a title."""
         if is_data(label.node):  # a pair such as {"Field": "Age", "Value": 30}
             return [part.node for part in itertools.islice(layout.after(self.tree, label), 1)]
+        if (target := self._target(label)) is not None:
+            return [target.value()]
         if label.tag == "dt":
             following = layout.after(self.tree, label)
             if descriptions := list(itertools.takewhile(lambda part: part.tag == "dd", following)):
@@ -122,6 +136,17 @@ class _Reader:
         if (values := self._stack(label.container).get(label)) is not None:
             return values
         return None if self._is_itself_a_value(label) else self._after(label)
+
+    def _target(self, label: Part) -> Part | None:
+        """Return the visible field that a label names with `for`."""
+        around = label.node if label.tag else label.container
+        if not isinstance(around, Element) or not (targets := _targets(self.tree, self.context)):
+            return None
+        own = around.closest("label[for]") or (around.select_one("label[for]") if label.tag else None)
+        target = targets.get(own.attr("for") or "") if own is not None else None
+        if target is None or target in around.ancestors:
+            return None
+        return next(iter(layout.parts_from(self.tree, target)), None)
 
     def _widened(self, part: Part) -> Part:
         """Return the largest part around this one that shows nothing else, and has no place for its value."""
@@ -274,6 +299,10 @@ class _Reader:
                 break
             if has_empty_place and not value and (part.is_box or part.line > label.line):
                 break
+            if part.control is not None and part.control.attr("id") in _targets(self.tree, self.context):
+                break  # it is another label's field
+            if not value and self._is_stray(part, label):
+                break
             if not pairs.is_value(self.tree, part, label):
                 break
             if part.is_box:
@@ -286,6 +315,16 @@ class _Reader:
             else:
                 value.append(part)
         return [layout.joined(value)] if value else []
+
+    def _is_stray(self, part: Part, label: Part) -> bool:
+        """Return whether a text under a label cannot be taken for its value, and report one that may be."""
+        if not part.text or not pairs.is_below(part, label) or pairs.is_label(self.tree, part, label):
+            return False
+        verdict = pairs.judge_below(self.tree, part, label)
+        gap = f"nothing shows whether {label.text.rstrip(' :：')!r} is blank or has its value under it"
+        if verdict is Below.UNCLEAR and gap not in self.tree.gaps:
+            self.tree.gaps.append(gap)
+        return verdict is not Below.VALUE
 
     def _is_last(self, part: Part, label: Part) -> bool:
         """Return whether nothing that could be the label's value follows a part."""

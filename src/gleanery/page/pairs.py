@@ -1,14 +1,27 @@
 """Decide whether a part of a page is a value or another label, by comparing it with a known label."""
 
 import enum
+import itertools
 import re
 from collections.abc import Sequence
 
-from gleanery.page.appearance import Mark, is_field_name, reads_as_data, reads_as_field
-from gleanery.page.layout import Part, neighbour, parts_from, parts_of
-from gleanery.page.tree import Tree
+from gleanery.inputs.totals import is_footer
+from gleanery.page.appearance import (
+    LONGEST_LABEL,
+    Mark,
+    is_field_name,
+    reads_as_data,
+    reads_as_field,
+    wording,
+)
+from gleanery.page.document import Element
+from gleanery.page.layout import Part, after, neighbour, parts_from, parts_of
+from gleanery.page.tree import Tree, text_of
 
 _NEARBY = (-1, 1, -2, 2, -3, 3)  # the rows that are compared, few so that time stays linear
+_REACH = 20  # parts on either side of a label, among which other labels are looked for
+_FOOTER_NAME = re.compile(r"(?i)footer|disclaimer|copyright")
+_NUMBERED = re.compile(r"(\D+?) ?(?:#|No\.|[$€£]) ?\d\S*")  # a pair with no colon, like "Booking # 2026-1"
 
 
 class Series(enum.Enum):
@@ -17,6 +30,71 @@ class Series(enum.Enum):
     LABELS = enum.auto()  # its values are in the next row or stack
     PAIRS = enum.auto()  # each label is followed by its own value
     UNCLEAR = enum.auto()
+
+
+class Below(enum.Enum):
+    """What the text under a label is, when nothing stands beside the label."""
+
+    VALUE = enum.auto()
+    OTHER = enum.auto()
+    UNCLEAR = enum.auto()
+
+
+def is_below(part: Part, label: Part) -> bool:
+    """Return whether a part that follows a label starts a new line."""
+    return part.tag not in ("td", "th") and (part.line > label.line or part.is_box or label.is_box)
+
+
+def judge_below(tree: Tree, part: Part, label: Part) -> Below:
+    """Return whether the text under a label is its value, as it is if the other labels have theirs below."""
+    node = part.node
+    names = f"{node.tag} {node.attr('class')} {node.attr('id')}" if isinstance(node, Element) else ""
+    if part.control or part.look.is_value:
+        return Below.VALUE
+    if _FOOTER_NAME.search(names) or is_footer(part.text):
+        return Below.OTHER
+    if Mark.HEADING in label.marks or part.tag in ("ul", "ol", "table", "dl"):
+        return Below.VALUE
+    nearby = parts_of(tree, label.container)[max(label.index - _REACH, 0) : label.index + _REACH]
+    others = [other for other in nearby if other is not label and _is_peer(other, label)]
+    places = [_has_value_below(tree, other) for other in others]
+    if True in places and places.count(True) >= places.count(False):
+        return Below.VALUE
+    is_boxed = not (isinstance(label.container, Element) and label.container.tag == "body")
+    if False not in places and is_boxed:  # a box of their own ties the two together
+        return Below.VALUE
+    if (numbered := _NUMBERED.fullmatch(part.text[:LONGEST_LABEL])) and is_field_name(numbered[1]):
+        return Below.OTHER
+    if False not in places:
+        is_sentence = part.text.endswith(".") and len(part.text.split()) > 4
+        return Below.UNCLEAR if is_sentence else Below.VALUE
+    # Several lines between this label and the next are a list, or an address.
+    end = next((other for other in others if other.index > label.index), None)
+    is_list = end is not None and not part.is_box and end.line > part.line + 1 == _next_line(tree, part)
+    return Below.VALUE if is_list else Below.UNCLEAR
+
+
+def _is_peer(part: Part, label: Part) -> bool:
+    """Return whether a part is or begins with another label, with or without this one's marks."""
+    return (part.has_colon and label.has_colon) or _is_marked_like(part, label)
+
+
+def _has_value_below(tree: Tree, label: Part) -> bool | None:
+    """Return whether a label has its value below it and not beside it, or None if it has none."""
+    if label.is_pair:
+        first_line, _, rest = text_of(label.node).strip().partition("\n")
+        return bool(rest) and wording(first_line) == wording(label.look.opening)
+    following = (part for part in itertools.islice(after(tree, label), _REACH) if not part.is_decoration)
+    value = next(following, None)
+    if value is None or value.is_blank or is_label(tree, value, label):
+        return None
+    return is_below(value, label)
+
+
+def _next_line(tree: Tree, part: Part) -> int | None:
+    """Return the next line after a part's own that has anything on it."""
+    lines = (other.line for other in itertools.islice(after(tree, part), _REACH))
+    return next((line for line in lines if line > part.line), None)
 
 
 def is_value(tree: Tree, part: Part, label: Part) -> bool:

@@ -4,17 +4,17 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from gleanery.inputs.totals import is_total_caption, total_rows
+from gleanery.inputs.totals import UNSURE_RECORD, Verdict, is_total_caption, judge_rows
 from gleanery.page.appearance import look_of, reads_as_data, reads_as_field, signs_of
 from gleanery.page.document import Element
 from gleanery.page.footers import is_empty_note, is_pager
 from gleanery.page.grid import MAX_COLUMNS, Grid, cells_of, span
-from gleanery.page.tree import is_blank
+from gleanery.page.tree import PLACE, Tree, is_blank
 
 _TOTAL_CLASS = re.compile(r"(?i)total|summary|footer")
 
 
-def records_under(grid: Grid, label: str) -> list[Element]:
+def records_under(tree: Tree, grid: Grid, label: str) -> list[Element]:
     """Return the rows under a heading, without totals, footers, notes, pagers and other headings."""
     starts = [heading.row for heading in grid.headings(label)]
     # Headings are repeated on long tables, and a total at the end covers all of the parts.
@@ -26,10 +26,19 @@ def records_under(grid: Grid, label: str) -> list[Element]:
     if not places:
         return []
     emphasised = {n for n, (start, place) in enumerate(places) if _stands_out(grid, place, start)}
-    if 0 in emphasised and len(emphasised) > max(len(places) / 2, 1):  # it is how records look here
-        emphasised.clear()
-    totals = total_rows(grid.texts(starts[0]), [grid.texts(place) for _, place in places], emphasised)
-    return [grid.rows[place] for n, (_, place) in enumerate(places) if n not in totals]
+    verdicts = judge_rows(grid.texts(starts[0]), [grid.texts(place) for _, place in places], emphasised)
+    judged = {place: verdict for (_, place), verdict in zip(places, verdicts, strict=True)}
+    for place, verdict in judged.items():
+        if verdict is Verdict.UNSURE:
+            doubt_row(tree, grid.rows[place], f"table row {place + 1}")
+    return [grid.rows[place] for place, verdict in judged.items() if verdict is not Verdict.NO_RECORD]
+
+
+def doubt_row(tree: Tree, row: Element, place: str) -> None:
+    """Note that a row may be no record. That counts once a text is taken from the row."""
+    if row.attr(PLACE) is None:
+        row.attrs[PLACE] = place
+        tree.doubt([row], [f"{place}: {UNSURE_RECORD}"])
 
 
 def _body(grid: Grid, start: int, end: int) -> Iterator[int]:

@@ -37,7 +37,7 @@ def column(tree: Tree, node: Node, labels: Sequence[str]) -> list[Element]:
     return [
         cell
         for own, label in _grids(tree, node, labels)
-        for row in records_under(own, label)
+        for row in records_under(tree, own, label)
         for cell in own.cell(row, label)
     ]
 
@@ -46,7 +46,7 @@ def rows(tree: Tree, node: Node, labels: Sequence[str]) -> list[Element]:
     """Return the records of each table within a node that has one of these headings."""
     if is_data(node):
         return [row for row in elements(node) if _keyed(row, labels)]
-    return [row for own, label in _grids(tree, node, labels) for row in records_under(own, label)]
+    return [row for own, label in _grids(tree, node, labels) for row in records_under(tree, own, label)]
 
 
 def has_heading(tree: Tree, node: Node, labels: Sequence[str]) -> bool:

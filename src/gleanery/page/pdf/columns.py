@@ -24,14 +24,43 @@ class Columns:
         """Return the index of the column in which a phrase starts."""
         return bisect.bisect(self.borders, phrase.left + 0.5)
 
-    def room(self, column: int) -> float:
-        """Return the width from where a column's text starts to where the next one's does."""
-        return (
-            self.spans[column + 1][0] if column + 1 < len(self.spans) else self.spans[column][1]
-        ) - self.spans[column][0]
-
     def is_crossed_by(self, phrase: Phrase) -> bool:
         return bisect.bisect(self.borders, phrase.right - 0.5) > self.at(phrase)
+
+    def split(self, line: Line, least: int = 0) -> Line:
+        """Cut a fixed-width line at these columns' edges, where only single spaces part its cells.
+
+        A title or a note stays whole, since its words do not keep to the edges, or fill fewer columns
+        than `least`. By default, that is over half of them.
+        """
+        parts: list[Phrase] = []
+        for phrase in line.phrases:
+            words = phrase.words
+            for (_, end), (left, right) in itertools.pairwise(self.spans):
+                if words[0].left < end - 0.5 and left + 0.5 < phrase.right:
+                    cut = next(index for index, word in enumerate(words) if word.right > left + 0.5)
+                    word = words[cut]
+                    is_flush = abs(word.left - left) < 1 or (
+                        has_digit(word.text) and abs(word.right - right) < 1
+                    )
+                    if not (word.is_fixed_width and is_flush and cut and word.left > end - 0.5):
+                        return line
+                    parts.append(Phrase(words[:cut]))
+                    words = words[cut:]
+            parts.append(phrase if words is phrase.words else Phrase(words))
+        is_cut = len(parts) > len(line.phrases) and len(parts) >= (least or len(self.spans) // 2 + 1)
+        return Line(parts) if is_cut else line
+
+
+def split_at_typed_rules(page: PrintedPage, lines: list[Line]) -> list[Line]:
+    """Cut headings and rows at the gaps in the rule that is typed between them, like "----- --------"."""
+    rules = [line for line in page.lines if line.is_rule() and " " in line.text]
+    columns = [_between([(w.left, w.right) for p in rule.phrases for w in p.words]) for rule in rules]
+    tops = [rule.baseline - 2 * rule.size for rule in rules]
+    return [
+        columns[index - 1].split(line) if (index := bisect.bisect(tops, line.baseline)) else line
+        for line in lines
+    ]
 
 
 def under_headings(page: PrintedPage, head: list[Line], body: list[Line]) -> tuple[list[Heading], Columns]:

@@ -94,6 +94,8 @@ def _read_page(page: Any, number: int) -> PrintedPage:
         Rule(line.middle, line.phrases[0].left, line.phrases[-1].right) for line in lines if line.is_rule()
     ]
     printed = PrintedPage(number, lines, join_rules(shapes.horizontals + typed), verticals)
+    left, bottom, right, top = page.get_bbox()
+    printed.centre = _upright((left + right) / 2, (bottom + top) / 2, turns)[0]
     printed.turned = [word.text for word in _words([g for g in glyphs if g.style.turns != turns])]
     width, height = page.get_size()
     if shapes.is_picture(words, width * height):

@@ -2,13 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
 from turbohtml import Element, Text
 
 from gleanery.inputs.table import has_digit
+from gleanery.inputs.totals import is_footer
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Node
 from gleanery.page.filetable import page_range
@@ -20,6 +22,7 @@ MAX_LABEL_WORDS = 8
 
 _RUNS_ON = "runs-on"  # marks a value that another label follows, with nothing to show where it starts
 _AFTER_VALUE = "after-value"  # marks the value of that other label
+_UNSURE = "unsure"  # marks a text under a label, where the other labels have their values beside them
 
 
 @dataclass(slots=True)
@@ -32,6 +35,11 @@ class _Part:
     label: "_Part | None" = None  # whose value it is
     more: list[str] = field(default_factory=list)  # the rest of the value, from the lines below
     is_moved: bool = False  # it is in the `more` of another part
+    is_unsure: bool = False  # it may be no value of its label
+
+    @property
+    def has_colon(self) -> bool:
+        return self.phrase.text.endswith((":", "："))
 
 
 def has_label(line: Line) -> bool:
@@ -57,20 +65,22 @@ def add_page(root: Element, page: PrintedPage) -> None:
 def labelled(node: Node, labels: Sequence[str]) -> list[Element]:
     """Return the values of the first of these labels that a PDF's text has.
 
-    Raises ContentError if it cannot be told where such a value ends.
+    Raises ContentError if it cannot be told where such a value ends, or whether it is one.
     """
     fields = cast(list[Element], node.xpath(".//field"))
     for label in labels:
         found = [one for one in fields if wording(one.attr(KEY) or "") == label] or [
             one for one in fields if one.attr(_AFTER_VALUE) and label in _endings(one.attr(KEY) or "")
         ]
-        if unsure := next((one for one in found if one.attr(_RUNS_ON)), None):
-            line = unsure.closest(f"[{PLACE}]")
+        if unsure := next((one for one in found if one.attr(_RUNS_ON) or one.attr(_UNSURE)), None):
+            line, key = unsure.closest(f"[{PLACE}]"), unsure.attr(KEY)
             place = line.attr(PLACE) if line is not None else "the PDF"
-            raise ContentError(
-                f"on {place}, nothing shows where the value of {unsure.attr(KEY)!r} ends and the next label "
-                "starts. Read it with a regex"
+            question = (
+                f"where the value of {key!r} ends and the next label starts"
+                if unsure.attr(_RUNS_ON)
+                else f"whether {key!r} is blank or has its value under it"
             )
+            raise ContentError(f"on {place}, nothing shows {question}. Read it with a regex")
         if found:
             return [one for one in found if one.text.strip()]
     return []
@@ -89,6 +99,7 @@ def _nodes(part: _Part) -> list[Element | Text]:
     if part.label.phrase.text.endswith(".:") or re.fullmatch(r".*[^.]\.", part.label.phrase.text):
         attributes[KEY] += "."  # it ends an abbreviation, and is no row of dots that leads to the value
     attributes |= {_RUNS_ON: "true"} if part.is_mixed else {}
+    attributes |= {_UNSURE: "true"} if part.is_unsure else {}
     attributes |= {_AFTER_VALUE: "true"} if part.label.is_mixed else {}
     return [Element("field", attributes, [text]), Text(" ")]
 
@@ -147,15 +158,39 @@ def _pair(page: PrintedPage, lines: list[list[_Part]]) -> None:
         for part, after in itertools.pairwise(parts):
             if part.is_label and (after.is_mixed or not after.is_label):
                 after.label = part
+    _pair_below(page, lines)
     margin = max((line.phrases[-1].right for line in page.lines), default=0)
     for index, parts in enumerate(lines):
-        taken = {id(part.label) for part in parts}
-        for place, part in enumerate(parts):
-            limit = next((other.phrase.left for other in parts[place + 1 :]), 1e9)
-            if part.is_label and id(part) not in taken:
-                _take_from_below(page, lines, index, part, limit)
-            elif part.label and not part.is_mixed:
+        for part, limit in _with_limits(parts):
+            if part.label and not part.is_mixed:
                 _extend(page, lines, index, part, limit, margin)
+
+
+def _with_limits(parts: list[_Part]) -> Iterator[tuple[_Part, float]]:
+    """Yield each part of a line with the point at which the next one starts."""
+    return zip(parts, [*(part.phrase.left for part in parts[1:]), 1e9], strict=False)
+
+
+def _pair_below(page: PrintedPage, lines: list[list[_Part]]) -> None:
+    """Give each label with nothing beside it the text under it, if other labels have their values so."""
+    found: list[tuple[int, _Part, _Part]] = []
+    beside: Counter[bool] = Counter()  # labels with a colon are compared only with each other
+    for index, parts in enumerate(lines):
+        taken = {id(part.label) for part in parts}
+        for label, limit in _with_limits(parts):
+            if id(label) in taken:
+                beside[label.has_colon] += 1
+            elif label.is_label and (value := _text_below(page, lines, index, label, limit)):
+                found.append((index, label, value))
+    below, in_line = Counter(label.has_colon for _, label, _ in found), Counter(n for n, _, _ in found)
+    for index, label, value in found:
+        line, under = page.lines[index], page.lines[index + 1]
+        is_headings = len(lines[index]) > 1 and all(part.is_label for part in lines[index])
+        is_usual = below[label.has_colon] > beside[label.has_colon]
+        if is_usual or in_line[index] > 1 or (is_headings and not label.has_colon):
+            value.label = label
+        elif under.is_close_under(line) and under.size > line.size - 0.4:  # and so is no small print
+            value.label, value.is_unsure = label, True
 
 
 def _mark_bare_labels(parts: list[_Part]) -> None:
@@ -174,21 +209,22 @@ def _under(parts: list[_Part], left: float, limit: float) -> _Part | None:
     return found if found and not (found.is_label or found.label or found.phrase.right > limit) else None
 
 
-def _take_from_below(
+def _text_below(
     page: PrintedPage, lines: list[list[_Part]], index: int, label: _Part, limit: float
-) -> None:
+) -> _Part | None:
+    """Return the text directly under a label, unless it is a label, a value or a footer."""
     if index + 1 == len(lines):
-        return
+        return None
     line, below, parts = page.lines[index], page.lines[index + 1], lines[index + 1]
     if below.baseline - line.baseline > 2.3 * max(line.size, below.size):
-        return
+        return None
     labels = [part.phrase.left for part in lines[index] if part.is_label]
     if len(labels) == len(lines[index]) == len(parts) == 2 and abs(parts[1].phrase.left - labels[1]) < 3:
         # Two texts under two labels are their values, and no pair of their own.
         parts[0].is_label &= parts[0].phrase.is_bold or parts[0].phrase.text.endswith(":")
         parts[1].label = parts[1].label if parts[0].is_label else None
-    if value := _under(parts, label.phrase.left, limit):
-        value.label = label
+    value = _under(parts, label.phrase.left, limit)
+    return value if value and not is_footer(value.phrase.text) else None
 
 
 def _extend(

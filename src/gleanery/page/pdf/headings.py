@@ -2,7 +2,8 @@
 
 import re
 
-from gleanery.inputs.table import has_digit, names_total
+from gleanery.inputs.table import has_digit
+from gleanery.inputs.totals import names_total
 from gleanery.page.pdf.fields import has_label
 from gleanery.page.pdf.layout import JITTER, Line, PrintedPage
 

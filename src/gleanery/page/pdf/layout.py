@@ -25,6 +25,10 @@ class Word(NamedTuple):
     space: float  # the width of a space in its font
     follows: bool  # whether the file gives it as running on from the word before it
 
+    @property
+    def is_fixed_width(self) -> bool:
+        return self.space > 0.4 * self.size
+
 
 class Rule(NamedTuple):
     """A horizontal or vertical line: where it lies on one axis, and its ends on the other."""
@@ -77,6 +81,7 @@ class PrintedPage:
     lines: list[Line]  # from the top down
     horizontals: list[Rule]  # sorted, and with the edges of shaded areas
     verticals: list[Rule]  # sorted
+    centre: float = 0.0  # halfway between the paper's left and right edges
     turned: list[str] = field(default_factory=list)  # words that run in another direction, as on a stamp
     problem: str = ""  # why some of it cannot be read
 

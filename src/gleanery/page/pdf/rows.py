@@ -1,17 +1,18 @@
 """The rows of a table on one page: which lines are one row with wrapped cells, and which are several."""
 
 import itertools
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from gleanery.inputs.table import has_digit, names_total
+from gleanery.inputs.table import has_digit
+from gleanery.inputs.totals import is_footer, is_total_caption, names_total, shape_of
 from gleanery.page.pdf.columns import Columns
 from gleanery.page.pdf.layout import JITTER, MAX_LEADING, Line, Phrase, PrintedPage, Rule, most_common, unwrap
 
 UNSURE_ROW = "a line may be a row of its own, or part of another"
 OVERFLOW = "a text runs out of its row"
 UNSURE_COLUMN = "a text runs over two columns"
+LEFT_OUT = "a line outside the table looks like one of its rows"
 
 
 @dataclass(slots=True)
@@ -21,6 +22,20 @@ class Slice:
     line: Line
     cells: dict[int, Phrase]
     is_after_note: bool = False
+
+    def is_single_spaced(self) -> bool:
+        """Return whether the line fills several fixed-width columns from the first, with no wider gap."""
+        gaps = (
+            after.words[0].is_fixed_width and after.left - before.right < 1.5 * after.words[0].space
+            for before, after in itertools.pairwise(self.line.phrases)
+        )
+        return 0 in self.cells and len(self.cells) > 1 and all(gaps) and not self.has_caption()
+
+    def has_caption(self) -> bool:
+        """Return whether the line starts as a total or a footer does, and so continues no cell."""
+        text = self.line.phrases[0].text
+        is_leftmost = 0 in self.cells and (names_total(text) or is_footer(text) or text.endswith(":"))
+        return is_leftmost or is_total_caption(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +52,20 @@ class RowPattern:
         if not self.lead_shape:
             return True
         text = one.cells[min(self.required)].text
-        return _shape(text) == self.lead_shape or (len(one.cells) > 1 and has_digit(text))
+        return shape_of(text) == self.lead_shape or (len(one.cells) > 1 and has_digit(text))
+
+    def leads(self, line: Line, columns: Columns) -> bool:
+        """Return whether a line that is not cut into cells has a row's id, date or amount in its place."""
+        if not self.lead_shape or is_total_caption(line.phrases[0].text) or is_footer(line.text):
+            return False
+        left, right = columns.spans[min(self.required)]
+        return any(
+            shape_of(word.text) == self.lead_shape.split()[0]
+            and has_digit(word.text)
+            and min(abs(word.left - left), abs(word.right - right)) < 1
+            for phrase in line.phrases
+            for word in phrase.words
+        )
 
 
 @dataclass(slots=True)
@@ -62,8 +90,14 @@ class RowFinder:
         self._page, self._columns = page, columns
         self.doubts: list[str] = []
         self._slices = self._cut(lines)
+        kept = {one.line for one in self._slices}
         is_telling = sum(len(one.cells) > 1 for one in self._slices) >= 8
         self.pattern = known if known and not is_telling else _pattern(self._slices)
+        if any(self._is_like_row(line) for line in lines if line not in kept):
+            self.doubts.append(LEFT_OUT)
+        # The words of a note may keep to the edges of the columns by chance.
+        if any(one.is_single_spaced() and not self.pattern.starts(one) for one in self._slices):
+            self.doubts.append(UNSURE_ROW)
 
     def rows(self) -> list[PrintedRow]:
         if not self._slices:
@@ -92,7 +126,7 @@ class RowFinder:
         """Return whether a row lacks what makes one, so that it may be the rest of another."""
         filled = row.filled()
         is_whole = filled & self.pattern.single or filled >= self.pattern.required
-        return not is_whole and not row.slices[0].line.is_bold and not names_total(row.slices[0].line.text)
+        return not is_whole and not row.slices[0].line.is_bold and not row.slices[0].has_caption()
 
     def _cut(self, lines: list[Line]) -> list[Slice]:
         """Return the lines in columns, without titles and notes that run across them."""
@@ -106,7 +140,7 @@ class RowFinder:
             for phrase in line.phrases:
                 before = cells.get(column := columns.at(phrase))
                 cells[column] = Phrase([*before.words, *phrase.words]) if before else phrase
-            is_total = names_total(line.phrases[0].text)
+            is_total = is_total_caption(line.phrases[0].text) or is_footer(line.text)
             if not (columns.is_ruled or is_total) and any(columns.at(p) + 1 not in cells for p in crossing):
                 self.doubts.append(UNSURE_COLUMN)
             slices.append(Slice(line, cells, is_after_note))
@@ -132,6 +166,14 @@ class RowFinder:
             above = before[0].cells.get(columns.at(phrase))
             return not (above and abs(above.left - phrase.left) < 1)
         return is_crossing
+
+    def _is_like_row(self, banner: Line) -> bool:
+        """Return whether a line that was taken for a title or a note starts as a row does."""
+        if self.pattern.leads(banner, self._columns):
+            return True
+        has_ids = bool(self.pattern.lead_shape) and 0 in self.pattern.required
+        is_note = banner.is_bold or is_footer(banner.text) or is_total_caption(banner.text)
+        return not (has_ids or is_note) and self._columns.split(banner, least=2) is not banner
 
     def _dividers(self, top: float, bottom: float) -> list[Rule]:
         """Return the rules between two heights that run through several columns, as no underline does."""
@@ -189,9 +231,9 @@ class RowFinder:
             has_start = any(map(self.pattern.starts, row.slices))
             repeats = one.cells.keys() & row.filled() & self.pattern.single
             is_start = self.pattern.starts(one) and (has_start or not is_beside)
-            if is_start or repeats or names_total(one.line.phrases[0].text):
+            if is_start or repeats or one.has_caption():
                 rows.append(PrintedRow([one]))
-            elif is_beside or self._is_wrapped(row, one):
+            elif is_beside or self.is_wrapped(row.slices[-1], one):
                 row.slices.append(one)
             else:
                 self.doubts.append(UNSURE_ROW)
@@ -218,18 +260,30 @@ class RowFinder:
             return False
         return is_tight
 
-    def _is_wrapped(self, row: PrintedRow, one: Slice) -> bool:
+    def is_wrapped(self, before: Slice, one: Slice) -> bool:
         """Return whether each text of a line starts with a word that the line above it had no room for."""
         if not self.pattern.lead_shape and 0 in one.cells and len(one.cells) > 1:
             return False  # in a table of words alone, it may as well be a row with a blank cell
         for column, phrase in one.cells.items():
-            if (above := row.slices[-1].cells.get(column)) is None:
+            if (above := before.cells.get(column)) is None:
                 return False
-            left, right = self._columns.spans[column]
-            word, room = phrase.words[0], max(0.8 * (right - left), 0.5 * self._columns.room(column))
-            if above.right - above.left + word.space + word.right - word.left < room:
+            word = phrase.words[0]
+            if above.right - above.left + word.space + word.right - word.left < self._room(column, word.size):
                 return False
         return True
+
+    def _room(self, column: int, size: float) -> float:
+        """Return how wide a line of text can be in a column."""
+        spans = self._columns.spans
+        left, right = spans[column]
+        if column + 1 == len(spans):  # the right margin is taken to be as wide as the left
+            limit = 2 * self._page.centre - spans[0][0]
+        else:
+            limit, end = spans[column + 1]
+            # A cell that is centred or set flush right starts some way before its text.
+            if any(one.cells[column + 1].left > limit + 1 for one in self._slices if column + 1 in one.cells):
+                limit -= end - limit
+        return max(right - left, limit - left - 2 * size)  # the cells have padding
 
     def _share_merged_cells(self, rows: list[PrintedRow]) -> None:
         """Give a cell's text to each row that it spans, where a rule between rows leaves its column out."""
@@ -278,11 +332,6 @@ class RowFinder:
         return is_apart or bool(is_outside) or row.slices[0].is_after_note or is_unlike
 
 
-def _shape(text: str) -> str:
-    """Return what "P-17" and "Q-2026" have in common."""
-    return re.sub(r"\d([\d,.]*\d)?", "9", re.sub(r"[^\W\d]+", "a", text))
-
-
 def _pattern(slices: Sequence[Slice]) -> RowPattern:
     if len(slices) > 1 and len(slices[-1].cells) == 1:  # it may be a note
         slices = slices[:-1]
@@ -294,14 +343,14 @@ def _pattern(slices: Sequence[Slice]) -> RowPattern:
     most = max((len(texts[column]) for column in single), default=0)
     if most >= len(main) / 2 and single:
         lead = next(column for column in single if len(texts[column]) >= 0.8 * most)
-        return RowPattern(frozenset([lead]), frozenset(single), most_common(map(_shape, texts[lead]))[0])
+        return RowPattern(frozenset([lead]), frozenset(single), most_common(map(shape_of, texts[lead]))[0])
     usual = [column for column in columns if sum(column in one.cells for one in main) >= 0.8 * len(main)]
     return RowPattern(frozenset(usual or columns), frozenset(single))
 
 
 def _never_wrap(texts: Iterable[str]) -> bool:
     """Return whether a column's texts are nearly all ids, dates or amounts."""
-    shapes = [_shape(text) for text in texts if not names_total(text)]
+    shapes = [shape_of(text) for text in texts if not names_total(text)]
     usual, count = most_common(shapes)
     compact = sum("9" in shape and " " not in shape and not shape.endswith("-") for shape in shapes)
     return bool(shapes) and max(compact, count * ("9" in usual and usual.count("a") < 3)) >= 0.85 * len(

@@ -4,14 +4,14 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from gleanery.inputs.table import names_total
+from gleanery.inputs.totals import is_total_caption, names_total
 from gleanery.page.filetable import UNSURE_HEADINGS, FileTable, Row, page_range
 from gleanery.page.pdf import columns as geometry
 from gleanery.page.pdf import headings
 from gleanery.page.pdf.columns import Columns
 from gleanery.page.pdf.fields import has_label
 from gleanery.page.pdf.layout import Line, PrintedPage, unwrap
-from gleanery.page.pdf.rows import UNSURE_ROW, RowFinder, RowPattern
+from gleanery.page.pdf.rows import LEFT_OUT, UNSURE_ROW, RowFinder, RowPattern, Slice
 
 
 @dataclass(slots=True)
@@ -25,6 +25,7 @@ class _OpenTable:
     titles: set[str] = field(default_factory=set)  # what stands above its headings, without digits
     pattern: RowPattern | None = None
     ends_in_fragment: bool = False
+    last: Slice | None = None  # the last line of its last row
 
     def is_wide(self, line: Line) -> bool:
         return len(line.phrases) > max(len(self.columns.spans) / 2, 1) and not has_label(line)
@@ -34,6 +35,15 @@ class _OpenTable:
         return (
             self.is_wide(line) and geometry.continued(page, [line], self.columns, may_move=False) is not None
         )
+
+    def misses(self, page: PrintedPage, line: Line) -> bool:
+        """Return whether a line that is in no table looks like one of this table's rows."""
+        if is_total_caption(line.phrases[0].text) or _without_digits(line) in self.titles:
+            return False
+        if len(line.phrases) >= max(len(self.columns.spans) - 1, 3):
+            return headings.has_data(line) and self.fits(page, line)
+        is_near = page.number <= self.page + 1
+        return is_near and self.pattern is not None and self.pattern.leads(line, self.columns)
 
 
 class TableFinder:
@@ -49,20 +59,19 @@ class TableFinder:
         """Read a page's lines, which are given without its header and footer."""
         self._may_join = self._open is not None and self._open.page == page.number - 1
         self._taken, before = set(), self._open
+        lines = geometry.split_at_typed_rules(page, lines)
         for block in _blocks(page, lines):
-            while block:
-                block = block[self._read(page, block) :]
-        left_out = [line for line in lines if line.baseline not in self._taken and headings.has_data(line)]
+            rest = list(map(self._open.columns.split, block)) if self._open else block
+            while rest:
+                rest = rest[self._read(page, rest) :]
+        left_out = [line for line in lines if line.baseline not in self._taken]
         for current in filter(None, (before, self._open)):
-            full = [line for line in left_out if len(line.phrases) >= max(len(current.columns.spans) - 1, 3)]
-            if _has_rows(page, current, [line for line in full if not names_total(line.phrases[0].text)]):
-                current.table.doubt(
-                    f"page {page.number}", "a line outside the table looks like one of its rows"
-                )
+            if any(current.misses(page, current.columns.split(line)) for line in left_out):
+                current.table.doubt(f"page {page.number}", LEFT_OUT)
 
     def finish(self) -> list[FileTable]:
         for table in self._tables:
-            table.drop_totals()
+            table.keep_records()
         return self._tables
 
     def _read(self, page: PrintedPage, lines: list[Line]) -> int:
@@ -109,6 +118,9 @@ class TableFinder:
         own = geometry.split_at_columns(lines[start:stop])
         head, body, current = own[: end - start], own[end - start :], self._open
         names, columns = geometry.under_headings(page, head, body)
+        if (cut := list(map(columns.split, body))) != body:
+            body = cut
+            names, columns = geometry.under_headings(page, head, body)
         if current and head and current.table.headings == names:
             current.columns, current.head = columns, head
         elif sum(len(line.phrases) > 1 for line in own) > (1 if head else 2) or (head and not current):
@@ -122,6 +134,7 @@ class TableFinder:
             self._may_join = False
         else:
             return stop
+        self._taken |= {line.baseline for line in head}
         self._add_rows(page, current, body)
         return stop
 
@@ -142,13 +155,17 @@ class TableFinder:
 
     def _add_rows(self, page: PrintedPage, current: _OpenTable, body: list[Line]) -> None:
         finder = RowFinder(page, current.columns, body, current.pattern)
-        self._taken |= {line.baseline for line in current.head + body}
-        if not (rows := finder.rows()):
-            return
+        self._taken |= {line.baseline for line in body}
         table, place = current.table, page_range(page.number, page.number)
+        if not (rows := finder.rows()):
+            for reason in finder.doubts:
+                table.doubt(place, reason)
+            return
         doubts = finder.doubts + ["some text stands between two headings"] * current.columns.is_unsure
+        columns = range(len(table.headings))
         read = [
-            Row([row.text(n) for n in range(len(table.headings))], str(page.number), place) for row in rows
+            Row(list(map(row.text, columns)), str(page.number), place, row.slices[0].line.is_bold)
+            for row in rows
         ]
         if self._may_join and current.ends_in_fragment:
             doubts.append(UNSURE_ROW)
@@ -157,6 +174,8 @@ class TableFinder:
                 last, rest = table.rows.pop(), read[0]
                 pairs = list(zip(last.cells, rest.cells, strict=True))
                 doubts += [UNSURE_ROW] * any(new and not old for old, new in pairs)
+                if current.last and not current.columns.is_ruled:
+                    doubts += [UNSURE_ROW] * (not finder.is_wrapped(current.last, rows[0].slices[0]))
                 read[0] = Row(list(map(unwrap, pairs)), last.part, page_range(int(last.part), page.number))
             elif len(rows[0].filled()) > 1:
                 doubts.append(UNSURE_ROW)
@@ -165,6 +184,7 @@ class TableFinder:
             table.doubt(place, reason)
         current.page, current.pattern, self._may_join = page.number, finder.pattern, False
         current.ends_in_fragment = len(rows) > 1 and finder.is_fragment(rows[-1])
+        current.last = rows[-1].slices[-1]
 
 
 def _has_rows(page: PrintedPage, current: _OpenTable, lines: list[Line]) -> bool:

@@ -4,7 +4,8 @@ import bisect
 import itertools
 from collections.abc import Sequence
 
-from gleanery.inputs.table import first_wide_row, has_digit, names_total
+from gleanery.inputs.table import first_wide_row, has_digit
+from gleanery.inputs.totals import count_parameters, names_total
 from gleanery.model.errors import ContentError
 from gleanery.page.filetable import UNSURE_HEADINGS, FileTable, Heading, Row
 from gleanery.page.sheets.markup import Merge
@@ -64,8 +65,10 @@ class Grid:
         if is_list and len(numbers) > 2 and numbers[0] + 1 not in self.rows:  # a title, over a single column
             index = 1
         rows = [numbers[index]]
-        while rows[0] - 1 in numbers and self._groups(rows[0] - 1, rows[0]):
-            rows.insert(0, rows[0] - 1)
+        while (above := rows[0] - 1) in numbers and self._groups(above, rows[0]):
+            if count_parameters(self.rows[above]):
+                break
+            rows.insert(0, above)
         while rows[-1] + 1 in numbers and self._groups(rows[-1], rows[-1] + 1, is_below=True):
             rows.append(rows[-1] + 1)
         return rows
@@ -135,7 +138,12 @@ class Grid:
             if len(filled) == 1:
                 has_title = is_apart
                 continue
-            if cells not in known and not names_total(cells[filled[0]]):
+            if cells not in known and not names_total(cells[filled[0]]) and count_parameters(cells) < 2:
+                # What was taken for headings may be a report's parameters, without colons.
+                if is_apart and numbered is None and (columns := self._words_over_numbers(index)):
+                    if columns > 1:
+                        return index
+                    self.doubts[row] = UNSURE_HEADINGS
                 is_unlike = numbered and self._is_words(row) and numbered.intersection(filled)
                 shared = len(names.intersection(cells))
                 if (is_apart and is_unlike and (has_title or shared)) or shared > max(len(filled) / 2, 1):
@@ -146,6 +154,13 @@ class Grid:
                 numbered = with_digits if numbered is None else numbered & with_digits
             is_apart = has_title = False
         return len(numbers)
+
+    def _words_over_numbers(self, index: int) -> int:
+        """Return in how many columns a row without digits stands over rows that all have digits."""
+        row, below = self._numbers[index], self._numbers[index + 1 : index + 4]
+        if not below or not self._is_words(row):
+            return 0
+        return sum(all(has_digit(self._cell(one, column)) for one in below) for column in self._filled(row))
 
     def _table(self, heading_rows: list[int], numbers: list[int]) -> FileTable:
         width = max(len(self.rows[row]) for row in (*heading_rows, *numbers))
@@ -160,7 +175,7 @@ class Grid:
             if self.rows[row] not in repeats:
                 cells = [self._value(row, column, heading_rows[-1]) for column in columns]
                 table.rows.append(Row(cells, self.name, self._place(row)))
-        table.drop_totals()
+        table.keep_records()
         kept = {row.place for row in table.rows} if self.doubts else set()
         for row in numbers:
             if row in self.doubts and self._place(row) in kept:

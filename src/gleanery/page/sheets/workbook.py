@@ -11,7 +11,7 @@ import python_calamine as calamine
 from gleanery.model.errors import ContentError
 from gleanery.page.filetable import FileTable
 from gleanery.page.sheets.grid import Grid
-from gleanery.page.sheets.markup import Markup, scan
+from gleanery.page.sheets.markup import MONTH, YEAR, Markup, scan
 from gleanery.page.tree import Number
 
 MAX_CELLS = 5_000_000  # in the rows that are read from one file
@@ -60,7 +60,7 @@ class _Book:
         for number, values in enumerate(sheet.iter_rows() if sheet.start else ()):
             if values.count("") < len(values):
                 cells = [""] * left + [
-                    _text(value, markup.paddings.get((number, column), ""))
+                    _text(value, markup.formats.get((number, column), ""))
                     for column, value in enumerate(values, left)
                 ]
                 while cells and not cells[-1]:
@@ -93,8 +93,11 @@ def _opened(content: bytes, form: str) -> Iterator[_Book]:
         raise
 
 
-def _text(value: object, padding: str) -> str:
+def _text(value: object, code: str) -> str:
+    """Return a cell's text, given the number format that `Markup` has for it."""
     match value:
+        case date() if code in (YEAR, MONTH):
+            return value.isoformat()[: len(code)]
         case str():
             return value.strip()
         case bool():
@@ -103,7 +106,7 @@ def _text(value: object, padding: str) -> str:
             # Spreadsheets show 15 digits, which hides the error of a sum such as 0.1 + 0.2.
             is_exact = abs(value) < 2**53 and value == int(value)
             digits = str(int(value)) if is_exact else format(Decimal(f"{value:.15g}"), "f")
-            return _padded(digits, padding) if padding and digits.isdecimal() else Number(digits)
+            return _padded(digits, code) if "0" in code and digits.isdecimal() else Number(digits)
         case datetime():
             return (value + timedelta(milliseconds=500) * (value.year < 9999)).isoformat(timespec="seconds")
         case date():
