@@ -9,7 +9,7 @@ from pathlib import Path
 import openpyxl
 import pypdf
 import pytest
-from ingestkit import URL, night, pick, region, table, write
+from ingestkit import URL, night, pick, region, start, table, write
 from PIL import Image
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
@@ -604,6 +604,16 @@ def test_a_line_break_can_be_split_on(finder, split):
 def test_a_line_break_can_be_split_on_within_json():
     found = drafts_of(b'{"cases": "A<br />B"}', "{each: {selector: cases, split: <br>}, number: .}")
     assert [texts(draft)["number"] for draft in found] == ["A", "B"]
+
+
+def test_a_doubt_about_a_file_leaves_the_night_incomplete_until_its_page_is_skipped(web):
+    web[URL] = reply(printed(["No|Name", "1|Ann"], None))
+    record = "record: {each: row, person_id: {column: No}}"
+    start(record)
+    ((reason, sources),) = night("incomplete")[0].sources.items()
+    assert (reason.startswith("in a start page, page 2 is a scan"), sources) == (True, [URL])
+    start(f"skip_pages: [2]\n{record}")
+    assert pick(night()[1], "person_id") == ["1"]
 
 
 def test_a_new_schema_comes_with_regions_that_fit_it(cli):

@@ -64,7 +64,7 @@ class Diagnosis:
             return
         self._examined[kind] = self._examined.get(kind, 0) + 1
         with contextlib.suppress(ContentError):  # the page's own failure reports it
-            tree = data.read(request, response, page.format, page.encoding)
+            tree = data.read(request, response, page.format, page.encoding, page.parts)
             context = navigation.context_of(
                 self._region, tree, response.time, response.head.status, request.context
             )

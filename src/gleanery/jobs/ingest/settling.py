@@ -87,16 +87,18 @@ def _end(workspace: Workspace, run: runs.Run, night: Night, cut: str) -> None:
 def _reviewed(db: Db, night: Night, region: Region, cut: str) -> Night:
     steps = visits.steps(requests.of_scopes(db, night.run, [night.scope()]), cut)
     searches, stated = (
-        [item.data for scope in night.scopes() for item in scopes.of_kind(db, night.run, scope, kind)]
+        [item for scope in night.scopes() for item in scopes.of_kind(db, night.run, scope, kind)]
         for kind in (SEARCH, GAP)
     )
     documents, notices = policies.compare(db, night, region, {step.origin for step in steps})
-    gaps = visits.gaps(steps, searches, (data["gap"] for data in stated))
+    gaps = visits.gaps(
+        steps, (one.data for one in searches), ((one.data["gap"], one.capture) for one in stated)
+    )
     return replace(
         night,
-        gaps=gaps,
+        gaps=list(gaps),
         documents=documents,
-        summary={"notices": notices, writing.MISSED: visits.missed_pages(steps)},
+        summary={"notices": notices, writing.MISSED: gaps},
     )
 
 

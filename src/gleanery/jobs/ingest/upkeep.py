@@ -11,7 +11,6 @@ from gleanery.jobs.ingest.definitions import catalogue
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.fetching.replay import replay
-from gleanery.jobs.ingest.fetching.visits import missed_pages
 from gleanery.jobs.ingest.records import rebuild, review_cases, writing
 from gleanery.jobs.ingest.records.reviews import Decisions
 from gleanery.model.errors import InputError
@@ -169,8 +168,8 @@ def redo(
                 night,
                 definition=definition,
                 layout=layout,
-                gaps=found.gaps,
-                summary=night.summary | {writing.MISSED: missed_pages(found.visits[-1])},
+                gaps=list(found.gaps),
+                summary=night.summary | {writing.MISSED: found.gaps},
                 accepted=False,
                 swept=not has_erased,
             )

@@ -103,11 +103,13 @@ class Reading:
             for number, (way, place, deeper) in enumerate(onward)
             if (branch := digest(f"{listing} {way.page.name} {number}")) not in done
         ]
+        self._items += (Item(GAP, {"gap": f"in a {page.name} page, {gap}"}) for gap in context.tree.gaps)
         return Outcome(requests, self._items)
 
     @functools.cached_property
     def _context(self) -> Context:
-        return self._within(data.read(self._request, self._capture, self._page.format, self._page.encoding))
+        page = self._page
+        return self._within(data.read(self._request, self._capture, page.format, page.encoding, page.parts))
 
     def _within(self, tree: Tree) -> Context:
         return navigation.context_of(

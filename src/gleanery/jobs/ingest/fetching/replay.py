@@ -64,7 +64,7 @@ class Replayed:
     items: list[Json] = field(default_factory=list)  # as rows for the store
     visits: list[list[Step]] = field(default_factory=list)
     searches: list[Json] = field(default_factory=list)
-    stated_gaps: list[str] = field(default_factory=list)
+    stated_gaps: list[tuple[str, str]] = field(default_factory=list)  # each with its capture
 
     def add_visit(self, run: int, scope: str, exchanges: Iterable[Exchange]) -> None:
         steps = []
@@ -75,11 +75,11 @@ class Replayed:
                 if item.kind == SEARCH:
                     self.searches.append(item.data)
                 elif item.kind == GAP:
-                    self.stated_gaps.append(item.data["gap"])
+                    self.stated_gaps.append((item.data["gap"], exchange.capture))
         self.visits.append(steps)
 
     @property
-    def gaps(self) -> list[str]:
+    def gaps(self) -> dict[str, list[str]]:
         return visits.gaps(self.visits[-1], self.searches, self.stated_gaps)
 
     @property

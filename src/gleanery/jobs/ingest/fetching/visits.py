@@ -81,22 +81,22 @@ def to_skip(visits: Iterable[Sequence[Step]]) -> list[int] | None:
     return sorted(done) if fruitless < MAX_FRUITLESS else None
 
 
-def gaps(visit: Iterable[Step], searches: Iterable[Json], stated: Iterable[str]) -> list[str]:
-    """Return what a visit is missing, in words that name no person."""
-    missed = missed_pages(visit)
-    return list(dict.fromkeys([*missed, *stated, *([] if missed else _unnarrowed(list(searches)))]))
+def gaps(
+    visit: Iterable[Step], searches: Iterable[Json], stated: Iterable[tuple[str, str]]
+) -> dict[str, list[str]]:
+    """Return what a visit is missing, in sentences that name no person, each with the captures that show it.
 
-
-def missed_pages(visit: Iterable[Step]) -> dict[str, list[str]]:
-    """Return a sentence for each cause for which pages were missed, with the captures of those pages."""
-    missed = defaultdict(list)
+    `stated` has the gaps that were noticed while a page was read, each with its capture.
+    """
+    missed, found = defaultdict(list), defaultdict(list)
     for step in visit:
         if step.problem and step.page != policies.TERMS:
             missed[step.page, _ADDRESS.sub(r"\1…", step.problem)].append(step.capture)
-    return {
-        f"missed {count(len(captures), f'{page} page')}: {problem}": list(filter(None, captures))
-        for (page, problem), captures in missed.items()
-    }
+    for (page, problem), captures in missed.items():
+        found[f"missed {count(len(captures), f'{page} page')}: {problem}"] = list(filter(None, captures))
+    for gap, capture in stated:
+        found[gap].append(capture)
+    return {**found, **{gap: [] for gap in ([] if missed else _unnarrowed(list(searches)))}}
 
 
 def _unnarrowed(searches: list[Json]) -> Iterator[str]:

@@ -20,7 +20,7 @@ from gleanery.store.scratch import Scratch
 
 # Keys of a night's summary. No night from format 1 has DOUBTS.
 DOUBTS, ACCEPTED = "doubts", "accepted_doubts"
-MISSED = "missed"  # the captures of the pages that were missed, by the text of their gap
+MISSED = "missed"  # by the text of each gap, the captures that show it
 
 
 class Former:
