@@ -6,13 +6,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
-import nursery
+import forkserver
 import pytest
 from appkit import App, stop_every_run
+from fakeweb import Web
 from hypothesis import settings
-from web import Web
+from paths import ROOT
 
 from gleanery.fetch.browser import find_program
 from gleanery.model.errors import MissingExtraError
@@ -93,7 +93,7 @@ def browser(chromium):
 @pytest.fixture
 def oracles():
     """The folder of pywb's and wacz's commands."""
-    if not (folder := Path(__file__).parent.parent / ".venv/oracles/bin").is_dir():
+    if not (folder := ROOT / ".venv/oracles/bin").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("pywb and wacz are missing. Run make oracles.")
     return folder
 
@@ -101,16 +101,16 @@ def oracles():
 @pytest.fixture(autouse=True)
 def _forked_workers(monkeypatch):
     def spawn(process, line):
-        return nursery.spawn("gleanery.runners.child", [], [line, process._file.fileno(), 2])
+        return forkserver.spawn("gleanery.runners.worker_main", [], [line, process._file.fileno(), 2])
 
-    if nursery.WORKS:
+    if forkserver.WORKS:
         monkeypatch.setattr(Process, "_spawn", spawn)
 
 
 def _forked(line, **options):
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3)]
-        made = nursery.spawn("gleanery.cli", line[3:], [file.fileno() for file in files], **options)
+        made = forkserver.spawn("gleanery.cli", line[3:], [file.fileno() for file in files], **options)
         try:
             status = os.waitstatus_to_exitcode(os.waitpid(made, 0)[1])
         except BaseException:  # the test's time is up
@@ -122,14 +122,14 @@ def _forked(line, **options):
 
 
 class Command:
-    """What is started has an interpreter of its own, and what is called comes from the nursery."""
+    """What is started has an interpreter of its own, and what is called comes from the forkserver."""
 
     def __init__(self):
         self.started = []
 
     def __call__(self, *arguments, status=0, **options):
         line = self._line(arguments)
-        if nursery.WORKS and options.keys() <= {"env", "cwd"}:
+        if forkserver.WORKS and options.keys() <= {"env", "cwd"}:
             done = _forked(line, **options)
         else:
             done = subprocess.run(line, capture_output=True, text=True, timeout=300, **options)

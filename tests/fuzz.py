@@ -32,14 +32,14 @@ from gleanery.inputs.text import decode
 from gleanery.inputs.urllist import parse_urls
 from gleanery.inputs.yamlfile import Options
 from gleanery.jobs.archive import config
+from gleanery.jobs.archive.specs.from_page import spec_proxy
 from gleanery.jobs.archive.specs.links import read_link
-from gleanery.jobs.archive.specs.proxies import spec_proxy
 from gleanery.jobs.archive.specs.spec import Spec
-from gleanery.jobs.crawl import loading, sitemaps, tdmrep
-from gleanery.jobs.crawl.bounds import Bounds
+from gleanery.jobs.crawl import config_loader, sitemaps, tdmrep
+from gleanery.jobs.crawl.crawl_scope import CrawlScope
 from gleanery.jobs.ingest.definitions import conversions, project, region
 from gleanery.jobs.scrape import bibjson, downloads
-from gleanery.model import codings, cookies, urls
+from gleanery.model import content_encoding, cookies, urls
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Request
@@ -101,12 +101,15 @@ def heads(content):
 
 
 @parser(
-    *(pack(b"pear " * 99) for pack in (gzip.compress, zlib.compress, brotli.compress, codings.zstd.compress))
+    *(
+        pack(b"pear " * 99)
+        for pack in (gzip.compress, zlib.compress, brotli.compress, content_encoding.zstd.compress)
+    )
 )
 def content_codings(content):
     for name in ("gzip", "deflate", "br", "zstd"):
         with contextlib.suppress(GleaneryError):
-            list(codings.decode([content[:1], content[1:]], name, 10**6))
+            list(content_encoding.decode([content[:1], content[1:]], name, 10**6))
 
 
 @parser(
@@ -165,9 +168,9 @@ def secrets(content):
     f'user_agent: a\nlangs_of_interest: ca\noutput_dir: o\nseed_urls: {URL}\ncustom_fasttext_langid: "m"\n',
 )
 def crawl_yaml(content):
-    found = loading.from_options(Options(Path("crawl.yaml"), decode(content, "crawl.yaml"))).config
+    found = config_loader.from_options(Options(Path("crawl.yaml"), decode(content, "crawl.yaml"))).config
     json.dumps(found.settings().user_agent, ensure_ascii=False).encode()
-    Bounds(found).refusal(URL)
+    CrawlScope(found).refusal(URL)
 
 
 @parser(

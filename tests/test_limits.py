@@ -13,8 +13,8 @@ from pathlib import Path
 import crawlkit
 import ingestkit
 import pytest
+from fakeweb import redirect, text
 from kit import definition, follow, run_engine
-from web import redirect, text
 
 import gleanery
 from gleanery.inputs import yamltree
@@ -25,7 +25,7 @@ from gleanery.inputs.yamlfile import Options
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.crawl import sitemaps
 from gleanery.jobs.scrape import bibjson, downloads
-from gleanery.model import codings
+from gleanery.model import content_encoding
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Request
@@ -68,7 +68,7 @@ def sitemap(content):
 
 
 def decoded(content, coding="gzip"):
-    return sum(map(len, codings.decode([content], coding, 50 * MB)))
+    return sum(map(len, content_encoding.decode([content], coding, 50 * MB)))
 
 
 def gigabyte():

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 from crawlkit import crawl, fetched, page, prose
+from fakeweb import CLOSE, pdf, reply, text
 from ingestkit import URL, people, region, sent, table
 from kit import LINKS, definition, scrape
-from web import CLOSE, pdf, reply, text
 
 import gleanery
-from gleanery.engine.workspace import Workspace
 from gleanery.page.document import Page
 from gleanery.page.rewrite import rewrite_html
 from gleanery.store import leases
+from gleanery.workspace.folder import Workspace
 
 
 def test_a_crawl_asks_for_just_what_a_browser_would(web, cli):

@@ -116,8 +116,8 @@ def carried(message):
 
 
 def routes():
-    keeper = SimpleNamespace(workspace=None, policy=SimpleNamespace(url=""))
-    described, replies = app.create(keeper).openapi(), set()
+    supervisor = SimpleNamespace(workspace=None, policy=SimpleNamespace(url=""))
+    described, replies = app.create(supervisor).openapi(), set()
     for path, methods in described["paths"].items():
         for method, one in methods.items():
             members = {"operation": [one["operationId"]]}

@@ -11,19 +11,18 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from fakeweb import CLOSE, Web, redirect, reply, text
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from kit import follow, run_engine
 from warcio.archiveiterator import ArchiveIterator
-from web import CLOSE, Web, redirect, reply, text
 
-from gleanery.engine.workspace import Workspace
 from gleanery.jobs.archive.specs.links import read_link
 from gleanery.jobs.archive.specs.spec import Resource, Spec
-from gleanery.jobs.crawl.steering import link
+from gleanery.jobs.crawl.frontier_policy import link
 from gleanery.jobs.ingest.definitions import region
 from gleanery.jobs.ingest.definitions.project import Project
-from gleanery.jobs.ingest.fetching.reading import RECORDS
+from gleanery.jobs.ingest.fetch.page_reader import RECORDS
 from gleanery.jobs.ingest.records import matching, profiles, traits
 from gleanery.jobs.ingest.records.entities import Hasher
 from gleanery.jobs.ingest.records.staging import Stage
@@ -33,6 +32,7 @@ from gleanery.model.errors import WorkspaceError
 from gleanery.model.request import Request
 from gleanery.store.scopes import Found
 from gleanery.warc import reader, records
+from gleanery.workspace.folder import Workspace
 
 WORDS = st.text("abé文7_", min_size=1, max_size=5)
 QUERIES = st.lists(st.tuples(WORDS, WORDS).map("=".join), max_size=3)

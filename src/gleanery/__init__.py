@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from gleanery.jobs.archive.specs.spec import Resource, Spec
     from gleanery.jobs.crawl.job import CrawlReport, Harvest, crawl
     from gleanery.jobs.ingest.job import IngestReport, Night, ingest
+    from gleanery.jobs.scrape.extraction import extract
     from gleanery.jobs.scrape.job import ScrapeReport, scrape
-    from gleanery.jobs.scrape.reading import extract
     from gleanery.jobs.scrape.results import Download, Result
     from gleanery.model.progress import Progress
 
@@ -65,7 +65,7 @@ _HOMES = {
     "Progress": "model.progress",
     "Result": "jobs.scrape.results",
     "ScrapeReport": "jobs.scrape.job",
-    "extract": "jobs.scrape.reading",
+    "extract": "jobs.scrape.extraction",
     "scrape": "jobs.scrape.job",
 }
 

@@ -18,11 +18,11 @@ from gleanery.cli import (
     demo,
     erase,
     ingest,
+    ingest_testing,
     new,
     records,
     scrape,
     serve,
-    trials,
     workspace,
 )
 from gleanery.cli.helptext import Command, Group
@@ -48,7 +48,7 @@ for flags, commands in (
     (("store", "cluster"), (workspace.runs,)),
     (("store",), (serve.tokens, workspace.export, workspace.why, workspace.verify)),
     ((), (check.check, check.schema, new.new)),
-    (("store",), (trials.try_, trials.test, ingest.redo)),
+    (("store",), (ingest_testing.try_, ingest_testing.test, ingest.redo)),
     (("store",), (records.nights, records.accept, records.review, records.history, erase.erase)),
     ((), (archive.spec,)),
     (("store",), (archive.archives, archive.replay, archive.diff, archive.deposit, cluster.worker)),
@@ -72,9 +72,9 @@ def _root(
     ] = False,
 ) -> None:
     """A polite web collector that archives the page behind every value."""
-    from gleanery.cli.screen import Messages
+    from gleanery.cli.terminal import LogHandler
 
-    logging.getLogger("gleanery").addHandler(Messages())
+    logging.getLogger("gleanery").addHandler(LogHandler())
     logging.getLogger("gleanery").setLevel(logging.INFO)
 
 

@@ -64,13 +64,13 @@ def archive(
 
     It prints the enriched spec. Repeat it to finish a run that broke off, or else to add a version.
     """
-    from gleanery.cli import screen
+    from gleanery.cli import terminal
     from gleanery.cli.reports import archive as reports
     from gleanery.jobs.archive import job
     from gleanery.runners import process
 
     process.fork_ahead()
-    with screen.watch(reports.describe) as show:
+    with terminal.watch(reports.describe) as show:
         report = job.archive(
             _piped() if spec == "-" else spec,
             output,
@@ -106,20 +106,20 @@ def spec(
     proxy: Proxy = None,
 ) -> None:
     """Print the spec that a URL gives, for you to edit and archive."""
-    from gleanery.cli import shelves
+    from gleanery.cli.reports import archive_versions
     from gleanery.jobs.archive import config as configuration
     from gleanery.jobs.archive import job
 
     loaded = configuration.load(config, {"headless": headless, "contact": contact})
-    shelves.show_spec(job.derive(url, loaded, proxy))
+    archive_versions.show_spec(job.derive(url, loaded, proxy))
 
 
 def archives(folder: Folder) -> None:
     """List a workspace's archives and their versions."""
-    from gleanery.cli import shelves
+    from gleanery.cli.reports import archive_versions
 
-    with shelves.opened(folder) as shelf:
-        shelves.show_entries(shelf.entries())
+    with archive_versions.opened(folder) as shelf:
+        archive_versions.show_entries(shelf.entries())
 
 
 def diff(
@@ -131,19 +131,19 @@ def diff(
 
     By default, it compares the newest with the one before.
     """
-    from gleanery.cli import shelves
+    from gleanery.cli.reports import archive_versions
 
-    with shelves.opened(folder) as shelf:
-        shelves.show_diff(shelf, old, new)
+    with archive_versions.opened(folder) as shelf:
+        archive_versions.show_diff(shelf, old, new)
 
 
 def replay(folder: Folder, port: Port = 8080) -> None:
     """Serve a workspace's archives to browsers and Memento clients on this machine."""
-    from gleanery.cli import shelves
-    from gleanery.cli.screen import out, say
+    from gleanery.cli.reports import archive_versions
+    from gleanery.cli.terminal import out, say
     from gleanery.web import server
 
-    with shelves.opened(folder) as shelf, server.listen("127.0.0.1", port) as listener:
+    with archive_versions.opened(folder) as shelf, server.listen("127.0.0.1", port) as listener:
         say(out, f"The archives are at {server.address(listener)}/archives/ until you press Ctrl-C.")
         server.run(server.replay_app(shelf), listener)
 
@@ -159,14 +159,14 @@ def deposit(
 
     It prints the version's new URL.
     """
-    from gleanery.cli import shelves
+    from gleanery.cli.reports import archive_versions
     from gleanery.jobs.archive import config as configuration
     from gleanery.jobs.archive import job
-    from gleanery.jobs.archive.services.points import Resolver
+    from gleanery.jobs.archive.services.extension_points import Resolver
     from gleanery.model.errors import InputError
 
     loaded = configuration.load(config, {"persistence_provider": "zenodo" if zenodo else None})
     if not (provider := Resolver(loaded, proxy).persistence_provider()).function:
         raise InputError("say where it is to go: with --zenodo, or with a persistence_provider in --config.")
-    with shelves.opened(folder) as shelf:
+    with archive_versions.opened(folder) as shelf:
         print(job.deposit(shelf, shelf.find(archive), provider).links["url"])

@@ -75,8 +75,8 @@ def _check_project(folder: Path, path: Path) -> None:
     """A region's file stands for that region, and any other for all."""
     import os
 
-    from gleanery.cli import screen
-    from gleanery.jobs.ingest import job, opening
+    from gleanery.cli import terminal
+    from gleanery.jobs.ingest import job, startup
     from gleanery.jobs.ingest.definitions.project import Project
     from gleanery.model.progress import log
     from gleanery.model.units import count
@@ -89,8 +89,8 @@ def _check_project(folder: Path, path: Path) -> None:
     regions = job.order_for(
         Project.open(folder), codes, os.environ.get("GLEANERY_CONTACT"), None, new_run=False
     ).regions
-    opening.warn_of_passwords(regions)
-    opening.read_variables(regions)
+    startup.warn_of_passwords(regions)
+    startup.read_variables(regions)
     if silent := [region.code for region in regions if not region.has_terms]:
         more = f" and {len(silent) - 3:,} more" if len(silent) > 3 else ""
         log.info(
@@ -98,11 +98,11 @@ def _check_project(folder: Path, path: Path) -> None:
             ", ".join(silent[:3]),
             more,
         )
-    screen.say(screen.out, f"A project with {count(len(regions), 'region')}: no problems.")
+    terminal.say(terminal.out, f"A project with {count(len(regions), 'region')}: no problems.")
 
 
 def _check_list(text: str, path: Path) -> bool:
-    from gleanery.cli import screen
+    from gleanery.cli import terminal
     from gleanery.inputs.urllist import parse_urls
     from gleanery.model.progress import log
     from gleanery.model.units import count
@@ -121,37 +121,37 @@ def _check_list(text: str, path: Path) -> bool:
     if not is_for_any_job:
         log.info("%s: only a crawl takes a host with no https:// or http:// before it.", path)
     verdict = count(len(seeds.bad), "bad line") if seeds.bad else "no problems"
-    screen.say(screen.out, f"A list of {count(len(seeds.urls), 'URL')}: {verdict}.")
+    terminal.say(terminal.out, f"A list of {count(len(seeds.urls), 'URL')}: {verdict}.")
     return not seeds.bad
 
 
 def _check_spec(text: str, path: Path) -> None:
-    from gleanery.cli import screen
+    from gleanery.cli import terminal
     from gleanery.jobs.archive.specs.spec import Spec
     from gleanery.model.units import count
 
     spec = Spec.parse(text, str(path))
     anchor = f", anchored at {spec.timestamp}" * bool(spec.timestamp)
-    screen.say(screen.out, f"A spec with {count(len(spec.resources), 'URL')}{anchor}: no problems.")
+    terminal.say(terminal.out, f"A spec with {count(len(spec.resources), 'URL')}{anchor}: no problems.")
 
 
 def _check_configuration(path: Path) -> None:
     """It is a crawl's unless most of its keys are an archive's."""
-    from gleanery.cli import screen
+    from gleanery.cli import terminal
     from gleanery.inputs.yamlfile import Options
     from gleanery.jobs.archive import config
-    from gleanery.jobs.archive.services.points import Resolver
+    from gleanery.jobs.archive.services.extension_points import Resolver
 
     keys = Options(path).values.keys()
     if "langs_of_interest" in keys or 2 * len(keys & config.KEYS) < len(keys):
         return _check_crawl(path)
     Resolver(config.load(path, {}), None).points()
-    return screen.say(screen.out, "An archive's configuration: no problems.")
+    return terminal.say(terminal.out, "An archive's configuration: no problems.")
 
 
 def _check_crawl(path: Path) -> None:
-    from gleanery.cli import screen
-    from gleanery.jobs.crawl.loading import load
+    from gleanery.cli import terminal
+    from gleanery.jobs.crawl.config_loader import load
     from gleanery.model.progress import log
     from gleanery.model.units import count
 
@@ -160,14 +160,14 @@ def _check_crawl(path: Path) -> None:
         log.warning("%s", warning)
     tlds = "".join(f" and .{tld}" for tld in config.accepted_tlds)
     wanted, seeds = ", ".join(config.langs_of_interest), count(len(config.seed_urls), "seed")
-    screen.say(
-        screen.out,
+    terminal.say(
+        terminal.out,
         f"A crawl for {wanted} from {seeds}, within the seeds' sites{tlds}, into {config.output_dir}.",
     )
 
 
 def _check_definitions(paths: list[Path]) -> bool:
-    from gleanery.cli import screen
+    from gleanery.cli import terminal
     from gleanery.jobs.scrape import definition
     from gleanery.model.progress import log
     from gleanery.model.units import count
@@ -181,5 +181,5 @@ def _check_definitions(paths: list[Path]) -> bool:
     faults = sum(len(found.faults) for found in loaded)
     elements = count(sum(len(found.elements) for found in loaded), "element")
     verdict = count(faults, "bad selector") if faults else "no problems"
-    screen.say(screen.out, f"{count(len(loaded), 'definition')} with {elements}: {verdict}.")
+    terminal.say(terminal.out, f"{count(len(loaded), 'definition')} with {elements}: {verdict}.")
     return not faults

@@ -21,26 +21,26 @@ def worker(
     import contextlib
     import tempfile
 
-    from gleanery.runners.temporal import Member
-    from gleanery.service.duties import DISPATCH, Duties
+    from gleanery.runners.temporal import TemporalWorker
+    from gleanery.server.activities import DISPATCH, Activities
 
     with (
         tempfile.TemporaryDirectory(prefix="gleanery-") as scratch,
-        contextlib.closing(Duties(Path(scratch), processes)) as duties,
+        contextlib.closing(Activities(Path(scratch), processes)) as duties,
     ):
-        asyncio.run(Member(temporal, duties, DISPATCH).serve())
+        asyncio.run(TemporalWorker(temporal, duties, DISPATCH).serve())
     os._exit(0)  # all is handed over, and a thread that waits for a service must not hold the exit up
 
 
 def move(folder: Folder) -> None:
     """Move a workspace to PostgreSQL and, with --segments, to S3."""
-    from gleanery.cli.screen import err, say
-    from gleanery.engine import moving
+    from gleanery.cli.terminal import err, say
     from gleanery.inputs import cluster
     from gleanery.model.units import count
+    from gleanery.workspace.move import KEPT, move_to_postgres
 
-    say(err, f"Moved {count(moving.move(folder), 'row')}. Check it with gleanery verify.")
-    left = f"{folder / moving.KEPT}" + (f" and {folder / 'warc'}" if cluster.segments() else "")
+    say(err, f"Moved {count(move_to_postgres(folder), 'row')}. Check it with gleanery verify.")
+    left = f"{folder / KEPT}" + (f" and {folder / 'warc'}" if cluster.segments() else "")
     say(err, f"Then remove {left}: nothing reads there, and erasure does not reach it.")
 
 
@@ -59,7 +59,7 @@ def cluster(
     import sys
     import threading
 
-    from gleanery.cli.screen import err, say
+    from gleanery.cli.terminal import err, say
     from gleanery.demo import services
     from gleanery.model.extras import require
 

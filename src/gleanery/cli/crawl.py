@@ -20,15 +20,15 @@ def crawl(
 
     With resume_crawling in the configuration, the same command again carries on.
     """
-    from gleanery.cli import screen
+    from gleanery.cli import terminal
     from gleanery.cli.reports import crawl as reports
     from gleanery.jobs.crawl import job
-    from gleanery.jobs.crawl.loading import load
+    from gleanery.jobs.crawl.config_loader import load
     from gleanery.runners import process
 
     loaded = load(config)
     process.fork_ahead(loaded.config.max_jobs)
-    with screen.watch(reports.describe) as show:
+    with terminal.watch(reports.describe) as show:
         report = job.run(loaded, new_run=new_run, proxy=proxy, progress=show)
     reports.show(report)
     raise typer.Exit(not report.ok)

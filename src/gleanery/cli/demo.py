@@ -28,15 +28,15 @@ def demo(
         raise InputError("--night goes with --serve. Without it, the demo runs all three nights.")
     if serve:
         return _serve(night, port)
-    from gleanery.cli import tour
+    from gleanery.cli import demo_steps
 
-    return tour.host(output, port) if app else tour.run(output)
+    return demo_steps.host(output, port) if app else demo_steps.run(output)
 
 
 def _serve(night: int, port: int) -> None:
     import threading
 
-    from gleanery.cli.screen import out, say
+    from gleanery.cli.terminal import out, say
     from gleanery.demo import site
 
     with site.serve(night, port) as url:

@@ -13,28 +13,28 @@ def erase(
     records: Annotated[list[str], Argument(metavar="RECORD...", help=RECORD)],
 ) -> None:
     """Erase a person for good, with every capture that names them."""
-    from gleanery.cli.screen import err, say
-    from gleanery.engine import leftovers
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest.records import erasing, selectors
+    from gleanery.cli.terminal import err, say
+    from gleanery.jobs.ingest.records import erasure, erasure_targets
     from gleanery.model.units import count
     from gleanery.store.records import State
+    from gleanery.workspace import erasure_status
+    from gleanery.workspace.folder import Workspace
 
     with Workspace(folder) as workspace:
         with workspace.store.read() as db:
-            chosen, hashes = selectors.choose(workspace, db, records)
+            chosen, hashes = erasure_targets.choose(workspace, db, records)
             regions = {record.region for record in chosen}
-            was_unfinished = bool(leftovers.find(workspace, db, regions))
+            was_unfinished = bool(erasure_status.find(workspace, db, regions))
         try:
-            erased = erasing.erase(workspace, chosen, hashes)
+            erased = erasure.erase(workspace, chosen, hashes)
         except KeyboardInterrupt:
             say(err, "The erasure is unfinished. Run the same command again.")
             raise
         with workspace.store.read() as db:
-            is_unfinished = bool(leftovers.find(workspace, db, regions))
+            is_unfinished = bool(erasure_status.find(workspace, db, regions))
     ids = ", ".join(record.id for record in chosen)
     if is_unfinished:
-        command = leftovers.erase_command(workspace, (record.id for record in chosen))
+        command = erasure_status.erase_command(workspace, (record.id for record in chosen))
         say(
             err,
             f"The erasure of {ids} is unfinished. No export has them now, but see above for what is left.",

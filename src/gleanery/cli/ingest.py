@@ -37,13 +37,13 @@ def ingest(
 
     The same command again resumes an interrupted or paused run, and otherwise starts a new one.
     """
-    from gleanery.cli import screen
+    from gleanery.cli import terminal
     from gleanery.cli.reports import ingest as reports
     from gleanery.jobs.ingest import job
     from gleanery.runners import process
 
     process.fork_ahead()
-    with screen.watch(reports.describe) as show:
+    with terminal.watch(reports.describe) as show:
         report = job.ingest(
             project,
             output,
@@ -69,18 +69,18 @@ def redo(
 ) -> None:
     """Extract past nights again from the archive, to correct history."""
     from gleanery.cli.reports.nights import show_nights
-    from gleanery.cli.screen import err
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest import upkeep
-    from gleanery.jobs.ingest.records import erasing
+    from gleanery.cli.terminal import err
+    from gleanery.jobs.ingest import corrections
+    from gleanery.jobs.ingest.records import erasure
+    from gleanery.workspace.folder import Workspace
 
     if run and from_run:
         raise InputError("--run and --from-run both choose the runs. Give one.")
     with Workspace(output) as workspace:
         redone = [
-            upkeep.redo(workspace, one, run, from_run)
-            for one in upkeep.recorded(workspace, project, regions or (), run)
+            corrections.redo(workspace, one, run, from_run)
+            for one in corrections.recorded(workspace, project, regions or (), run)
         ]
-        erasing.sweep(workspace)
+        erasure.sweep(workspace)
     show_nights(err, [night for written, _ in redone for night in written], output, dated=True)
     raise typer.Exit(not all(is_all and written and not written[0].reasons for written, is_all in redone))

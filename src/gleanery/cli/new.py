@@ -17,9 +17,9 @@ def new(
     contact: Contact = None,
 ) -> None:
     """Start an ingest project, or add a region or a schema to one."""
-    from gleanery.cli.screen import err, say
+    from gleanery.cli.terminal import err, say
+    from gleanery.export.text_formats import shell
     from gleanery.jobs.ingest.scaffold import scaffold
-    from gleanery.model.formats import shell
 
     # A project that exists keeps its own schema, unless the option names one.
     source = context.get_parameter_source("schema")

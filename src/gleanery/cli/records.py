@@ -16,12 +16,14 @@ def nights(folder: Folder, regions: Regions = None) -> None:
     For regions that are named, it shows all their nights, with the URL of each rejected record.
     """
     from gleanery.cli.reports.nights import show_nights
-    from gleanery.cli.screen import out
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest import upkeep
+    from gleanery.cli.terminal import out
+    from gleanery.jobs.ingest import corrections
+    from gleanery.workspace.folder import Workspace
 
     with Workspace(folder) as workspace:
-        show_nights(out, upkeep.listed(workspace, regions or ()), folder, dated=True, in_full=bool(regions))
+        show_nights(
+            out, corrections.listed(workspace, regions or ()), folder, dated=True, in_full=bool(regions)
+        )
 
 
 def accept(
@@ -31,12 +33,12 @@ def accept(
 ) -> None:
     """Write a night whose values were in doubt."""
     from gleanery.cli.reports.nights import show_nights
-    from gleanery.cli.screen import err
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest import upkeep
+    from gleanery.cli.terminal import err
+    from gleanery.jobs.ingest import corrections
+    from gleanery.workspace.folder import Workspace
 
     with Workspace(folder) as workspace:
-        show_nights(err, upkeep.accept(workspace, regions, run), folder, dated=True)
+        show_nights(err, corrections.accept(workspace, regions, run), folder, dated=True)
 
 
 def review(
@@ -49,9 +51,9 @@ def review(
 ) -> None:
     """List the matches that are held for review, or settle one."""
     from gleanery.cli.reports.reviews import show_decisions, show_reviews
-    from gleanery.cli.screen import err, say
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.ingest import upkeep
+    from gleanery.cli.terminal import err, say
+    from gleanery.jobs.ingest import corrections
+    from gleanery.workspace.folder import Workspace
 
     if bool(same_as) + new + undo != bool(match) or (match and decided):
         raise InputError("to settle a match, name it and give either --same-as ID or --new, or else --undo.")
@@ -59,9 +61,9 @@ def review(
         if not match:
             show_decisions(workspace) if decided else show_reviews(workspace)
         elif undo:
-            upkeep.undo(workspace, match)
+            corrections.undo(workspace, match)
             say(err, f"The decision about {match} is undone.")
-        elif (became := upkeep.decide(workspace, match, same_as)).is_held:
+        elif (became := corrections.decide(workspace, match, same_as)).is_held:
             say(err, f"{match} is the same as {became.id}, and is written once that is decided too.")
         else:
             say(err, f"{match} is now record {became.id}.")
@@ -70,7 +72,7 @@ def review(
 def history(folder: Folder, record: Annotated[str, Argument(metavar="RECORD", help=RECORD)]) -> None:
     """Show every change to one record, with the evidence for each."""
     from gleanery.cli.reports.history import show_history
-    from gleanery.engine.workspace import Workspace
+    from gleanery.workspace.folder import Workspace
 
     with Workspace(folder) as workspace:
         show_history(workspace, record)

@@ -87,7 +87,7 @@ def scrape(
 
     The same command again resumes, retries what failed, and takes new URLs.
     """
-    from gleanery.cli import screen
+    from gleanery.cli import terminal
     from gleanery.cli.reports import scrape as reports
     from gleanery.jobs.scrape import job
     from gleanery.runners import process
@@ -102,7 +102,7 @@ def scrape(
     if (definitions := scraper or scraperdir) is None or (scraper and scraperdir):
         raise InputError("give either a definition with --scraper, or a folder of them with --scraperdir.")
     logging.getLogger("gleanery").setLevel(_QUIETER.get(loglevel, logging.INFO))
-    with screen.watch(reports.describe) as show:
+    with terminal.watch(reports.describe) as show:
         report = job.scrape(
             url or urllist,
             definitions,

@@ -49,10 +49,10 @@ def serve(
     contact: Contact = None,
 ) -> None:
     """Start the web app, the API and the schedule."""
-    from gleanery.cli import hosting
+    from gleanery.cli import server_main
     from gleanery.inputs import cluster
-    from gleanery.service import alerts
-    from gleanery.service.orders import Policy
+    from gleanery.server import alerts
+    from gleanery.server.submissions import Policy
     from gleanery.web import server
 
     project, archive_config = project and project.resolve(), archive_config and archive_config.resolve()
@@ -60,7 +60,7 @@ def serve(
         folder, url or "", project, archive_config, tuple(allow_private or ()), contact, cluster.is_wanted()
     )
     with server.listen(host, port) as listener:
-        hosting.serve(policy, listener, alerts.channels(webhook, email))
+        server_main.serve(policy, listener, alerts.channels(webhook, email))
 
 
 def tokens(
@@ -75,11 +75,11 @@ def tokens(
     read_only: Annotated[bool, Option("--read-only", help="A new one may only read.")] = False,
 ) -> None:
     """List, make or revoke the tokens that open the web app and the API."""
-    from gleanery.cli.screen import err, out, say, table
-    from gleanery.engine.workspace import Workspace
-    from gleanery.model.formats import shell
+    from gleanery.cli.terminal import err, out, say, table
+    from gleanery.export.text_formats import shell
     from gleanery.model.units import iso
     from gleanery.store import tokens
+    from gleanery.workspace.folder import Workspace
 
     with Workspace(folder, create=action == "new") as workspace, workspace.store.write() as db:
         if action == "new":

@@ -78,8 +78,8 @@ def export(
 
     It warns if the run is not complete.
     """
-    from gleanery.engine.workspace import Workspace
     from gleanery.jobs import registry
+    from gleanery.workspace.folder import Workspace
 
     with Workspace(folder) as workspace:
         registry.export(
@@ -118,23 +118,24 @@ def runs(
     run; one that was given secrets outside a file needs its own command. stop ends a run where it is,
     and only its own command takes a scrape or a crawl up again.
     """
-    from gleanery.cli import accounts, screen
-    from gleanery.engine import history
-    from gleanery.engine.workspace import Workspace
+    from gleanery.cli import terminal
+    from gleanery.cli.reports import runs_and_urls
+    from gleanery.engine import run_status
     from gleanery.jobs import registry
     from gleanery.store.runs import State
+    from gleanery.workspace.folder import Workspace
 
     halts = {"pause": State.PAUSED, "stop": State.STOPPED}
     with Workspace(folder) as workspace:
         if action == "list":
-            accounts.show_runs(history.standings(workspace))
+            runs_and_urls.show_runs(run_status.statuses(workspace))
         elif action in halts:
             halted = registry.halt(workspace, run, halts[action])
-            screen.say(screen.err, f"Run {halted.id} is {halts[action]}.")
+            terminal.say(terminal.err, f"Run {halted.id} is {halts[action]}.")
         else:
-            chosen = history.unfinished(workspace, run)
+            chosen = run_status.unfinished(workspace, run)
             reports = importlib.import_module(f"gleanery.cli.reports.{chosen.job}")
-            with screen.watch(reports.describe) as show:
+            with terminal.watch(reports.describe) as show:
                 report = registry.job(chosen.job).resume(workspace, chosen, show)
             reports.show(report)
             raise typer.Exit(not report.ok)
@@ -156,14 +157,14 @@ def why(
     It shows how the URL was reached, each try, and the outcome, newest run first. For a URL that a run
     did not request, it names the page that failed on the way, or the page whose link was not followed.
     """
-    from gleanery.cli import accounts
-    from gleanery.engine.workspace import Workspace
+    from gleanery.cli.reports import runs_and_urls
     from gleanery.inputs.urllist import parse_url
+    from gleanery.workspace.folder import Workspace
 
     with Workspace(folder) as workspace:
         if url is None:
-            accounts.show_unfetched(workspace)
-        elif not accounts.show_stories(workspace, parse_url(url, hosts=True), every_run=every_run):
+            runs_and_urls.show_unfetched(workspace)
+        elif not runs_and_urls.show_stories(workspace, parse_url(url, hosts=True), every_run=every_run):
             raise typer.Exit(1)
 
 
@@ -180,27 +181,28 @@ def verify(
 
     It reads every record, and changes nothing.
     """
-    from gleanery.cli import screen, shelves
-    from gleanery.engine import verify as checks
-    from gleanery.engine.workspace import Workspace
-    from gleanery.jobs.archive.shelf import Shelf
+    from gleanery.cli import terminal
+    from gleanery.cli.reports import archive_versions
+    from gleanery.jobs.archive.version_store import VersionStore
     from gleanery.model.progress import log
     from gleanery.model.units import count, size
+    from gleanery.workspace import verify as checks
+    from gleanery.workspace.folder import Workspace
 
-    if versions := shelves.exported(folder):
-        raise typer.Exit(not all(list(map(shelves.verify_exported, versions))))
+    if versions := archive_versions.exported(folder):
+        raise typer.Exit(not all(list(map(archive_versions.verify_exported, versions))))
     with Workspace(folder) as workspace:
         verdict = checks.verify(workspace)
-        verdict.problems += Shelf(workspace).problems()
+        verdict.problems += VersionStore(workspace).problems()
     for note in verdict.notes:
         log.info("%s", note)
     for problem in verdict.problems:
-        screen.say(screen.out, ("problem: ", "red"), problem)
+        terminal.say(terminal.out, ("problem: ", "red"), problem)
     read = (
         f"{count(verdict.captures, 'capture')} in {count(verdict.segments, 'segment')} ({size(verdict.size)})"
     )
     result = (
         count(len(verdict.problems), "problem") if verdict.problems else "the store and the archive agree"
     )
-    screen.say(screen.out, f"Read {read}: {result}.")
+    terminal.say(terminal.out, f"Read {read}: {result}.")
     raise typer.Exit(bool(verdict.problems))

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gleanery.demo import register
+from gleanery.export.text_formats import shell
 from gleanery.model.errors import InputError
-from gleanery.model.formats import shell
 
 DOI = "http://doi.example/10.5555/hedge.12"
 
@@ -27,7 +27,7 @@ _REDIRECTS = {
 
 def copy_inputs(folder: Path) -> None:
     """A file that is there already stays, since the user may have edited it."""
-    from gleanery.engine.workspace import disk_errors  # it loads the store, which serving does not need
+    from gleanery.workspace.folder import disk_errors  # it loads the store, which serving does not need
 
     with disk_errors(folder):
         for source in filter(Path.is_file, (_HERE / "inputs").rglob("*")):

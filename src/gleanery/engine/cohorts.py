@@ -12,18 +12,18 @@ from typing import NamedTuple
 
 from gleanery.engine.bursts import BURST, LAPS, after_laps
 from gleanery.model.outcome import LastStage, Stages
-from gleanery.model.request import Task
+from gleanery.model.request import QueuedRequest
 
 # Of one cohort, to bound its memory.
 PAGES = 32
 BYTES = 400_000
 
 # Wraps the handling of one task, so that a hang or a crash in it is laid at that task's door.
-Watch = Callable[[Task], AbstractContextManager[None]]
+Watch = Callable[[QueuedRequest], AbstractContextManager[None]]
 
 
 class _Member(NamedTuple):
-    task: Task
+    task: QueuedRequest
     stages: Stages
     size: int
     result: asyncio.Future[LastStage]
@@ -34,7 +34,7 @@ class Cohorts:
         self._watch = watch
         self._waiting, self._cohort = deque[_Member](), deque[_Member]()
 
-    def join(self, task: Task, stages: Stages, size: int) -> asyncio.Future[LastStage]:
+    def join(self, task: QueuedRequest, stages: Stages, size: int) -> asyncio.Future[LastStage]:
         loop = asyncio.get_running_loop()
         if not (self._waiting or self._cohort):
             loop.call_soon(self._read)

@@ -9,34 +9,34 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from gleanery.engine import frontier
-from gleanery.engine.workspace import Workspace
 from gleanery.model import progress
 from gleanery.model.capture import Capture
 from gleanery.model.outcome import Outcome, RobotsFile
-from gleanery.model.request import Json, Task
+from gleanery.model.request import Json, QueuedRequest
 from gleanery.store import captures, queues, rates, requests, robots, runs, scopes
 from gleanery.store.database import Db, now
-from gleanery.store.requests import Change, State
+from gleanery.store.requests import RequestUpdate, State
 from gleanery.warc import segment
+from gleanery.workspace.folder import Workspace
 
 PAGES = 250  # one batch is gathered while the last is written, so a crash repeats at most twice this
 BYTES = 16 * 1024 * 1024
 
 
 @dataclass(slots=True)
-class Step:
+class FetchResult:
     """What came of one try at a request."""
 
-    task: Task
-    change: Change
+    task: QueuedRequest
+    change: RequestUpdate
     capture: Capture | None = None
     outcome: Outcome = field(default_factory=Outcome)
     robots: RobotsFile | None = None
 
 
 @dataclass(slots=True)
-class Batch:
-    steps: list[Step] = field(default_factory=list)
+class CommitBatch:
+    steps: list[FetchResult] = field(default_factory=list)
     size: int = 0
     rows: list[Json] = field(default_factory=list)  # new requests
     skipped: list[Json] = field(default_factory=list)
@@ -59,7 +59,7 @@ class Committer:
         if self._segment:
             self._segment.close()
 
-    def unarchived(self, batch: Batch) -> list[tuple[Step, Capture]]:
+    def unarchived(self, batch: CommitBatch) -> list[tuple[FetchResult, Capture]]:
         new = {
             capture.id: (step, capture)
             for step in batch.steps
@@ -72,7 +72,7 @@ class Committer:
                     del new[key]
         return list(new.values())
 
-    def append(self, step: Step, capture: Capture) -> Json:
+    def append(self, step: FetchResult, capture: Capture) -> Json:
         """The first step: write a capture's records, which count after `sync`. Returns its row."""
         extent = self._open().append(capture) if capture.head.status else None
         return captures.row(self._run.id, step.task, capture, step.change.failure, extent)
@@ -81,7 +81,7 @@ class Committer:
         if grown := self._grown():
             grown.sync()
 
-    def insert(self, db: Db, batch: Batch, capture_rows: list[Json]) -> int:
+    def insert(self, db: Db, batch: CommitBatch, capture_rows: list[Json]) -> int:
         """The second step: rows that other workers need not wait for. Returns how many requests are new."""
         steps = batch.steps
         captures.add(db, capture_rows)
@@ -100,20 +100,20 @@ class Committer:
         requests.change(db, ((step.task.id, step.change) for step in steps))
         return new
 
-    def account(self, db: Db, batch: Batch, new: int) -> None:
+    def account(self, db: Db, batch: CommitBatch, new: int) -> None:
         """The third, once the same transaction has checked the leases: counters, queues and scopes."""
         run, steps = self._run, batch.steps
         if grown := self._grown():
             captures.grow(db, grown.number, grown.length)
         robots.save(db, run.id, (step.robots for step in steps if step.robots))
         frontier.note_added(db, run, batch.rows, new)
-        runs.tally(db, run.id, tallies := _tallies(steps))
+        runs.increment(db, run.id, counters := _counters(steps))
         errors = sum(
             bool(step.capture and step.capture.sent and step.change.failure)
             for step in steps
             if not step.robots
         )
-        rates.add(db, run.id, now(db), tallies[progress.REQUESTS], errors)
+        rates.add(db, run.id, now(db), counters[progress.REQUESTS], errors)
 
         moved = {step.change.queue for step in steps} - batch.paces.keys()
         queues.ensure(db, run.id, moved, now(db), run.settings.delay)
@@ -157,13 +157,13 @@ class Committer:
         return self._segment
 
 
-def _tallies(steps: list[Step]) -> Counter[str]:
-    tallies = Counter[str]()
+def _counters(steps: list[FetchResult]) -> Counter[str]:
+    counters = Counter[str]()
     for step in steps:
-        tallies[progress.WAITING] -= step.change.state not in (State.WAITING, State.HELD)
+        counters[progress.WAITING] -= step.change.state not in (State.WAITING, State.HELD)
         if step.capture and step.capture.sent:
-            tallies[progress.REQUESTS] += 1
-            tallies[progress.BYTES] += step.capture.body.size
-        if step.outcome.tallies:
-            tallies.update(step.outcome.tallies)
-    return tallies
+            counters[progress.REQUESTS] += 1
+            counters[progress.BYTES] += step.capture.body.size
+        if step.outcome.counters:
+            counters.update(step.outcome.counters)
+    return counters

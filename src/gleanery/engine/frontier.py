@@ -36,7 +36,7 @@ def add(db: Db, run: runs.Run, rows: list[Json]) -> None:
 
 
 def note_added(db: Db, run: runs.Run, rows: list[Json], new: int) -> None:
-    runs.tally(db, run.id, {WAITING: new})
+    runs.increment(db, run.id, {WAITING: new})
     queues.ensure(db, run.id, {row["queue"] for row in rows}, now(db), run.settings.delay)
     scopes.add(db, run.id, [name for name in dict.fromkeys(row["scope"] for row in rows) if name])
 
@@ -65,7 +65,7 @@ def retry(db: Db, run: runs.Run, scope_names: Iterable[str]) -> None:
 def leave(db: Db, run: runs.Run, scope_names: Collection[str], reason: str) -> None:
     for batch in batched(scope_names):
         queue_of_each = requests.leave(db, run.id, batch, reason)
-        runs.tally(db, run.id, {WAITING: -len(queue_of_each)})
+        runs.increment(db, run.id, {WAITING: -len(queue_of_each)})
         scopes.leave(db, run.id, batch)
         refresh(db, run, queue_of_each)
 
@@ -73,7 +73,7 @@ def leave(db: Db, run: runs.Run, scope_names: Collection[str], reason: str) -> N
 def forget(db: Db, run: runs.Run, scope_names: Collection[str]) -> None:
     """Empty these scopes, so that they can be seeded again. Their captures stay."""
     for batch in batched(scope_names):
-        runs.tally(db, run.id, {WAITING: -requests.forget(db, run.id, batch)})
+        runs.increment(db, run.id, {WAITING: -requests.forget(db, run.id, batch)})
         scopes.forget_items(db, run.id, batch)
     if scope_names:
         refresh(db, run, queues.of_run(db, run.id))
@@ -87,6 +87,6 @@ def give_another_chance(db: Db, run: runs.Run) -> None:
 
 
 def _revived(db: Db, run: runs.Run, queue_of_each: list[str], scope_names: Iterable[str] = ()) -> None:
-    runs.tally(db, run.id, {WAITING: len(queue_of_each)})
+    runs.increment(db, run.id, {WAITING: len(queue_of_each)})
     queues.ensure(db, run.id, set(queue_of_each), now(db), run.settings.delay)
     refresh(db, run, queue_of_each, scope_names)

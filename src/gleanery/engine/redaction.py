@@ -12,15 +12,15 @@ from dataclasses import replace
 
 import webencodings
 
-from gleanery.engine.commit import Step
-from gleanery.fetch import echoes
-from gleanery.model import references, urls
+from gleanery.engine.commit import FetchResult
+from gleanery.fetch import secret_search
+from gleanery.model import secret_references, urls
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import Item
-from gleanery.model.references import PASSWORD, Grant, bytes_to_placeholders, to_placeholders
 from gleanery.model.request import Request
+from gleanery.model.secret_references import PASSWORD, Grant, bytes_to_placeholders, to_placeholders
 from gleanery.model.secrets import Secrets
 from gleanery.model.settings import Settings
 from gleanery.page import postback
@@ -92,12 +92,12 @@ class Redactor:
         """
         origin, sent = urls.origin(request.url), {grant.name for grant in grants} - {PASSWORD}
         names = self._secrets.variables.get(request.profile, {}).keys() - sent
-        unsent = [Grant(name, references.new_token(), origin) for name in sorted(names)]
+        unsent = [Grant(name, secret_references.new_token(), origin) for name in sorted(names)]
         newest = {value: grant for grant, value in self.values(request, [*unsent, *grants]).items()}
         return {
             grant: value
             for value, grant in newest.items()
-            if grant.name in sent or not echoes.is_ordinary(value)
+            if grant.name in sent or not secret_search.is_ordinary(value)
         }
 
     def _redact_body(self, request: Request, capture: Capture, search: "_Search") -> Capture:
@@ -124,7 +124,7 @@ class _Search:
         self._secrets = secrets
         self.found: dict[Grant, None] = {}
         self.uncertain: set[str] = set()  # the names of those that may have been the page's own words
-        sent = references.REFERENCE.finditer(request.url + request.body.decode("latin-1"))
+        sent = secret_references.REFERENCE.finditer(request.url + request.body.decode("latin-1"))
         self._labels = ["utf-8", head.charset or "", *(found["charset"] for found in sent), "windows-1252"]
 
     def expect_charset_of(self, content: bytes) -> None:
@@ -136,27 +136,31 @@ class _Search:
         every = [
             (echo, grant)
             for grant, secret in self._secrets.items()
-            for echo in echoes.find(data, secret, charsets)
+            for echo in secret_search.find(data, secret, charsets)
         ]
         pieces, end = [], 0
         for echo, grant in sorted(every, key=lambda pair: (pair[0].start, -pair[0].end, pair[0].form)):
             if echo.start >= end:
-                text = references.reference(grant.name, grant.token, echo.form, echo.charset, echo.depth)
+                text = secret_references.reference(
+                    grant.name, grant.token, echo.form, echo.charset, echo.depth
+                )
                 pieces += [data[end : echo.start], text.encode()]
                 end = echo.end
                 self._note(grant, echo, data)
         return b"".join([*pieces, data[end:]])
 
-    def _note(self, grant: Grant, echo: echoes.Echo, data: bytes) -> None:
+    def _note(self, grant: Grant, echo: secret_search.Occurrence, data: bytes) -> None:
         self.found[grant] = None
         secret = self._secrets[grant]
-        is_text = echoes.is_ordinary(secret) and not echoes.forms_of(secret)[echo.form].is_encoded
+        is_text = (
+            secret_search.is_ordinary(secret) and not secret_search.forms_of(secret)[echo.form].is_encoded
+        )
         # In a link's query it does no harm, since the link is followed as it was written.
         if is_text and not _IN_A_QUERY.search(data[max(echo.start - 100, 0) : echo.start]):
             self.uncertain.add(grant.name)
 
 
-def for_storage(step: Step) -> Step:
+def for_storage(step: FetchResult) -> FetchResult:
     """Return the step with placeholders for references, in all but the requests that it leads to."""
     if capture := step.capture:
         head = _rewrite_head(capture.head, bytes_to_placeholders)

@@ -1,19 +1,19 @@
 """Requests answered from an archive: the run's own captures, or the files given in place of the web."""
 
-from gleanery.engine.workspace import Workspace
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import WorkspaceError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.request import Request
 from gleanery.store import captures, requests
-from gleanery.warc.archive import Archive, as_copy
+from gleanery.warc.url_index import WarcIndex, as_copy
+from gleanery.workspace.folder import Workspace
 
 
 class Replay:
     """Every method blocks, so a worker that has sites to serve calls them in a thread."""
 
-    def __init__(self, workspace: Workspace, run: int, archive: Archive | None) -> None:
+    def __init__(self, workspace: Workspace, run: int, archive: WarcIndex | None) -> None:
         self._workspace, self._run, self._archive = workspace, run, archive
         self.is_offline = archive is not None
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from gleanery.engine.workspace import Workspace
 from gleanery.model.capture import Capture, Head, Revisit
 from gleanery.model.errors import WorkspaceError
 from gleanery.model.request import Request
 from gleanery.store import captures
 from gleanery.warc.records import Digest
+from gleanery.workspace.folder import Workspace
 
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 

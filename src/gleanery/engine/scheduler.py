@@ -16,14 +16,14 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from gleanery.engine.workspace import Workspace
 from gleanery.inputs import cluster
 from gleanery.model.errors import LeaseLostError
-from gleanery.model.outcome import Steering
+from gleanery.model.outcome import FrontierPolicy
 from gleanery.model.progress import PAGES
-from gleanery.model.request import Json, Task, is_local
+from gleanery.model.request import Json, QueuedRequest, is_local
 from gleanery.store import leases, queues, requests, runs
 from gleanery.store.database import Db, now
+from gleanery.workspace.folder import Workspace
 
 SURE = 5 / 6  # the part of its lease in which a worker starts requests
 SLICE = 2.0
@@ -35,10 +35,10 @@ WINDOW_TASKS = 20_000
 
 
 @dataclass(slots=True)
-class Turn:
+class QueueBatch:
     queue: str
     bucket: int
-    tasks: list[Task]
+    tasks: list[QueuedRequest]
     state: Json
     due: float  # on the monotonic clock, so that setting the time shortens no delay
     delay: float
@@ -53,7 +53,7 @@ class Turn:
 
 @dataclass(slots=True)
 class Plan:
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[QueueBatch] = field(default_factory=list)
     closing: set[int] = field(default_factory=set)  # buckets to be handed over once their turns end
     has_more: bool = False
     is_over: bool = False
@@ -66,12 +66,12 @@ class Scheduler:
         run: runs.Run,
         worker: str,
         shares: Callable[[], Collection[int]],
-        steering: Steering,
+        policy: FrontierPolicy,
         window: int,
         revision: int | None,
     ) -> None:
         self._workspace, self._run, self._worker = workspace, run, worker
-        self._shares, self._steering, self._window = shares, steering, window
+        self._shares, self._policy, self._window = shares, policy, window
         self._revision = revision
         self._epochs: dict[int, int] = {}
         self._served: dict[int, float] = {}  # when each bucket's first turn began
@@ -86,7 +86,7 @@ class Scheduler:
                 raise LeaseLostError("another worker took over this one's queues")
         if (moment := time.monotonic()) > self._renewed + self._lease / 6 or not self._renewed:
             if not self._renewed:
-                self._workspace.enrol(db, self._worker, self._run.id, now(db) + self._lease)
+                self._workspace.register_worker(db, self._worker, self._run.id, now(db) + self._lease)
             elif not leases.renew(db, self._worker, now(db) + self._lease):
                 raise LeaseLostError("this worker was given up for dead")
             self._renewed = moment
@@ -147,10 +147,12 @@ class Scheduler:
             return None
         if PAGES not in budget:
             return sys.maxsize
-        others = (one for one in leases.crew(db, self._workspace.id, self._run.id) if one.id != self._worker)
+        others = (
+            one for one in leases.workers_of(db, self._workspace.id, self._run.id) if one.id != self._worker
+        )
         return budget[PAGES] - spent[PAGES] - loaded - sum(worker.reserved for worker in others)
 
-    def _turns(self, db: Db, paces: list[queues.Pace], crowd: int, allowed: int) -> list[Turn]:
+    def _turns(self, db: Db, paces: list[queues.Pace], crowd: int, allowed: int) -> list[QueueBatch]:
         moment, monotonic = now(db), time.monotonic()
         names = [pace.name for pace in paces]
         states, lanes = queues.states(db, self._run.id, names), requests.lanes(db, self._run.id, names)
@@ -163,21 +165,25 @@ class Scheduler:
             )
             state = json.loads(states[name]) if name in states else {}
             if tasks := self._tasks(db, name, lanes[name], state, max(moment, next_at), size):
-                turns.append(Turn(name, bucket, tasks, state, monotonic + next_at - moment, delay, failures))
+                turns.append(
+                    QueueBatch(name, bucket, tasks, state, monotonic + next_at - moment, delay, failures)
+                )
                 self._served.setdefault(bucket, monotonic)
             else:
                 empty.append(name)
         queues.reschedule(db, self._run.id, empty, moment)
         return turns
 
-    def _tasks(self, db: Db, queue: str, lanes: list[str], state: Json, when: float, size: int) -> list[Task]:
+    def _tasks(
+        self, db: Db, queue: str, lanes: list[str], state: Json, when: float, size: int
+    ) -> list[QueuedRequest]:
         tasks = requests.take(db, self._run.id, queue, "", when, size) if "" in lanes else []
         if "" in lanes and not tasks:  # what is in no lane goes first, even while it waits to be retried
             return []
         lanes = [lane for lane in lanes if lane]
         # The job may name only its best lanes. If all in those must wait, it is asked about the rest.
         while lanes and len(tasks) < size:
-            for lane, most in self._steering.choose(lanes.copy(), state):
+            for lane, most in self._policy.choose(lanes.copy(), state):
                 lanes.remove(lane)
                 tasks += requests.take(db, self._run.id, queue, lane, when, min(most, size - len(tasks)))
                 if len(tasks) == size:

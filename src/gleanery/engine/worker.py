@@ -13,25 +13,25 @@ from typing import NamedTuple
 
 from gleanery.engine import cohorts
 from gleanery.engine.bursts import LAPS, standstill
-from gleanery.engine.commit import Batch, Committer, Step
-from gleanery.engine.manners import Manners
+from gleanery.engine.commit import CommitBatch, Committer, FetchResult
+from gleanery.engine.processor import RequestProcessor, unfetched
 from gleanery.engine.redaction import Redactor
 from gleanery.engine.replay import Replay
 from gleanery.engine.revisits import Revisits
-from gleanery.engine.scheduler import AHEAD, TURN, Plan, Scheduler, Turn
-from gleanery.engine.visit import Visitor, unfetched
-from gleanery.engine.workspace import Workspace
+from gleanery.engine.robots_cache import RobotsCache
+from gleanery.engine.scheduler import AHEAD, TURN, Plan, QueueBatch, Scheduler
 from gleanery.fetch.http import Fetcher
 from gleanery.model.capture import Capture
 from gleanery.model.errors import LeaseLostError
 from gleanery.model.failure import Kind
-from gleanery.model.outcome import Handler, Steering
-from gleanery.model.request import BROWSER_QUEUE, Json, Request, Role, Task, is_local
+from gleanery.model.outcome import FrontierPolicy, Handler
+from gleanery.model.request import BROWSER_QUEUE, Json, QueuedRequest, Request, Role, is_local
 from gleanery.model.secrets import Secrets
 from gleanery.store import requests, runs
 from gleanery.store.database import batched, dumps
 from gleanery.store.requests import State
-from gleanery.warc.archive import Archive
+from gleanery.warc.url_index import WarcIndex
+from gleanery.workspace.folder import Workspace
 
 INTERVAL = 0.25  # the longest between commits
 RECORDS = 16  # that are written at a stretch
@@ -43,20 +43,20 @@ Loop = asyncio.AbstractEventLoop
 
 
 @dataclass(frozen=True, slots=True)
-class Assignment:
+class WorkerConfig:
     """What a worker needs beyond the run's row. It reaches the worker by a pipe and is never stored."""
 
     folder: Path
     run: int
     handler: Handler
     secrets: Secrets = field(default_factory=Secrets)
-    archive: Archive | None = None  # answers every request, in place of the web
-    steering: Steering = field(default_factory=Steering)
+    archive: WarcIndex | None = None  # answers every request, in place of the web
+    policy: FrontierPolicy = field(default_factory=FrontierPolicy)
     revision: int | None = None  # of the run's orders, if the worker is to stop when they change
 
 
 class _Fetched(NamedTuple):
-    task: Task
+    task: QueuedRequest
     capture: Capture
 
 
@@ -65,7 +65,7 @@ class Worker:
         self,
         workspace: Workspace,
         name: str,
-        work: Assignment,
+        work: WorkerConfig,
         watch: cohorts.Watch,
         connections: int,
         shares: Callable[[], Collection[int]],
@@ -73,21 +73,21 @@ class Worker:
         """`shares` tells which parts of the buckets it is to serve now."""
         with workspace.store.read() as db:
             run = runs.get(db, work.run)
-        self._workspace, self._run, self._steering = workspace, run.id, work.steering
+        self._workspace, self._run, self._policy = workspace, run.id, work.policy
         self._parks = run.settings.parks
         connections = min(connections, run.settings.connections)
-        self._scheduler = Scheduler(workspace, run, name, shares, work.steering, connections, work.revision)
+        self._scheduler = Scheduler(workspace, run, name, shares, work.policy, connections, work.revision)
         self._committer = Committer(workspace, run, name)
         fetcher = Fetcher(run.settings, work.secrets, workspace.scratch, connections)
         replay = Replay(workspace, run.id, work.archive)
-        self._manners, revisits = Manners(workspace, run, replay), Revisits(workspace, run.job)
+        self._robots, revisits = RobotsCache(workspace, run, replay), Revisits(workspace, run.job)
         redactor = Redactor(run.settings, work.secrets)
-        self._visitor = Visitor(
+        self._processor = RequestProcessor(
             run.settings,
             work.handler,
-            work.steering,
+            work.policy,
             fetcher,
-            self._manners,
+            self._robots,
             replay,
             revisits,
             redactor,
@@ -95,8 +95,8 @@ class Worker:
         )
 
         self._thread = concurrent.futures.ThreadPoolExecutor(1)
-        self._batch = Batch()
-        self._turns: dict[str, Turn] = {}  # until they are committed
+        self._batch = CommitBatch()
+        self._turns: dict[str, QueueBatch] = {}  # until they are committed
         self._tasks: set[asyncio.Task[None]] = set()
         self._changed: set[str] = set()  # the queues whose state a handler has replaced
         self._wake = asyncio.Event()
@@ -129,7 +129,7 @@ class Worker:
         finally:
             guard.cancel()
             await self._end_turns(0)
-            await self._visitor.close()
+            await self._processor.close()
             with contextlib.suppress(OSError):  # what it could not flush was not committed
                 self._committer.close()
 
@@ -150,7 +150,7 @@ class Worker:
     async def _sync(self) -> Plan:
         if self._error:
             raise self._error
-        batch, self._batch = self._batch, Batch()
+        batch, self._batch = self._batch, CommitBatch()
         batch.backlogs["state"] = {name: dumps(self._turns[name].state) for name in self._changed}
         self._changed.clear()
         for name in batch.ended:
@@ -165,7 +165,7 @@ class Worker:
         self._committed.set()
         return plan
 
-    def _commit(self, loop: Loop, batch: Batch, active: dict[str, int], loaded: int) -> Plan:
+    def _commit(self, loop: Loop, batch: CommitBatch, active: dict[str, int], loaded: int) -> Plan:
         """Off the loop, which goes on while this syncs or waits for the store's lock."""
         store = self._workspace.store
         rows: list[Json] = []
@@ -207,7 +207,7 @@ class Worker:
             for task in self._tasks if time.monotonic() > self._scheduler.held_until else ():
                 task.cancel()
 
-    def _on_turn_end(self, turn: Turn, task: asyncio.Task[None]) -> None:
+    def _on_turn_end(self, turn: QueueBatch, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         self._batch.paces[turn.queue] = turn.pace()
         self._batch.ended.append(turn.queue)
@@ -225,13 +225,13 @@ class Worker:
         if self._tasks:
             await asyncio.wait(self._tasks)
 
-    async def _take_turn(self, turn: Turn) -> None:
+    async def _take_turn(self, turn: QueueBatch) -> None:
         until = max(turn.due, time.monotonic()) + TURN
         unread: list[_Fetched] = []
         for task in turn.tasks:
             if not (found := await self._visit(task, turn)):
                 break
-            if isinstance(found, Step):
+            if isinstance(found, FetchResult):
                 goes_on = self._record(found, turn)
             else:
                 unread.append(found)
@@ -240,35 +240,35 @@ class Worker:
                 break
         await self._read(turn, unread)
 
-    def _may_hurry(self, turn: Turn, unread: list[_Fetched]) -> bool:
+    def _may_hurry(self, turn: QueueBatch, unread: list[_Fetched]) -> bool:
         """Whether to fetch on before reading, so that even a few sites without a delay make a cohort."""
         task, capture = unread[-1]
         is_plain = task.request.lane and capture.head.status == 200 and not capture.failure
         if turn.delay or not is_plain or sum(one.capture.body.size for one in unread) > cohorts.BYTES:
             return False
-        most = min(cohorts.PAGES, MOST_UNREAD // len(self._tasks), self._steering.stride(turn.state))
+        most = min(cohorts.PAGES, MOST_UNREAD // len(self._tasks), self._policy.stride(turn.state))
         return len(unread) < most
 
-    async def _read(self, turn: Turn, unread: list[_Fetched]) -> bool:
-        async def read(task: Task, capture: Capture) -> bool:
-            return self._record(await self._visitor.read(task, turn, capture), turn)
+    async def _read(self, turn: QueueBatch, unread: list[_Fetched]) -> bool:
+        async def read(task: QueuedRequest, capture: Capture) -> bool:
+            return self._record(await self._processor.read(task, turn, capture), turn)
 
         readings = [read(*fetched) for fetched in unread]
         unread.clear()
         return await readings[0] if len(readings) == 1 else all(await asyncio.gather(*readings))
 
-    async def _visit(self, task: Task, turn: Turn) -> Step | _Fetched | None:
+    async def _visit(self, task: QueuedRequest, turn: QueueBatch) -> FetchResult | _Fetched | None:
         """None ends the turn, and leaves the task waiting."""
         request = task.request
         if is_local(turn.queue):
-            visit = self._visitor.render if turn.queue == BROWSER_QUEUE else self._visitor.replay
+            visit = self._processor.render if turn.queue == BROWSER_QUEUE else self._processor.replay
             return await visit(task, turn) if await self._may_start(turn) else None
         crawl_delay = 0.0
         if request.role is not Role.ROBOTS:
-            if isinstance(prepared := self._visitor.prepare(task, turn), Step):
+            if isinstance(prepared := self._processor.prepare(task, turn), FetchResult):
                 return prepared
             task = task if prepared is request else replace(task, request=prepared)
-            rules = self._manners.rules(request)
+            rules = self._robots.rules(request)
             if isinstance(rules, Request):
                 self._batch.rows.append(requests.row(self._run, rules, task.id))
                 return None
@@ -279,20 +279,20 @@ class Worker:
                 is_parked = self._parks and failure.kind is Kind.ROBOTS_UNREACHABLE
                 return unfetched(task, turn, State.PARKED if is_parked else State.FAILED, failure)
             crawl_delay = rules.delay
-        elif reason := self._steering.ban(request):
+        elif reason := self._policy.ban(request):
             return unfetched(task, turn, State.SKIPPED, reason)
         if not await self._may_start(turn):
             return None
-        return _Fetched(task, await self._visitor.fetch(task, turn, crawl_delay))
+        return _Fetched(task, await self._processor.fetch(task, turn, crawl_delay))
 
-    async def _may_start(self, turn: Turn) -> bool:
+    async def _may_start(self, turn: QueueBatch) -> bool:
         """Wait until the queue is due, the batch has room, and the lease is sure."""
         while not self._stopping:
             if (wait := turn.due - time.monotonic()) > 0:
                 if turn.is_cut and wait > AHEAD:  # whoever takes over can do the waiting
                     break
                 await asyncio.sleep(min(wait, AHEAD) + 0.001)  # the loop's timers round to a millisecond
-                await self._visitor.bursts.wait()
+                await self._processor.bursts.wait()
             elif self._batch.is_full or time.monotonic() > self._scheduler.good_until:
                 self._committed.clear()
                 await self._committed.wait()
@@ -300,7 +300,7 @@ class Worker:
                 return True
         return False
 
-    def _record(self, step: Step, turn: Turn) -> bool:
+    def _record(self, step: FetchResult, turn: QueueBatch) -> bool:
         """Says whether the turn may go on."""
         batch, outcome, parent = self._batch, step.outcome, step.task.id
         batch.steps.append(step)
@@ -327,11 +327,11 @@ class Worker:
             return False
         return not self._is_overtaken(step, turn)
 
-    def _is_overtaken(self, step: Step, turn: Turn) -> bool:
+    def _is_overtaken(self, step: FetchResult, turn: QueueBatch) -> bool:
         """Whether what the step found means that the rest of its turn should wait."""
         request, outcome = step.task.request, step.outcome
         is_unsettled = bool(outcome.requests) or step.change.state is State.WAITING
         if outcome.close or (is_unsettled and not request.lane and turn.tasks[-1].request.lane):
             return True
-        is_worth_it = self._steering.keeps_order or turn.delay >= INTERVAL
+        is_worth_it = self._policy.keeps_order or turn.delay >= INTERVAL
         return is_worth_it and any(new.priority > request.priority for new in outcome.requests)

@@ -11,9 +11,9 @@ from typing import Any
 import certifi
 import pycurl
 
-from gleanery.fetch.message import Messages
-from gleanery.fetch.names import Names
-from gleanery.fetch.routes import Routes
+from gleanery.fetch.dns import Resolver
+from gleanery.fetch.request_head import RequestHeadBuilder
+from gleanery.fetch.routing import Routes
 from gleanery.model import urls
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.failure import Failure, Kind
@@ -90,11 +90,11 @@ class Fetcher:
     def __init__(self, settings: Settings, secrets: Secrets, scratch: Path, connections: int) -> None:
         self._settings, self._scratch = settings, scratch
         self._routes = Routes(settings.private, secrets.proxy, secrets.proxies)
-        self._messages = Messages(settings.user_agent, secrets)
+        self._messages = RequestHeadBuilder(settings.user_agent, secrets)
         self._authorities = os.environ.get("SSL_CERT_FILE") or certifi.where()
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
-        self._names = Names()
+        self._names = Resolver()
         self._idle: list[pycurl.Curl] = []
 
     async def close(self) -> None:

@@ -13,7 +13,7 @@ import pydantic
 from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.text import read_text
 from gleanery.model.errors import InputError
 from gleanery.model.units import MB, size

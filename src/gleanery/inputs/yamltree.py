@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from ruamel.yaml import MappingNode, Node, SequenceNode
 
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.yamlfile import compose
 from gleanery.model.errors import DefinitionError
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gleanery.engine import history
-from gleanery.engine.exports import Export
-from gleanery.engine.seat import SEAT, STORE
-from gleanery.engine.worker import Assignment
-from gleanery.engine.workspace import Workspace
-from gleanery.inputs.names import suggest
+from gleanery.engine import run_status
+from gleanery.engine.worker import WorkerConfig
+from gleanery.export.options import ExportOptions
+from gleanery.inputs.suggestions import suggest
 from gleanery.model.errors import InputError
 from gleanery.model.progress import Progress, log
 from gleanery.store.runs import Run, State
+from gleanery.workspace.folder import Workspace
+from gleanery.workspace.location import LOCATION_FILE, STORE_FILE
 
 # An export's options that only one job has.
 _OPTIONS = {
@@ -23,9 +23,9 @@ _OPTIONS = {
 
 class Job(NamedTuple):
     resume: Callable[[Workspace, Run, Callable[[Progress], None]], Any]  # gives its report
-    assign: Callable[[Workspace, Run], Assignment]
+    assign: Callable[[Workspace, Run], WorkerConfig]
     formats: Sequence[str]  # the first is the default
-    export: Callable[[Workspace, Export], None]
+    export: Callable[[Workspace, ExportOptions], None]
     endings: Mapping[str, str] = {}  # of files, where they do not name their format
     explain: Callable[[Run, str], str] = lambda run, state: ""  # a queue's state, in words
     stopped: Callable[[Workspace, int], None] = lambda workspace, run: None  # while no command attended it
@@ -68,8 +68,8 @@ JOBS = {"scrape": _scrape, "crawl": _crawl, "ingest": _ingest, "archive": _archi
 
 def halt(workspace: Workspace, number: int | None, state: State) -> Run:
     """Pause or stop a run. If no command is there to wind a stopped one up, do that too."""
-    run = history.halt(workspace, number, state)
-    if state is State.STOPPED and run.id not in workspace.attended_runs():
+    run = run_status.halt(workspace, number, state)
+    if state is State.STOPPED and run.id not in workspace.locked_runs():
         job(run.job).stopped(workspace, run.id)
     return run
 
@@ -83,7 +83,7 @@ def export(
     **choices: Any,
 ) -> None:
     """Without a format, the file's name decides."""
-    every = history.standings(workspace)
+    every = run_status.statuses(workspace)
     fitting = [one for one in every if name in (None, one.run.job) and number in (None, one.run.id)]
     if not fitting:
         asked = " ".join(filter(None, (name, "run", "" if number is None else str(number))))
@@ -94,7 +94,8 @@ def export(
         )
     place, own = file.resolve() if file else None, workspace.folder.resolve()
     if place and (
-        place.is_relative_to(own / "warc") or (place.parent == own and place.name.startswith((STORE, SEAT)))
+        place.is_relative_to(own / "warc")
+        or (place.parent == own and place.name.startswith((STORE_FILE, LOCATION_FILE)))
     ):
         raise InputError(f"{file}: is part of the workspace itself. Name another file.")
     kind, last = job(jobs[0]), fitting[-1]
@@ -107,8 +108,8 @@ def export(
     form = (form or (by_name if by_name in kind.formats else kind.formats[0])).lower()
     if form not in kind.formats:
         raise InputError(f"this {jobs[0]} has no format {form!r}. {suggest(form, kind.formats)}")
-    order = Export(form, file, number, last.run.id, **choices)
-    plain = Export(form, file, number, last.run.id)
+    order = ExportOptions(form, file, number, last.run.id, **choices)
+    plain = ExportOptions(form, file, number, last.run.id)
     for other in _OPTIONS.keys() - jobs:
         if any(getattr(order, option) != getattr(plain, option) for option in _OPTIONS[other]):
             raise InputError(f"one of these options is only for {other}, and this is a run of {jobs[0]}.")

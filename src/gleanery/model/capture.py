@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from gleanery.model import codings, urls
+from gleanery.model import content_encoding, urls
 from gleanery.model.cookies import MAX_COUNT, Jar, merge, parse
 from gleanery.model.failure import Failure
 
@@ -152,7 +152,9 @@ class Capture:
 
     def decoded(self, limit: int) -> Iterator[bytes]:
         """The body with its content codings undone. Raises ContentError."""
-        return codings.decode(self.body, ",".join(self.head.fields.get("content-encoding", ())), limit)
+        return content_encoding.decode(
+            self.body, ",".join(self.head.fields.get("content-encoding", ())), limit
+        )
 
     def cookies(self, jar: Jar) -> Jar:
         """The jar, after this response's Set-Cookie fields."""

@@ -46,7 +46,7 @@ class ServiceError(GleaneryError):
     """An outside service, or a function in its place, failed or refused."""
 
 
-class AwayError(GleaneryError):
+class UnavailableError(GleaneryError):
     """A service that holds the workspace cannot be reached now. What was committed is safe."""
 
     def __init__(self, service: str, cause: str) -> None:

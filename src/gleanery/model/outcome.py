@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 from gleanery.model import urls
 from gleanery.model.capture import Capture, Head
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.references import Grant
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
+from gleanery.model.secret_references import Grant
 
 
 class Rank(IntEnum):
@@ -42,7 +42,7 @@ class Outcome:
     rank: Rank | None = None
     close: str = ""  # why this queue is to be left, with all that waits in it
     park: bool = False  # keep this failed request for when its site is given another chance
-    tallies: Mapping[str, int] = field(default_factory=dict)  # added to the run's counters
+    counters: Mapping[str, int] = field(default_factory=dict)  # added to the run's counters
     failure: Failure | None = None
     excused: bool = False  # its capture's failure is none, as for a file that most sites lack
     note: str = ""  # for `why`
@@ -76,7 +76,7 @@ class Handler(Protocol):
     def __call__(self, request: Request, capture: Capture, state: Json, /) -> Outcome | Stages: ...
 
 
-class Steering:
+class FrontierPolicy:
     """A job's say in what is fetched. The defaults follow every request, in order."""
 
     # Whether a new request of higher priority is made next however short the delay, as a site that
@@ -103,14 +103,14 @@ class Steering:
         """Why the body that follows this head is not worth receiving, if it is not."""
         return ""
 
-    def stumbled(self, request: Request, state: Json) -> Outcome:
+    def on_retry(self, request: Request, state: Json) -> Outcome:
         """What follows from a failure after which the request is to be tried again."""
         return Outcome()
 
-    def redirected(self, hop: Request) -> Outcome:
+    def on_redirect(self, hop: Request) -> Outcome:
         return Outcome([hop])
 
-    def introduced(self, origin: str, sitemaps: list[str]) -> Outcome:
+    def on_robots(self, origin: str, sitemaps: list[str]) -> Outcome:
         """What follows from reading an origin's robots.txt."""
         return Outcome(rank=Rank.BEGUN)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gleanery.model import urls
 from gleanery.model.cookies import Jar
-from gleanery.model.references import Grant, bytes_to_placeholders, to_placeholders
+from gleanery.model.secret_references import Grant, bytes_to_placeholders, to_placeholders
 
 MAX_REDIRECTS = 20  # as in the Fetch standard
 
@@ -113,7 +113,7 @@ class Request:
 
 
 @dataclass(slots=True)
-class Task:
+class QueuedRequest:
     """A request as it waits in the store."""
 
     id: int

@@ -14,7 +14,7 @@ from gleanery.model.errors import ContentError
 from gleanery.model.request import Request
 from gleanery.page import files, postback
 from gleanery.page.document import Element, Page, looks_like_html
-from gleanery.page.tablerows import doubt_row
+from gleanery.page.table_rows import doubt_row
 from gleanery.page.tree import TOO_DEEP, Number, Tree, pack
 
 FORMATS = (

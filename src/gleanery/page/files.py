@@ -12,7 +12,7 @@ from gleanery.inputs.totals import UNSURE_RECORD
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Element, Page
-from gleanery.page.filetable import FileTable, page_range
+from gleanery.page.file_table import FileTable, page_range
 from gleanery.page.tables import wording
 from gleanery.page.tree import PLACE, PRINTED, Tree, storable
 

@@ -8,7 +8,7 @@ from urllib.parse import quote_plus
 
 import webencodings
 
-from gleanery.model import references, urls
+from gleanery.model import secret_references, urls
 from gleanery.model.errors import ContentError
 from gleanery.model.request import digest
 from gleanery.page import postback
@@ -86,9 +86,9 @@ def _submit(tree: Tree, form: Element, button: Element | None, fill: Fill) -> Cl
     passwords = []
     for place, (name, value) in enumerate(entries if private else ()):
         if name in private and value:
-            passwords.append((token := references.new_token(), value))
-            if not references.names_in(value):  # which would be redacted already
-                entries[place] = name, references.reference(references.PASSWORD, token)
+            passwords.append((token := secret_references.new_token(), value))
+            if not secret_references.names_in(value):  # which would be redacted already
+                entries[place] = name, secret_references.reference(secret_references.PASSWORD, token)
     if not passwords:
         return submission
     return submission._replace(passwords=tuple(passwords), redacted=_submission(tree, form, button, entries))
@@ -186,7 +186,7 @@ def _submits(control: Element) -> bool:
 
 def _multipart(entries: Entries, encoding: str) -> tuple[bytes, str]:
     # The boundary is not random, so that the archive can answer the request.
-    boundary = f"----gleanery{abs(digest(references.to_placeholders(repr(entries)))):x}"
+    boundary = f"----gleanery{abs(digest(secret_references.to_placeholders(repr(entries)))):x}"
     escapes = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
     parts = (
         f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(escapes)}"\r\n\r\n{value}\r\n'
@@ -203,5 +203,7 @@ def _crlf(text: str) -> str:
 
 def _encode(text: str, encoding: str) -> bytes:
     return bytes(
-        webencodings.encode(references.in_charset(text, encoding), encoding, errors="xmlcharrefreplace")
+        webencodings.encode(
+            secret_references.in_charset(text, encoding), encoding, errors="xmlcharrefreplace"
+        )
     )

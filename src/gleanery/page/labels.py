@@ -12,14 +12,14 @@ from collections.abc import Iterator, Sequence
 
 from turbohtml import Text
 
-from gleanery.page import layout, pairs, tables
-from gleanery.page.appearance import LONGEST_LABEL, Mark, is_field_name
-from gleanery.page.colons import phrases
+from gleanery.page import label_pairs, layout, tables
 from gleanery.page.document import Element, Node
-from gleanery.page.footers import is_empty_note
-from gleanery.page.grid import Grid
+from gleanery.page.inline_labels import phrases
+from gleanery.page.label_pairs import Below, Series
+from gleanery.page.label_signs import LONGEST_LABEL, Mark, is_field_name
 from gleanery.page.layout import Part
-from gleanery.page.pairs import Below, Series
+from gleanery.page.table_footers import is_empty_note
+from gleanery.page.table_grid import Grid
 from gleanery.page.tables import wording
 from gleanery.page.tree import KEY, Match, Tree, is_data
 
@@ -188,7 +188,7 @@ class _Reader:
         below = self._below(label, grid)
         if not below or len(layout.parts_of(self.tree, below[0].container)) > 1:
             return None
-        if pairs.is_label(self.tree, below[0], label) or self._is_among_pairs(label, grid):
+        if label_pairs.is_label(self.tree, below[0], label) or self._is_among_pairs(label, grid):
             return []
         return [below[0].value()]
 
@@ -208,12 +208,12 @@ class _Reader:
             second, third = (layout.neighbour(self.tree, first, step) for step in (1, 2))
             if second and (third is None or third.is_blank or third.has_colon or third.marks):
                 first = second
-        if first is None or not pairs.is_value(self.tree, first, label):
+        if first is None or not label_pairs.is_value(self.tree, first, label):
             return []
         more = [part for cell in grid.also_beside(label.node) for part in layout.parts_from(self.tree, cell)]
         if more and layout.neighbour(self.tree, first, 1):  # it is the title of several pairs
             return []
-        return [part.value() for part in (first, *more) if pairs.is_value(self.tree, part, label)]
+        return [part.value() for part in (first, *more) if label_pairs.is_value(self.tree, part, label)]
 
     def _is_among_pairs(self, label: Part, grid: Grid) -> bool:
         """Return whether the row above a label has both a label and its value in one cell."""
@@ -231,7 +231,7 @@ class _Reader:
             elif below is None:
                 self._series[row] = Series.PAIRS
             else:
-                self._series[row] = pairs.series_of(self.tree, own, self._entries(below))
+                self._series[row] = label_pairs.series_of(self.tree, own, self._entries(below))
         return self._series[row]
 
     def _entries(self, row: Node) -> list[Part | None]:
@@ -256,7 +256,7 @@ class _Reader:
         values = layout.entries_of(self.tree, layout.innermost(self.tree, other.node))
         labels, values = _without_blank_ends(labels, values if len(values) > 1 else [[other]])
         own = [_first_filled(line) for line in labels]
-        series = pairs.series_of(self.tree, own, [_first_filled(line) for line in values])
+        series = label_pairs.series_of(self.tree, own, [_first_filled(line) for line in values])
         if box.marks and not other.marks and _are_plain(own):
             series = Series.LABELS  # the marks are around the whole stack
         if series is Series.PAIRS:
@@ -303,7 +303,7 @@ class _Reader:
                 break  # it is another label's field
             if not value and self._is_stray(part, label):
                 break
-            if not pairs.is_value(self.tree, part, label):
+            if not label_pairs.is_value(self.tree, part, label):
                 break
             if part.is_box:
                 is_table = part.tag in ("table", "dl") and part.node.select_one("td + td, dt") is not None
@@ -318,9 +318,13 @@ class _Reader:
 
     def _is_stray(self, part: Part, label: Part) -> bool:
         """Return whether a text under a label cannot be taken for its value, and report one that may be."""
-        if not part.text or not pairs.is_below(part, label) or pairs.is_label(self.tree, part, label):
+        if (
+            not part.text
+            or not label_pairs.is_below(part, label)
+            or label_pairs.is_label(self.tree, part, label)
+        ):
             return False
-        verdict = pairs.judge_below(self.tree, part, label)
+        verdict = label_pairs.judge_below(self.tree, part, label)
         gap = f"nothing shows whether {label.text.rstrip(' :：')!r} is blank or has its value under it"
         if verdict is Below.UNCLEAR and gap not in self.tree.gaps:
             self.tree.gaps.append(gap)
@@ -329,7 +333,7 @@ class _Reader:
     def _is_last(self, part: Part, label: Part) -> bool:
         """Return whether nothing that could be the label's value follows a part."""
         following = layout.neighbour(self.tree, part, 1)
-        return following is None or not pairs.is_value(self.tree, following, label)
+        return following is None or not label_pairs.is_value(self.tree, following, label)
 
 
 def _is_whole_value(first: Part, following: Part) -> bool:

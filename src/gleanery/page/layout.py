@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from turbohtml import Text
 
-from gleanery.page.appearance import LONGEST_LABEL, Look, Mark, look_of
-from gleanery.page.colons import phrases
 from gleanery.page.document import Element, Node
+from gleanery.page.inline_labels import phrases
 from gleanery.page.innertext import BLOCKS, PREFORMATTED, is_seen
+from gleanery.page.label_signs import LONGEST_LABEL, Look, Mark, look_of
 from gleanery.page.tree import Match, Tree, is_data, line_of, text_of
 
 COLONS = ":："

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import cast
 
-from gleanery.page.appearance import wording
 from gleanery.page.document import Element, Node
-from gleanery.page.grid import Grid
-from gleanery.page.tablerows import records_under
+from gleanery.page.label_signs import wording
+from gleanery.page.table_grid import Grid
+from gleanery.page.table_rows import records_under
 from gleanery.page.tree import KEY, Tree, elements, is_data
 
 __all__ = ["Grid", "column", "grid", "has_heading", "rows", "wording"]

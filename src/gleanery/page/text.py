@@ -11,7 +11,7 @@ from turbohtml.detect import detect
 
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Page
-from gleanery.page.wrapping import unwrapped
+from gleanery.page.line_wrapping import unwrapped
 
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _SCRIPTS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana and Han

@@ -5,14 +5,14 @@ import signal
 import time
 from collections.abc import Callable, Iterable
 
-from gleanery.engine.worker import Assignment
-from gleanery.engine.workspace import Workspace, disk_errors
+from gleanery.engine.worker import WorkerConfig
 from gleanery.model.errors import WorkerError
 from gleanery.model.progress import log
 from gleanery.runners.process import Process, take
-from gleanery.runners.slate import FAILED, LOST_LEASE
+from gleanery.runners.worker_status import FAILED, LOST_LEASE
 from gleanery.store import requests, runs
 from gleanery.store.queues import SHARES
+from gleanery.workspace.folder import Workspace, disk_errors
 
 TICK = 0.2
 STOP_WITHIN = 10
@@ -20,7 +20,7 @@ MAX_UNEXPLAINED = 5  # deaths of one worker in a row, each within a minute of it
 
 
 class _Child:
-    def __init__(self, work: Assignment, process: Process, shares: set[int], deaths: int = 0) -> None:
+    def __init__(self, work: WorkerConfig, process: Process, shares: set[int], deaths: int = 0) -> None:
         self.work, self.process, self.deaths, self.started = work, process, deaths, time.monotonic()
         self.shares = shares  # those that it may be dealt
         process.assign(work)
@@ -28,7 +28,7 @@ class _Child:
 
 def work(
     workspace: Workspace,
-    assignment: Assignment,
+    assignment: WorkerConfig,
     tick: Callable[[], object],
     processes: int = 1,
     shares: Callable[[], Iterable[int]] = lambda: range(SHARES),
@@ -46,7 +46,7 @@ def work(
         )
         while children:
             for child in children:
-                child.process.slate.write_shares(child.shares.intersection(shares()))
+                child.process.worker_status.write_shares(child.shares.intersection(shares()))
             for child in children:
                 child.process.wait(TICK / len(children))
             for child in [child for child in children if child.process.status is not None]:
@@ -66,9 +66,9 @@ def work(
 def _replace(workspace: Workspace, child: _Child) -> _Child:
     status, deaths = child.process.status or 0, 0
     if status == FAILED:
-        raise child.process.slate.read_error()
+        raise child.process.worker_status.read_error()
     cause = f"by {signal.strsignal(-status)}" if status < 0 else f"with status {status}"
-    if task := child.process.slate.read_task():
+    if task := child.process.worker_status.read_task():
         with workspace.store.write() as db:
             url = requests.blame(db, task)
         log.warning(

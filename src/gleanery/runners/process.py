@@ -13,11 +13,11 @@ import tempfile
 import threading
 
 from gleanery.model import urls
-from gleanery.runners import child
-from gleanery.runners.slate import Slate
+from gleanery.runners import worker_main
+from gleanery.runners.worker_status import WorkerStatus
 
 # Collections during the imports would find nothing, and cost a tenth of the start.
-_MAIN = "import gc; gc.set_threshold(50_000); from gleanery.runners.child import main; main()"
+_MAIN = "import gc; gc.set_threshold(50_000); from gleanery.runners.worker_main import main; main()"
 
 _spares: list["Process"] = []
 
@@ -27,7 +27,7 @@ class Process:
 
     def __init__(self, *, forked: bool = False) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self.slate = Slate(self._file.fileno())
+        self.worker_status = WorkerStatus(self._file.fileno())
         self.status: int | None = None  # below zero for a signal
         self._line, theirs = socket.socketpair()
         # Ctrl-C goes to the whole process group. The child inherits this mask, and hears of it from us.
@@ -83,7 +83,7 @@ class Process:
             os.dup2(self._file.fileno(), 1)
             for process in (self, *_spares):
                 process._line.close()
-            child.main()
+            worker_main.main()
         return made
 
 

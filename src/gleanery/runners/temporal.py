@@ -26,7 +26,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from gleanery.inputs import cluster
-from gleanery.model.errors import AwayError, GleaneryError, InputError
+from gleanery.model.errors import GleaneryError, InputError, UnavailableError
 from gleanery.model.progress import log
 
 NAME = "gleanery"  # of the task queue, the workflow and the activity
@@ -51,7 +51,7 @@ _HANGS_UP = " If it is running, it may want TEMPORAL_TLS or a client certificate
 
 
 @dataclass(frozen=True)
-class Task:
+class ClusterTask:
     kind: str
     workspace: str = ""
     run: int = 0
@@ -59,22 +59,22 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Shift:
+class ActivityContext:
     """One worker's turn at a task."""
 
-    task: Task
+    task: ClusterTask
     attempt: int
     over: threading.Event  # set when the task is taken away
-    start: Callable[[Iterable[Task]], None]  # those that are not running already
+    start: Callable[[Iterable[ClusterTask]], None]  # those that are not running already
 
 
-Duty = Callable[[Shift], bool]  # says whether the task is to be repeated
+Activity = Callable[[ActivityContext], bool]  # says whether the task is to be repeated
 
 
 @workflow.defn(name=NAME)
-class Repeat:
+class RepeatWorkflow:
     @workflow.run
-    async def run(self, task: Task, silence: float) -> None:
+    async def run(self, task: ClusterTask, silence: float) -> None:
         for _ in range(ROUNDS):
             if not await workflow.execute_activity(
                 NAME,
@@ -87,10 +87,10 @@ class Repeat:
         workflow.continue_as_new(args=[task, silence])
 
 
-class Member:
+class TemporalWorker:
     """This process as one of Temporal's workers. Every member sees to it that the `first` task runs."""
 
-    def __init__(self, address: str | None, duty: Duty, first: Task) -> None:
+    def __init__(self, address: str | None, duty: Activity, first: ClusterTask) -> None:
         try:
             self._settings: dict[str, Any] = dict(ClientConfig.load_client_connect_config())
         except (RuntimeError, ValueError, OSError):  # whose message may repeat a key
@@ -127,7 +127,7 @@ class Member:
         worker = Worker(
             self._client,
             task_queue=NAME,
-            workflows=[Repeat],
+            workflows=[RepeatWorkflow],
             activities=[self._perform],
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_concurrent_activities=MOST_TASKS,
@@ -138,7 +138,7 @@ class Member:
         running = asyncio.create_task(worker.run())
         try:
             while not (await asyncio.wait([running], timeout=CHECK_EVERY))[0]:
-                with contextlib.suppress(AwayError):
+                with contextlib.suppress(UnavailableError):
                     await self._start([self._first])  # again, if Temporal has lost its database
             log.error("Temporal at %s refuses this worker. %s", self._address, _ADVICE)
             running.exception()  # whose text may repeat a key
@@ -157,11 +157,11 @@ class Member:
             if isinstance(error, ValueError):
                 raise InputError("Temporal's address, or another TEMPORAL_ setting, is not valid.") from None
             self._note(away=True, hint=_HANGS_UP * ("after connection" in str(error)))
-        except AwayError:
+        except UnavailableError:
             pass
         return not self._is_away
 
-    async def _start(self, tasks: Iterable[Task]) -> None:
+    async def _start(self, tasks: Iterable[ClusterTask]) -> None:
         try:
             for task in tasks:
                 await self._client.start_workflow(
@@ -180,7 +180,7 @@ class Member:
                     f"Temporal at {self._address} answers {error.status.name}. {_ADVICE}"
                 ) from None
             self._note(away=True)
-            raise AwayError("Temporal", error.status.name) from None
+            raise UnavailableError("Temporal", error.status.name) from None
 
     def _note(self, *, away: bool, hint: str = "") -> None:
         if away and not self._is_away:
@@ -190,11 +190,11 @@ class Member:
         self._is_away = away
 
     @activity.defn(name=NAME)
-    async def _perform(self, task: Task) -> bool:
-        def start(tasks: Iterable[Task]) -> None:
+    async def _perform(self, task: ClusterTask) -> bool:
+        def start(tasks: Iterable[ClusterTask]) -> None:
             asyncio.run_coroutine_threadsafe(self._start(tasks), self._loop).result()
 
-        shift = Shift(task, activity.info().attempt, threading.Event(), start)
+        shift = ActivityContext(task, activity.info().attempt, threading.Event(), start)
         doing = self._loop.run_in_executor(self._threads, self._duty, shift)
         try:
             while not (await asyncio.wait([doing], timeout=self._silence / 4))[0]:

@@ -10,7 +10,7 @@ from gleanery.store.database import Db, batched
 from gleanery.store.tables import archives, mementos
 
 
-class Entry(NamedTuple):
+class ArchiveEntry(NamedTuple):
     """A version's row, without its manifest."""
 
     id: str
@@ -27,10 +27,10 @@ class Entry(NamedTuple):
 
 c, m = archives.c, mementos.c
 
-_SELECT = sa.select(*(c[name] for name in Entry._fields)).order_by(c.run)
+_SELECT = sa.select(*(c[name] for name in ArchiveEntry._fields)).order_by(c.run)
 
 
-def add(db: Db, entry: Entry, manifest: str, times: Mapping[int, float]) -> None:
+def add(db: Db, entry: ArchiveEntry, manifest: str, times: Mapping[int, float]) -> None:
     """`times` has the fingerprint of each request that it can answer."""
     db.execute(archives.insert().values(**entry._asdict(), manifest=manifest))
     for batch in batched(times.items()):
@@ -39,11 +39,11 @@ def add(db: Db, entry: Entry, manifest: str, times: Mapping[int, float]) -> None
         )
 
 
-def get(db: Db, archive: str) -> Entry | None:
+def get(db: Db, archive: str) -> ArchiveEntry | None:
     return next(iter(_entries(db, c.id == archive)), None)
 
 
-def every(db: Db) -> list[Entry]:
+def every(db: Db) -> list[ArchiveEntry]:
     """Oldest first."""
     return _entries(db)
 
@@ -62,5 +62,5 @@ def holding(db: Db, fingerprint: int) -> dict[float, str]:
     return {row.time: row.archive for row in db.execute(query.order_by(m.time, c.run.desc()))}
 
 
-def _entries(db: Db, *conditions: Any) -> list[Entry]:
-    return list(map(Entry._make, db.execute(_SELECT.where(*conditions))))
+def _entries(db: Db, *conditions: Any) -> list[ArchiveEntry]:
+    return list(map(ArchiveEntry._make, db.execute(_SELECT.where(*conditions))))

@@ -7,12 +7,12 @@ import sqlalchemy as sa
 
 from gleanery.model.capture import Capture, Extent
 from gleanery.model.failure import Failure
-from gleanery.model.request import Json, Task
+from gleanery.model.request import Json, QueuedRequest
 from gleanery.store.database import STREAM, Bulk, Db, batched
 from gleanery.store.tables import IS_OPEN, captures, items, requests, runs, segments, workers
 
 
-class Stored(NamedTuple):
+class StoredCapture(NamedTuple):
     id: str
     request: int
     url: str
@@ -29,7 +29,7 @@ class Stored(NamedTuple):
     original: str | None
 
 
-class Segment(NamedTuple):
+class SegmentRow(NamedTuple):
     id: int
     name: str
     length: int
@@ -72,7 +72,9 @@ _LAST = (
 )
 
 
-def row(run: int, task: Task, capture: Capture, failure: Failure | None, extent: Extent | None) -> Json:
+def row(
+    run: int, task: QueuedRequest, capture: Capture, failure: Failure | None, extent: Extent | None
+) -> Json:
     return {
         "id": capture.id,
         "run": run,
@@ -92,65 +94,67 @@ def add(db: Db, rows: Sequence[Json]) -> None:
     _ADD.run(db, rows)
 
 
-def by_id(db: Db, ids: Iterable[str]) -> dict[str, Stored]:
+def by_id(db: Db, ids: Iterable[str]) -> dict[str, StoredCapture]:
     return {
-        row.id: Stored._make(row) for batch in batched(ids) for row in db.execute(_BY_IDS, {"ids": batch})
+        row.id: StoredCapture._make(row)
+        for batch in batched(ids)
+        for row in db.execute(_BY_IDS, {"ids": batch})
     }
 
 
-def reusable(db: Db, run: int, fingerprint: int, url: str) -> Stored | None:
+def reusable(db: Db, run: int, fingerprint: int, url: str) -> StoredCapture | None:
     """The run's newest success for a request, or else its newest redirect."""
     row = db.execute(_REUSABLE, {"run": run, "fingerprint": fingerprint, "url": url}).first()
-    return Stored._make(row) if row else None
+    return StoredCapture._make(row) if row else None
 
 
-def last(db: Db, job: str, fingerprint: int, url: str) -> Stored | None:
+def last(db: Db, job: str, fingerprint: int, url: str) -> StoredCapture | None:
     """The job's newest success for a request, in any run."""
     row = db.execute(_LAST, {"job": job, "fingerprint": fingerprint, "url": url}).first()
-    return Stored._make(row) if row else None
+    return StoredCapture._make(row) if row else None
 
 
-def nearest(db: Db, fingerprint: int, url: str, time: float) -> Stored | None:
+def nearest(db: Db, fingerprint: int, url: str, time: float) -> StoredCapture | None:
     """The whole response to a request that is nearest to this time, in any run."""
     query = _SELECT.where(c.fingerprint == fingerprint, c.url == url, c.reason.is_(None), c.erased.is_(None))
     row = db.execute(query.order_by(sa.func.abs(c.time - time)).limit(1)).first()
-    return Stored._make(row) if row else None
+    return StoredCapture._make(row) if row else None
 
 
-def newest(db: Db, limit: int) -> list[Stored]:
+def newest(db: Db, limit: int) -> list[StoredCapture]:
     """Our ids sort by time."""
-    return list(map(Stored._make, db.execute(_SELECT.order_by(c.id.desc()).limit(limit))))
+    return list(map(StoredCapture._make, db.execute(_SELECT.order_by(c.id.desc()).limit(limit))))
 
 
 def run_of(db: Db, capture: str) -> int:
     return int(db.execute(sa.select(c.run).where(c.id == capture)).scalar_one())
 
 
-def in_segment(db: Db, segment: int) -> list[Stored]:
-    return list(map(Stored._make, db.execute(_SELECT.where(c.segment == segment).order_by(c.offset))))
+def in_segment(db: Db, segment: int) -> list[StoredCapture]:
+    return list(map(StoredCapture._make, db.execute(_SELECT.where(c.segment == segment).order_by(c.offset))))
 
 
-def tries(db: Db, task: int, fingerprint: int) -> list[Stored]:
+def tries(db: Db, task: int, fingerprint: int) -> list[StoredCapture]:
     query = _SELECT.where(c.fingerprint == fingerprint, c.request == task).order_by(c.time)
-    return list(map(Stored._make, db.execute(query)))
+    return list(map(StoredCapture._make, db.execute(query)))
 
 
-def tries_of_each(db: Db, fingerprints: Mapping[int, int]) -> dict[int, list[Stored]]:
+def tries_of_each(db: Db, fingerprints: Mapping[int, int]) -> dict[int, list[StoredCapture]]:
     """Return `tries` for many requests at once, given the fingerprint of each by its id."""
-    found: dict[int, list[Stored]] = {request: [] for request in fingerprints}
+    found: dict[int, list[StoredCapture]] = {request: [] for request in fingerprints}
     for batch in batched(fingerprints):
         own = c.fingerprint.in_({fingerprints[request] for request in batch}), c.request.in_(batch)
         for *stored, fingerprint in db.execute(
             _SELECT.add_columns(c.fingerprint).where(*own).order_by(c.time)
         ):
-            if fingerprints[(one := Stored._make(stored)).request] == fingerprint:
+            if fingerprints[(one := StoredCapture._make(stored)).request] == fingerprint:
                 found[one.request].append(one)
     return found
 
 
-def in_file_order(db: Db) -> Iterator[Stored]:
+def in_file_order(db: Db) -> Iterator[StoredCapture]:
     query = _SELECT.where(c.segment.is_not(None)).order_by(c.segment, c.offset)
-    return map(Stored._make, db.execute(query, execution_options=STREAM))
+    return map(StoredCapture._make, db.execute(query, execution_options=STREAM))
 
 
 def dangling(db: Db) -> Iterator[str]:
@@ -171,8 +175,8 @@ def grow(db: Db, segment: int, length: int) -> None:
     db.execute(_GROW, {"segment": segment, "length": length})
 
 
-def of_writer(db: Db, writer: str) -> list[Segment]:
-    return list(map(Segment._make, db.execute(segments.select().where(s.writer == writer))))
+def of_writer(db: Db, writer: str) -> list[SegmentRow]:
+    return list(map(SegmentRow._make, db.execute(segments.select().where(s.writer == writer))))
 
 
 def seal(db: Db, writer: str) -> None:
@@ -186,5 +190,5 @@ def gone_writers(db: Db) -> set[str]:
     return set(db.scalars(sa.select(s.writer).where(IS_OPEN, ~sa.exists().where(workers.c.id == s.writer))))
 
 
-def every_segment(db: Db) -> list[Segment]:
-    return list(map(Segment._make, db.execute(segments.select().order_by(s.id))))
+def every_segment(db: Db) -> list[SegmentRow]:
+    return list(map(SegmentRow._make, db.execute(segments.select().order_by(s.id))))

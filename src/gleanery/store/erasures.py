@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from gleanery.store import facts, nights, records, tables
+from gleanery.store import nights, records, tables, workspace_metadata
 from gleanery.store.database import Db, dumps
 from gleanery.store.nights import Night
 
@@ -29,7 +29,9 @@ class Shred(NamedTuple):
 
 def request_shred(db: Db, erased: Iterable[str] = ()) -> None:
     """Note that rows have been overwritten, and which records were erased with them."""
-    facts.put(db, _SHRED, dumps(Shred(sorted({*unshredded_records(db), *erased}), secrets.token_hex(8))))
+    workspace_metadata.put(
+        db, _SHRED, dumps(Shred(sorted({*unshredded_records(db), *erased}), secrets.token_hex(8)))
+    )
 
 
 def requested_shred(db: Db) -> Shred | None:
@@ -44,7 +46,7 @@ def unshredded_records(db: Db) -> list[str]:
 def end_shred(db: Db, done: Shred) -> None:
     """Forget the request, unless more has been erased since it was read."""
     if requested_shred(db) == done:
-        facts.put(db, _SHRED, "")
+        workspace_metadata.put(db, _SHRED, "")
 
 
 def unsearched(db: Db) -> dict[str, list[str]]:
@@ -54,7 +56,9 @@ def unsearched(db: Db) -> dict[str, list[str]]:
 
 def add_unsearched(db: Db, segment: str, region: str) -> None:
     found = unsearched(db)
-    facts.put(db, _UNSEARCHED, dumps(found | {segment: sorted({*found.get(segment, ()), region})}))
+    workspace_metadata.put(
+        db, _UNSEARCHED, dumps(found | {segment: sorted({*found.get(segment, ()), region})})
+    )
 
 
 def search_again(db: Db, segment: str) -> None:
@@ -62,7 +66,7 @@ def search_again(db: Db, segment: str) -> None:
     found = unsearched(db)
     for region in found.pop(segment, ()):
         nights.unsweep(db, region)
-    facts.put(db, _UNSEARCHED, dumps(found))
+    workspace_metadata.put(db, _UNSEARCHED, dumps(found))
 
 
 def unswept_nights(db: Db) -> list[Night]:
@@ -90,4 +94,4 @@ def unfinished_records(db: Db) -> list[str]:
 
 
 def _get(db: Db, name: str) -> Any:
-    return json.loads(facts.get(db, name) or "null")
+    return json.loads(workspace_metadata.get(db, name) or "null")

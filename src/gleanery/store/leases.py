@@ -15,7 +15,7 @@ class Lease(NamedTuple):
     waiter: str | None
 
 
-class Worker(NamedTuple):
+class WorkerRow(NamedTuple):
     id: str
     workspace: str
     run: int
@@ -38,7 +38,7 @@ _CLAIM = _new_lease.on_conflict_do_update(
 )
 
 
-def join(db: Db, worker: Worker) -> None:
+def join(db: Db, worker: WorkerRow) -> None:
     db.execute(workers.insert().values(worker._asdict()))
 
 
@@ -51,11 +51,11 @@ def reserve(db: Db, worker: str, pages: int) -> None:
     db.execute(workers.update().where(workers.c.id == worker).values(reserved=pages))
 
 
-def every_worker(db: Db) -> list[Worker]:
-    return list(map(Worker._make, db.execute(_WORKERS)))
+def every_worker(db: Db) -> list[WorkerRow]:
+    return list(map(WorkerRow._make, db.execute(_WORKERS)))
 
 
-def crew(db: Db, workspace: str, run: int) -> list[Worker]:
+def workers_of(db: Db, workspace: str, run: int) -> list[WorkerRow]:
     """The run's workers that have been heard from lately."""
     return [w for w in every_worker(db) if (w.workspace, w.run) == (workspace, run) and w.expires > now(db)]
 

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gleanery.model.request import Json
-from gleanery.store import facts
+from gleanery.store import workspace_metadata
 from gleanery.store.database import Db, batched, insert
 from gleanery.store.tables import files, nights
 
@@ -147,13 +147,13 @@ def texts(db: Db, digests: Iterable[str]) -> dict[str, str]:
 
 
 def make_secret(db: Db) -> None:
-    if not facts.get(db, "secret"):
-        facts.put(db, "secret", secrets.token_hex(32))
+    if not workspace_metadata.get(db, "secret"):
+        workspace_metadata.put(db, "secret", secrets.token_hex(32))
 
 
 def secret(db: Db) -> bytes:
     """The key of the workspace's hashes and pseudonyms."""
-    found = facts.get(db, "secret")
+    found = workspace_metadata.get(db, "secret")
     assert found
     return bytes.fromhex(found)
 

@@ -19,9 +19,9 @@ from psycopg.types.string import StrDumperUnknown
 from sqlalchemy.dialects.sqlite.dml import OnConflictClause
 
 from gleanery.inputs import cluster
-from gleanery.model.errors import AwayError, GleaneryError, InputError, WorkspaceError
-from gleanery.model.patience import patiently
-from gleanery.store import attendance, tables
+from gleanery.model.availability import retry_while_unavailable
+from gleanery.model.errors import GleaneryError, InputError, UnavailableError, WorkspaceError
+from gleanery.store import run_locks, tables
 from gleanery.store.database import FORMAT, OFFSET, Db, Store, Transaction, is_made, make, migrate
 
 T = TypeVar("T")
@@ -60,7 +60,10 @@ class Postgres(Store):
             ) from None
         self._schema = f"{SHARED}_{workspace}" if workspace else SHARED
         self._key = zlib.crc32(workspace.encode()) >> 1 or 1  # the first half of its advisory locks
-        self._offset, self._begin = time.time() - time.monotonic(), patiently(self._try_to_begin, waits=waits)
+        self._offset, self._begin = (
+            time.time() - time.monotonic(),
+            retry_while_unavailable(self._try_to_begin, waits=waits),
+        )
         options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "pool_size": 2, "max_overflow": -1}
         super().__init__(
             sa.create_engine("postgresql+psycopg://", creator=self._connect, hide_parameters=True, **options)
@@ -106,12 +109,12 @@ class Postgres(Store):
                 db.exec_driver_sql(f"SELECT {_TURN}")
                 return result
 
-    def attend(self, run: int) -> attendance.Attendance:
-        return attendance.Attendance(self._connect, self._key, run, self._lease)
+    def attend(self, run: int) -> run_locks.RunLock:
+        return run_locks.RunLock(self._connect, self._key, run, self._lease)
 
     def attended(self) -> set[int]:
         with self.read() as db:
-            return attendance.attended(db, self._key)
+            return run_locks.locked_runs(db, self._key)
 
     def shred(self, *, thoroughly: bool) -> bool:
         """Out of the tables, though not out of the server's log or its backups."""
@@ -129,13 +132,13 @@ class Postgres(Store):
         if not state and _REFUSAL.search(str(error)) and not _PASSING.search(str(error)):
             return InputError(f"{self.name}: {said}. Check --store, and its password or PGPASSWORD.")
         if state == "25P03":
-            return AwayError(
+            return UnavailableError(
                 self.name, f"it ended a write that stood still. If that repeats, raise {cluster.LEASE}"
             )
         if state[:2] in ("08", "57") or (
             not state and isinstance(error, psycopg.OperationalError | psycopg.InterfaceError)
         ):
-            return AwayError(self.name, said)
+            return UnavailableError(self.name, said)
         if "index row" in said:
             return InputError("a listed URL is too long for PostgreSQL. Keep each under 2,600 bytes.")
         return WorkspaceError(f"{self.name}: {said}. Check the server's free space and this user's rights.")

@@ -14,9 +14,9 @@ import sqlalchemy as sa
 from gleanery.model import urls
 from gleanery.model.cookies import Cookie
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.references import Grant, to_placeholders
-from gleanery.model.request import Json, Request, Role, Task
-from gleanery.store import links
+from gleanery.model.request import Json, QueuedRequest, Request, Role
+from gleanery.model.secret_references import Grant, to_placeholders
+from gleanery.store import postgres_requests
 from gleanery.store.database import STREAM, Bulk, Db, batched, dumps, insert
 from gleanery.store.tables import HAS_SCOPE, IS_FAILED, IS_PARKED, backlogs, requests
 
@@ -30,7 +30,7 @@ class State(StrEnum):
     PARKED = "parked"  # until its site is given another chance
 
 
-class Change(NamedTuple):
+class RequestUpdate(NamedTuple):
     """What one try makes of a request's row."""
 
     state: State
@@ -43,7 +43,7 @@ class Change(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
-class Entry:
+class StoredRequest:
     """A request's row, for those who ask what became of it."""
 
     id: int
@@ -156,7 +156,7 @@ def row(
 def add(db: Db, rows: Sequence[Json], unwanted: Sequence[Json] = ()) -> int:
     """Insert those that the run has not seen. Returns how many of `rows`, which are to wait, it had not."""
     if db.dialect.name == "postgresql" and (rows or unwanted):
-        added, revived = links.insert(db, [*rows, *unwanted])
+        added, revived = postgres_requests.insert(db, [*rows, *unwanted])
         return added + _ADD.run(db, revived)
     added = _ADD.run(db, rows)
     _ADD.run(db, unwanted)
@@ -183,12 +183,12 @@ def lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:
     return found
 
 
-def take(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> list[Task]:
+def take(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> list[QueuedRequest]:
     rows = db.execute(_TAKE, {"run": run, "queue": queue, "lane": lane, "now": now, "limit": limit}).all()
-    return [Task(row.id, _request(row), row.attempts, row.crashes) for row in rows]
+    return [QueuedRequest(row.id, _request(row), row.attempts, row.crashes) for row in rows]
 
 
-def change(db: Db, changes: Iterable[tuple[int, Change]]) -> None:
+def change(db: Db, changes: Iterable[tuple[int, RequestUpdate]]) -> None:
     rows = [
         {
             "task": task,
@@ -285,27 +285,27 @@ def forget(db: Db, run: int, scopes: Collection[str]) -> int:
     return sum(state in (State.WAITING, State.HELD) for state in states)
 
 
-def find(db: Db, run: int, request: Request) -> Entry | None:
+def find(db: Db, run: int, request: Request) -> StoredRequest | None:
     found = db.execute(_FIND, {"url_hash": _url_hash(request.identity), "key": request.key(run)}).first()
     if not found and request.unredacted:
         return find(db, run, request.unredacted.request)
     return _entry(found) if found else None
 
 
-def next_hop(db: Db, entry: Entry) -> Entry | None:
+def next_hop(db: Db, entry: StoredRequest) -> StoredRequest | None:
     """The request that this one redirected to."""
     return find(db, entry.run, entry.request.redirect(entry.location)) if entry.location else None
 
 
-def get(db: Db, task: int) -> Entry | None:
+def get(db: Db, task: int) -> StoredRequest | None:
     return next(entries(db, c.id == task), None)
 
 
-def for_url(db: Db, url: str) -> list[Entry]:
+def for_url(db: Db, url: str) -> list[StoredRequest]:
     return [entry for entry in entries(db, c.url_hash == _url_hash(url)) if entry.request.identity == url]
 
 
-def of_scopes(db: Db, run: int, scopes: Iterable[str]) -> Iterator[Entry]:
+def of_scopes(db: Db, run: int, scopes: Iterable[str]) -> Iterator[StoredRequest]:
     for batch in batched(scopes):
         yield from entries(db, in_scopes(run, batch))
 
@@ -315,22 +315,22 @@ def counts(db: Db, run: int, scope: str) -> dict[State, int]:
     return dict.fromkeys(State, 0) | {State(state): count for state, count in rows}
 
 
-def unfetched(db: Db, run: int) -> Iterator[Entry]:
+def unfetched(db: Db, run: int) -> Iterator[StoredRequest]:
     return entries(db, c.run == run, c.state != State.DONE, **STREAM)
 
 
-def failed(db: Db, run: int, limit: int) -> list[Entry]:
+def failed(db: Db, run: int, limit: int) -> list[StoredRequest]:
     """The newest."""
     query = requests.select().where(c.run == run, IS_FAILED).order_by(c.id.desc()).limit(limit)
     return list(map(_entry, db.execute(query)))
 
 
-def failed_first(db: Db, run: int) -> Iterator[Entry]:
+def failed_first(db: Db, run: int) -> Iterator[StoredRequest]:
     """Those that failed of the ones with a priority."""
     return entries(db, c.run == run, IS_FAILED, c.priority < 0, **STREAM)
 
 
-def skipped(db: Db, run: int) -> Iterator[Entry]:
+def skipped(db: Db, run: int) -> Iterator[StoredRequest]:
     return entries(db, c.run == run, c.state == State.SKIPPED, **STREAM)
 
 
@@ -340,20 +340,20 @@ def _url_hash(url: str) -> int:
     return zlib.crc32(data[: data.find(b"/", 8)]) >> 1 << 32 | zlib.crc32(data)
 
 
-def entries(db: Db, *conditions: Any, **options: int) -> Iterator[Entry]:
+def entries(db: Db, *conditions: Any, **options: int) -> Iterator[StoredRequest]:
     """Return the requests that meet these SQL conditions, oldest first."""
     query = requests.select().where(*conditions).order_by(c.id)
     return map(_entry, db.execute(query, execution_options=options))
 
 
-def _entry(row: Any) -> Entry:
+def _entry(row: Any) -> StoredRequest:
     failure = Failure(Kind(row.failure), row.reason) if row.failure else None
     note = "" if failure else row.reason or ""
     where = (row.queue, State(row.state), row.not_before)
     request = _request(row)
     if request.grants:  # an entry is shown and never sent, so its URL is as the archive has it
         request = dataclasses.replace(request, url=to_placeholders(request.url))
-    return Entry(row.id, row.run, request, *where, row.parent, row.capture, failure, note)
+    return StoredRequest(row.id, row.run, request, *where, row.parent, row.capture, failure, note)
 
 
 def _request(row: Any) -> Request:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from gleanery.model.request import Json
 from gleanery.model.settings import Settings
 from gleanery.store.database import Bulk, Db, insert
-from gleanery.store.tables import runs, tallies
+from gleanery.store.tables import counters, runs
 
 
 class State(StrEnum):
@@ -45,13 +45,13 @@ class Run:
 
 _LAST = 2**31 - 1  # that a number can be, in PostgreSQL
 _STATUS = sa.select(runs.c.state, runs.c.deadline, runs.c.revision).where(runs.c.id == sa.bindparam("run"))
-_TOTALS = tallies.select().where(
-    tallies.c.run == sa.bindparam("run"), tallies.c.name.in_(sa.bindparam("names", expanding=True))
+_TOTALS = counters.select().where(
+    counters.c.run == sa.bindparam("run"), counters.c.name.in_(sa.bindparam("names", expanding=True))
 )
-_new_tally = insert(tallies)
+_new_tally = insert(counters)
 _ADD_TALLY = Bulk(
     _new_tally.on_conflict_do_update(
-        index_elements=["run", "name"], set_={"value": tallies.c.value + _new_tally.excluded.value}
+        index_elements=["run", "name"], set_={"value": counters.c.value + _new_tally.excluded.value}
     )
 )
 
@@ -147,13 +147,14 @@ def counts(db: Db) -> list[tuple[str, str, int]]:
 
 def sums(db: Db, name: str) -> dict[str, int]:
     """A tally over all runs, by job."""
-    query = sa.select(runs.c.job, sa.func.sum(tallies.c.value)).join(tallies, tallies.c.run == runs.c.id)
+    query = sa.select(runs.c.job, sa.func.sum(counters.c.value)).join(counters, counters.c.run == runs.c.id)
     return {
-        job: int(total) for job, total in db.execute(query.where(tallies.c.name == name).group_by(runs.c.job))
+        job: int(total)
+        for job, total in db.execute(query.where(counters.c.name == name).group_by(runs.c.job))
     }
 
 
-def tally(db: Db, run: int, changes: Mapping[str, int]) -> None:
+def increment(db: Db, run: int, changes: Mapping[str, int]) -> None:
     rows = [{"run": run, "name": name, "value": value} for name, value in sorted(changes.items()) if value]
     _ADD_TALLY.run(db, rows)
 
@@ -165,8 +166,8 @@ def totals(db: Db, run: int, names: Collection[str]) -> dict[str, int]:
 
 def largest(db: Db, run: int, family: str, limit: int | None = None) -> dict[str, int]:
     """The tallies named "family:...", largest first, by the rest of their names."""
-    c = tallies.c
-    query = tallies.select().where(c.run == run, c.name > f"{family}:", c.name < f"{family};", c.value > 0)
+    c = counters.c
+    query = counters.select().where(c.run == run, c.name > f"{family}:", c.name < f"{family};", c.value > 0)
     rows = db.execute(query.order_by(c.value.desc(), c.name).limit(limit))
     return {row.name.partition(":")[2]: row.value for row in rows}
 

@@ -50,7 +50,7 @@ runs = Table(
     Column("revision", Integer, nullable=False, server_default="0"),  # how often its orders were given anew
 )
 
-tallies = Table(
+counters = Table(
     "tallies",
     metadata,
     Column("run", Integer, primary_key=True),

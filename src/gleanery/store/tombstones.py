@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from gleanery.model import urls
 from gleanery.model.request import Request
 from gleanery.store import requests, tables
-from gleanery.store.captures import Segment, Stored
+from gleanery.store.captures import SegmentRow, StoredCapture
 from gleanery.store.database import Bulk, Db
 from gleanery.store.tables import AWAITS_PURGE, IS_OPEN, captures, segments
 
@@ -17,7 +17,7 @@ c, s, r = captures.c, segments.c, requests.c
 _CHANGE = Bulk(captures.update().where(c.id == sa.bindparam("capture")))
 
 
-def mark(db: Db, entry: requests.Entry, tries: Iterable[Stored], kept: Request) -> None:
+def mark(db: Db, entry: requests.StoredRequest, tries: Iterable[StoredCapture], kept: Request) -> None:
     """Leave only ids, times and the origin. `kept` is what may remain of the request."""
     url = f"{urls.origin(entry.request.url)}/(erased)"
     blank = {"url": url, "digest": None, "reason": None, "erased": time.time()}
@@ -27,18 +27,18 @@ def mark(db: Db, entry: requests.Entry, tries: Iterable[Stored], kept: Request) 
     db.execute(tables.requests.update().where(r.id == entry.id).values(url=url, detail=detail, reason=reason))
 
 
-def segments_to_purge(db: Db) -> list[Segment]:
+def segments_to_purge(db: Db) -> list[SegmentRow]:
     query = segments.select().where(s.id.in_(sa.select(c.segment).where(AWAITS_PURGE)))
-    return list(map(Segment._make, db.execute(query)))
+    return list(map(SegmentRow._make, db.execute(query)))
 
 
-def emptied_segments(db: Db) -> list[Segment]:
+def emptied_segments(db: Db) -> list[SegmentRow]:
     """Return the segments that a purge has copied, and whose files it has yet to delete."""
-    empty = map(Segment._make, db.execute(segments.select().where(IS_OPEN, s.length == 0)))
+    empty = map(SegmentRow._make, db.execute(segments.select().where(IS_OPEN, s.length == 0)))
     return [segment for segment in empty if not is_with_its_writer(segment)]
 
 
-def is_with_its_writer(segment: Segment) -> bool:
+def is_with_its_writer(segment: SegmentRow) -> bool:
     """Return whether a segment is held by the writer that it is named after, and not by a purge."""
     return segment.writer is not None and f"-{segment.writer[-8:]}-" in segment.name
 

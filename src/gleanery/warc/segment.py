@@ -7,13 +7,13 @@ from pathlib import Path
 
 from gleanery.model.capture import CHUNK, Capture, Extent
 from gleanery.warc import reader, records
-from gleanery.warc.homes import Home
+from gleanery.warc.storage import SegmentStorage
 
 FULL = 1_000_000_000
 
 
 class Segment:
-    def __init__(self, number: int, home: Home, name: str) -> None:
+    def __init__(self, number: int, home: SegmentStorage, name: str) -> None:
         self.number, self.name, self._home = number, name, home
         self._file = home.create(name)
         self.length = 0

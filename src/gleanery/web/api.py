@@ -14,35 +14,35 @@ from starlette.background import BackgroundTask
 
 from gleanery.jobs import registry
 from gleanery.jobs.archive import diff
-from gleanery.jobs.archive.shelf import Shelf
-from gleanery.jobs.ingest import upkeep
+from gleanery.jobs.archive.version_store import VersionStore
+from gleanery.jobs.ingest import corrections
 from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.units import iso
-from gleanery.service import evidence, health, orders, standing, workbench
-from gleanery.service.isolation import Helper
-from gleanery.service.keeper import OPEN_WITHIN, Keeper
-from gleanery.service.orders import Model, Order
-from gleanery.service.schedule import NIGHTLY, Plan, next_start, save_plan
+from gleanery.server import capture_viewer, health, run_details, submissions, workbench
+from gleanery.server.helper_process import HelperProcess
+from gleanery.server.schedule import NIGHTLY, ScheduleSpec, next_start, save_plan
+from gleanery.server.submissions import Model, Order
+from gleanery.server.supervisor import OPEN_WITHIN, Supervisor
 from gleanery.store import archives, runs, schedules, tokens
 
 Object = dict[str, Any]
 
 
-def _keeper(request: Request) -> Keeper:
-    return request.app.state.keeper  # type: ignore[no-any-return]
+def _keeper(request: Request) -> Supervisor:
+    return request.app.state.supervisor  # type: ignore[no-any-return]
 
 
-def _shelf(request: Request) -> Shelf:
+def _shelf(request: Request) -> VersionStore:
     return request.app.state.shelf  # type: ignore[no-any-return]
 
 
-def _bench(request: Request) -> Helper:
+def _bench(request: Request) -> HelperProcess:
     return request.app.state.bench  # type: ignore[no-any-return]
 
 
-Kept = Annotated[Keeper, Depends(_keeper)]
-Shelved = Annotated[Shelf, Depends(_shelf)]
-Bench = Annotated[Helper, Depends(_bench)]
+Kept = Annotated[Supervisor, Depends(_keeper)]
+Shelved = Annotated[VersionStore, Depends(_shelf)]
+Bench = Annotated[HelperProcess, Depends(_bench)]
 Number = Annotated[int, Path(ge=1, lt=2**31)]
 Place = Annotated[int, Query(ge=0, lt=2**63, description="The last `place` or id of the page before.")]
 Page = Annotated[int, Query(ge=1, le=100_000)]
@@ -101,7 +101,7 @@ class Decision(Model):
     undo: bool = Field(False, description="Or an earlier decision is taken back, and it is held again.")
 
 
-class NamedPlan(Plan):
+class NamedPlan(ScheduleSpec):
     name: str = Field(max_length=80)
 
     @field_validator("name")
@@ -127,38 +127,40 @@ class NewToken(Model):
 
 
 @router.get("/runs", tags=["runs"], response_model=list[Run])
-def list_runs(keeper: Kept, before: Place = 0, job: str | None = None) -> list[Object]:
+def list_runs(supervisor: Kept, before: Place = 0, job: str | None = None) -> list[Object]:
     """The newest 50, or those before this id."""
-    return standing.listed(keeper.workspace, before, job)
+    return run_details.listed(supervisor.workspace, before, job)
 
 
 @router.post("/runs", tags=["runs"], status_code=201, response_model=Run)
-def start_run(keeper: Kept, order: Order, response: Response) -> Object:
-    response.headers["Location"] = f"/api/runs/{(number := keeper.submit(order))}"
-    return standing.detailed(keeper.workspace, number)
+def start_run(supervisor: Kept, order: Order, response: Response) -> Object:
+    response.headers["Location"] = f"/api/runs/{(number := supervisor.submit(order))}"
+    return run_details.detailed(supervisor.workspace, number)
 
 
 @router.get("/runs/{run}", tags=["runs"], response_model=Run)
-def get_run(keeper: Kept, run: Number) -> Object:
+def get_run(supervisor: Kept, run: Number) -> Object:
     """With its rates, its last failures, and its harvest, its nights or its resources."""
-    return standing.detailed(keeper.workspace, run)
+    return run_details.detailed(supervisor.workspace, run)
 
 
 @router.post("/runs/{run}/{action}", tags=["runs"], response_model=Run)
-def steer_run(keeper: Kept, run: Number, action: Literal["pause", "resume", "stop"]) -> Object:
+def steer_run(supervisor: Kept, run: Number, action: Literal["pause", "resume", "stop"]) -> Object:
     """Pause, resume or stop it."""
-    standing.job_of(keeper.workspace, run)  # or a run that never was would count as one that has ended
+    run_details.job_of(supervisor.workspace, run)  # or a run that never was would count as one that has ended
     if action == "resume":
-        keeper.resume(run)
+        supervisor.resume(run)
     else:
-        registry.halt(keeper.workspace, run, runs.State.PAUSED if action == "pause" else runs.State.STOPPED)
-    return get_run(keeper, run)
+        registry.halt(
+            supervisor.workspace, run, runs.State.PAUSED if action == "pause" else runs.State.STOPPED
+        )
+    return get_run(supervisor, run)
 
 
 @router.get("/runs/{run}/results", tags=["runs"])
-def list_results(keeper: Kept, run: Number, after: Place = 0) -> list[Object]:
+def list_results(supervisor: Kept, run: Number, after: Place = 0) -> list[Object]:
     """Of a scrape, 50 at a time."""
-    return standing.scraped(keeper.workspace, run, after)
+    return run_details.scraped(supervisor.workspace, run, after)
 
 
 @router.get(
@@ -167,12 +169,12 @@ def list_results(keeper: Kept, run: Number, after: Place = 0) -> list[Object]:
     response_class=FileResponse,
     responses={200: {"content": {kind: {} for kind in _EXPORTS.values()}}},
 )
-def export_run(keeper: Kept, run: Number, asked: Annotated[Download, Query()]) -> Response:
+def export_run(supervisor: Kept, run: Number, asked: Annotated[Download, Query()]) -> Response:
     """Its results in one file, as the export command writes it."""
-    job, folder = standing.job_of(keeper.workspace, run), tempfile.TemporaryDirectory()
+    job, folder = run_details.job_of(supervisor.workspace, run), tempfile.TemporaryDirectory()
     file, choices = pathlib.Path(folder.name, "export"), asked.model_dump(exclude={"format", "region"})
     regions = (asked.region,) if asked.region else ()
-    registry.export(keeper.workspace, job, run, asked.format, file, regions=regions, **choices)
+    registry.export(supervisor.workspace, job, run, asked.format, file, regions=regions, **choices)
     if not file.is_file():
         raise InputError("CSV holds one table. Choose it with entity=NAME.")
     name = f"{job}-{run}{'-changes' * asked.changes}.{asked.format}"
@@ -182,90 +184,92 @@ def export_run(keeper: Kept, run: Number, asked: Annotated[Download, Query()]) -
 
 
 @router.get("/runs/{run}/sites", tags=["runs"])
-def list_sites(keeper: Kept, run: Number, start: str = "") -> list[Object]:
+def list_sites(supervisor: Kept, run: Number, start: str = "") -> list[Object]:
     """By name, from a start on, each with the scout's verdict."""
-    return standing.sites(keeper.workspace, run, start)
+    return run_details.sites(supervisor.workspace, run, start)
 
 
 @router.get("/runs/{run}/sites/{site}", tags=["runs"])
-def list_documents(keeper: Kept, run: Number, site: str, after: Place = 0) -> list[Object]:
-    return standing.documents(keeper.workspace, run, site, after)
+def list_documents(supervisor: Kept, run: Number, site: str, after: Place = 0) -> list[Object]:
+    return run_details.documents(supervisor.workspace, run, site, after)
 
 
 @router.get("/why", tags=["evidence"])
-def explain_url(keeper: Kept, url: str) -> list[Object]:
+def explain_url(supervisor: Kept, url: str) -> list[Object]:
     """What each run made of it, newest first."""
-    return standing.why(keeper.workspace, url)
+    return run_details.why(supervisor.workspace, url)
 
 
 @router.get("/captures/{capture}", tags=["evidence"])
-def get_capture(keeper: Kept, capture: str) -> Object:
-    return evidence.described(keeper.workspace, capture)
+def get_capture(supervisor: Kept, capture: str) -> Object:
+    return capture_viewer.described(supervisor.workspace, capture)
 
 
 # These two serve the workbench's page alone, and change with it.
 @router.post("/workbench/{capture}/values", include_in_schema=False)
-def try_definition(keeper: Kept, bench: Bench, capture: str, edited: Edited) -> Object:
+def try_definition(supervisor: Kept, bench: Bench, capture: str, edited: Edited) -> Object:
     """It takes one scraperJSON text or, for an ingest's page, the YAML files that are changed."""
-    return bench.call(workbench.SECONDS, workbench.evaluate, keeper.policy.folder, capture, edited.files)
+    return bench.call(workbench.SECONDS, workbench.evaluate, supervisor.policy.folder, capture, edited.files)
 
 
 @router.post("/workbench/{capture}/selectors", include_in_schema=False)
-def suggest_selectors(keeper: Kept, bench: Bench, capture: str, at: Pointed) -> Object:
-    return bench.call(workbench.SECONDS, workbench.suggest, keeper.policy.folder, capture, at.place, at.words)
+def suggest_selectors(supervisor: Kept, bench: Bench, capture: str, at: Pointed) -> Object:
+    return bench.call(
+        workbench.SECONDS, workbench.suggest, supervisor.policy.folder, capture, at.place, at.words
+    )
 
 
 @router.get("/regions", tags=["health"])
-def list_regions(keeper: Kept, q: str = "", state: str = "", page: Page = 1) -> Object:
+def list_regions(supervisor: Kept, q: str = "", state: str = "", page: Page = 1) -> Object:
     """The worst first, 100 to a page, each with its last 14 nights."""
-    return health.overview(keeper.workspace, keeper.scheduler.timetable, time.time(), q, state, page)
+    return health.overview(supervisor.workspace, supervisor.scheduler.timetable, time.time(), q, state, page)
 
 
 @router.get("/regions/{region}", tags=["health"])
-def get_region(keeper: Kept, region: str) -> Object:
-    return health.region(keeper.workspace, region)
+def get_region(supervisor: Kept, region: str) -> Object:
+    return health.region(supervisor.workspace, region)
 
 
 @router.get("/regions/{region}/records", tags=["health"])
-def list_records(keeper: Kept, region: str, q: str = "", after: str = "") -> list[Object]:
-    return health.listed(keeper.workspace, region, q, after)
+def list_records(supervisor: Kept, region: str, q: str = "", after: str = "") -> list[Object]:
+    return health.listed(supervisor.workspace, region, q, after)
 
 
 @router.post("/regions/{region}/accept", tags=["health"])
-def accept_night(keeper: Kept, region: str, given: Acceptance) -> list[Object]:
-    return [asdict(night) for night in upkeep.accept(keeper.workspace, [region], given.run)]
+def accept_night(supervisor: Kept, region: str, given: Acceptance) -> list[Object]:
+    return [asdict(night) for night in corrections.accept(supervisor.workspace, [region], given.run)]
 
 
 @router.get("/records/{record}", tags=["health"])
-def get_record(keeper: Kept, record: str) -> Object:
-    return health.record(keeper.workspace, record)
+def get_record(supervisor: Kept, record: str) -> Object:
+    return health.record(supervisor.workspace, record)
 
 
 @router.get("/reviews", tags=["health"])
-def list_reviews(keeper: Kept) -> list[Object]:
-    return health.reviews(keeper.workspace)
+def list_reviews(supervisor: Kept) -> list[Object]:
+    return health.reviews(supervisor.workspace)
 
 
 @router.get("/decisions", tags=["health"])
-def list_decisions(keeper: Kept) -> list[Object]:
+def list_decisions(supervisor: Kept) -> list[Object]:
     """The 100 newest decisions about held matches."""
-    return health.decisions(keeper.workspace)
+    return health.decisions(supervisor.workspace)
 
 
 @router.post("/reviews/{match}", tags=["health"])
-def settle_review(keeper: Kept, match: str, decision: Decision) -> Object:
+def settle_review(supervisor: Kept, match: str, decision: Decision) -> Object:
     if bool(decision.same_as) + decision.new + decision.undo != 1:
         raise InputError("to settle a match, give either same_as or new, or else undo.")
     if decision.undo:
-        upkeep.undo(keeper.workspace, match)
+        corrections.undo(supervisor.workspace, match)
         return {"record": None}
-    return {"record": upkeep.decide(keeper.workspace, match, decision.same_as or None).id}
+    return {"record": corrections.decide(supervisor.workspace, match, decision.same_as or None).id}
 
 
 @router.post("/specs", tags=["archives"])
-def suggest_spec(request: Request, keeper: Kept, seed: Seed) -> Object:
-    proposer: Helper = request.app.state.proposer
-    return {"spec": proposer.call(OPEN_WITHIN, orders.propose, keeper.policy, seed.spec)}
+def suggest_spec(request: Request, supervisor: Kept, seed: Seed) -> Object:
+    proposer: HelperProcess = request.app.state.proposer
+    return {"spec": proposer.call(OPEN_WITHIN, submissions.propose, supervisor.policy, seed.spec)}
 
 
 @router.get("/archives", tags=["archives"])
@@ -299,9 +303,9 @@ def diff_archives(shelf: Shelved, archive: str, since: str | None = None) -> Obj
 
 
 @router.get("/schedules", tags=["schedules"])
-def list_schedules(keeper: Kept) -> list[Object]:
+def list_schedules(supervisor: Kept) -> list[Object]:
     found = []
-    with keeper.workspace.store.read() as db:
+    with supervisor.workspace.store.read() as db:
         for one in schedules.every(db).values():
             due = None if one.name == NIGHTLY else iso(next_start(db, one, time.time()))
             last = schedules.last_runs(db, one.name, 5)
@@ -310,28 +314,28 @@ def list_schedules(keeper: Kept) -> list[Object]:
 
 
 @router.post("/schedules", tags=["schedules"], status_code=201)
-def save_schedule(keeper: Kept, plan: NamedPlan) -> Object:
+def save_schedule(supervisor: Kept, plan: NamedPlan) -> Object:
     """It replaces one of the same name."""
     if plan.name == NIGHTLY:
         raise InputError(f"{NIGHTLY} is the schedule of the project's regions. Choose another name.")
-    keeper.helper.call(OPEN_WITHIN, orders.check, keeper.policy, plan.order)
-    with keeper.workspace.store.write() as db:
+    supervisor.helper.call(OPEN_WITHIN, submissions.check, supervisor.policy, plan.order)
+    with supervisor.workspace.store.write() as db:
         save_plan(db, plan.name, plan, time.time())
-    return next(one for one in list_schedules(keeper) if one["name"] == plan.name)
+    return next(one for one in list_schedules(supervisor) if one["name"] == plan.name)
 
 
 @router.delete("/schedules/{name}", tags=["schedules"], status_code=204)
-def remove_schedule(keeper: Kept, name: str) -> None:
-    if name == NIGHTLY and keeper.policy.project:
+def remove_schedule(supervisor: Kept, name: str) -> None:
+    if name == NIGHTLY and supervisor.policy.project:
         raise InputError("this schedule is the project's. Give its regions 'start: never'.")
-    with keeper.workspace.store.write() as db:
+    with supervisor.workspace.store.write() as db:
         if not schedules.remove(db, name):
             raise NotFoundError(f"there is no schedule {name}.")
 
 
 @router.get("/tokens", tags=["tokens"])
-def list_tokens(keeper: Kept) -> list[Object]:
-    with keeper.workspace.store.read() as db:
+def list_tokens(supervisor: Kept) -> list[Object]:
+    with supervisor.workspace.store.read() as db:
         return [
             {"id": t.id, "name": t.name, "read_only": not t.may_write, "created": iso(t.created)}
             for t in tokens.every(db)
@@ -339,24 +343,24 @@ def list_tokens(keeper: Kept) -> list[Object]:
 
 
 @router.post("/tokens", tags=["tokens"], status_code=201)
-def create_token(keeper: Kept, given: NewToken) -> Object:
+def create_token(supervisor: Kept, given: NewToken) -> Object:
     """The token is shown only here."""
-    with keeper.workspace.store.write() as db:
+    with supervisor.workspace.store.write() as db:
         secret = tokens.create(db, given.name, may_write=not given.read_only)
     return {
         "id": secret.partition("_")[0],
         "token": secret,
-        "link": f"{keeper.policy.url}/signin?token={secret}",
+        "link": f"{supervisor.policy.url}/signin?token={secret}",
     }
 
 
 @router.delete("/tokens/{token}", tags=["tokens"], status_code=204)
-def revoke_token(keeper: Kept, token: str) -> None:
-    with keeper.workspace.store.write() as db:
+def revoke_token(supervisor: Kept, token: str) -> None:
+    with supervisor.workspace.store.write() as db:
         if not tokens.revoke(db, token):
             raise NotFoundError(f"there is no token {token}.")
 
 
-def _archive(entry: archives.Entry) -> Object:
+def _archive(entry: archives.ArchiveEntry) -> Object:
     shown = {name: value for name, value in entry._asdict().items() if name not in ("links", "source")}
     return shown | {"url": entry.links["url"], "published": bool(entry.links.get("published"))}

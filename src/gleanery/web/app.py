@@ -7,21 +7,21 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 
-from gleanery.jobs.archive.shelf import Shelf
+from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import (
-    AwayError,
     ContentError,
     GleaneryError,
     InputError,
     NotFoundError,
     ServiceError,
+    UnavailableError,
     WorkerError,
 )
 from gleanery.model.version import VERSION
-from gleanery.service.isolation import Helper
-from gleanery.service.keeper import Keeper
+from gleanery.server.helper_process import HelperProcess
+from gleanery.server.supervisor import Supervisor
 from gleanery.web import api, pages, replay
-from gleanery.web.guard import Guard
+from gleanery.web.access_control import AccessControl
 
 _STATUSES = {
     NotFoundError: 404,
@@ -29,12 +29,12 @@ _STATUSES = {
     ContentError: 422,
     ServiceError: 502,
     WorkerError: 503,
-    AwayError: 503,
+    UnavailableError: 503,
     GleaneryError: 500,
 }
 
 
-def create(keeper: Keeper) -> FastAPI:
+def create(supervisor: Supervisor) -> FastAPI:
     app = FastAPI(
         title="gleanery",
         version=VERSION,
@@ -48,11 +48,15 @@ def create(keeper: Keeper) -> FastAPI:
             (GleaneryError, RequestValidationError, HTTPException, UnicodeError), _explain
         ),
     )
-    app.state.keeper, app.state.shelf, app.state.bench = keeper, Shelf(keeper.workspace), Helper()
-    app.state.proposer = Helper()  # it waits for sites, which must not keep runs from starting
-    for router in (api.router, pages.router, replay.routes(app.state.shelf, keeper.policy.url)):
+    app.state.supervisor, app.state.shelf, app.state.bench = (
+        supervisor,
+        VersionStore(supervisor.workspace),
+        HelperProcess(),
+    )
+    app.state.proposer = HelperProcess()  # it waits for sites, which must not keep runs from starting
+    for router in (api.router, pages.router, replay.routes(app.state.shelf, supervisor.policy.url)):
         app.include_router(router)
-    app.add_middleware(Guard, workspace=keeper.workspace)
+    app.add_middleware(AccessControl, workspace=supervisor.workspace)
     return app
 
 
@@ -70,7 +74,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         said = "\n".join(lines).replace("Value error, ", "")
     elif isinstance(error, UnicodeError):
         said = "the request holds half of a surrogate pair. Send whole characters."
-    if said.startswith(folder := f"{request.app.state.keeper.workspace.folder}: "):  # as for a terminal
+    if said.startswith(folder := f"{request.app.state.supervisor.workspace.folder}: "):  # as for a terminal
         said = "the workspace " + re.sub(r" See [\w ]*gleanery \w+\.$", "", said.removeprefix(folder))
     said = said.encode(errors="replace").decode()
     if request.scope["path"].startswith("/api/") or request.state.token is None:

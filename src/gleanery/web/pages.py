@@ -17,11 +17,11 @@ from gleanery.jobs.archive.specs.spec import time_of
 from gleanery.jobs.scrape import downloads
 from gleanery.model.errors import InputError
 from gleanery.model.units import duration
-from gleanery.service import evidence, metrics, orders, workbench
+from gleanery.server import capture_viewer, metrics, submissions, workbench
 from gleanery.store import tokens
 from gleanery.web import api, charts
+from gleanery.web.access_control import cookie_name
 from gleanery.web.api import Kept, Number, Page, Place, Shelved
-from gleanery.web.guard import cookie_name
 
 STAY_SIGNED_IN = 30 * 86_400
 
@@ -50,8 +50,13 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> Res
             {key: value for key, value in (dict(request.query_params) | changes).items() if value}
         )
 
-    token, keeper = request.state.token, request.app.state.keeper
-    around = {"token": token, "may_write": token and token.may_write, "policy": keeper.policy, "here": here}
+    token, supervisor = request.state.token, request.app.state.supervisor
+    around = {
+        "token": token,
+        "may_write": token and token.may_write,
+        "policy": supervisor.policy,
+        "here": here,
+    }
     return HTMLResponse(
         templates.get_template(name).render(around | values, query=request.query_params), status
     )
@@ -63,8 +68,8 @@ def alive() -> dict[str, str]:
 
 
 @router.get("/metrics")
-def prometheus(keeper: Kept) -> Response:
-    return Response(metrics.exposition(keeper), media_type="text/plain; version=0.0.4; charset=utf-8")
+def prometheus(supervisor: Kept) -> Response:
+    return Response(metrics.exposition(supervisor), media_type="text/plain; version=0.0.4; charset=utf-8")
 
 
 @router.get("/app.js")
@@ -73,12 +78,12 @@ def script() -> Response:
 
 
 @router.api_route("/signin", methods=["GET", "POST"])
-async def sign_in(request: Request, keeper: Kept) -> Response:
+async def sign_in(request: Request, supervisor: Kept) -> Response:
     given = dict(request.query_params) | dict(parse_qsl((await request.body()).decode("latin-1")))
     secret = given.get("token", "").strip().rpartition("token=")[2]
 
     def check() -> bool:
-        with keeper.workspace.store.read() as db:
+        with supervisor.workspace.store.read() as db:
             return tokens.check(db, secret) is not None
 
     if not await run_in_threadpool(check):
@@ -87,27 +92,27 @@ async def sign_in(request: Request, keeper: Kept) -> Response:
         )
     onward = given.get("next", "")
     response = RedirectResponse(onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/", 303)
-    is_secure = keeper.policy.url.startswith("https:")
+    is_secure = supervisor.policy.url.startswith("https:")
     response.set_cookie(
-        cookie_name(keeper.workspace), secret, STAY_SIGNED_IN, secure=is_secure, httponly=True
+        cookie_name(supervisor.workspace), secret, STAY_SIGNED_IN, secure=is_secure, httponly=True
     )
     return response
 
 
 @router.post("/signout")
-def sign_out(keeper: Kept) -> Response:
+def sign_out(supervisor: Kept) -> Response:
     response = RedirectResponse("/signin", 303)
-    response.delete_cookie(cookie_name(keeper.workspace))
+    response.delete_cookie(cookie_name(supervisor.workspace))
     return response
 
 
 @router.get("/")
-def home(request: Request, keeper: Kept) -> Response:
+def home(request: Request, supervisor: Kept) -> Response:
     """Where the workspace's last run belongs."""
     if "spec" in request.query_params:
         return RedirectResponse(f"/archives?{request.url.query}")
-    last = api.list_runs(keeper)
-    job = last[0]["job"] if last else "ingest" if keeper.policy.project else "archive"
+    last = api.list_runs(supervisor)
+    job = last[0]["job"] if last else "ingest" if supervisor.policy.project else "archive"
     return RedirectResponse({"ingest": "/regions", "archive": "/archives"}.get(job, "/runs"))
 
 
@@ -117,7 +122,7 @@ def archives(request: Request, shelf: Shelved, page: Page = 1, again: str = "") 
     text, problem = shelf.version(shelf.find(again).id).unenriched() if again else "", ""
     try:
         if carried := links.read_link(f"?{request.url.query}"):
-            order = orders.read_spec(carried.value)
+            order = submissions.read_spec(carried.value)
             stamp, wanted = carried.timestamp or order.timestamp, set(order.urls)
             for entry in (
                 one for one in shelf.entries() if stamp and time_of(one.timestamp) == time_of(stamp)
@@ -152,7 +157,7 @@ def report(request: Request, shelf: Shelved, archive: str) -> Response:
     entry = shelf.find(archive)
     if entry.id != archive:
         return RedirectResponse(f"/archives/{entry.id}/")
-    values = site.Site(shelf, entry).report()
+    values = site.StaticSite(shelf, entry).report()
     if request.state.token is None:
         return HTMLResponse(site.templates.get_template("report.html").render(values))
     return render(
@@ -171,8 +176,8 @@ def diff(request: Request, shelf: Shelved, archive: str, since: str | None = Non
 
 
 @router.get("/runs")
-def runs(request: Request, keeper: Kept, before: Place = 0, job: str | None = None) -> Response:
-    return render(request, "runs.html", runs=api.list_runs(keeper, before, job))
+def runs(request: Request, supervisor: Kept, before: Place = 0, job: str | None = None) -> Response:
+    return render(request, "runs.html", runs=api.list_runs(supervisor, before, job))
 
 
 @router.get("/runs/new")
@@ -183,24 +188,28 @@ def new_run(
 
 
 @router.get("/runs/{run}")
-def run(request: Request, keeper: Kept, run: Number, start: str = "", after: Place = 0) -> Response:
-    found = api.get_run(keeper, run)
-    sites = api.list_sites(keeper, run, start) if found["job"] == "crawl" else []
-    results = api.list_results(keeper, run, after) if found["job"] == "scrape" else []
+def run(request: Request, supervisor: Kept, run: Number, start: str = "", after: Place = 0) -> Response:
+    found = api.get_run(supervisor, run)
+    sites = api.list_sites(supervisor, run, start) if found["job"] == "crawl" else []
+    results = api.list_results(supervisor, run, after) if found["job"] == "scrape" else []
     return render(request, "run.html", run=found, sites=sites, results=results)
 
 
 @router.get("/runs/{run}/sites/{name}")
-def documents(request: Request, keeper: Kept, run: Number, name: str, after: Place = 0) -> Response:
+def documents(request: Request, supervisor: Kept, run: Number, name: str, after: Place = 0) -> Response:
     return render(
-        request, "documents.html", run=run, site=name, documents=api.list_documents(keeper, run, name, after)
+        request,
+        "documents.html",
+        run=run,
+        site=name,
+        documents=api.list_documents(supervisor, run, name, after),
     )
 
 
 @router.get("/why")
-def why(request: Request, keeper: Kept, url: str = "") -> Response:
+def why(request: Request, supervisor: Kept, url: str = "") -> Response:
     try:
-        stories, problem = api.explain_url(keeper, url) if url else [], ""
+        stories, problem = api.explain_url(supervisor, url) if url else [], ""
     except InputError as error:
         stories, problem = [], str(error)
     return render(
@@ -209,54 +218,57 @@ def why(request: Request, keeper: Kept, url: str = "") -> Response:
         url=url,
         stories=stories,
         problem=problem,
-        recent=evidence.recent(keeper.workspace),
+        recent=capture_viewer.recent(supervisor.workspace),
     )
 
 
 @router.get("/regions")
-def regions(request: Request, keeper: Kept, q: str = "", state: str = "", page: Page = 1) -> Response:
-    return render(request, "regions.html", page=page, **api.list_regions(keeper, q, state, page))
+def regions(request: Request, supervisor: Kept, q: str = "", state: str = "", page: Page = 1) -> Response:
+    return render(request, "regions.html", page=page, **api.list_regions(supervisor, q, state, page))
 
 
 @router.get("/regions/{region}")
-def region(request: Request, keeper: Kept, region: str, q: str = "", after: str = "") -> Response:
+def region(request: Request, supervisor: Kept, region: str, q: str = "", after: str = "") -> Response:
     return render(
         request,
         "region.html",
-        **api.get_region(keeper, region),
-        records=api.list_records(keeper, region, q, after),
+        **api.get_region(supervisor, region),
+        records=api.list_records(supervisor, region, q, after),
     )
 
 
 @router.get("/records/{record}")
-def record(request: Request, keeper: Kept, record: str) -> Response:
-    return render(request, "record.html", record=api.get_record(keeper, record))
+def record(request: Request, supervisor: Kept, record: str) -> Response:
+    return render(request, "record.html", record=api.get_record(supervisor, record))
 
 
 @router.get("/reviews")
-def reviews(request: Request, keeper: Kept) -> Response:
+def reviews(request: Request, supervisor: Kept) -> Response:
     return render(
-        request, "reviews.html", reviews=api.list_reviews(keeper), decisions=api.list_decisions(keeper)
+        request,
+        "reviews.html",
+        reviews=api.list_reviews(supervisor),
+        decisions=api.list_decisions(supervisor),
     )
 
 
 @router.get("/evidence/{capture}")
-def capture(request: Request, keeper: Kept, capture: str) -> Response:
-    return render(request, "evidence.html", capture=api.get_capture(keeper, capture))
+def capture(request: Request, supervisor: Kept, capture: str) -> Response:
+    return render(request, "evidence.html", capture=api.get_capture(supervisor, capture))
 
 
 @router.get("/evidence/{capture}/page")
-def sealed(keeper: Kept, capture: str) -> Response:
+def sealed(supervisor: Kept, capture: str) -> Response:
     """The app may look into it, to follow a click. It runs nothing, and can request nothing of anyone."""
-    shown = evidence.sealed(keeper.workspace, capture)
+    shown = capture_viewer.sealed(supervisor.workspace, capture)
     sandbox = "sandbox allow-same-origin" if shown.type.startswith("text/html") else "sandbox"
     headers = {"Content-Type": shown.type, "Content-Security-Policy": f"{sandbox}; {_SEALED}"}
     return StreamingResponse(shown.chunks, headers=headers | {"X-Content-Type-Options": "nosniff"})
 
 
 @router.get("/evidence/{capture}/body")
-def body(keeper: Kept, capture: str) -> Response:
-    found = evidence.load(keeper.workspace, capture)
+def body(supervisor: Kept, capture: str) -> Response:
+    found = capture_viewer.load(supervisor.workspace, capture)
     for chunk in found.decoded(2**62):  # to its end, so that a broken body is refused in words
         found.content = found.content or chunk
     name = quote(downloads.safe_name(downloads.offered_name(found), set()))
@@ -268,29 +280,31 @@ def body(keeper: Kept, capture: str) -> Response:
 
 
 @router.get("/workbench")
-def bench(request: Request, keeper: Kept, capture: str = "") -> Response:
+def bench(request: Request, supervisor: Kept, capture: str = "") -> Response:
     if not capture:
-        return render(request, "pick.html", recent=evidence.recent(keeper.workspace))
-    found = api.get_capture(keeper, capture)
-    return render(request, "workbench.html", capture=found, files=workbench.files(keeper.workspace, capture))
+        return render(request, "pick.html", recent=capture_viewer.recent(supervisor.workspace))
+    found = api.get_capture(supervisor, capture)
+    return render(
+        request, "workbench.html", capture=found, files=workbench.files(supervisor.workspace, capture)
+    )
 
 
 @router.get("/schedules")
-def schedules(request: Request, keeper: Kept) -> Response:
-    timetable = keeper.scheduler.timetable
+def schedules(request: Request, supervisor: Kept) -> Response:
+    timetable = supervisor.scheduler.timetable
     windows = Counter(timetable.hours.values() if timetable else ())
     return render(
         request,
         "schedules.html",
-        schedules=api.list_schedules(keeper),
+        schedules=api.list_schedules(supervisor),
         windows=windows,
-        channels=keeper.channels,
+        channels=supervisor.channels,
     )
 
 
 @router.get("/tokens")
-def access(request: Request, keeper: Kept) -> Response:
-    return render(request, "tokens.html", tokens=api.list_tokens(keeper))
+def access(request: Request, supervisor: Kept) -> Response:
+    return render(request, "tokens.html", tokens=api.list_tokens(supervisor))
 
 
 @router.get("/api/")

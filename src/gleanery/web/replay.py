@@ -18,17 +18,17 @@ from fastapi.responses import (
     StreamingResponse,
 )
 
-from gleanery.engine.exports import replacing
+from gleanery.export.options import replacing
 from gleanery.jobs.archive.exports import site, wacz
-from gleanery.jobs.archive.exports.site import FILES, INDEX, WACZ, Site
-from gleanery.jobs.archive.shelf import Shelf
+from gleanery.jobs.archive.exports.site import FILES, INDEX, WACZ, StaticSite
 from gleanery.jobs.archive.specs.spec import time_of, timestamp_of
 from gleanery.jobs.archive.version import request_key
+from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model import urls
 from gleanery.model.request import fingerprint
 from gleanery.model.units import MB
 from gleanery.page.rewrite import NOTHING, POLICY, Use
-from gleanery.store.archives import Entry
+from gleanery.store.archives import ArchiveEntry
 
 MAX_BODY = 10 * MB
 
@@ -46,7 +46,7 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-def routes(shelf: Shelf, server: str = "") -> APIRouter:
+def routes(shelf: VersionStore, server: str = "") -> APIRouter:
     """`server` is its address for others."""
     router, replay = APIRouter(include_in_schema=False), _Replay(shelf, server)
     for path, answer, methods in (
@@ -60,11 +60,11 @@ def routes(shelf: Shelf, server: str = "") -> APIRouter:
 
 
 class _Replay:
-    def __init__(self, shelf: Shelf, server: str) -> None:
+    def __init__(self, shelf: VersionStore, server: str) -> None:
         self._server = server
         self._shelf, self._packages, self._packing = shelf, tempfile.TemporaryDirectory(), threading.Lock()
         self._site = functools.lru_cache(maxsize=8)(
-            lambda archive, url: Site(shelf, shelf.find(archive), url)
+            lambda archive, url: StaticSite(shelf, shelf.find(archive), url)
         )
 
     def file(self, archive: str, path: str) -> Response:
@@ -138,7 +138,7 @@ class _Replay:
             return self._server
         return f"{request.url.scheme}://{request.url.netloc}"
 
-    def _package(self, entry: Entry) -> Path:
+    def _package(self, entry: ArchiveEntry) -> Path:
         """Made once, since replay tools read it in ranges."""
         with self._packing:
             if not (path := Path(self._packages.name, entry.id)).exists():

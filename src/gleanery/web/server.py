@@ -8,7 +8,7 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
 from gleanery.jobs.archive.exports import site
-from gleanery.jobs.archive.shelf import Shelf
+from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import GleaneryError, InputError
 from gleanery.web import replay
 
@@ -38,7 +38,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     uvicorn.Server(config).run([listener])
 
 
-def replay_app(shelf: Shelf) -> FastAPI:
+def replay_app(shelf: VersionStore) -> FastAPI:
     """The archives alone, with no sign-in, for this machine."""
     app = FastAPI(openapi_url=None, exception_handlers={GleaneryError: _explain})
     app.add_middleware(

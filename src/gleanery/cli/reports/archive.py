@@ -1,11 +1,11 @@
 """What the making of an archive says."""
 
+from gleanery.cli.reports.archive_versions import MOST_LINES, show_spec
 from gleanery.cli.reports.common import describe, verdict
-from gleanery.cli.screen import err, say
-from gleanery.cli.shelves import MOST_LINES, show_spec
+from gleanery.cli.terminal import err, say
+from gleanery.export.text_formats import shell
 from gleanery.jobs.archive.config import BASE_URL
 from gleanery.jobs.archive.job import ArchiveReport
-from gleanery.model.formats import shell
 from gleanery.model.units import count, distance
 
 __all__ = ["describe", "show"]

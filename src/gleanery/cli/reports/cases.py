@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from gleanery.cli.screen import err, out, say
+from gleanery.cli.terminal import err, out, say
 from gleanery.jobs.ingest.cases.runner import Status, Verdict
 from gleanery.jobs.ingest.cases.saver import Saved
 from gleanery.model.progress import log

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Protocol
 
-from gleanery.cli.screen import Part, err, say
-from gleanery.model.formats import shell
+from gleanery.cli.terminal import Part, err, say
+from gleanery.export.text_formats import shell
 from gleanery.model.progress import Progress
 from gleanery.model.units import count, duration, size
 

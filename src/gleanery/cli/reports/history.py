@@ -1,21 +1,21 @@
 """The history of one record, with the evidence for each change."""
 
-from gleanery.cli.screen import out, say
-from gleanery.engine.workspace import Workspace
+from gleanery.cli.terminal import out, say
 from gleanery.jobs.ingest.records import events
 from gleanery.jobs.ingest.records.changes import BASES
 from gleanery.jobs.ingest.records.entities import Basis
 from gleanery.jobs.ingest.records.events import Event
-from gleanery.jobs.ingest.records.shelf import Shelf
+from gleanery.jobs.ingest.records.record_reader import RecordReader
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json
 from gleanery.store import records
+from gleanery.workspace.folder import Workspace
 
 
 def show_history(workspace: Workspace, name: str) -> None:
     """Print each night that changed the record with this id, or with this FIELD=VALUE."""
     with workspace.store.read() as db:
-        shelf = Shelf(workspace, db)
+        shelf = RecordReader(workspace, db)
         if (record := shelf.find(name)).state == records.State.ERASED:
             raise InputError(f"{record.id} was erased, and its history with it.")
         title = f"{shelf.roots[record.region]} {record.id}"

@@ -3,7 +3,7 @@
 from gleanery.cli.reports import common
 from gleanery.cli.reports.common import verdict
 from gleanery.cli.reports.nights import show_nights
-from gleanery.cli.screen import err, say
+from gleanery.cli.terminal import err, say
 from gleanery.jobs.ingest.job import IngestReport
 from gleanery.model.progress import Progress
 from gleanery.model.units import count

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from gleanery.cli.screen import Part, say, table
+from gleanery.cli.terminal import Part, say, table
+from gleanery.export.text_formats import shell
 from gleanery.jobs.ingest.job import Night
-from gleanery.model.formats import shell
 from gleanery.model.units import count
 
 MOST_ROWS = 30

@@ -1,13 +1,13 @@
 """The lists of the matches that are held for review, and of the decisions about them."""
 
 from gleanery.cli.reports.history import citation
-from gleanery.cli.screen import err, out, say
-from gleanery.engine.workspace import Workspace
+from gleanery.cli.terminal import err, out, say
+from gleanery.export.text_formats import shell
 from gleanery.jobs.ingest.records import review_cases
 from gleanery.jobs.ingest.records.changes import as_text
 from gleanery.jobs.ingest.records.entities import Basis, Entity
-from gleanery.jobs.ingest.records.shelf import Shelf
-from gleanery.model.formats import shell
+from gleanery.jobs.ingest.records.record_reader import RecordReader
+from gleanery.workspace.folder import Workspace
 
 MOST_VALUES = 10
 
@@ -18,7 +18,7 @@ def show_reviews(workspace: Workspace) -> None:
     """Print each held match with the reason, its candidates and what differs from each."""
     total = 0
     with workspace.store.read() as db:
-        shelf = Shelf(workspace, db)
+        shelf = RecordReader(workspace, db)
         for total, (review, reason, held, candidates) in enumerate(review_cases.waiting(db), 1):
             if total > 1:
                 say(out)
@@ -36,7 +36,7 @@ def show_reviews(workspace: Workspace) -> None:
 def show_decisions(workspace: Workspace) -> None:
     """Print each decision that can be undone, with the record that it led to."""
     with workspace.store.read() as db:
-        shelf, decided = Shelf(workspace, db), list(review_cases.decided(db))
+        shelf, decided = RecordReader(workspace, db), list(review_cases.decided(db))
         for review, is_new, became in decided:
             verdict = "a new record" if is_new else f"the same as {became.id}"
             say(out, (review.id, "bold"), f" in {review.region}, from run {review.run}, is {verdict}.")
@@ -45,7 +45,7 @@ def show_decisions(workspace: Workspace) -> None:
     say(err, f"Decisions: {len(decided):,}.{advice * bool(decided)}")
 
 
-def _show_entity(shelf: Shelf, name: str, entity: Entity | None, note: str = "") -> None:
+def _show_entity(shelf: RecordReader, name: str, entity: Entity | None, note: str = "") -> None:
     if entity is None:
         return say(out, f"  {name:<{_WIDTH}}  {note}(erased, or listed but never written)")
     cells = (

@@ -3,7 +3,7 @@
 import logging
 
 from gleanery.cli.reports.common import describe, show_some, verdict
-from gleanery.cli.screen import Part, err, say, table
+from gleanery.cli.terminal import Part, err, say, table
 from gleanery.jobs.scrape.export import Fill, fills
 from gleanery.jobs.scrape.job import ScrapeReport
 from gleanery.model.progress import log

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from gleanery.jobs.archive import pages
+from gleanery.jobs.archive import page_metadata
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.model import urls
 from gleanery.model.request import Json
@@ -46,10 +46,12 @@ def general(spec: Spec, found: Pages) -> Json:
     described = [
         {
             "url": page.url,
-            "title": pages.title(page),
-            "description": pages.meta(page, "description", "og:description"),
-            "author": pages.meta(page, "citation_author", "author"),
-            "published": pages.meta(page, "citation_publication_date", "article:published_time", "dc.date"),
+            "title": page_metadata.title(page),
+            "description": page_metadata.meta(page, "description", "og:description"),
+            "author": page_metadata.meta(page, "citation_author", "author"),
+            "published": page_metadata.meta(
+                page, "citation_publication_date", "article:published_time", "dc.date"
+            ),
             "language": text.language(page),
             "words": text.count_words(text.tidy(line_of(page.root))),
         }
@@ -75,21 +77,27 @@ def person(spec: Spec, found: Pages) -> Json:
     names, links = dict.fromkeys(spec.all("name"), "the spec"), {r.url: "the spec" for r in spec.resources}
     profiles = [url for url in links if _PROFILE.fullmatch(url)]
     for page in _parsed(found):
-        own = list(pages.things(page, ["Person"]))
+        own = list(page_metadata.things(page, ["Person"]))
         said = [
-            word for one in own for key in ("name", "alternateName") for word in pages.words_of(one.get(key))
+            word
+            for one in own
+            for key in ("name", "alternateName")
+            for word in page_metadata.words_of(one.get(key))
         ]
-        said += [pages.first(page, ".h-card .p-name, .vcard .fn, .vcard-names .p-name")]
-        said += [f"{pages.meta(page, 'profile:first_name')} {pages.meta(page, 'profile:last_name')}".strip()]
+        said += [page_metadata.first(page, ".h-card .p-name, .vcard .fn, .vcard-names .p-name")]
+        parts = (page_metadata.meta(page, f"profile:{part}_name") for part in ("first", "last"))
+        said += [" ".join(parts).strip()]
         names = names | dict.fromkeys(filter(None, said), page.url) | names
         same = [
             word
             for one in own
             for key in ("sameAs", "@id", "identifier")
-            for word in pages.words_of(one.get(key))
+            for word in page_metadata.words_of(one.get(key))
         ]
-        same += pages.targets(page, page.root.select("[rel~=me][href], .authority-control a, #t-wikibase a"))
-        shown = list(pages.targets(page, page.root.select("a[href]")))
+        same += page_metadata.targets(
+            page, page.root.select("[rel~=me][href], .authority-control a, #t-wikibase a")
+        )
+        shown = list(page_metadata.targets(page, page.root.select("a[href]")))
         for pattern in _IDENTIFIERS.values():  # the only one of its kind on the page
             same += only if len(only := [url for url in shown if re.search(pattern, url)]) == 1 else []
         same = [url for url in same if urls.fetchable(url)]
@@ -116,26 +124,30 @@ def _parsed(found: Pages) -> Iterator[Page]:
 
 
 def _of_software(page: Page) -> Iterator[Claim]:
-    for thing in pages.things(page, ("SoftwareSourceCode", "SoftwareApplication", "WebApplication")):
+    for thing in page_metadata.things(page, ("SoftwareSourceCode", "SoftwareApplication", "WebApplication")):
         for field, keys in _SOFTWARE.items():
-            yield from ((STATED, field, word) for key in keys for word in pages.words_of(thing.get(key)))
-    if pages.is_pypi(page.url):
-        yield from zip((STATED, STATED), ("name", "version"), pages.release_of(page), strict=True)
-    shown = pages.targets(page, page.root.select("a[href]"))
-    yield LABELLED, "repository", pages.repository_of(page.url)
+            yield from (
+                (STATED, field, word) for key in keys for word in page_metadata.words_of(thing.get(key))
+            )
+    if page_metadata.is_pypi(page.url):
+        yield from zip((STATED, STATED), ("name", "version"), page_metadata.release_of(page), strict=True)
+    shown = page_metadata.targets(page, page.root.select("a[href]"))
+    yield LABELLED, "repository", page_metadata.repository_of(page.url)
     for url, label in shown.items():
         is_named = re.match(r"(?i)(source|repository|code)\b", label)
         yield (
-            (LABELLED, "repository", pages.repository_of(url) or url)
+            (LABELLED, "repository", page_metadata.repository_of(url) or url)
             if is_named
-            else (MENTIONED, "repository", pages.repository_of(url))
+            else (MENTIONED, "repository", page_metadata.repository_of(url))
         )
     tags = [
         url for url in (page.url, *shown) if "/releases/" in url and urls.site(url) == urls.site(page.url)
     ]
-    labelled = pages.beside(page, "Version", "Latest version", "Current version", "Stable release", "Release")
+    labelled = page_metadata.beside(
+        page, "Version", "Latest version", "Current version", "Stable release", "Release"
+    )
     yield LABELLED, "version", _search(rf"({_VERSION})", " ".join([labelled, *map(urls.path, tags[:1])]))
-    yield LABELLED, "licence", pages.beside(page, "License Expression", "License", "Licence")
+    yield LABELLED, "licence", page_metadata.beside(page, "License Expression", "License", "Licence")
     words = line_of(page.root)
     yield MENTIONED, "version", _search(rf"[^\W\d] v?({_VERSION})(?![.\d])", text.title(page))
     yield MENTIONED, "version", _search(rf"(?i)(?<!license )(?<!license, )\bversion ({_VERSION})", words)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import pydantic
 from annotated_types import Interval
 
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.yamlfile import Options
 from gleanery.model import urls
 from gleanery.model.errors import InputError
@@ -63,7 +63,7 @@ KEYS = [one.name for one in fields(Config)]
 
 
 @dataclass(frozen=True, slots=True)
-class Loaded:
+class LoadedConfig:
     config: Config
     folder: Path  # that the paths of Python files start from
     places: Mapping[str, str]  # of the options that a file gave
@@ -72,7 +72,7 @@ class Loaded:
         return InputError(f"{self.places[key]}: {key} {text}" if key in self.places else f"{key} {text}")
 
 
-def load(path: Path | None, given: Mapping[str, Any]) -> Loaded:
+def load(path: Path | None, given: Mapping[str, Any]) -> LoadedConfig:
     """An argument outranks the file, unless it is None."""
     file = Options(path) if path else None
     given = {key: value for key, value in given.items() if value is not None}
@@ -89,7 +89,7 @@ def load(path: Path | None, given: Mapping[str, Any]) -> Loaded:
         first = invalid.errors()[0]
         raise InputError(f"{first['loc'][0]} {first['msg'].replace('Input should', 'must')}.") from None
     places = {key: file.where(key) for key in file.values if key not in given} if file else {}
-    loaded = Loaded(config, path.parent if path else Path(), places)
+    loaded = LoadedConfig(config, path.parent if path else Path(), places)
     for key in (key for key in KEYS if key.endswith("_url")):
         if not is_base(getattr(config, key)):
             raise loaded.error(key, "is not a web address. Write it like https://example.org/archives/.")

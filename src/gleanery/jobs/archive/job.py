@@ -8,30 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from gleanery.engine import frontier
-from gleanery.engine.worker import Assignment
-from gleanery.engine.workspace import Workspace, disk_errors
+from gleanery.engine.worker import WorkerConfig
+from gleanery.export.text_formats import shell
 from gleanery.inputs.access import Access
-from gleanery.jobs.archive import assembly, opening
 from gleanery.jobs.archive import config as configuration
-from gleanery.jobs.archive.capturing.handler import SCOPE
-from gleanery.jobs.archive.capturing.work import Capturing, HaltedError, assignment
-from gleanery.jobs.archive.config import BASE_URL, Loaded, persistent_url
+from gleanery.jobs.archive import startup, version_builder
+from gleanery.jobs.archive.capture.capturer import Capturer, HaltedError, assignment
+from gleanery.jobs.archive.capture.handler import SCOPE
+from gleanery.jobs.archive.config import BASE_URL, LoadedConfig, persistent_url
 from gleanery.jobs.archive.exports import wacz
-from gleanery.jobs.archive.opening import Given, Order
 from gleanery.jobs.archive.services import zenodo
+from gleanery.jobs.archive.services.extension_points import Hook, Hooks, Resolver
 from gleanery.jobs.archive.services.memento import Ticket
-from gleanery.jobs.archive.services.points import Plugged, Points, Resolver
-from gleanery.jobs.archive.shelf import SHORT, Shelf
 from gleanery.jobs.archive.specs.spec import Spec, address, time_of, timestamp_of
+from gleanery.jobs.archive.startup import ArchiveRequest, Given
 from gleanery.jobs.archive.version import Version
+from gleanery.jobs.archive.version_store import SHORT, VersionStore
+from gleanery.model.availability import retry_while_unavailable
 from gleanery.model.errors import InputError, ServiceError
-from gleanery.model.formats import shell
-from gleanery.model.patience import patiently
 from gleanery.model.progress import Progress, log
 from gleanery.model.request import Json
 from gleanery.model.units import count
 from gleanery.store import archives, runs
-from gleanery.store.archives import Entry
+from gleanery.store.archives import ArchiveEntry
+from gleanery.workspace.folder import Workspace, disk_errors
 
 Watcher = Callable[[Progress], None]
 
@@ -73,7 +73,7 @@ def archive(
     `options` are those of the configuration file, and outrank it. A spec with a timestamp is looked
     up, unless `new_run` is set. The same call again resumes an unfinished run, or adds a version.
     """
-    order = opening.read_order(spec, new_run=new_run)
+    order = startup.read_request(spec, new_run=new_run)
     loaded = configuration.load(Path(config) if config else None, options)
     points = Resolver(loaded, proxy).points()
     Access(proxy=proxy).read()
@@ -81,22 +81,22 @@ def archive(
     if isinstance(provider.function, zenodo.Zenodo):
         zenodo.creators(Spec.parse(order.text or order.source))
     with Workspace(Path(output), create=True) as workspace:
-        shelf = Shelf(workspace)
+        shelf = VersionStore(workspace)
         entry = _known(shelf, order) if order.timestamp and order.text else None
-        if not entry and not opening.starts_over(order, new_run):
+        if not entry and not startup.starts_over(order, new_run):
             entry = _owed(shelf, order, provider)
         if entry:
             return _finish(shelf, _relinked(shelf, entry, loaded, points), provider)
-        number = opening.open_run(workspace, order, loaded, proxy, new_run=new_run)
+        number = startup.open_run(workspace, order, loaded, proxy, new_run=new_run)
         return _work(shelf, number, order, loaded, points, proxy, progress)
 
 
-def derive(url: str, loaded: Loaded, proxy: str | None, private: Sequence[str] | None = None) -> Spec:
+def derive(url: str, loaded: LoadedConfig, proxy: str | None, private: Sequence[str] | None = None) -> Spec:
     """The spec that `archive` would make from a URL. Only that page is fetched, and it is not kept.
 
     With `private`, those are the only private hosts that it may reach.
     """
-    order = opening.read_order(url, new_run=False)
+    order = startup.read_request(url, new_run=False)
     if order.text:
         return replace(Spec.parse(order.text), timestamp=order.timestamp)
     points, secrets = Resolver(loaded, proxy).points(), Access(proxy=proxy).read()
@@ -105,10 +105,10 @@ def derive(url: str, loaded: Loaded, proxy: str | None, private: Sequence[str] |
         Workspace(Path(folder), create=True, private=True) as workspace,
     ):
         with workspace.store.write() as db:
-            run = runs.get(db, opening.create_run(db, order, loaded, proxy))
+            run = runs.get(db, startup.create_run(db, order, loaded, proxy))
             if private is not None:
                 runs.manage(db, run.id, replace(run.settings, private=list(private)))
-        capturing = Capturing(Shelf(workspace), run.id, loaded.config, points, secrets, None)
+        capturing = Capturer(VersionStore(workspace), run.id, loaded.config, points, secrets, None)
         made, failure = capturing.derive(order.source, alone=True)
     if failure:
         raise ServiceError(f"{order.source} failed: {failure}.")
@@ -122,10 +122,18 @@ def resume(workspace: Workspace, run: runs.Run, progress: Watcher | None) -> Arc
     workspace.attend(run.id)
     with workspace.store.write() as db:
         runs.set_state(db, run.id, runs.State.RUNNING)
-    return _work(Shelf(workspace), run.id, Order(**run.config["order"]), loaded, points, proxy, progress)
+    return _work(
+        VersionStore(workspace),
+        run.id,
+        ArchiveRequest(**run.config["order"]),
+        loaded,
+        points,
+        proxy,
+        progress,
+    )
 
 
-def assign(workspace: Workspace, run: runs.Run) -> Assignment:
+def assign(workspace: Workspace, run: runs.Run) -> WorkerConfig:
     """A worker's part, from what the store holds."""
     loaded, proxy = _stored(run)
     return assignment(
@@ -133,14 +141,14 @@ def assign(workspace: Workspace, run: runs.Run) -> Assignment:
     )
 
 
-def _stored(run: runs.Run) -> tuple[Loaded, str | None]:
+def _stored(run: runs.Run) -> tuple[LoadedConfig, str | None]:
     if (stored := run.config["options"]) is None:
         raise InputError(f"run {run.id} was given Python functions. Resume it with its own call.")
     proxy = Access.of_reference(run.id, run.config["access"]).proxy
     return replace(configuration.load(None, stored["values"]), folder=Path(stored["folder"])), proxy
 
 
-def deposit(shelf: Shelf, entry: Entry, provider: Plugged) -> Entry:
+def deposit(shelf: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveEntry:
     """Hand a version to a persistence provider, unless that has it already. Raises ServiceError."""
     name, version = provider.name, shelf.version(entry.id)
     if isinstance(own := provider.function, zenodo.Zenodo):
@@ -153,22 +161,22 @@ def deposit(shelf: Shelf, entry: Entry, provider: Plugged) -> Entry:
     with disk_errors(shelf.workspace.folder), tempfile.TemporaryDirectory() as folder:
         with (path := Path(folder, f"{entry.id}.wacz")).open("wb") as file:
             wacz.write(shelf, version, file)
-        url = provider(Spec.parse(str(version.spec)), path, read=assembly.web_address)
+        url = provider(Spec.parse(str(version.spec)), path, read=version_builder.web_address)
     return shelf.link(entry, {"url": url, name: url, "owed": ""})
 
 
-@patiently
+@retry_while_unavailable
 def _work(
-    shelf: Shelf,
+    shelf: VersionStore,
     number: int,
-    order: Order,
-    loaded: Loaded,
-    points: Points,
+    order: ArchiveRequest,
+    loaded: LoadedConfig,
+    points: Hooks,
     proxy: str | None,
     progress: Watcher | None,
 ) -> ArchiveReport:
     workspace = shelf.workspace
-    capturing = Capturing(shelf, number, loaded.config, points, Access(proxy=proxy).read(), progress)
+    capturing = Capturer(shelf, number, loaded.config, points, Access(proxy=proxy).read(), progress)
     try:
         spec, failure = (
             (Spec.parse(order.text), "")
@@ -180,7 +188,10 @@ def _work(
         if order.timestamp:
             if any(service.function for _, service in points.archiving_services):
                 log.warning("a spec with a @timestamp is looked up, so nothing is sent. See --new-run.")
-            found = [assembly.look_up(shelf, points, address(one), order.timestamp) for one in spec.resources]
+            found = [
+                version_builder.look_up(shelf, points, address(one), order.timestamp)
+                for one in spec.resources
+            ]
         else:
             spec, found = capturing.archive(spec)
     except HaltedError:
@@ -188,12 +199,12 @@ def _work(
             return ArchiveReport(workspace.folder, number, runs.get(db, number).state.value)
     with workspace.store.read() as db:
         run = runs.get(db, number)
-    version = assembly.assemble(
+    version = version_builder.assemble(
         shelf, points, replace(spec, timestamp=order.timestamp or timestamp_of(run.started)), found
     )
     links = {
         "url": persistent_url(loaded.config.base_url, version.id),
-        "views": assembly.views(points, version),
+        "views": version_builder.views(points, version),
     }
     report = _report(workspace, number, version)
     if points.persistence_provider.function and report.ok:
@@ -218,32 +229,36 @@ def _work(
     return _finish(shelf, entry, points.persistence_provider) if entry else report
 
 
-def _known(shelf: Shelf, order: Order) -> Entry | None:
+def _known(shelf: VersionStore, order: ArchiveRequest) -> ArchiveEntry | None:
     """The version whose enriched spec this is."""
     same = (entry for entry in shelf.entries() if time_of(entry.timestamp) == time_of(order.timestamp))
     found = next((entry for entry in same if str(shelf.version(entry.id).spec) == order.text), None)
     return found if found and (not found.failed or shelf.version(found.id).captures) else None
 
 
-def _owed(shelf: Shelf, order: Order, provider: Plugged) -> Entry | None:
+def _owed(shelf: VersionStore, order: ArchiveRequest, provider: Hook) -> ArchiveEntry | None:
     """This order's last version, if its deposit broke off. A new one in its place could get a second DOI."""
     with shelf.workspace.store.read() as db:
-        same = [one for one in archives.every(db) if Order(**runs.get(db, one.run).config["order"]) == order]
+        same = [
+            one
+            for one in archives.every(db)
+            if ArchiveRequest(**runs.get(db, one.run).config["order"]) == order
+        ]
     return next((entry for entry in same[-1:] if entry.links.get("owed") == provider.name), None)
 
 
-def _relinked(shelf: Shelf, entry: Entry, loaded: Loaded, points: Points) -> Entry:
+def _relinked(shelf: VersionStore, entry: ArchiveEntry, loaded: LoadedConfig, points: Hooks) -> ArchiveEntry:
     """An earlier version, with any base and viewer that are given now. The URL of a deposit stays."""
     links: Json = {}
     is_deposited = list(entry.links.values()).count(entry.links["url"]) > 1  # also under its provider's name
     if loaded.config.base_url != BASE_URL and not is_deposited:
         links["url"] = persistent_url(loaded.config.base_url, entry.id)
     if points.viewer.function:
-        links["views"] = assembly.views(points, shelf.version(entry.id))
+        links["views"] = version_builder.views(points, shelf.version(entry.id))
     return shelf.link(entry, links) if links else entry
 
 
-def _finish(shelf: Shelf, entry: Entry, provider: Plugged) -> ArchiveReport:
+def _finish(shelf: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveReport:
     report = _report(shelf.workspace, entry.run, shelf.version(entry.id))
     where = "--zenodo" if isinstance(provider.function, zenodo.Zenodo) else "--config FILE"
     again = f"gleanery deposit {shell(shelf.workspace.folder)} {entry.id[:SHORT]} {where}"

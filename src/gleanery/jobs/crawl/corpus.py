@@ -9,13 +9,13 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gleanery.engine.workspace import Workspace
 from gleanery.jobs.crawl.handler import DOCUMENT
 from gleanery.model import urls
 from gleanery.model.request import MAX_REDIRECTS, Json, Request, digest
 from gleanery.page.text import split_words
 from gleanery.store import captures, requests, scopes
-from gleanery.store.scratch import Scratch
+from gleanery.store.disk_map import DiskMap
+from gleanery.workspace.folder import Workspace
 
 NEAR = 0.8  # the share of their runs of five words that near duplicates have in common
 SHINGLE = 5
@@ -28,13 +28,13 @@ Links = dict[str, bool]  # to translations, each with whether it is a declared a
 class Document(NamedTuple):
     record: Json
     about: Json  # its item
-    capture: captures.Stored
+    capture: captures.StoredCapture
 
 
 def read(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> Iterator[Document]:
     """In the order that they were fetched, so the first of its kind is the original."""
     after = 0
-    with contextlib.closing(Scratch()) as scratch:
+    with contextlib.closing(DiskMap()) as scratch:
         while True:
             with workspace.store.read() as db:
                 found = scopes.found_after(db, run, after, 200)
@@ -56,7 +56,7 @@ def pairs(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> I
     A declared alternate is enough, unless it declares only others. Any other link must be returned,
     since a language menu often leads to the home page.
     """
-    with contextlib.closing(Scratch()) as earlier, contextlib.closing(Scratch()) as wanted:
+    with contextlib.closing(DiskMap()) as earlier, contextlib.closing(DiskMap()) as wanted:
         for document in read(workspace, run, duplicates, reserved):
             name = urls.plain(document.record["url"])
             links = _landings(workspace, run, document.about["translations"])
@@ -121,7 +121,7 @@ def _record(item: scopes.Found, cited: Json, duplicate: str, original: str) -> J
     }
 
 
-def _duplicate(scratch: Scratch, name: str, text: bytes) -> tuple[str, str]:
+def _duplicate(scratch: DiskMap, name: str, text: bytes) -> tuple[str, str]:
     """Whether it is an exact or a near one, and of which. Near ones are found by bottom-k MinHash."""
     whole = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
     if same := scratch.get(whole):

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from isal import igzip
 
-from gleanery.engine.exports import CITED, Export, replacing, write_parquet
-from gleanery.engine.workspace import Workspace, disk_errors
-from gleanery.jobs.crawl import corpus, views
-from gleanery.model import formats
+from gleanery.export import text_formats
+from gleanery.export.options import CITED, ExportOptions, replacing, write_parquet
+from gleanery.jobs.crawl import corpus, site_files
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.model.progress import log
+from gleanery.workspace.folder import Workspace, disk_errors
 
 FORMATS = ("jsonl", "parquet", "warc2text", "pairs", "csv")
 
@@ -27,7 +27,7 @@ _COLUMNS = {
 _WARC2TEXT = ("url", "mime", "date", "file", "html", "text")
 
 
-def export(workspace: Workspace, order: Export) -> None:
+def export(workspace: Workspace, order: ExportOptions) -> None:
     chosen = (workspace, order.run or order.newest, order.duplicates, order.reserved)
     if order.format == "warc2text":
         return _write_warc2text(workspace, corpus.read(*chosen), order.file)
@@ -40,10 +40,10 @@ def export(workspace: Workspace, order: Export) -> None:
         if order.format == "parquet":
             return write_parquet(file, {**_COLUMNS, "captures": CITED}, records)
         if order.format == "csv":
-            return formats.write_csv(
+            return text_formats.write_csv(
                 file, list(_COLUMNS), ([str(r[name]) for name in _COLUMNS] for r in records)
             )
-        return formats.write_jsonl(file, records)
+        return text_formats.write_jsonl(file, records)
 
 
 def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document], folder: Path | None) -> None:
@@ -65,7 +65,7 @@ def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document],
             place = f"{workspace.address(capture.segment)}:{capture.offset}:{capture.length}"
             plain = (text.encode() for text in (record["url"], capture.mime, record["date"], place))
             coded = map(
-                b64encode, (views.html_of(about, workspace.page(capture)[1]), record["text"].encode())
+                b64encode, (site_files.html_of(about, workspace.page(capture)[1]), record["text"].encode())
             )
             for file, line in zip(files[language], (*plain, *coded), strict=True):
                 file.write(line + b"\n")

@@ -8,26 +8,26 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gleanery.engine import frontier, history
-from gleanery.engine.worker import Assignment
-from gleanery.engine.workspace import Workspace
+from gleanery.engine import frontier, run_status
+from gleanery.engine.worker import WorkerConfig
 from gleanery.inputs.access import Access
-from gleanery.jobs.crawl import corpus, scout, views
+from gleanery.jobs.crawl import corpus, scout, site_files
 from gleanery.jobs.crawl.config import Config
+from gleanery.jobs.crawl.config_loader import LoadedConfig, load
+from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.handler import DOCUMENT, CrawlHandler
 from gleanery.jobs.crawl.languages import Languages
-from gleanery.jobs.crawl.loading import Loaded, load
-from gleanery.jobs.crawl.opening import MILLISECONDS, TAKEN_OVER, deadline, open_run
-from gleanery.jobs.crawl.steering import CrawlSteering
+from gleanery.jobs.crawl.startup import MILLISECONDS, TAKEN_OVER, deadline, open_run
 from gleanery.model import urls
-from gleanery.model.patience import patiently
+from gleanery.model.availability import retry_while_unavailable
 from gleanery.model.progress import BYTES, PAGES, WAITING, Progress, log
 from gleanery.model.secrets import Secrets
 from gleanery.model.units import count
-from gleanery.runners import placing
+from gleanery.runners import placement
 from gleanery.store import queues, requests, runs, scopes
 from gleanery.store.database import Db
 from gleanery.store.runs import State
+from gleanery.workspace.folder import Workspace
 
 BEST_SITES = 5
 REPORT_EVERY = 1.0
@@ -90,7 +90,7 @@ def crawl(
     return run(load(Path(config)), new_run=new_run, proxy=proxy, progress=progress)
 
 
-def run(loaded: Loaded, *, new_run: bool, proxy: str | None, progress: Watcher) -> CrawlReport:
+def run(loaded: LoadedConfig, *, new_run: bool, proxy: str | None, progress: Watcher) -> CrawlReport:
     name, options, languages, warnings = loaded
     access = Access(proxy=proxy)
     secrets = access.read()
@@ -113,7 +113,7 @@ def resume(workspace: Workspace, run: runs.Run, progress: Watcher) -> CrawlRepor
     return _work(workspace, work, config, progress)
 
 
-def assign(workspace: Workspace, run: runs.Run) -> Assignment:
+def assign(workspace: Workspace, run: runs.Run) -> WorkerConfig:
     """A worker's part, from what the store holds."""
     config, languages = Config(**run.config["options"]), Languages(**run.config["languages"])
     return _assignment(
@@ -127,22 +127,22 @@ def explain(run: runs.Run, state: str) -> str:
 
 def _assignment(
     workspace: Workspace, run: int, config: Config, languages: Languages, secrets: Secrets
-) -> Assignment:
-    handler = CrawlHandler(config, languages, steering := CrawlSteering(config))
-    return Assignment(workspace.folder.absolute(), run, handler, secrets, steering=steering)
+) -> WorkerConfig:
+    handler = CrawlHandler(config, languages, policy := CrawlPolicy(config))
+    return WorkerConfig(workspace.folder.absolute(), run, handler, secrets, policy=policy)
 
 
-@patiently
-def _work(workspace: Workspace, work: Assignment, config: Config, progress: Watcher) -> CrawlReport:
-    keeper = _Keeper(workspace, run := work.run, config, progress)
+@retry_while_unavailable
+def _work(workspace: Workspace, work: WorkerConfig, config: Config, progress: Watcher) -> CrawlReport:
+    supervisor = _Keeper(workspace, run := work.run, config, progress)
     try:
-        placing.work(workspace, work, keeper.tick, config.max_jobs)
+        placement.work(workspace, work, supervisor.tick, config.max_jobs)
     except KeyboardInterrupt:
         if config.site_files:
             log.info("writing the sites' files. Another Ctrl-C leaves that to the next run.")
-        keeper.finish()
+        supervisor.finish()
         raise
-    keeper.finish()
+    supervisor.finish()
     with workspace.store.write() as db:
         parked = requests.parked(db, run) | queues.parked(db, run)
         ended = _conclude(db, runs.get(db, run), parked)
@@ -175,7 +175,7 @@ class _Keeper:
         if now > self._counted + REPORT_EVERY:
             self._report()
         if self._config.site_files and now > self._filed + FILES_EVERY:
-            views.write(self._workspace, self._run, self._config, idle_since=time.time() - ENDED_AFTER)
+            site_files.write(self._workspace, self._run, self._config, idle_since=time.time() - ENDED_AFTER)
             self._filed = time.monotonic()
         if now > self._unparked + UNPARK_EVERY:
             self._unparked = now
@@ -184,13 +184,13 @@ class _Keeper:
 
     def finish(self) -> None:
         self._report()
-        while self._config.site_files and views.write(self._workspace, self._run, self._config):
+        while self._config.site_files and site_files.write(self._workspace, self._run, self._config):
             pass
 
     def _report(self) -> None:
         spent, self._counted = time.monotonic() - self._counted, time.monotonic()
         with self._workspace.store.write() as db:
-            runs.tally(db, self._run, {MILLISECONDS: round(spent * 1000)})
+            runs.increment(db, self._run, {MILLISECONDS: round(spent * 1000)})
         with self._workspace.store.read() as db:
             while self._config.verbose and (found := scopes.found_after(db, self._run, self._told, 500)):
                 self._told = found[-1].id
@@ -200,7 +200,7 @@ class _Keeper:
             if self._progress:
                 harvest = harvest_of(db, self._run)
                 waiting = runs.totals(db, self._run, [WAITING])[WAITING]
-                general = history.progress(db, self._run, harvest.pages, 0, harvest.pages + waiting)
+                general = run_status.progress(db, self._run, harvest.pages, 0, harvest.pages + waiting)
                 self._progress(CrawlProgress(**asdict(general), harvest=harvest))
 
 
@@ -215,11 +215,11 @@ def harvest_of(db: Db, run: int) -> Harvest:
 
 
 def _failed_seeds(db: Db, run: int, config: Config) -> dict[str, str]:
-    steering = CrawlSteering(config)
+    policy = CrawlPolicy(config)
     return {
         (*entry.request.via, entry.request.url)[0]: entry.failure.reason
         for entry in requests.failed_first(db, run)
-        if entry.failure and not entry.request.tag and steering.is_seed(entry.request)
+        if entry.failure and not entry.request.tag and policy.is_seed(entry.request)
     }
 
 

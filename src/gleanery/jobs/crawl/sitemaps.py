@@ -7,7 +7,7 @@ import re
 import webencodings
 
 from gleanery.jobs.crawl.config import MAX_SITEMAP
-from gleanery.model import codings
+from gleanery.model import content_encoding
 from gleanery.model.capture import Capture
 
 MAX_LINKS = 50_000  # in a sitemap, by sitemaps.org; and on a page
@@ -25,7 +25,7 @@ def read(capture: Capture) -> tuple[list[str], bool]:
     """Its links, and whether they are sitemaps themselves. Raises ContentError."""
     data = b"".join(capture.decoded(MAX_SITEMAP))
     if data.startswith(b"\x1f\x8b"):  # neither its name nor its type can be trusted to say so
-        data = b"".join(codings.decode([data], "gzip", MAX_SITEMAP))
+        data = b"".join(content_encoding.decode([data], "gzip", MAX_SITEMAP))
     text = webencodings.decode(data, "utf-8")[0].lstrip()
     if not text.startswith("<"):
         return re.findall(r"(?m)^[ \t]*(https?://\S+)", text)[:MAX_LINKS], False

@@ -29,7 +29,7 @@ def pattern(url: str) -> str:
     return _VARIES.sub("N", url.partition("://")[2][:200])
 
 
-def is_echo(state: Json, text: str) -> bool:
+def is_duplicate_page(state: Json, text: str) -> bool:
     """Judge a page by all its text outside navigation, and remember that."""
     data = text.encode()
     texts, mark = state.setdefault("texts", []), crc32(data.translate(None, _IGNORED))

@@ -10,8 +10,8 @@ from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import Follow, PageSpec, RecordSpec
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.definitions.values import Piece, Value, bind
-from gleanery.jobs.ingest.fetching import navigation
-from gleanery.jobs.ingest.fetching.replay import Exchange
+from gleanery.jobs.ingest.fetch import navigation
+from gleanery.jobs.ingest.fetch.replay import Exchange
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Kind
 from gleanery.page import data

@@ -8,26 +8,26 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from gleanery.engine import history
-from gleanery.engine.worker import Assignment
-from gleanery.engine.workspace import Workspace
+from gleanery.engine import run_status
+from gleanery.engine.worker import WorkerConfig
 from gleanery.inputs.access import Access
-from gleanery.jobs.ingest import opening, settling
-from gleanery.jobs.ingest.definitions.catalogue import Catalogue
+from gleanery.jobs.ingest import finalize, startup
 from gleanery.jobs.ingest.definitions.project import Project
-from gleanery.jobs.ingest.fetching.handler import IngestHandler, IngestSteering
-from gleanery.jobs.ingest.opening import Order
-from gleanery.jobs.ingest.records import erasing
-from gleanery.jobs.ingest.records.shelf import Shelf
+from gleanery.jobs.ingest.definitions.stored_regions import StoredRegions
+from gleanery.jobs.ingest.fetch.handler import IngestHandler, IngestPolicy
+from gleanery.jobs.ingest.records import erasure
+from gleanery.jobs.ingest.records.record_reader import RecordReader
+from gleanery.jobs.ingest.startup import IngestRequest
+from gleanery.model.availability import retry_while_unavailable
 from gleanery.model.errors import InputError
-from gleanery.model.patience import patiently
 from gleanery.model.progress import Progress, log
 from gleanery.model.secrets import Secrets
 from gleanery.model.units import count
-from gleanery.runners import local, placing
+from gleanery.runners import local, placement
 from gleanery.store import captures, nights, queues, runs
 from gleanery.store.database import Db
 from gleanery.store.nights import State
+from gleanery.workspace.folder import Workspace
 
 Watcher = Callable[[Progress], None]
 
@@ -82,7 +82,7 @@ class IngestReport:
     def records(self) -> Iterator[dict[str, Any]]:
         """Those of this run's regions, as `export` gives them."""
         with Workspace(self._folder) as workspace, workspace.store.read() as db:
-            yield from Shelf(workspace, db, [night.region for night in self.nights]).records()
+            yield from RecordReader(workspace, db, [night.region for night in self.nights]).records()
 
 
 def ingest(
@@ -103,7 +103,7 @@ def ingest(
     """
     codes = [regions] if isinstance(regions, str) else list(regions)
     order = order_for(
-        Project.open(Path(project)), codes, contact, proxy, opening.read_deadline(deadline), new_run=new_run
+        Project.open(Path(project)), codes, contact, proxy, startup.read_deadline(deadline), new_run=new_run
     )
     return carry_out(order, Path(output), proxy, progress)
 
@@ -117,24 +117,24 @@ def order_for(
     *,
     new_run: bool,
     limit: int | None = None,
-) -> Order:
+) -> IngestRequest:
     """With a `limit`, only a few pages are tried, and no record is written."""
-    regions = opening.load(project, codes)
+    regions = startup.load(project, codes)
     asked = [str(project.folder.resolve()), sorted(one.code for one in regions) if codes else None, limit]
     config = {"asked": asked, "limit": limit, "access": Access(proxy=proxy).reference()}
-    return Order(regions, opening.settings_for(project, regions, contact), config, deadline, new_run)
+    return IngestRequest(regions, startup.settings_for(project, regions, contact), config, deadline, new_run)
 
 
 def carry_out(
-    order: Order, output: Path, proxy: str | None, progress: Watcher | None, *, private: bool = False
+    order: IngestRequest, output: Path, proxy: str | None, progress: Watcher | None, *, private: bool = False
 ) -> IngestReport:
-    secrets = opening.secrets_for(order.regions, proxy)
+    secrets = startup.secrets_for(order.regions, proxy)
     with Workspace(output, create=True, private=private) as workspace:
         while True:
             with workspace.store.write() as db:
-                earlier = opening.unfinished(db, order)
+                earlier = startup.unfinished(db, order)
                 if not (left := _in_the_way(workspace, db, order, earlier)):
-                    number = opening.open_run(workspace, db, order, earlier)
+                    number = startup.open_run(workspace, db, order, earlier)
                     break
             _end_all(workspace, left, "a later run took its place")
         if earlier:
@@ -151,15 +151,15 @@ def resume(workspace: Workspace, run: runs.Run, progress: Watcher | None) -> Ing
     return _work(workspace, run.id, secrets, progress)
 
 
-def assign(workspace: Workspace, run: runs.Run, secrets: Secrets | None = None) -> Assignment:
+def assign(workspace: Workspace, run: runs.Run, secrets: Secrets | None = None) -> WorkerConfig:
     """A worker's part, from what the store holds."""
     with workspace.store.read() as db:
-        catalogue = Catalogue(db, every := nights.of_run(db, run.id))
+        catalogue = StoredRegions(db, every := nights.of_run(db, run.id))
     if secrets is None:
         waiting = (catalogue[night.region] for night in every if night.state is State.RUNNING)
-        secrets = opening.secrets_for(waiting, Access.of_reference(run.id, run.config["access"]).proxy)
+        secrets = startup.secrets_for(waiting, Access.of_reference(run.id, run.config["access"]).proxy)
     handler = IngestHandler(catalogue, run.config["limit"])
-    return Assignment(workspace.folder.absolute(), run.id, handler, secrets, steering=IngestSteering())
+    return WorkerConfig(workspace.folder.absolute(), run.id, handler, secrets, policy=IngestPolicy())
 
 
 def stopped(workspace: Workspace, number: int) -> None:
@@ -167,13 +167,13 @@ def stopped(workspace: Workspace, number: int) -> None:
     with workspace.store.read() as db:
         left = [night for night in nights.running(db) if night.run == number]
     _end_all(workspace, left, "")
-    erasing.sweep(workspace)
+    erasure.sweep(workspace)
 
 
 def clear_the_way(workspace: Workspace, codes: Collection[str]) -> set[str]:
     """End the nights that these regions were left in. Returns the regions that a command is still at."""
     with workspace.store.read() as db:
-        others, attended = [n for n in nights.running(db) if n.region in codes], workspace.attended_runs()
+        others, attended = [n for n in nights.running(db) if n.region in codes], workspace.locked_runs()
         busy = attended | {
             run.id for run in runs.unfinished(db) if run.managed and run.state is runs.State.RUNNING
         }
@@ -181,9 +181,11 @@ def clear_the_way(workspace: Workspace, codes: Collection[str]) -> set[str]:
     return {night.region for night in others if night.run in busy}
 
 
-def _in_the_way(workspace: Workspace, db: Db, order: Order, earlier: runs.Run | None) -> list[nights.Night]:
+def _in_the_way(
+    workspace: Workspace, db: Db, order: IngestRequest, earlier: runs.Run | None
+) -> list[nights.Night]:
     """Other runs' unfinished nights in these regions. Nights are written in the order of their runs."""
-    codes, attended = {one.code for one in order.regions}, workspace.attended_runs()
+    codes, attended = {one.code for one in order.regions}, workspace.locked_runs()
     others = [n for n in nights.running(db) if n.region in codes and not (earlier and n.run == earlier.id)]
     if busy := next((night for night in others if night.run in attended), None):
         raise InputError(
@@ -192,7 +194,7 @@ def _in_the_way(workspace: Workspace, db: Db, order: Order, earlier: runs.Run | 
     return others
 
 
-@patiently
+@retry_while_unavailable
 def _work(workspace: Workspace, number: int, secrets: Secrets, progress: Watcher | None) -> IngestReport:
     with workspace.store.read() as db:
         run = runs.get(db, number)
@@ -200,7 +202,7 @@ def _work(workspace: Workspace, number: int, secrets: Secrets, progress: Watcher
     def tick() -> bool:
         """End some nights, and say whether more may be waiting."""
         began = time.monotonic()
-        while (more := settling.settle_next(workspace, run)) and time.monotonic() < began + local.TICK:
+        while (more := finalize.finalize_next(workspace, run)) and time.monotonic() < began + local.TICK:
             pass
         if progress:
             progress(_progress(workspace, number))
@@ -208,7 +210,7 @@ def _work(workspace: Workspace, number: int, secrets: Secrets, progress: Watcher
 
     work = assign(workspace, run, secrets)
     while True:  # a session that expired last of all is started again after the workers have left
-        placing.work(workspace, work, tick)
+        placement.work(workspace, work, tick)
         while tick():
             pass
         with workspace.store.read() as db:
@@ -219,7 +221,7 @@ def _work(workspace: Workspace, number: int, secrets: Secrets, progress: Watcher
         _end_all(workspace, left, "its site keeps refusing requests")
         with workspace.store.write() as db:
             conclude(db, number)
-    erasing.sweep(workspace)
+    erasure.sweep(workspace)
     with workspace.store.read() as db:
         ended = tuple(night_of(db, night) for night in nights.of_run(db, number))
         return IngestReport(
@@ -239,7 +241,7 @@ def _end_all(workspace: Workspace, left: list[nights.Night], otherwise: str) -> 
             if is_late
             else otherwise
         )
-        settling.end(workspace, run, night, cut)
+        finalize.end(workspace, run, night, cut)
     for number in {night.run for night in left}:
         with workspace.store.write() as db:
             conclude(db, number)
@@ -263,4 +265,4 @@ def _progress(workspace: Workspace, run: int) -> Progress:
     with workspace.store.read() as db:
         counts = nights.counts(db, run)
         total, done = sum(counts.values()), counts[State.COMPLETE] + counts[State.TRIED]
-        return history.progress(db, run, done, total - done - counts[State.RUNNING], total)
+        return run_status.progress(db, run, done, total - done - counts[State.RUNNING], total)

@@ -6,13 +6,13 @@ import re
 import string
 from pathlib import Path
 
-from gleanery.engine.workspace import disk_errors
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.yamltree import Yaml
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, SETTINGS, SHIPPED, VENDORS, Project
 from gleanery.jobs.ingest.definitions.region import open_variables
 from gleanery.model.errors import InputError
 from gleanery.model.settings import user_agent
+from gleanery.workspace.folder import disk_errors
 
 DEFAULT_SCHEMA = "jail"
 

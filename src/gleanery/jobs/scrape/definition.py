@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from gleanery.inputs.jsonfile import read_json
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.model.errors import DefinitionError, InputError
 from gleanery.model.request import Json
 from gleanery.page.extractor import Extractor

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from gleanery.engine.exports import Export
-from gleanery.engine.workspace import Workspace
+from gleanery.export import text_formats
+from gleanery.export.options import ExportOptions
 from gleanery.jobs.scrape.bibjson import bibjson
-from gleanery.jobs.scrape.reading import is_filled
+from gleanery.jobs.scrape.extraction import is_filled
 from gleanery.jobs.scrape.results import Result, newest, results
-from gleanery.model import formats
 from gleanery.model.progress import log
 from gleanery.model.units import count
+from gleanery.workspace.folder import Workspace
 
 FORMATS = ("jsonl", "csv", "bibjson")
 
@@ -21,7 +21,7 @@ _FIRST_COLUMNS = ("url", "scraper")
 _LAST_COLUMNS = ("folder", "captures", "errors")
 
 
-def export(workspace: Workspace, order: Export) -> None:
+def export(workspace: Workspace, order: ExportOptions) -> None:
     """Write each scraped URL once: as one run had it, or as the last run that had it."""
     with workspace.store.read() as db:
         chosen = newest(db, order.run)
@@ -37,15 +37,15 @@ def export(workspace: Workspace, order: Export) -> None:
 
     with order.open() as file:
         if order.format == "jsonl":
-            formats.write_jsonl(file, map(asdict, scraped()))
+            text_formats.write_jsonl(file, map(asdict, scraped()))
         elif order.format == "bibjson":
-            formats.write_collection(file, map(bibjson, scraped()))
+            text_formats.write_collection(file, map(bibjson, scraped()))
         else:
             names = list(dict.fromkeys(name for result in scraped() for name in result.values))
             titles = [
                 f"values.{name}" if name in (*_FIRST_COLUMNS, *_LAST_COLUMNS) else name for name in names
             ]
-            formats.write_csv(
+            text_formats.write_csv(
                 file, [*_FIRST_COLUMNS, *titles, *_LAST_COLUMNS], (_row(r, names) for r in scraped())
             )
     if missing := len(chosen) - written:
@@ -53,7 +53,7 @@ def export(workspace: Workspace, order: Export) -> None:
             "left out for want of a result: %s of %s. See why with: gleanery why %s",
             count(missing, "URL"),
             f"{len(chosen):,}",
-            formats.shell(workspace.folder),
+            text_formats.shell(workspace.folder),
         )
 
 

@@ -9,16 +9,16 @@ from dataclasses import asdict, fields
 
 from pydantic_core import to_json
 
-from gleanery.engine.drafts import Drafts
-from gleanery.engine.workspace import Workspace
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.scrape.bibjson import bibjson
 from gleanery.jobs.scrape.downloads import MAX_NAME
 from gleanery.jobs.scrape.results import BIBJSON, MANIFEST, RESULTS, Result, results
 from gleanery.model.errors import ContentError, WorkspaceError
 from gleanery.model.request import Json, digest
-from gleanery.store import captures, scopes, views
+from gleanery.store import captures, output_paths, scopes
 from gleanery.store.scopes import Scope
+from gleanery.workspace.folder import Workspace
+from gleanery.workspace.output_files import OutputFiles
 
 BATCH = 100
 
@@ -75,16 +75,16 @@ def settle(workspace: Workspace, run: int) -> int:
     with workspace.store.read() as db:
         stored = captures.by_id(db, (d.capture for result in found for d in result.downloads if d.capture))
     plans = [_plan(workspace, scope, result, stored) for scope, result in zip(drained, found, strict=True)]
-    plans = plans if workspace.has_views else [{} for _ in plans]  # the same command writes them later
+    plans = plans if workspace.has_output_files else [{} for _ in plans]  # the same command writes them later
     foreign = workspace.claim([path for plan in plans for path in plan])
-    with Drafts(workspace) as drafts:
+    with OutputFiles(workspace) as drafts:
         reasons = [_write(drafts, foreign, plan, result) for plan, result in zip(plans, found, strict=True)]
     with workspace.store.write() as db:
         scopes.settle(db, zip(drained, reasons, strict=True))
     return len(drained)
 
 
-def _write(drafts: Drafts, foreign: set[str], plan: dict[str, Iterable[bytes]], result: Result) -> str:
+def _write(drafts: OutputFiles, foreign: set[str], plan: dict[str, Iterable[bytes]], result: Result) -> str:
     """Returns all that went wrong with this URL."""
     for path in sorted(foreign & plan.keys()):
         result.errors.append(f"{path} was not written, as the file of that name is not ours. Move it away")
@@ -109,7 +109,7 @@ def is_written(workspace: Workspace, folders: list[str]) -> bool:
 
 
 def _plan(
-    workspace: Workspace, scope: Scope, result: Result, stored: dict[str, captures.Stored]
+    workspace: Workspace, scope: Scope, result: Result, stored: dict[str, captures.StoredCapture]
 ) -> dict[str, Iterable[bytes]]:
     """Each file's path and content. The manifest comes last, so what it lists is there."""
 
@@ -136,9 +136,9 @@ def _plan(
         older = []
         if (owner := _manifest(workspace, folder).get("url")) == result.url:
             with workspace.store.read() as db:
-                older = views.under(db, folder)
+                older = output_paths.under(db, folder)
         elif owner:
-            workspace.clear_views(folder)  # its former URL has another folder now
+            workspace.clear_output_files(folder)  # its former URL has another folder now
         plan |= {f"{folder}/{d.file}": body(d.capture) for d in result.downloads if d.capture}
         if result.scraper:
             plan[f"{folder}/{RESULTS}"] = [

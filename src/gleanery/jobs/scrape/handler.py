@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from gleanery.jobs.scrape import downloads
 from gleanery.jobs.scrape.definition import Definition, choose
-from gleanery.jobs.scrape.reading import Reading, read
+from gleanery.jobs.scrape.extraction import Extraction, read
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.failure import Failure, Kind
@@ -51,7 +51,9 @@ class ScrapeHandler:
             return _failed(f"no definition's url matches {capture.url}")
         return self._found(request, capture, definition, read(definition, page, followed))
 
-    def _found(self, request: Request, capture: Capture, definition: Definition, reading: Reading) -> Outcome:
+    def _found(
+        self, request: Request, capture: Capture, definition: Definition, reading: Extraction
+    ) -> Outcome:
         if not self.download:
             reading.downloads.clear()
         names = [element.name for element in definition.elements if element.is_shown]

@@ -7,27 +7,27 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gleanery.engine import history
-from gleanery.engine.worker import Assignment
-from gleanery.engine.workspace import Workspace
+from gleanery.engine import run_status
+from gleanery.engine.worker import WorkerConfig
 from gleanery.fetch.browser import find_program
 from gleanery.inputs.access import Access, read_certificates
 from gleanery.inputs.urllist import UrlList, read_urls
 from gleanery.jobs.scrape import definition, folders
 from gleanery.jobs.scrape.handler import ScrapeHandler
-from gleanery.jobs.scrape.opening import Order, config_for, open_run
 from gleanery.jobs.scrape.results import JOB, Result, newest, results
+from gleanery.jobs.scrape.startup import ScrapeRequest, config_for, open_run
+from gleanery.model.availability import retry_while_unavailable
 from gleanery.model.errors import InputError
-from gleanery.model.patience import patiently
 from gleanery.model.progress import WAITING, Progress, log
 from gleanery.model.request import Json
 from gleanery.model.settings import Settings, user_agent
 from gleanery.model.units import MB, count
 from gleanery.model.urls import authority, site
-from gleanery.runners import local, placing
+from gleanery.runners import local, placement
 from gleanery.runners.process import cores
 from gleanery.store import runs, scopes
-from gleanery.warc.archive import Archive
+from gleanery.warc.url_index import WarcIndex
+from gleanery.workspace.folder import Workspace
 
 EACH_CORE = 200  # archived pages that are worth another process
 
@@ -99,7 +99,7 @@ def scrape(
         max_download=max_download_mb,
     )
     loaded = definition.load(definitions)
-    archive = Archive(Path(from_warc)) if from_warc else None
+    archive = WarcIndex(Path(from_warc)) if from_warc else None
     listed = _listed(urls, loaded, archive)
     sites = {site(url) for url in listed.urls} - {"doi.org"} if headers else set()
     access = Access(_several(headers), cookies, proxy, sites.pop() if len(sites) == 1 else None)
@@ -137,13 +137,13 @@ def scrape(
     with Workspace(Path(output), create=True) as workspace:
         with workspace.store.write() as db:
             run, notes = open_run(
-                workspace, db, Order(listed, name, config, settings, numbered, bibjson, new_run)
+                workspace, db, ScrapeRequest(listed, name, config, settings, numbered, bibjson, new_run)
             )
         for note in (*listed.notes, *notes):
             log.info("%s", note)
         _work(
             workspace,
-            Assignment(workspace.folder.absolute(), run, _handler(config), secrets, archive),
+            WorkerConfig(workspace.folder.absolute(), run, _handler(config), secrets, archive),
             progress,
         )
         return _report(workspace, run, listed)
@@ -159,11 +159,11 @@ def resume(workspace: Workspace, run: runs.Run, progress: Callable[[Progress], N
     return _report(workspace, run.id, None)
 
 
-def assign(workspace: Workspace, run: runs.Run) -> Assignment:
+def assign(workspace: Workspace, run: runs.Run) -> WorkerConfig:
     """A worker's part, from what the store holds."""
     secrets = Access.of_reference(run.id, run.config["access"]).read()
-    archive = Archive(Path(run.config["warc"])) if run.config["warc"] else None
-    return Assignment(workspace.folder.absolute(), run.id, _handler(run.config), secrets, archive)
+    archive = WarcIndex(Path(run.config["warc"])) if run.config["warc"] else None
+    return WorkerConfig(workspace.folder.absolute(), run.id, _handler(run.config), secrets, archive)
 
 
 def _handler(config: Json) -> ScrapeHandler:
@@ -171,11 +171,11 @@ def _handler(config: Json) -> ScrapeHandler:
     return ScrapeHandler(definitions, config["download"], config["headless"])
 
 
-@patiently
-def _work(workspace: Workspace, work: Assignment, progress: Callable[[Progress], None] | None) -> None:
+@retry_while_unavailable
+def _work(workspace: Workspace, work: WorkerConfig, progress: Callable[[Progress], None] | None) -> None:
     run = work.run
     with workspace.store.read() as db:
-        others = {other.id for other in runs.every(db, JOB)} - workspace.attended_runs() - {run}
+        others = {other.id for other in runs.every(db, JOB)} - workspace.locked_runs() - {run}
         waiting = runs.totals(db, run, [WAITING])[WAITING]
 
     def tick() -> bool:
@@ -190,18 +190,18 @@ def _work(workspace: Workspace, work: Assignment, progress: Callable[[Progress],
     for other in others:  # URLs that this list has moved to other folders
         while folders.settle(workspace, other):
             pass
-    placing.work(workspace, work, tick, min(cores(), 1 + waiting // EACH_CORE) if work.archive else 1)
+    placement.work(workspace, work, tick, min(cores(), 1 + waiting // EACH_CORE) if work.archive else 1)
     while tick():
         pass
     with workspace.store.write() as db:
         failed = scopes.counts(db, run)[scopes.State.FAILED]
-        history.conclude(db, run, f"{count(failed, 'URL')} failed" if failed else "")
+        run_status.conclude(db, run, f"{count(failed, 'URL')} failed" if failed else "")
 
 
 def _progress(workspace: Workspace, run: int) -> Progress:
     with workspace.store.read() as db:
         counts = scopes.counts(db, run)
-        return history.progress(
+        return run_status.progress(
             db,
             run,
             counts[scopes.State.DONE],
@@ -237,7 +237,7 @@ def _report(workspace: Workspace, number: int, listed: UrlList | None) -> Scrape
 def _listed(
     urls: str | Iterable[str] | os.PathLike[str] | None,
     definitions: list[definition.Definition],
-    archive: Archive | None,
+    archive: WarcIndex | None,
 ) -> UrlList:
     if isinstance(urls, os.PathLike):
         listed = read_urls(Path(urls))

@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from gleanery.engine.workspace import Workspace
 from gleanery.jobs.scrape.downloads import safe_name
+from gleanery.jobs.scrape.extraction import Link, is_filled
 from gleanery.jobs.scrape.handler import FILE, PAGE
-from gleanery.jobs.scrape.reading import Link, is_filled
 from gleanery.model import urls
 from gleanery.model.request import Json, Role
 from gleanery.store import captures, requests, scopes
 from gleanery.store.database import Db, batched
 from gleanery.store.scopes import Found, Scope
+from gleanery.workspace.folder import Workspace
 
 JOB = "scrape"
 RESULTS, MANIFEST, BIBJSON = "results.json", "manifest.json", "bib.json"
@@ -59,7 +59,7 @@ def results(workspace: Workspace, chosen: Iterable[Scope]) -> Iterator[Result]:
         (scope for scope in chosen if scope.state not in (scopes.State.OPEN, scopes.State.LEFT)), 100
     ):
         found: dict[tuple[int, str], list[Found]] = defaultdict(list)
-        entries: dict[tuple[int, str], list[requests.Entry]] = defaultdict(list)
+        entries: dict[tuple[int, str], list[requests.StoredRequest]] = defaultdict(list)
         with workspace.store.read() as db:
             for run in {scope.run for scope in batch}:
                 names = [scope.name for scope in batch if scope.run == run]
@@ -76,7 +76,7 @@ def results(workspace: Workspace, chosen: Iterable[Scope]) -> Iterator[Result]:
 
 class _Assembly:
     def __init__(
-        self, scope: Scope, found: list[Found], entries: list[requests.Entry], cited: dict[str, Json]
+        self, scope: Scope, found: list[Found], entries: list[requests.StoredRequest], cited: dict[str, Json]
     ) -> None:
         self.result = result = Result(scope.name, scope.data["folders"][0])
         self._pages = {(f.data.get("followed"), f.data.get("link")): f for f in found if f.kind == PAGE}
@@ -99,7 +99,7 @@ class _Assembly:
         if scope.reason and not result.errors:
             result.errors.append(scope.reason)
 
-    def _note_failure(self, entry: requests.Entry, reason: str) -> None:
+    def _note_failure(self, entry: requests.StoredRequest, reason: str) -> None:
         request, context = entry.request, entry.request.context
         if request.role is Role.PART:  # a page often works without one of its scripts
             self.result.hints[f"(part) {request.url}"] = reason

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gleanery.inputs.table import has_digit
-from gleanery.page.filetable import Heading
+from gleanery.page.file_table import Heading
 from gleanery.page.pdf.layout import Line, Phrase, PrintedPage, unwrap
 
 Span = tuple[float, float]  # a left and a right end

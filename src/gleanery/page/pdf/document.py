@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from gleanery.inputs.table import has_digit
 from gleanery.model.errors import ContentError
-from gleanery.page.filetable import FileTable
-from gleanery.page.pdf import engine
+from gleanery.page.file_table import FileTable
+from gleanery.page.pdf import pdfium
 from gleanery.page.pdf.layout import MAX_LEADING, Line, PrintedPage
 from gleanery.page.pdf.tables import TableFinder
 
@@ -27,7 +27,7 @@ def read(content: bytes, skipped: Collection[int], on_page: Callable[[PrintedPag
     """Return a PDF's tables, and pass each of its pages to `on_page`. Raises ContentError."""
     finder, has_text = TableFinder(), False
     unread: dict[str, list[int]] = {}  # the pages, for each problem
-    with engine.opened(content) as document:
+    with pdfium.opened(content) as document:
         count = document.page_count
         numbers = [n for n in range(1, count + 1) if n not in skipped and n - count - 1 not in skipped]
         for page, neighbours in _with_neighbours(map(document.page, numbers)):
@@ -51,7 +51,7 @@ def read(content: bytes, skipped: Collection[int], on_page: Callable[[PrintedPag
 def all_text(content: bytes) -> str:
     """Return each line of a PDF, and then each row of its tables, in which wrapped cells are whole."""
     lines, finder = [], TableFinder()
-    with engine.opened(content) as document:
+    with pdfium.opened(content) as document:
         for page, neighbours in _with_neighbours(map(document.page, range(1, document.page_count + 1))):
             lines += [*(line.text for line in page.lines), " ".join(page.turned)]
             finder.add(page, _body(page, neighbours))

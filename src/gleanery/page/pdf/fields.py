@@ -13,7 +13,7 @@ from gleanery.inputs.table import has_digit
 from gleanery.inputs.totals import is_footer
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Node
-from gleanery.page.filetable import page_range
+from gleanery.page.file_table import page_range
 from gleanery.page.pdf.layout import Line, Phrase, PrintedPage, Word, unwrap
 from gleanery.page.tables import wording
 from gleanery.page.tree import KEY, PLACE, PRINTED, storable

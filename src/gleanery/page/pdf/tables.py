@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from gleanery.inputs.totals import is_total_caption, names_total
-from gleanery.page.filetable import UNSURE_HEADINGS, FileTable, Row, page_range
+from gleanery.page.file_table import UNSURE_HEADINGS, FileTable, Row, page_range
 from gleanery.page.pdf import columns as geometry
 from gleanery.page.pdf import headings
 from gleanery.page.pdf.columns import Columns

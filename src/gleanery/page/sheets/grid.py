@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gleanery.inputs.table import first_wide_row, has_digit
 from gleanery.inputs.totals import count_parameters, names_total
 from gleanery.model.errors import ContentError
-from gleanery.page.filetable import UNSURE_HEADINGS, FileTable, Heading, Row
+from gleanery.page.file_table import UNSURE_HEADINGS, FileTable, Heading, Row
 from gleanery.page.sheets.markup import Merge
 
 MAX_MERGED = 5_000_000  # cells that the merges of one sheet cover, in rows that have a value

@@ -9,7 +9,7 @@ from decimal import Decimal
 import python_calamine as calamine
 
 from gleanery.model.errors import ContentError
-from gleanery.page.filetable import FileTable
+from gleanery.page.file_table import FileTable
 from gleanery.page.sheets.grid import Grid
 from gleanery.page.sheets.markup import MONTH, YEAR, Markup, scan
 from gleanery.page.tree import Number

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from gleanery.engine.exports import Export, replacing
-from gleanery.engine.workspace import Workspace, disk_errors
+from gleanery.export import text_formats
+from gleanery.export.options import ExportOptions, replacing
 from gleanery.jobs.archive.config import is_base, persistent_url
 from gleanery.jobs.archive.exports import citations, site, wacz
-from gleanery.jobs.archive.exports.site import INDEX, WACZ, Site
-from gleanery.jobs.archive.shelf import Shelf
-from gleanery.model import formats
+from gleanery.jobs.archive.exports.site import INDEX, WACZ, StaticSite
+from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import InputError
 from gleanery.model.progress import log
 from gleanery.model.request import Json
 from gleanery.model.units import iso
+from gleanery.workspace.folder import Workspace, disk_errors
 
 FORMATS = ("jsonl", "csv", "spec", "analysis", "wacz", "site", *citations.STYLES)
 ENDINGS = {"txt": "spec", "bib": "bibtex", "json": "csl-json", "html": "robust-links"}
@@ -22,12 +22,12 @@ _COLUMNS = ("url", "label", "state", "reason", "final_url", "title", "date", "vi
 _OURS = '<meta name="generator" content="gleanery">'
 
 
-def export(workspace: Workspace, order: Export) -> None:
+def export(workspace: Workspace, order: ExportOptions) -> None:
     if order.base_url and not is_base(order.base_url):
         raise InputError("--base-url is not a web address. Write it like https://example.org/archives/.")
-    shelf = Shelf(workspace)
+    shelf = VersionStore(workspace)
     entry = shelf.find(order.archive, order.run)
-    chosen = Site(shelf, entry, persistent_url(order.base_url, entry.id) if order.base_url else "")
+    chosen = StaticSite(shelf, entry, persistent_url(order.base_url, entry.id) if order.base_url else "")
     if order.format == "site":
         if order.file is None:
             raise InputError("a site is a folder. Name one after the workspace.")
@@ -38,13 +38,13 @@ def export(workspace: Workspace, order: Export) -> None:
                 raise InputError("WACZ is not for a terminal. Name a file after the workspace.")
             wacz.write(shelf, chosen.version, file)
         elif order.format == "jsonl":
-            formats.write_jsonl(file, _resources(chosen))
+            text_formats.write_jsonl(file, _resources(chosen))
         elif order.format == "csv":
-            formats.write_csv(
+            text_formats.write_csv(
                 file, _COLUMNS, ([one[key] or "" for key in _COLUMNS] for one in _resources(chosen))
             )
         elif order.format == "analysis":
-            formats.write_jsonl(file, [chosen.version.analysis])
+            text_formats.write_jsonl(file, [chosen.version.analysis])
         elif order.format == "spec":
             file.write(str(chosen.version.spec).encode())
         else:
@@ -52,7 +52,7 @@ def export(workspace: Workspace, order: Export) -> None:
     return None
 
 
-def _resources(chosen: Site) -> Iterator[Json]:
+def _resources(chosen: StaticSite) -> Iterator[Json]:
     version = chosen.version
     for resource, held in zip(version.spec.resources, version.held, strict=True):
         time, shown = version.time_of(held), version.shown(held.final_url)
@@ -74,7 +74,7 @@ def _resources(chosen: Site) -> Iterator[Json]:
         }
 
 
-def _write_site(shelf: Shelf, chosen: Site, folder: Path) -> None:
+def _write_site(shelf: VersionStore, chosen: StaticSite, folder: Path) -> None:
     """Into a folder of the version's id, so that `folder` is what is served at the base URL."""
     home = folder / chosen.version.id
     with disk_errors(folder):

@@ -10,19 +10,19 @@ from pathlib import Path
 
 import jinja2
 
-from gleanery.engine import display
-from gleanery.engine.display import HTML, Shown
+from gleanery.engine import safe_display
+from gleanery.engine.safe_display import HTML, SafeContent
 from gleanery.jobs.archive.exports import citations
 from gleanery.jobs.archive.exports.wacz import MANIFEST
-from gleanery.jobs.archive.shelf import SHORT, Shelf
 from gleanery.jobs.archive.specs.spec import time_of
 from gleanery.jobs.archive.version import Held, Kept, Kind, Version
+from gleanery.jobs.archive.version_store import SHORT, VersionStore
 from gleanery.model import urls
 from gleanery.model.errors import ContentError
 from gleanery.model.request import Json
 from gleanery.model.units import count, distance, iso, size
 from gleanery.page.rewrite import NOTHING, Link, Use
-from gleanery.store.archives import Entry
+from gleanery.store.archives import ArchiveEntry
 
 INDEX, WACZ, FILES = "index.html", "archive.wacz", "files"
 PLAIN = "text/plain; charset=utf-8"
@@ -47,26 +47,26 @@ templates.filters |= {"size": size, "count_of": count, "distance": distance, "ti
 templates.filters["date"] = lambda time: iso(time).replace("T", " ").replace("Z", " UTC")
 
 
-def listing(entries: Iterable[Entry]) -> str:
+def listing(entries: Iterable[ArchiveEntry]) -> str:
     return templates.get_template("list.html").render(entries=list(entries)[::-1], short=SHORT)
 
 
-def present(shelf: Shelf, version: Version, kept: Kept, link: Link) -> Shown:
+def present(shelf: VersionStore, version: Version, kept: Kept, link: Link) -> SafeContent:
     """With sprites read from the version, and every other URL left to `link`."""
 
     def with_sprites(url: str, use: Use) -> str:
         return shelf.text(version.response(url)) or "" if use is Use.SPRITE else link(url, use)
 
     try:
-        return display.show(
+        return safe_display.show(
             shelf.load(kept), _USES.get(Kind(kept.kind), Use.OTHER), with_sprites, kept.encoding
         )
     except ContentError as error:
-        return Shown(PLAIN, [f"{kept.url} cannot be shown: {error}.".encode()])
+        return SafeContent(PLAIN, [f"{kept.url} cannot be shown: {error}.".encode()])
 
 
-class Site:
-    def __init__(self, shelf: Shelf, entry: Entry, url: str = "") -> None:
+class StaticSite:
+    def __init__(self, shelf: VersionStore, entry: ArchiveEntry, url: str = "") -> None:
         self._shelf, self._entry, self.version = shelf, entry, shelf.version(entry.id)
         self.url = url or entry.links["url"]
         self._home = self.url if self.url.endswith(f"/{entry.id}/") else ""  # a DOI leads to a deposit
@@ -80,7 +80,7 @@ class Site:
         """All but the WACZ file."""
         return iter(self._makers)
 
-    def read(self, path: str) -> Shown | None:
+    def read(self, path: str) -> SafeContent | None:
         return self._makers[path]() if path in self._makers else None
 
     def captures(self, held: Held) -> list[Json]:
@@ -113,15 +113,17 @@ class Site:
         }
 
     @functools.cached_property
-    def _makers(self) -> dict[str, Callable[[], Shown]]:
+    def _makers(self) -> dict[str, Callable[[], SafeContent]]:
         version = self.version
-        makers: dict[str, Callable[[], Shown]] = {
+        makers: dict[str, Callable[[], SafeContent]] = {
             INDEX: lambda: _page("report.html", **self.report()),
-            MANIFEST: lambda: Shown("application/json", [version.manifest.encode()]),
-            "spec.txt": lambda: Shown(PLAIN, [str(version.spec).encode()]),
+            MANIFEST: lambda: SafeContent("application/json", [version.manifest.encode()]),
+            "spec.txt": lambda: SafeContent(PLAIN, [str(version.spec).encode()]),
         }
         for _, file, write in citations.STYLES.values():
-            makers[file] = functools.partial(lambda write: Shown(PLAIN, [write(self.cited).encode()]), write)
+            makers[file] = functools.partial(
+                lambda write: SafeContent(PLAIN, [write(self.cited).encode()]), write
+            )
         for kept in (kept for kept in version.captures if kept.is_good):
             makers[f"{FILES}/{_name(kept)}"] = functools.partial(self._file, kept, {})
             if _USES.get(Kind(kept.kind)) is Use.FRAME:
@@ -130,7 +132,7 @@ class Site:
                 )
         return makers
 
-    def _file(self, kept: Kept, outside: dict[str, int]) -> Shown:
+    def _file(self, kept: Kept, outside: dict[str, int]) -> SafeContent:
         """The links that lead out of the archive are numbered in `outside`."""
 
         def link(url: str, use: Use) -> str:
@@ -146,18 +148,17 @@ class Site:
             return _page("picture.html", url=kept.url, data=self._inline(kept))
         is_text = _name(kept).endswith(".txt") and self._shelf.load(kept).head.charset
         if is_text and (text := self._shelf.text(kept)) and not text.isascii():
-            return Shown(PLAIN, [text.encode("utf-8-sig")])  # a host does not know its encoding
+            return SafeContent(PLAIN, [text.encode("utf-8-sig")])  # a host does not know its encoding
         return present(self._shelf, self.version, kept, link)
 
     def _inline(self, kept: Kept) -> str:
         try:
-            return (
-                f"data:{_SVG};base64,{base64.b64encode(display.content_of(self._shelf.load(kept))).decode()}"
-            )
+            content = safe_display.content_of(self._shelf.load(kept))
+            return f"data:{_SVG};base64,{base64.b64encode(content).decode()}"
         except ContentError:
             return NOTHING
 
-    def _links(self, kept: Kept) -> Shown:
+    def _links(self, kept: Kept) -> SafeContent:
         self._file(kept, outside := dict[str, int]())
         return _page("outside.html", links=outside, report=f"../{INDEX}")
 
@@ -168,8 +169,8 @@ class Site:
         return str(self._entry.links["views"].get(held.url) or ours or next(filter(None, elsewhere), ""))
 
 
-def _page(template: str, **values: object) -> Shown:
-    return Shown(HTML, [templates.get_template(template).render(values).encode(errors="replace")])
+def _page(template: str, **values: object) -> SafeContent:
+    return SafeContent(HTML, [templates.get_template(template).render(values).encode(errors="replace")])
 
 
 def _name(kept: Kept) -> str:

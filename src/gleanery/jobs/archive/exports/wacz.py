@@ -15,9 +15,9 @@ from typing import IO, Any
 from urllib.parse import unquote_plus, urlencode
 
 from gleanery.jobs.archive.services import memento
-from gleanery.jobs.archive.shelf import Shelf
 from gleanery.jobs.archive.specs.spec import timestamp_of
 from gleanery.jobs.archive.version import Kept, Kind, Version, sha256
+from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.capture import CHUNK, Capture, Head
 from gleanery.model.errors import InputError, WorkspaceError
 from gleanery.model.request import Json
@@ -33,7 +33,7 @@ _OURS = "gleanery/"  # wacz validate knows only files that lie in a folder
 _WARC = "archive/data.warc.gz"
 
 
-def write(shelf: Shelf, version: Version, file: IO[bytes]) -> None:
+def write(shelf: VersionStore, version: Version, file: IO[bytes]) -> None:
     """A revisit becomes a whole response, since its original may belong to another version."""
     moment = max(datetime.fromtimestamp(version.time, UTC).timetuple()[:6], (1980, 1, 1, 0, 0, 0))
     listed, index = list[Json](), list[str]()
@@ -111,7 +111,7 @@ def _compare(version: Version, warc: Path) -> Iterator[str]:
     yield from (f"the record of {kept.url} is missing." for kept in left.values())
 
 
-def _records(shelf: Shelf, version: Version, index: list[str]) -> Iterator[bytes]:
+def _records(shelf: VersionStore, version: Version, index: list[str]) -> Iterator[bytes]:
     """The lines of the index are added as their records pass."""
     offset = 0
 

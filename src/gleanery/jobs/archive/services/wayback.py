@@ -4,7 +4,7 @@ import time
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from gleanery.fetch.service import ATTEMPTS, Service
+from gleanery.fetch.api_client import ATTEMPTS, ApiClient
 from gleanery.jobs.archive.services.memento import PENDING, Memento, Ticket
 from gleanery.jobs.archive.specs.spec import time_of, timestamp_of
 
@@ -26,7 +26,7 @@ _QUERY = {
 _EXCLUDED = ("AdministrativeAccessControlException", "RobotAccessControlException")
 
 
-def save_page_now(service: Service, url: str, ticket: Ticket) -> Memento:
+def save_page_now(service: ApiClient, url: str, ticket: Ticket) -> Memento:
     job: dict[str, Any] = {"job_id": ticket.id}
     for attempt in range(ATTEMPTS):
         is_resumed = bool(ticket.id) and not attempt
@@ -50,7 +50,7 @@ def save_page_now(service: Service, url: str, ticket: Ticket) -> Memento:
     raise service.error(f"refused it: {job.get('message') or job.get('status_ext') or 'no reason was given'}")
 
 
-def nearest(service: Service, url: str, timestamp: str) -> Memento | None:
+def nearest(service: ApiClient, url: str, timestamp: str) -> Memento | None:
     anchor, found = time_of(timestamp), list[Memento]()
     query = _QUERY | {"url": url, "closest": timestamp_of(anchor)}
     for _ in range(MOST_PAGES):
@@ -85,11 +85,11 @@ def _is_usable(row: list[Any]) -> bool:
     return len(row) == 7 and str(row[4])[:1] in ("2", "3", "-")
 
 
-def _memento(service: Service, url: str, timestamp: str, *columns: object) -> Memento:
+def _memento(service: ApiClient, url: str, timestamp: str, *columns: object) -> Memento:
     return Memento(url, timestamp, f"{service.url}/web/{timestamp}/{url}", *map(str, columns))
 
 
-def _wait_for_a_slot(service: Service) -> None:
+def _wait_for_a_slot(service: ApiClient) -> None:
     """The limits differ between accounts and over time, so the service is asked for them."""
     for _ in range(MOST_POLLS):
         user = _ask(service, "GET", f"/save/status/user?_t={time.time_ns()}")  # or a cache answers
@@ -99,7 +99,7 @@ def _wait_for_a_slot(service: Service) -> None:
             return
 
 
-def _ask(service: Service, method: str, path: str, form: str = "") -> dict[str, Any]:
+def _ask(service: ApiClient, method: str, path: str, form: str = "") -> dict[str, Any]:
     reply = service.call(method, path, form.encode(), "application/x-www-form-urlencoded" * bool(form))
     if reply.status == 401:
         raise service.error("does not accept your keys. Check GLEANERY_SPN_KEYS")

@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from gleanery.fetch.service import Service
+from gleanery.fetch.api_client import ApiClient
 from gleanery.jobs.archive.exports.citations import authors
 from gleanery.jobs.archive.services.memento import Ticket
 from gleanery.jobs.archive.specs.spec import Spec, time_of
@@ -30,7 +30,7 @@ def creators(spec: Spec) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class Zenodo:
-    service: Service
+    service: ApiClient
     licence: str
 
     def __call__(self, spec: Spec, wacz: Path, ticket: Ticket) -> str:

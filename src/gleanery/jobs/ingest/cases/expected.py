@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gleanery.inputs.jsonfile import parse_json
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.text import read_text
 from gleanery.jobs.ingest.definitions.schema import EntityType
+from gleanery.jobs.ingest.dry_run import Extraction
 from gleanery.jobs.ingest.records.entities import Entity
-from gleanery.jobs.ingest.trial import Extraction
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json
 from gleanery.model.units import MB, count

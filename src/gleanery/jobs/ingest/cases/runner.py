@@ -6,17 +6,17 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from gleanery.inputs.names import suggest
-from gleanery.jobs.ingest import trial
+from gleanery.inputs.suggestions import suggest
+from gleanery.jobs.ingest import dry_run
 from gleanery.jobs.ingest.cases import expected
 from gleanery.jobs.ingest.cases.case import CASE, EXPECTED, TESTS, Case, find_cases, read_case
 from gleanery.jobs.ingest.cases.expected import Result
 from gleanery.jobs.ingest.cases.site import SavedSite
 from gleanery.jobs.ingest.definitions.project import REGIONS, Project
 from gleanery.jobs.ingest.definitions.region import Region, load
-from gleanery.jobs.ingest.fetching import navigation
-from gleanery.jobs.ingest.fetching.handler import IngestHandler
-from gleanery.jobs.ingest.fetching.replay import Replayed, walk
+from gleanery.jobs.ingest.fetch import navigation
+from gleanery.jobs.ingest.fetch.handler import IngestHandler
+from gleanery.jobs.ingest.fetch.replay import Replayed, walk
 from gleanery.model.errors import ContentError, InputError
 from gleanery.model.request import Request
 
@@ -65,7 +65,7 @@ def run_case(region: Region, case: Case) -> CaseRun:
     is_sample = case.is_partial or case.limit is not None
     if is_sample:
         found.searches.clear()  # a few narrower searches need not find what the wide one showed
-    extraction = trial.extract(region, found, is_sample=is_sample)
+    extraction = dry_run.extract(region, found, is_sample=is_sample)
     return CaseRun(expected.result_of(region.root, extraction), extraction.gaps + extraction.warnings, site)
 
 

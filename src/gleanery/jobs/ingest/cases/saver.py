@@ -8,21 +8,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from gleanery.engine.workspace import Workspace
 from gleanery.jobs.ingest.cases import runner, site
 from gleanery.jobs.ingest.cases.case import EXPECTED, PAGES, TESTS, Case, SavedPage, write_case
 from gleanery.jobs.ingest.cases.expected import write_expected
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.fetching import navigation
-from gleanery.jobs.ingest.fetching.handler import IngestHandler
-from gleanery.jobs.ingest.fetching.replay import ABSENT, ArchivedVisit, Exchange, walk
+from gleanery.jobs.ingest.fetch import navigation
+from gleanery.jobs.ingest.fetch.handler import IngestHandler
+from gleanery.jobs.ingest.fetch.replay import ABSENT, ArchivedVisit, Exchange, walk
 from gleanery.model.errors import InputError
 from gleanery.model.units import count
 from gleanery.page.document import looks_like_html
 from gleanery.store import captures, runs
 from gleanery.store.database import Db
 from gleanery.store.nights import Night
+from gleanery.workspace.folder import Workspace
 
 _GIT_ATTRIBUTES = f"# Saved pages must keep their line endings.\n**/{PAGES}/* -text\n"
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from urllib.parse import parse_qsl
 
 from gleanery.jobs.ingest.cases.case import CASE, Case, Form, SavedPage
-from gleanery.jobs.ingest.fetching.replay import Recorded
+from gleanery.jobs.ingest.fetch.replay import Recorded
 from gleanery.model.capture import Capture, Head, mime_of
 from gleanery.model.errors import InputError
 from gleanery.model.failure import Failure, Kind

@@ -25,7 +25,7 @@ IGNORE = "ignore"
 MAX_LENGTH = 200  # of a text that is not kept as text
 
 Item = str | int | float | bool
-Scalar = Item | list[Item] | None
+FieldValue = Item | list[Item] | None
 
 _NO_ID = re.compile(r"(?i)n[/.]?a\.?|none|null|unknown|tbd|pending|not (available|assigned)|[\W_]*")
 _YEAR_ONE = re.compile(r"0?1[/.]0?1[/.]0001.*|0001-01-01.*")

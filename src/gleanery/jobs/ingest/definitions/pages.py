@@ -9,9 +9,9 @@ from typing import Any
 import webencodings
 
 from gleanery.inputs.yamltree import Yaml
-from gleanery.jobs.ingest.definitions.grammar import REPEAT_KEYS, Grammar
 from gleanery.jobs.ingest.definitions.schema import EntityType
 from gleanery.jobs.ingest.definitions.templates import Template
+from gleanery.jobs.ingest.definitions.value_parser import REPEAT_KEYS, ValueParser
 from gleanery.jobs.ingest.definitions.values import Repeat, Value
 from gleanery.page import data, files
 
@@ -90,7 +90,7 @@ class Site:
     pages: Mapping[str, PageSpec]
     needs: Mapping[str, Yaml]  # the variables that a region must set
     names: frozenset[str]  # all that some `let` sets
-    grammar: Grammar
+    grammar: ValueParser
 
 
 @functools.lru_cache(maxsize=256)
@@ -98,7 +98,7 @@ def compile_pages(node: Yaml, root: EntityType, types: tuple[str, ...]) -> Site:
     nodes = {name.strip().lower(): page for name, page in node.mapping().items() if page.value is not None}
     if START not in nodes:
         raise node.error(f"has no page called {START}. A run begins there.")
-    grammar = Grammar(types)
+    grammar = ValueParser(types)
     pages = {name: _page(name, page, nodes, root, replace(grammar, free={})) for name, page in nodes.items()}
     if pages[START].address is None:
         raise nodes[START].error("has no url. A run begins there.")
@@ -124,7 +124,7 @@ def compile_pages(node: Yaml, root: EntityType, types: tuple[str, ...]) -> Site:
     return Site(pages, pages[START].needs | pages[START].asks[False], names, grammar)
 
 
-def _page(name: str, node: Yaml, known: Mapping[str, Yaml], root: EntityType, outer: Grammar) -> PageSpec:
+def _page(name: str, node: Yaml, known: Mapping[str, Yaml], root: EntityType, outer: ValueParser) -> PageSpec:
     keys = node.fields(_PAGE_KEYS, "a key of a page")
     asking = replace(outer, free={})
     headers = _fields(keys.get("headers"), asking)
@@ -172,7 +172,7 @@ def _parts(keys: dict[str, Yaml]) -> files.Parts:
     return files.Parts(sheets, frozenset(int(number.text()) for number in skipped))
 
 
-def _address(keys: dict[str, Yaml], grammar: Grammar) -> Address | None:
+def _address(keys: dict[str, Yaml], grammar: ValueParser) -> Address | None:
     if "url" not in keys:
         if stray := next((keys[key] for key in ("query", "data", "json", "method") if key in keys), None):
             raise stray.error("needs a url on its page. To set a form's fields, use 'fill' beside 'click'.")
@@ -190,7 +190,7 @@ def _address(keys: dict[str, Yaml], grammar: Grammar) -> Address | None:
     )
 
 
-def _json(node: Yaml, grammar: Grammar) -> Any:
+def _json(node: Yaml, grammar: ValueParser) -> Any:
     if isinstance(node.value, dict):
         return {key: _json(child, grammar) for key, child in node.value.items()}
     if isinstance(node.value, list):
@@ -198,7 +198,7 @@ def _json(node: Yaml, grammar: Grammar) -> Any:
     return grammar.template(node) if isinstance(literal := node.literal(), str) else literal
 
 
-def _fields(node: Yaml | None, grammar: Grammar) -> Fields:
+def _fields(node: Yaml | None, grammar: ValueParser) -> Fields:
     return {
         name: tuple(map(grammar.template, given.value if isinstance(given.value, list) else [given]))
         for name, given in (node.mapping().items() if node else ())
@@ -218,7 +218,7 @@ def _targets(keys: dict[str, Yaml], known: Mapping[str, Yaml]) -> list[tuple[str
     return found
 
 
-def _follow(page: str, node: Yaml, outer: Grammar, *, is_next: bool = False) -> Follow:
+def _follow(page: str, node: Yaml, outer: ValueParser, *, is_next: bool = False) -> Follow:
     known = (*_FOLLOW_KEYS, *["offset"] * is_next)
     keys = node.fields(known, "a key of a follow") if isinstance(node.value, dict) else {"click": node}
     if "fill" in keys and "click" not in keys:
@@ -234,7 +234,7 @@ def _follow(page: str, node: Yaml, outer: Grammar, *, is_next: bool = False) -> 
     return Follow(page, node, repeat, click, fill, outer.optional(keys, "offset"), grammar.bound)
 
 
-def _record(node: Yaml, own: EntityType, outer: Grammar) -> RecordSpec:
+def _record(node: Yaml, own: EntityType, outer: ValueParser) -> RecordSpec:
     keys = node.fields((*own.fields, *own.children, *REPEAT_KEYS), f"a field or a child of {own.name}")
     repeat, grammar = outer.repeat(keys)
     fields = {name: grammar.value(given) for name, given in keys.items() if name in own.fields}

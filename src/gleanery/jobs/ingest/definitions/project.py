@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gleanery.inputs import hooks, yamltree
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.table import read_table
 from gleanery.inputs.text import read_text
 from gleanery.inputs.yamltree import Yaml

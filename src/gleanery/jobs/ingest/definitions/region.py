@@ -8,19 +8,19 @@ from datetime import date, time
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from gleanery.inputs import clock
+from gleanery.inputs import time_of_day
 from gleanery.inputs.access import is_proxy
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.yamltree import Yaml
 from gleanery.jobs.ingest.definitions import conversions, project, secrets
 from gleanery.jobs.ingest.definitions.checks import Checks, compile_checks
 from gleanery.jobs.ingest.definitions.context import Locals
 from gleanery.jobs.ingest.definitions.conversions import TYPES, Conventions
-from gleanery.jobs.ingest.definitions.grammar import FINDERS, Grammar, check_name
 from gleanery.jobs.ingest.definitions.pages import PageSpec, Site, compile_pages
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, SETTINGS, VENDORS, Project
 from gleanery.jobs.ingest.definitions.rules import Rule, compile_rules
 from gleanery.jobs.ingest.definitions.schema import TODAY, EntityType, compile_entities
+from gleanery.jobs.ingest.definitions.value_parser import FINDERS, ValueParser, check_name
 from gleanery.jobs.ingest.definitions.values import Value
 from gleanery.model import urls
 from gleanery.model.errors import DefinitionError
@@ -117,7 +117,7 @@ def load(source: Project, code: str) -> Region:
     site = compile_pages(keys["pages"], root, types)
     # A schema's rules are the most general, so they come last.
     rules, of_rules = compile_rules(_all([*layers, *schemas.values()], "rules"), root, types)
-    expired = (grammar := Grammar(types)).optional(keys, "expired")
+    expired = (grammar := ValueParser(types)).optional(keys, "expired")
     variables = _variables(
         keys, path=str(source.folder / path), site=site, others=of_rules.free | grammar.free
     )
@@ -205,7 +205,7 @@ def _variables(keys: Layer, path: str, site: Site, others: Mapping[str, Yaml]) -
 
 
 def _helpers(
-    source: Project, keys: Layer, conventions: Conventions, grammars: list[Grammar], used: list[str]
+    source: Project, keys: Layer, conventions: Conventions, grammars: list[ValueParser], used: list[str]
 ) -> Locals:
     """The files that they need are added to `used`."""
     lists, hooks = {}, {}
@@ -269,7 +269,7 @@ def _hours(keys: Layer) -> tuple[time, time] | None:
         if (key, node.text().lower()) == ("start", "never"):
             return None
         try:
-            found[key] = clock.read(node.text())
+            found[key] = time_of_day.read(node.text())
         except ValueError:
             raise node.error("is not a time of day. Write it like 21:00.") from None
     return found["start"], found["stop"]

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gleanery.inputs.names import suggest
+from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.yamltree import Yaml
-from gleanery.jobs.ingest.definitions.grammar import Grammar
 from gleanery.jobs.ingest.definitions.schema import EntityType, Path
+from gleanery.jobs.ingest.definitions.value_parser import ValueParser
 from gleanery.jobs.ingest.definitions.values import Value
 
 UP, NEW = "..", "+"
@@ -23,8 +23,8 @@ class Rule:
 @functools.lru_cache(maxsize=256)
 def compile_rules(
     layers: tuple[Yaml, ...], root: EntityType, types: tuple[str, ...]
-) -> tuple[list[Rule], Grammar]:
-    grammar, entities = Grammar(types), {own.name: own for own in root.walk()}
+) -> tuple[list[Rule], ValueParser]:
+    grammar, entities = ValueParser(types), {own.name: own for own in root.walk()}
     rules = [_rule(node, entities, grammar) for layer in layers for node in layer.items()]
     known = [name for own in entities.values() for name in (own.name, *own.fields)]
     for name, node in grammar.steps.items():
@@ -36,7 +36,7 @@ def compile_rules(
     return rules, grammar
 
 
-def _rule(node: Yaml, entities: Mapping[str, EntityType], grammar: Grammar) -> Rule:
+def _rule(node: Yaml, entities: Mapping[str, EntityType], grammar: ValueParser) -> Rule:
     keys = node.fields(["in", "when", "set"], "a key of a rule")
     if "in" not in keys or "set" not in keys:
         raise node.error("must each have 'in' and 'set', like {in: charge, set: {level: degree}}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.secrets import Secret
-from gleanery.model import references
+from gleanery.model import secret_references
 from gleanery.page.query import Query
 from gleanery.page.selector import as_text
 from gleanery.page.tree import line_of
@@ -34,7 +34,7 @@ class Template:
         """Yield each part with its text: None if it matches nothing, and for a secret its reference."""
         for part in self.parts:
             if isinstance(part, Secret):
-                yield part, references.reference(part.name, str(context.variables[TOKEN]))
+                yield part, secret_references.reference(part.name, str(context.variables[TOKEN]))
                 continue
             found = part if isinstance(part, str) else context.run(part)
             if isinstance(found, list):

@@ -3,26 +3,26 @@
 import re
 from datetime import date
 
-from gleanery.engine.exports import Export
-from gleanery.engine.workspace import Workspace
-from gleanery.inputs.names import suggest
+from gleanery.export import text_formats
+from gleanery.export.options import ExportOptions
+from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.ingest.exports import files
 from gleanery.jobs.ingest.exports.tables import ChangeTables, RecordTables
 from gleanery.jobs.ingest.records import events
-from gleanery.jobs.ingest.records.shelf import DROP, KEEP, PSEUDONYMISE, Shelf
+from gleanery.jobs.ingest.records.record_reader import DROP, KEEP, PSEUDONYMISE, RecordReader
 from gleanery.jobs.ingest.records.spells import Cutoff
-from gleanery.model import formats
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.model.progress import log
 from gleanery.model.units import count
 from gleanery.store import nights, runs
 from gleanery.store.database import Db
+from gleanery.workspace.folder import Workspace
 
 FORMATS = ("jsonl", "csv", "parquet", "sqlite")
 
 
-def export(workspace: Workspace, order: Export) -> None:
+def export(workspace: Workspace, order: ExportOptions) -> None:
     """Write the records or the changes that the order asks for."""
     private = order.private.lower().replace("ize", "ise")
     if private not in (ways := (KEEP, DROP, PSEUDONYMISE)):
@@ -31,33 +31,33 @@ def export(workspace: Workspace, order: Export) -> None:
         require("pyarrow", "parquet", "Parquet")
     until = Cutoff(order.run, _day(order.as_of, "--as-of") if order.as_of else None)
     with workspace.store.read() as db:
-        shelf = Shelf(workspace, db, _regions(db, order), private)
+        shelf = RecordReader(workspace, db, _regions(db, order), private)
         if order.changes or order.since is not None:
             _export_changes(shelf, order, until)
         else:
             _export_records(shelf, order, until)
 
 
-def _export_records(shelf: Shelf, order: Export, until: Cutoff) -> None:
+def _export_records(shelf: RecordReader, order: ExportOptions, until: Cutoff) -> None:
     tables = RecordTables(shelf, until, gone=not order.present)
     if order.format != "jsonl" or (order.entity or "").lower() in (tables.nights, tables.spells):
         files.write(order, tables)
         return
     with order.open() as file:
-        formats.write_jsonl(file, shelf.records(until, gone=not order.present))
+        text_formats.write_jsonl(file, shelf.records(until, gone=not order.present))
 
 
-def _export_changes(shelf: Shelf, order: Export, until: Cutoff) -> None:
+def _export_changes(shelf: RecordReader, order: ExportOptions, until: Cutoff) -> None:
     since = _since(shelf.db, order.since, until) if order.since else None
     changes = events.log(shelf, since, until, gone=not order.present)
     if order.format != "jsonl":
         files.write(order, ChangeTables(shelf, until, changes, with_nights=order.format == "sqlite"))
         return
     with order.open() as file:
-        formats.write_jsonl(file, changes)
+        text_formats.write_jsonl(file, changes)
 
 
-def _regions(db: Db, order: Export) -> list[str]:
+def _regions(db: Db, order: ExportOptions) -> list[str]:
     """Return the regions to export, or none for all. With a run, they must be among that run's."""
     asked = [code.lower() for code in order.regions]
     if order.run is None:

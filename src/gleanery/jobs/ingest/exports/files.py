@@ -9,20 +9,20 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import IO, Any
 
-from gleanery.engine.exports import Export, replacing, write_parquet
-from gleanery.engine.workspace import disk_errors
-from gleanery.inputs.names import suggest
+from gleanery.export import text_formats
+from gleanery.export.options import ExportOptions, replacing, write_parquet
+from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.ingest.exports.tables import Tables
 from gleanery.jobs.ingest.records.entities import items_of
-from gleanery.model import formats
 from gleanery.model.errors import InputError
-from gleanery.store import sheets
-from gleanery.store.sheets import Table
+from gleanery.store import sqlite_export
+from gleanery.store.sqlite_export import Table
+from gleanery.workspace.folder import disk_errors
 
 Cells = list[Any]  # one row, in the order of its table's columns
 
 
-def write(order: Export, source: Tables) -> None:
+def write(order: ExportOptions, source: Tables) -> None:
     """Write the tables where the order says. A single file, or standard output, gets only one of them."""
     file, tables = order.file, source.definitions()
     chosen = order.entity.lower() if order.entity else next(iter(tables))
@@ -32,7 +32,7 @@ def write(order: Export, source: Tables) -> None:
         if file is None or (file.exists() and not file.is_file()):
             raise InputError("a SQLite database is a file. Name one after the workspace.")
         with replacing(file) as draft:
-            sheets.write(Path(draft.name), tables, _rows(source, tables))
+            sqlite_export.write(Path(draft.name), tables, _rows(source, tables))
     elif file is None or order.entity or len(tables) == 1 or _names_one_file(file, order.format):
         with order.open() as stream:
             rows = (cells for _, cells in _rows(source, {chosen: tables[chosen]}))
@@ -55,7 +55,7 @@ def _rows(source: Tables, tables: Mapping[str, Table]) -> Iterator[tuple[str, Ce
 
 
 def _write_folder(
-    order: Export, folder: Path, tables: Mapping[str, Table], rows: Iterable[tuple[str, Cells]]
+    order: ExportOptions, folder: Path, tables: Mapping[str, Table], rows: Iterable[tuple[str, Cells]]
 ) -> None:
     """Write a file for each table. The rows come mixed, so they wait in temporary files."""
     with disk_errors(folder), contextlib.ExitStack() as stack:
@@ -73,12 +73,12 @@ def _write_folder(
 
 
 def _write_jsonl(file: IO[bytes], table: Table, rows: Iterable[Cells]) -> None:
-    formats.write_jsonl(file, (dict(zip(table.columns, cells, strict=True)) for cells in rows))
+    text_formats.write_jsonl(file, (dict(zip(table.columns, cells, strict=True)) for cells in rows))
 
 
 def _write_csv(file: IO[bytes], table: Table, rows: Iterable[Cells]) -> None:
     texts = (["" if cell is None else _text(cell) for cell in cells] for cells in rows)
-    formats.write_csv(file, list(table.columns), texts)
+    text_formats.write_csv(file, list(table.columns), texts)
 
 
 def _write_parquet(file: IO[bytes], table: Table, rows: Iterable[Cells]) -> None:

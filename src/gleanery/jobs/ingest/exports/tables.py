@@ -9,18 +9,18 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from typing import Protocol
 
-from gleanery.engine.exports import CITED
-from gleanery.engine.workspace import ERASED
+from gleanery.export.options import CITED
 from gleanery.jobs.ingest.definitions.conversions import TEXTS
 from gleanery.jobs.ingest.records.layouts import unused_name
-from gleanery.jobs.ingest.records.shelf import KEEP, Shelf
+from gleanery.jobs.ingest.records.record_reader import KEEP, RecordReader
 from gleanery.jobs.ingest.records.spells import Cutoff, Spell
 from gleanery.model.request import Json, digest
 from gleanery.model.units import iso
+from gleanery.store.disk_map import DiskMap
 from gleanery.store.nights import WRITTEN, Night
 from gleanery.store.records import Record
-from gleanery.store.scratch import Scratch
-from gleanery.store.sheets import Table
+from gleanery.store.sqlite_export import Table
+from gleanery.workspace.folder import ERASED
 
 Row = tuple[str, Json]  # the name of a table, and cells by column. Any other key is ignored
 
@@ -79,7 +79,9 @@ class Tables(Protocol):
 class ChangeTables:
     """The log of changes as a table and, in a format that holds several, the nights that it refers to."""
 
-    def __init__(self, shelf: Shelf, until: Cutoff, changes: Iterable[Json], *, with_nights: bool) -> None:
+    def __init__(
+        self, shelf: RecordReader, until: Cutoff, changes: Iterable[Json], *, with_nights: bool
+    ) -> None:
         self._shelf, self._until, self._changes, self._with_nights = shelf, until, changes, with_nights
 
     def definitions(self) -> dict[str, Table]:
@@ -101,7 +103,7 @@ class ChangeTables:
 class RecordTables:
     """A table for each entity, and those of the captures, the nights and the spells."""
 
-    def __init__(self, shelf: Shelf, until: Cutoff, *, gone: bool) -> None:
+    def __init__(self, shelf: RecordReader, until: Cutoff, *, gone: bool) -> None:
         self._shelf, self._until, self._gone = shelf, until, gone
         self.nights, self.spells = unused_name("nights", shelf.layouts), unused_name("spells", shelf.layouts)
         self._precisions = {name: self._precision_columns(name) for name in shelf.layouts}
@@ -122,7 +124,7 @@ class RecordTables:
             yield from ((self.nights, night) for night in _night_rows(self._shelf, self._until))
             if len(wanted) == 1:
                 return
-        with contextlib.closing(Scratch()) as cited:
+        with contextlib.closing(DiskMap()) as cited:
             for stored, record in self._shelf.stored_and_shown(self._until, gone=self._gone):
                 entities = self._entity_rows(record)
                 yield from entities.values()
@@ -218,7 +220,7 @@ def _record_key(roots: Iterable[str]) -> dict[tuple[str, ...], str]:
     return {("record",): tables.pop()} if len(tables) == 1 else {}
 
 
-def _night_rows(shelf: Shelf, until: Cutoff) -> Iterator[Json]:
+def _night_rows(shelf: RecordReader, until: Cutoff) -> Iterator[Json]:
     for code in shelf.roots:
         timeline = shelf.timeline(code)
         last = timeline.last_written(until)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from gleanery.jobs.ingest.definitions.conversions import Item, Scalar
+from gleanery.jobs.ingest.definitions.conversions import FieldValue, Item
 
 
 class Basis(StrEnum):
@@ -20,7 +20,7 @@ class Basis(StrEnum):
     ABSENCE = "absence"  # since a complete night did not show the entity
 
 
-def items_of(value: Scalar) -> list[Item]:
+def items_of(value: FieldValue) -> list[Item]:
     """Return the items of a list, a single value as a list of one, and no value as an empty list."""
     if value is None:
         return []
@@ -28,7 +28,7 @@ def items_of(value: Scalar) -> list[Item]:
 
 
 class Cell(NamedTuple):
-    value: Scalar  # None if the text could not be read, or says that there is none
+    value: FieldValue  # None if the text could not be read, or says that there is none
     raw: str = ""
     capture: str = ""
     basis: str = Basis.READ
@@ -57,7 +57,7 @@ class Entity:
     listing: str = ""  # the list that it stood in; those of one list are different things
     same: str = ""  # equal for copies of one thing under several parents
 
-    def value(self, name: str) -> Scalar:
+    def value(self, name: str) -> FieldValue:
         return cell.value if (cell := self.cells.get(name)) else None
 
     def walk(

@@ -8,10 +8,10 @@ from gleanery.jobs.ingest.records import entity_names
 from gleanery.jobs.ingest.records.changes import BASES, Change, differences, entities_by_id, in_words
 from gleanery.jobs.ingest.records.entities import Basis, Entity
 from gleanery.jobs.ingest.records.entity_names import Name
-from gleanery.jobs.ingest.records.shelf import Shelf
+from gleanery.jobs.ingest.records.record_reader import RecordReader
 from gleanery.jobs.ingest.records.spells import Cutoff, Timeline
 from gleanery.model.request import Json
-from gleanery.store import records, versions
+from gleanery.store import record_versions, records
 from gleanery.store.database import Db, batched
 from gleanery.store.nights import State
 from gleanery.store.records import Record, Version
@@ -32,7 +32,7 @@ class Event(NamedTuple):
         return in_words(self.change.new, self.is_private)
 
 
-def log(shelf: Shelf, since: Cutoff | None, until: Cutoff, *, gone: bool = True) -> Iterator[Json]:
+def log(shelf: RecordReader, since: Cutoff | None, until: Cutoff, *, gone: bool = True) -> Iterator[Json]:
     """Yield the events after one cutoff and up to another, by region and then by run.
 
     Without `since`, they are those of each region's last night. Without `gone`, the events of an entity
@@ -42,7 +42,7 @@ def log(shelf: Shelf, since: Cutoff | None, until: Cutoff, *, gone: bool = True)
         timeline = shelf.timeline(code)
         after = timeline.last_written(since) if since else _last_night(timeline, until) - 1
         last = timeline.last_written(until)
-        written = versions.between(shelf.db, code, after, last)
+        written = record_versions.between(shelf.db, code, after, last)
         for run, of_run in itertools.groupby(written, key=lambda pair: pair[0]):
             for batch in batched(record for _, record in of_run):
                 rows = _rows_of_run(shelf, batch, run)
@@ -52,7 +52,7 @@ def log(shelf: Shelf, since: Cutoff | None, until: Cutoff, *, gone: bool = True)
                 yield from rows
 
 
-def history(shelf: Shelf, record: Record) -> Iterator[tuple[Version, list[Event]]]:
+def history(shelf: RecordReader, record: Record) -> Iterator[tuple[Version, list[Event]]]:
     """Yield each version of one record, oldest first, with the events that led to it."""
     earlier: list[Entity] = []
     for version in records.history(shelf.db, record.id):
@@ -61,7 +61,7 @@ def history(shelf: Shelf, record: Record) -> Iterator[tuple[Version, list[Event]
         earlier.append(new)
 
 
-def history_in_words(shelf: Shelf, record: Record) -> list[Json]:
+def history_in_words(shelf: RecordReader, record: Record) -> list[Json]:
     """Return one record's history as the app's record page and its API show it."""
     return [
         {"run": version.run, "date": version.day, "changes": list(map(_event_in_words, events))}
@@ -91,7 +91,7 @@ def _last_night(timeline: Timeline, cutoff: Cutoff) -> int:
     return cutoff.run or next((night.run for night in ended if cutoff.includes(night)), 0)
 
 
-def _events(shelf: Shelf, record: Record, new: Entity, earlier: Iterator[Entity]) -> list[Event]:
+def _events(shelf: RecordReader, record: Record, new: Entity, earlier: Iterator[Entity]) -> list[Event]:
     """Return the events that led to a version. `earlier` has the versions before it, newest first."""
     root = shelf.roots[record.region]
     changes = list(differences(root, next(earlier, None), new, earlier))
@@ -108,7 +108,7 @@ def _events(shelf: Shelf, record: Record, new: Entity, earlier: Iterator[Entity]
     ]
 
 
-def _rows_of_run(shelf: Shelf, ids: list[str], run: int) -> Iterator[Json]:
+def _rows_of_run(shelf: RecordReader, ids: list[str], run: int) -> Iterator[Json]:
     stored = records.by_id(shelf.db, ids)
     olds, news = records.as_of(shelf.db, ids, run - 1), records.as_of(shelf.db, ids, run)
     for key in ids:

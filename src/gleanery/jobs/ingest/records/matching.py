@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gleanery.jobs.ingest.records import profiles, traits
 from gleanery.jobs.ingest.records.profiles import Comparison, Index, Likeness, Profile
 from gleanery.jobs.ingest.records.reviews import VAGUE, Decisions, Reason
-from gleanery.jobs.ingest.records.staging import Seen, Stage
+from gleanery.jobs.ingest.records.staging import Listing, Stage
 from gleanery.jobs.ingest.records.traits import Trait
 from gleanery.store import profiles as stored_profiles
 from gleanery.store import records
@@ -54,14 +54,14 @@ class _Matcher:
         self._follow_decisions(listed, set(filter(None, rejected)))
         return self._matches
 
-    def _match_if_clear(self, seen: Seen) -> bool:
+    def _match_if_clear(self, seen: Listing) -> bool:
         compared = self._compare(seen)
         if [one.likeness for one in compared] != [Likeness.SAME] or compared[0].profile.id in self._tonight:
             return False
         self._add(seen, compared[0].profile)
         return True
 
-    def _match(self, seen: Seen) -> None:
+    def _match(self, seen: Listing) -> None:
         compared = self._compare(seen)
         fitting = self._best(seen, compared)
         if len(fitting) > 1:
@@ -76,7 +76,7 @@ class _Matcher:
         self._hold(seen, profile, compared, reason)
         return self._add(seen, profile)
 
-    def _compare(self, seen: Seen) -> list[Comparison]:
+    def _compare(self, seen: Listing) -> list[Comparison]:
         """Compare a listing with each profile that shares a key with it, the most alike first."""
         found = []
         for profile in filter(lambda profile: profile.is_active, self._index.sharing_a_key(seen)):
@@ -89,7 +89,7 @@ class _Matcher:
                 found.append(one)
         return sorted(found, key=lambda one: (one.likeness, one.is_similar), reverse=True)
 
-    def _best(self, seen: Seen, compared: list[Comparison]) -> list[Comparison]:
+    def _best(self, seen: Listing, compared: list[Comparison]) -> list[Comparison]:
         """Return the profiles that the listing fits best, or none if that is left to a person."""
         fitting = [one for one in compared if one.likeness >= Likeness.CORRECTED]
         best = max(((one.likeness, one.shared) for one in fitting), default=None)
@@ -102,7 +102,7 @@ class _Matcher:
             one for one in fitting if not any(self._outranks(seen, o.profile, one.profile) for o in fitting)
         ]
 
-    def _outranks(self, seen: Seen, one: Profile, other: Profile) -> bool:
+    def _outranks(self, seen: Listing, one: Profile, other: Profile) -> bool:
         """Return whether a review was about these two profiles, and the listing is more like the first."""
         reviews = self._decisions.by_profile
         pairs = ((one.id, other.id), (other.id, one.id))
@@ -117,13 +117,13 @@ class _Matcher:
         review = self._decisions.by_profile.get(profile.id)
         return review is not None and review.reason in VAGUE
 
-    def _new_profile(self, seen: Seen) -> Profile:
+    def _new_profile(self, seen: Listing) -> Profile:
         profile = Profile(self._former_id(seen) or self._unused_id(seen), self._run)
         self._index.by_id[profile.id] = self._matches.profiles[profile.id] = profile
         self._matches.new += 1
         return profile
 
-    def _former_id(self, seen: Seen) -> str | None:
+    def _former_id(self, seen: Listing) -> str | None:
         """Return the id that this person had before a rewind. Their decision is stored under it."""
         old = self._review_from_format_1(seen)
         was_new = old.decision if old and old.decision not in old.candidates else None
@@ -143,18 +143,18 @@ class _Matcher:
         )
         return ranked[-1].profile.id if ranked else None
 
-    def _unused_id(self, seen: Seen) -> str:
+    def _unused_id(self, seen: Listing) -> str:
         def is_taken(one: str) -> bool:
             return one in self._index.by_id or bool(stored_profiles.by_id(self._db, [one]))
 
         return self._stage.hasher.new_id(self._stage.root.name, str(seen.signature), is_taken)
 
-    def _review_from_format_1(self, seen: Seen) -> Review | None:
+    def _review_from_format_1(self, seen: Listing) -> Review | None:
         """Return a review that is named after the site's key, if this is the person whom it first held."""
         old = self._decisions.from_format_1.get(f"m{seen.signature % 2**64:016x}"[:11])
         return old if old and old.run == self._run else None
 
-    def _hold(self, seen: Seen, profile: Profile, compared: list[Comparison], reason: Reason) -> None:
+    def _hold(self, seen: Listing, profile: Profile, compared: list[Comparison], reason: Reason) -> None:
         """Open the review of a new profile if it needs one, or bring the one that it had up to date."""
         doubted = [one.profile.id for one in compared if one.likeness > Likeness.OTHER]
         candidates = self._decisions.undecided(profile.id, doubted)
@@ -182,7 +182,7 @@ class _Matcher:
             review = review._replace(data=self._stage.entity([seen.signature]).encode())
         self._matches.reviews[profile.id] = review
 
-    def _add(self, seen: Seen, profile: Profile) -> None:
+    def _add(self, seen: Listing, profile: Profile) -> None:
         matches = self._matches
         matches.parts.setdefault(profile.id, []).append(seen.signature)
         self._tonight[profile.id] = seen.traits | self._tonight.get(profile.id, {})
@@ -202,7 +202,7 @@ class _Matcher:
             if self._index.add(profile, key.kind, value)
         )
 
-    def _reject(self, seen: Seen) -> str | None:
+    def _reject(self, seen: Listing) -> str | None:
         """Count all who share a key with a rejected listing as seen, and return its profile if it has one."""
         compared = self._compare(seen)
         possible = {record for one in compared for record in self._decisions.possible(one.profile.id)}
@@ -232,7 +232,7 @@ class _Matcher:
         matches.held = len(held)
 
 
-def _reason(seen: Seen, compared: list[Comparison]) -> Reason:
+def _reason(seen: Listing, compared: list[Comparison]) -> Reason:
     """Return why a listing that fits no profile is held, if it is."""
     for one in (one for one in compared if one.likeness > Likeness.OTHER):
         if any(key.is_id and is_shared for key, is_shared in zip(seen.keys, one.shared, strict=True)):

@@ -15,7 +15,7 @@ from gleanery.jobs.ingest.definitions.schema import EntityType
 from gleanery.jobs.ingest.records import traits
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
 from gleanery.jobs.ingest.records.keys import Key
-from gleanery.jobs.ingest.records.staging import Seen
+from gleanery.jobs.ingest.records.staging import Listing
 from gleanery.jobs.ingest.records.traits import Trait
 from gleanery.store import profiles, records
 from gleanery.store.database import Db, batched
@@ -53,14 +53,14 @@ class Profile:
         """Return whether it has values of the key, and this is none of them."""
         return key.kind in self.kinds and not self.has(key)
 
-    def is_listed_as(self, seen: Seen) -> bool:
+    def is_listed_as(self, seen: Listing) -> bool:
         """Return whether it has had these very traits before. An erased profile has no words to compare."""
         return all(
             trait.without_words() in map(Trait.without_words, self.traits(name))
             for name, trait in seen.traits.items()
         )
 
-    def knows_less_than(self, seen: Seen) -> bool:
+    def knows_less_than(self, seen: Listing) -> bool:
         """Return whether the listing fills a key or a field that this profile has never had."""
         has_all = all(key.kind in self.kinds for key in seen.keys) and all(map(self.traits, seen.traits))
         return not has_all
@@ -89,7 +89,7 @@ class Comparison(NamedTuple):
 class Index:
     """The profiles that share a key with any of a night's listings."""
 
-    def __init__(self, db: Db, root: EntityType, hasher: Hasher, listed: Iterable[Seen]) -> None:
+    def __init__(self, db: Db, root: EntityType, hasher: Hasher, listed: Iterable[Listing]) -> None:
         owners = records.owners(db, (value for seen in listed for key in seen.keys for value in key.sought))
         self.by_id = {profile.id: profile for profile in load(db, root, hasher, owners)}
         self._by_hash: dict[int, list[Profile]] = defaultdict(list)
@@ -105,7 +105,7 @@ class Index:
         self._by_hash[value].append(profile)
         return True
 
-    def sharing_a_key(self, seen: Seen) -> list[Profile]:
+    def sharing_a_key(self, seen: Listing) -> list[Profile]:
         """Return the profiles that have a key of this listing, the newest first."""
         values = (value for key in seen.keys for value in key.sought)
         found = {profile for value in values for profile in self._by_hash.get(value, ())}
@@ -148,7 +148,7 @@ def forget_words(db: Db, region: str, ids: Iterable[str]) -> None:
 
 
 def compare(
-    seen: Seen, profile: Profile, key_fields: Collection[str], tonight: Mapping[str, Trait] | None
+    seen: Listing, profile: Profile, key_fields: Collection[str], tonight: Mapping[str, Trait] | None
 ) -> Comparison:
     """Compare a listing with a profile. `tonight` has its traits if this night has listed it already."""
     known = {name: traits.fullest(profile.traits(name)) for name in seen.traits}
@@ -189,7 +189,7 @@ def compare(
     return Comparison(profile, likeness, is_similar, tuple(map(profile.has, seen.keys)))
 
 
-def _lacks_proof(seen: Seen, profile: Profile, agreeing: set[str], key_fields: Collection[str]) -> bool:
+def _lacks_proof(seen: Listing, profile: Profile, agreeing: set[str], key_fields: Collection[str]) -> bool:
     """Return whether a listing shows too little to be a profile's person, although nothing in it differs.
 
     It does if it shows a new child, such as a booking, and none of the key fields that the profile has.
@@ -204,7 +204,7 @@ def _lacks_proof(seen: Seen, profile: Profile, agreeing: set[str], key_fields: C
     )
 
 
-def _with_another_id(seen: Seen, shared: list[Key]) -> Likeness:
+def _with_another_id(seen: Listing, shared: list[Key]) -> Likeness:
     """Return the likeness of a listing that differs from a profile in the site's id and in nothing else."""
     of_children = [key for key in shared if not key.is_own]
     if any(key.is_id for key in of_children):

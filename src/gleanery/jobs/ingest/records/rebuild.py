@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from gleanery.jobs.ingest.definitions.catalogue import region_of
-from gleanery.jobs.ingest.records import profiles, staging, writing
+from gleanery.jobs.ingest.definitions.stored_regions import region_of
+from gleanery.jobs.ingest.records import night_writer, profiles, staging
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
+from gleanery.jobs.ingest.records.night_writer import Former
 from gleanery.jobs.ingest.records.staging import Stage
-from gleanery.jobs.ingest.records.writing import Former
 from gleanery.model.progress import log
 from gleanery.store import nights, records, reviews
 from gleanery.store import profiles as stored_profiles
@@ -46,7 +46,7 @@ def upgrade(db: Db, code: str) -> list[Night]:
     Format 1 stored a decision under the site's id alone, so its records may hold two people's facts.
     """
     first = next((night for night in nights.of_region(db, code) if night.state in _JUDGED), None)
-    if first is None or writing.DOUBTS in first.summary:
+    if first is None or night_writer.DOUBTS in first.summary:
         return []
     log.info("%s was stored by an older gleanery, so all of its nights are matched again.", code)
     if last := nights.last(db, code, WRITTEN):
@@ -68,7 +68,7 @@ def _write_again(db: Db, first: Night, changed: list[str]) -> list[Night]:
             if night.state in _JUDGED:
                 region = region_of(db, night)
                 with Stage(region, hasher, staging.items_of(db, night)) as stage:
-                    written.append(writing.write(db, night, region, stage, former))
+                    written.append(night_writer.write(db, night, region, stage, former))
     finally:
         former.close()
     reviews.close_unlisted(db, code)
@@ -80,8 +80,12 @@ def _restore(db: Db, ids: Iterable[str], run: int, hasher: Hasher) -> None:
     for batch in batched(ids):
         stored, restored = records.by_id(db, batch), []
         for number, version in records.as_of(db, batch, run).items():
-            entity = writing.unmask(Entity.decode(version.data), Entity.decode(stored[number].data), hasher)
-            restored.append(stored[number]._replace(state=writing.state_of(entity), data=entity.encode()))
+            entity = night_writer.unmask(
+                Entity.decode(version.data), Entity.decode(stored[number].data), hasher
+            )
+            restored.append(
+                stored[number]._replace(state=night_writer.state_of(entity), data=entity.encode())
+            )
         records.save(db, restored)
 
 

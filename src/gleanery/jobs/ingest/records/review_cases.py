@@ -4,8 +4,8 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gleanery.jobs.ingest.definitions.catalogue import region_of
 from gleanery.jobs.ingest.definitions.schema import EntityType, Path
+from gleanery.jobs.ingest.definitions.stored_regions import region_of
 from gleanery.jobs.ingest.records import keys, traits
 from gleanery.jobs.ingest.records.entities import Entity
 from gleanery.jobs.ingest.records.reviews import Decisions, Reason
@@ -40,7 +40,7 @@ class Candidate(NamedTuple):
     differences: list[Difference]
 
 
-class Case(NamedTuple):
+class ReviewCase(NamedTuple):
     """A review that waits for a decision."""
 
     review: Review
@@ -57,7 +57,7 @@ class Decided(NamedTuple):
     became: Candidate
 
 
-def waiting(db: Db) -> Iterator[Case]:
+def waiting(db: Db) -> Iterator[ReviewCase]:
     """Yield the reviews that a person can decide now, by region and the oldest first."""
     for region in reviews.regions(db):
         decisions = Decisions(db, region)
@@ -72,7 +72,7 @@ def waiting(db: Db) -> Iterator[Case]:
                 one._replace(differences=list(_differences(root, held, one.entity))) if one.entity else one
                 for one in candidates.values()
             ]
-            yield Case(review, _reason(review), held, compared)
+            yield ReviewCase(review, _reason(review), held, compared)
 
 
 def decided(db: Db) -> Iterator[Decided]:

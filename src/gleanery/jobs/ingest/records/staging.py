@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from gleanery.jobs.ingest.definitions.region import Region
-from gleanery.jobs.ingest.fetching.reading import MATCHED, RECORDS, TOTAL
-from gleanery.jobs.ingest.records import converting, findings, keys, merging, traits
+from gleanery.jobs.ingest.fetch.page_reader import MATCHED, RECORDS, TOTAL
+from gleanery.jobs.ingest.records import converter, findings, keys, merger, traits
 from gleanery.jobs.ingest.records.entities import Basis, Entity, Hasher
 from gleanery.jobs.ingest.records.findings import Finding, Source
 from gleanery.model.capture import time_of
@@ -16,15 +16,15 @@ from gleanery.model.request import Json
 from gleanery.model.units import count
 from gleanery.store import scopes
 from gleanery.store.database import Db
+from gleanery.store.disk_map import DiskMap
 from gleanery.store.nights import Night
 from gleanery.store.scopes import Found
-from gleanery.store.scratch import Scratch
 
 ERASED = "erased"  # a draft of an erased record has only this, the ids that it fits, and "counts"
 
 
 @dataclass(slots=True)
-class Seen:
+class Listing:
     """A listing: all that one night showed under one key."""
 
     signature: int
@@ -45,12 +45,12 @@ class Stage:
     """A night's listings. Their entities lie in a temporary file, so memory holds only their keys."""
 
     def __init__(self, region: Region, hasher: Hasher, items: Iterable[Found]) -> None:
-        self._region, self._scratch = region, Scratch()
+        self._region, self._scratch = region, DiskMap()
         self.root, self.hasher = region.root, hasher
         self._keyer, self._identifying = keys.Keyer(self.root, region.code, hasher), traits.fields(self.root)
         self._day_of = functools.cache(lambda capture: region.conventions.day(time_of(capture)))
-        self._converter = converting.Converter(region.conventions, self._day_of)
-        self.seen: list[Seen] = []
+        self._converter = converter.Converter(region.conventions, self._day_of)
+        self.seen: list[Listing] = []
         self.erased: dict[tuple[str, ...], Counter[str]] = {}
         self.without_key: list[Source] = []
         self.totals: dict[str, int] = {}  # the site's own, by entity
@@ -150,14 +150,14 @@ class Stage:
         if contradicted := traits.contradictions(self.root, [part.entity for part in parts]):
             # It is more than one person, so any of their keys may be someone who is listed.
             filled = list(dict.fromkeys(key for part in parts for key in self._keyer.keys(part.entity)))
-            seen = Seen(signature, filled, {}, is_rejected=True)
-            faults.append(merging.shared_key(self.root, contradicted))
+            seen = Listing(signature, filled, {}, is_rejected=True)
+            faults.append(merger.shared_key(self.root, contradicted))
         else:
             faults += conflicts
-            merging.check(self.root, entity, faults)
+            merger.check(self.root, entity, faults)
             own = traits.of(self.root, entity, self._identifying)
             hashed = {name: trait.hashed(self.hasher.trait) for name, trait in own.items()}
-            seen = Seen(signature, self._keyer.keys(entity), hashed, is_rejected=bool(faults))
+            seen = Listing(signature, self._keyer.keys(entity), hashed, is_rejected=bool(faults))
         self.seen.append(seen)
         source = next((part.source for part in parts if part.faults), parts[-1].source)
         sources = list(dict.fromkeys(part.source for part in parts)) if contradicted else [source]
@@ -167,7 +167,7 @@ class Stage:
             self._check_ranges(entity, source)
 
     def _merge(self, parts: list[_Part], signatures: Sequence[int], faults: list[str]) -> Entity:
-        merged = merging.merge(self.root, [part.entity for part in parts], faults)
+        merged = merger.merge(self.root, [part.entity for part in parts], faults)
         self._converter.empty_early_dates(self.root, merged, signatures)
         return merged
 

@@ -1,0 +1,137 @@
+"""The demo: each job on the made-up sites, then what to try next."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from gleanery.cli import terminal
+from gleanery.cli.reports import archive_versions, common
+from gleanery.cli.reports import crawl as crawl_reports
+from gleanery.cli.reports import ingest as ingest_reports
+from gleanery.cli.reports import scrape as scrape_reports
+from gleanery.cli.reports.nights import show_nights
+from gleanery.cli.terminal import out, say
+from gleanery.demo import register, site
+from gleanery.export.text_formats import shell
+from gleanery.jobs.archive.job import archive
+from gleanery.jobs.crawl import job as crawl
+from gleanery.jobs.crawl.config_loader import load
+from gleanery.jobs.ingest.job import Night, ingest
+from gleanery.jobs.scrape.job import scrape
+from gleanery.model.errors import MissingExtraError
+
+Suggestions = dict[str, str]  # each command by its purpose
+
+
+def run(folder: Path) -> None:
+    suggestions = _every_job(folder, folder.joinpath)
+    say(out, ("Try next", "bold"))
+    for purpose, command in (
+        suggestions | {"See it all in the web app": f"demo --app -o {shell(folder)}"}
+    ).items():
+        say(out, (f"  # {purpose}", "dim"))
+        say(out, f"  {site.program()} {command}")
+
+
+def host(folder: Path, port: int) -> None:
+    from gleanery.cli import server_main
+    from gleanery.server.submissions import Policy
+    from gleanery.web import server
+
+    with server.listen("127.0.0.1", port) as listener:
+        _every_job(folder, lambda job: folder / "app", f"{server.address(listener)}/archives/")
+        server_main.serve(Policy(folder / "app", ""), listener, {}, signs_in=True)
+
+
+def _every_job(folder: Path, workspace_of: Callable[[str], Path], base_url: str | None = None) -> Suggestions:
+    site.copy_inputs(folder)
+    with site.serve() as proxy:
+        found = _scrape(folder, workspace_of("scrape"), proxy) | _crawl(folder, workspace_of("crawl"), proxy)
+    return (
+        found | _ingest(folder, workspace_of("ingest")) | _archive(folder, workspace_of("archive"), base_url)
+    )
+
+
+def _scrape(folder: Path, workspace: Path, proxy: str) -> Suggestions:
+    urls, scrapers = folder / "urls.txt", folder / "scrapers"
+    say(out, ("Scraping", "bold"), " two made-up journals, served on this machine.")
+    say(out, "Two URLs fail on purpose: one wants a sign-in, and robots.txt forbids one.")
+    with terminal.watch(scrape_reports.describe) as show:
+        report = scrape(
+            urls, scrapers, workspace, numbered=True, per_minute=600, new_run=True, proxy=proxy, progress=show
+        )
+    rows = [
+        [
+            found.folder,
+            " ".join(found.values.get("title", ())),
+            " ".join(d.file or "(failed)" for d in found.downloads),
+        ]
+        for found in report.results()
+        if found.scraper
+    ]
+    say(out)
+    terminal.table(out, ["folder", "title", "files"], rows)
+    scrape_reports.show(report)
+    say(out)
+    again = f"-d {shell(scrapers)} --from-warc {shell(workspace)} -o {shell(folder / 'again')} --no-download"
+    return {
+        "See the values as a table": f"export {shell(workspace)} --format csv",
+        "Follow a DOI to the archived page behind it": f"why {shell(workspace)} {site.DOI}",
+        "Check every digest": f"verify {shell(workspace)}",
+        "Edit a definition, and run it on the archive with no network": f"scrape {again}",
+    }
+
+
+def _crawl(folder: Path, workspace: Path, proxy: str) -> Suggestions:
+    say(out, ("Crawling", "bold"), " for Catalan, from a village's site that links to an English paper.")
+    try:
+        loaded = load(folder / "crawl.yaml")
+    except MissingExtraError as error:  # CLD2 has no wheel for some Pythons
+        say(out, ("Skipped: ", "yellow"), str(error))
+        say(out)
+        return {}
+    loaded = loaded._replace(config=replace(loaded.config, output_dir=str(workspace)))
+    with terminal.watch(crawl_reports.describe) as show:
+        report = crawl.run(loaded, new_run=True, proxy=proxy, progress=show)
+    say(out)
+    rows = [[found["url"], found["language"], found["title"]] for found in report.documents()]
+    terminal.table(out, ["page", "language", "title"], rows)
+    crawl_reports.show(report)
+    say(out)
+    return {
+        "Read the corpus": f"export {shell(report.output)} --format jsonl",
+        "Ask why the paper was dropped": f"why {shell(report.output)} http://gazette.example/5.html",
+    }
+
+
+def _ingest(folder: Path, workspace: Path) -> Suggestions:
+    say(out, ("Ingesting", "bold"), " a register of licences on three nights. On the last, one page is down.")
+    nights: list[Night] = []
+    for night in range(1, register.NIGHTS + 1):
+        with site.serve(night) as proxy, terminal.watch(ingest_reports.describe) as show:
+            nights += ingest(folder / "project", workspace, new_run=True, proxy=proxy, progress=show).nights
+    say(out)
+    show_nights(out, nights, workspace, dated=True)
+    say(out)
+    return {
+        "See the second night's changes": f"export {shell(workspace)} --changes --run {nights[1].run} -f csv",
+        "Follow one licence, with its evidence": f"history {shell(workspace)} number=F-103",
+    }
+
+
+def _archive(folder: Path, workspace: Path, base_url: str | None) -> Suggestions:
+    say(out, ("Archiving", "bold"), " the pages about a program, before and after its next release.")
+    for night in (1, 2):
+        with site.serve(night) as proxy, terminal.watch(common.describe) as show:
+            report = archive(
+                folder / "spec.txt", workspace, base_url=base_url, per_minute=1200, proxy=proxy, progress=show
+            )
+    say(out)
+    with archive_versions.opened(workspace) as shelf:
+        archive_versions.show_diff(shelf, None, None)
+    say(out, "Its pages say: ", ", ".join(f"{key} {report.analysis[key]}" for key in ("version", "licence")))
+    say(out)
+    return {
+        "Cite the archive": f"export {shell(workspace)} --format bibtex",
+        "Open its report and its pages in your browser": f"replay {shell(workspace)}",
+    }

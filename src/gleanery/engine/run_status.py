@@ -1,0 +1,133 @@
+"""What became of a URL, and how a run stands."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from gleanery.model import urls
+from gleanery.model.errors import InputError
+from gleanery.model.progress import BYTES, REQUESTS, WAITING, Progress
+from gleanery.model.units import duration
+from gleanery.store import captures, leases, queues, requests, runs
+from gleanery.store.database import Db, now
+from gleanery.store.runs import Run, State
+from gleanery.workspace.folder import Workspace
+
+
+class UrlHistory(NamedTuple):
+    entry: requests.StoredRequest
+    tries: list[captures.StoredCapture]
+    parent: requests.StoredRequest | None
+
+
+class WorkerInfo(NamedTuple):
+    """A worker, as users see it."""
+
+    host: str
+    process: int
+    buckets: int
+
+
+class RunStatus(NamedTuple):
+    run: Run
+    state: str  # the run's own, or "interrupted" if no command attends it
+    requests: int
+    waiting: int
+    workers: list[WorkerInfo]
+
+
+def history_of(db: Db, entry: requests.StoredRequest) -> UrlHistory:
+    tries = captures.tries(db, entry.id, entry.request.fingerprint)
+    if entry.capture and all(stored.id != entry.capture for stored in tries):  # the archive answered it
+        tries += captures.by_id(db, [entry.capture]).values()
+    return UrlHistory(entry, tries, requests.get(db, entry.parent) if entry.parent else None)
+
+
+def url_histories(db: Db, url: str) -> Iterator[UrlHistory]:
+    """Every request that counts as this URL, and all that was fetched in a scope of that name."""
+    entries = {
+        entry.id: entry
+        for name in {url, urls.plain(url.partition("#")[0])}
+        for entry in requests.for_url(db, name)
+    }
+    for run in {entry.run for entry in entries.values()}:
+        entries |= {entry.id: entry for entry in requests.of_scopes(db, run, [url])}
+    return (
+        history_of(db, entry) for entry in sorted(entries.values(), key=lambda entry: (entry.run, entry.id))
+    )
+
+
+def statuses(workspace: Workspace, chosen: Iterable[Run] | None = None) -> list[RunStatus]:
+    """Of these runs, or of all."""
+    found = []
+    with workspace.store.read() as db:
+        live, held = workspace.locked_runs(), Counter(lease.worker for lease in leases.held(db).values())
+        for run in runs.every(db) if chosen is None else chosen:
+            totals = runs.totals(db, run.id, (REQUESTS, WAITING))
+            is_left = run.state is State.RUNNING and run.id not in live and not run.placed
+            crew = [] if is_left or run.ended else leases.workers_of(db, workspace.id, run.id)
+            workers = sorted(WorkerInfo(one.host, one.process, held[one.id]) for one in crew)
+            state = "interrupted" if is_left else run.state.value
+            found.append(RunStatus(run, state, totals[REQUESTS], totals[WAITING], workers))
+    return found
+
+
+def progress(db: Db, run: int, done: int, failed: int, total: int) -> Progress:
+    totals = runs.totals(db, run, (REQUESTS, BYTES))
+    queue, until = queues.soonest(db, run) or ("", 0)
+    wait = max(until - now(db), 0)
+    return Progress(done, failed, total, totals[REQUESTS], totals[BYTES], queue if wait else "", wait)
+
+
+def unfinished(workspace: Workspace, number: int | None) -> Run:
+    """The run with this number or, without one, the newest that has not ended."""
+    with workspace.store.read() as db:
+        fitting = [run for run in runs.every(db) if number in (None, run.id) and not run.state.has_ended]
+    if not fitting:
+        which = "run" if number is None else f"run {number}"
+        raise InputError(f"{workspace.folder}: has no unfinished {which}. See its runs with gleanery runs.")
+    return fitting[-1]
+
+
+def halt(workspace: Workspace, number: int | None, state: State) -> Run:
+    """Pause or stop a run. Its workers notice at their next commit."""
+    run = unfinished(workspace, number)
+    with workspace.store.write() as db:
+        runs.set_state(db, run.id, state)
+    return run
+
+
+def conclude(db: Db, number: int, shortfall: str) -> Run:
+    """End a run whose workers have left, unless it was paused or stopped or has been given more to do."""
+    run = runs.get(db, number)
+    if run.state is State.RUNNING:
+        if queues.soonest(db, number) is None:
+            parked = ", ".join(
+                f"{name} was parked, as {why}" for name, why in queues.parked(db, number).items()
+            )
+            cause = "; ".join(filter(None, (shortfall, parked)))
+            runs.set_state(db, number, State.INCOMPLETE if cause else State.DONE, cause)
+        elif not runs.may_go_on(db, number, now(db)):
+            runs.set_state(db, number, State.INCOMPLETE, "its deadline passed")
+    return runs.get(db, number)
+
+
+def reason(entry: requests.StoredRequest, run: Run, backlog: queues.Backlog | None) -> str:
+    """Why a request is in its state."""
+    said = entry.failure.reason if entry.failure else entry.note
+    if entry.state is not requests.State.WAITING:
+        return said
+    if backlog and backlog.closed:
+        cause = f"its site is closed, as {backlog.closed}"
+    elif backlog and backlog.parked:
+        cause = f"its queue is parked, as {backlog.parked}"
+    elif run.state is not State.RUNNING:
+        cause = f"the run is {run.state}" + (f" ({run.reason})" if run.reason else "")
+    elif backlog and (left := backlog.next_at - time.time()) > max(run.settings.delay, 1):
+        cause = f"{backlog.queue} has asked to be left alone for {duration(left)} more"
+    elif (left := entry.not_before - time.time()) > 0:
+        cause = f"it is tried again in {duration(left)}"
+    else:
+        cause = "its turn has not come"
+    return f"{said}; {cause}" if said else cause

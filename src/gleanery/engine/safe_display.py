@@ -1,0 +1,50 @@
+"""A capture as a browser may safely be shown it."""
+
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gleanery.model.capture import Capture
+from gleanery.model.units import MB
+from gleanery.page import styles
+from gleanery.page.document import Page, looks_like_html
+from gleanery.page.rewrite import Link, Use, rewrite_css, rewrite_html
+
+HTML, CSS = "text/html; charset=utf-8", "text/css; charset=utf-8"
+MAX_MARKUP = 50 * MB
+
+
+class SafeContent(NamedTuple):
+    type: str
+    chunks: Iterable[bytes]
+
+
+def use_of(capture: Capture, asked_as: str = "") -> Use:
+    """What to read it as. Of its content, only the start is needed."""
+    mime = capture.head.mime
+    if mime in ("text/html", "application/xhtml+xml") or (not mime and looks_like_html(capture.content)):
+        return Use.FRAME
+    return Use.STYLE if mime == "text/css" or asked_as == Use.STYLE else Use.OTHER
+
+
+def content_of(capture: Capture) -> bytes:
+    """Raises ContentError."""
+    return b"".join(capture.decoded(MAX_MARKUP))
+
+
+def page_of(capture: Capture) -> Page:
+    return Page(content_of(capture), capture.url, capture.head.mime, capture.head.charset)
+
+
+def show(capture: Capture, use: Use, link: Link, encoding: str = "") -> SafeContent:
+    """A style sheet that names no encoding has this one, its page's. Raises ContentError."""
+    if use is Use.FRAME:
+        return SafeContent(HTML, [rewrite_html(page_of(capture), link).encode(errors="replace")])
+    if use is Use.STYLE:  # the mark outranks any @charset, and a static host's own idea of the encoding
+        css = rewrite_css(
+            styles.decode(content_of(capture), capture.head.charset, encoding), capture.url, link
+        )
+        return SafeContent(CSS, [css.encode("utf-8-sig", "replace")])
+    kind = capture.head.get("content-type")
+    is_sound = kind.isascii() and kind.isprintable() and "/" in kind
+    return SafeContent(kind if is_sound else "application/octet-stream", capture.decoded(sys.maxsize))

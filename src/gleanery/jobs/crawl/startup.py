@@ -1,0 +1,179 @@
+"""Starting a crawl's run, or carrying one on under the options as they now stand."""
+
+import functools
+import json
+import time
+from collections import Counter
+from dataclasses import asdict
+
+from gleanery.engine import frontier
+from gleanery.jobs.crawl import frontier_policy, lanes, linguacrawl_state, scout
+from gleanery.jobs.crawl.config import JOB, Config
+from gleanery.jobs.crawl.crawl_scope import CrawlScope
+from gleanery.jobs.crawl.languages import Languages
+from gleanery.model import urls
+from gleanery.model.capture import Head
+from gleanery.model.errors import InputError
+from gleanery.model.progress import PAGES, log
+from gleanery.model.request import Json
+from gleanery.model.units import count
+from gleanery.store import captures, output_paths, queues, requests, runs
+from gleanery.store.database import Db
+from gleanery.workspace.folder import Workspace
+
+MILLISECONDS = "milliseconds"  # the tally of the time that the run has been worked on
+TAKEN_OVER = "taken over"  # and of the sites that linguacrawl had begun
+
+_BOUNDS = (
+    "seed_urls",
+    "accepted_tlds",
+    "accepted_content",
+    "prefix_filter",
+    "url_blacklist",
+    "max_folder_tree_depth",
+)
+
+
+def open_run(
+    workspace: Workspace,
+    db: Db,
+    name: str,
+    config: Config,
+    languages: Languages,
+    access: Json | None,
+    *,
+    new_run: bool,
+) -> int:
+    stored = {"options": asdict(config), "languages": asdict(languages), "access": access}
+    earlier = None if new_run else next(reversed(runs.every(db, JOB)), None)
+    states = (
+        sorted(path.name for path in workspace.folder.glob("*.state")) if not (new_run or earlier) else []
+    )
+    foreign = sorted(set(states) - output_paths.ours(db, states))
+    if (earlier or foreign) and not config.resume_crawling:
+        raise InputError(
+            f"{workspace.folder}: holds a crawl already. Set resume_crawling: true to carry on with it, "
+            "choose another output_dir, or add --new-run to start afresh beside it."
+        )
+    number = earlier.id if earlier else runs.create(db, JOB, name, config.settings(), stored)
+    runs.reopen(db, number, name, config.settings(), stored, deadline(db, number, config))
+    workspace.attend(number)
+    run = runs.get(db, number)
+    if earlier:
+        frontier.give_another_chance(db, earlier)
+        before = Config(**earlier.config["options"])
+        _reconsider_sites(db, run, before, config)
+        _reconsider_requests(db, run, before, config)
+        _warn_of_changes(before, config)
+    elif foreign:
+        _take_over(workspace, db, run, config, foreign)
+    known = set(earlier.config["options"]["seed_urls"]) if earlier else set()
+    frontier.seed(db, run, (frontier_policy.seed(url) for url in config.seed_urls if url not in known))
+    return number
+
+
+def deadline(db: Db, run: int, config: Config) -> float | None:
+    spent = runs.totals(db, run, [MILLISECONDS])[MILLISECONDS] / 1000
+    return time.time() + config.max_time - spent if config.max_time else None
+
+
+def _reconsider_sites(db: Db, run: runs.Run, before: Config, config: Config) -> None:
+    """Take up those that only the earlier options kept out."""
+    reasons: dict[str, str | None] = {}
+    states, causes = {}, Counter[str]()
+    for backlog in list(queues.closed(db, run.id)) if config != before else ():
+        state = json.loads(backlog.state or "{}")
+        closing = scout.closing(state, config)
+        if (closing and closing.reason) != backlog.closed:
+            causes[f"dropped:{state.pop('closed')}"] -= 1
+            if closing:
+                state["closed"] = closing.cause
+                causes[f"dropped:{closing.cause}"] += 1
+            reasons[backlog.queue], states[backlog.queue] = (
+                closing.reason if closing else None,
+                json.dumps(state),
+            )
+    queues.change(db, run.id, "closed", reasons)
+    queues.change(db, run.id, "state", states)
+    runs.increment(db, run.id, causes)
+    frontier.refresh(db, run, reasons)
+
+
+def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) -> None:
+    """The same for links, and for the seeds and lists of reservations whose failure need not last."""
+    steer = frontier_policy.CrawlPolicy(config)
+    asks_anew = config.user_agent != before.user_agent or not runs.totals(db, run.id, [PAGES])[PAGES]
+
+    @functools.lru_cache(maxsize=10_000)
+    def state(site: str) -> Json:
+        backlog = queues.backlog(db, run.id, site)
+        return {"seeded": backlog and json.loads(backlog.state or "{}").get("seeded")}
+
+    def is_wanted(entry: requests.StoredRequest) -> bool:
+        if entry.capture:  # its type was not admitted
+            head = Head.of_type(captures.by_id(db, [entry.capture])[entry.capture].mime)
+            if steer.unwanted(entry.request, head):
+                return False
+        return not steer.refusal(entry.request, state(entry.queue))
+
+    def is_worth_asking(entry: requests.StoredRequest) -> bool:
+        if entry.request.tag == frontier_policy.TDMREP:
+            return bool(entry.failure and entry.failure.transient)
+        return asks_anew and steer.is_seed(entry.request)
+
+    again = [entry.id for entry in requests.failed_first(db, run.id) if is_worth_asking(entry)]
+    if any(getattr(config, name) != getattr(before, name) for name in _BOUNDS):
+        again += (entry.id for entry in requests.skipped(db, run.id) if is_wanted(entry))
+    frontier.revive(db, run, again)
+
+
+def _warn_of_changes(before: Config, config: Config) -> None:
+    if not (added := sorted(set(config.langs_of_interest) - set(before.langs_of_interest))):
+        return
+    log.warning(
+        "pages that were fetched before %s was wanted have no text in the corpus.", " and ".join(added)
+    )
+    if config.min_langs_in_site > before.min_langs_in_site:
+        log.warning(
+            "the scout now keeps a site only if it has %s wanted languages. To judge sites as before, "
+            "set min_langs_in_site: %s.",
+            config.min_langs_in_site,
+            before.min_langs_in_site,
+        )
+
+
+def _take_over(workspace: Workspace, db: Db, run: runs.Run, config: Config, names: list[str]) -> None:
+    bounds, lane = CrawlScope(config), lanes.unplaced(lanes.NO_HINT)
+    pending: dict[str, None] = {}
+    sites = 0
+    for name in names:
+        try:
+            old = linguacrawl_state.read(workspace.folder / name)
+        except InputError as error:
+            log.warning("%s", error)
+            continue
+        frontier.record(
+            db,
+            run,
+            requests.State.DONE,
+            ((frontier_policy.link(url, lane), linguacrawl_state.VISITED) for url in old.visited),
+        )
+        pending |= dict.fromkeys(old.pending)
+        sites += 1
+    refusals = {url: bounds.refusal(urls.plain(url)) for url in pending}
+    frontier.record(
+        db,
+        run,
+        requests.State.SKIPPED,
+        ((frontier_policy.link(url, lane), reason) for url, reason in refusals.items() if reason),
+    )
+    frontier.seed(
+        db, run, (frontier_policy.link(url, lane) for url, reason in refusals.items() if not reason)
+    )
+    runs.increment(db, run.id, {TAKEN_OVER: sites})
+    if sites:
+        log.info(
+            "took over linguacrawl's state of %s, with %s to fetch.",
+            count(sites, "site"),
+            count(len(pending), "URL"),
+        )

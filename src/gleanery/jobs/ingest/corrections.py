@@ -1,0 +1,192 @@
+"""What the keeper of a workspace does between runs: accept a night, decide a match, extract again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gleanery.inputs.suggestions import suggest
+from gleanery.jobs.ingest import job, startup
+from gleanery.jobs.ingest.definitions import stored_regions
+from gleanery.jobs.ingest.definitions.project import Project
+from gleanery.jobs.ingest.definitions.region import Region
+from gleanery.jobs.ingest.fetch.replay import replay
+from gleanery.jobs.ingest.records import night_writer, rebuild, review_cases
+from gleanery.jobs.ingest.records.reviews import Decisions
+from gleanery.model.errors import InputError
+from gleanery.model.progress import log
+from gleanery.model.units import count
+from gleanery.store import nights, records, reviews, scopes
+from gleanery.store.database import Db
+from gleanery.store.nights import WRITTEN, Night, State
+from gleanery.workspace.folder import Workspace
+
+ENDED = (*WRITTEN, State.DOUBTFUL, State.FAILED)
+
+
+def find_night(db: Db, code: str, run: int | None, states: Sequence[State] = ENDED) -> Night:
+    """The region's night in this run, or its last."""
+    if (code := code.lower()) not in (known := nights.regions(db)):
+        raise InputError(
+            f"the workspace holds no region {code!r}. "
+            f"{suggest(code, known) if known else 'Run gleanery ingest first.'}"
+        )
+    night = nights.get(db, run, code) if run else nights.last(db, code, states)
+    if night is None or night.state not in states:
+        raise InputError(
+            f"{code} has no finished night{f' in run {run}' if run else ''}. See gleanery nights."
+        )
+    return night
+
+
+def listed(workspace: Workspace, codes: Sequence[str]) -> list[job.Night]:
+    """Return all the nights of these regions or, if none is named, the last night of each."""
+    with workspace.store.read() as db:
+        if codes:
+            known = [find_night(db, code, None, list(State)).region for code in codes]
+            return [job.night_of(db, night) for code in known for night in nights.of_region(db, code)]
+        last = (nights.last(db, code, (*ENDED, State.RUNNING)) for code in nights.regions(db))
+        if not (found := [job.night_of(db, night) for night in last if night]):
+            raise InputError(f"{workspace.folder}: holds no ingest. See what it holds with gleanery runs.")
+        return found
+
+
+def accept(workspace: Workspace, codes: Sequence[str], run: int | None) -> list[job.Night]:
+    """Write nights whose values were in doubt. What they missed stays missed."""
+    with workspace.store.read() as db:
+        chosen = [find_night(db, code, run) for code in codes]
+    if sure := next((night for night in chosen if night.state is not State.DOUBTFUL), None):
+        raise InputError(f"{sure.region} is {sure.state} in run {sure.run}, so there is nothing to accept.")
+    written = []
+    for night in chosen:
+        with workspace.store.write() as db:
+            _concluded(db, rebuild.upgrade(db, night.region))
+            nights.save(db, replace(find_night(db, night.region, night.run), accepted=True))
+            written += _rebuild(db, night.region, night.run)
+    return written
+
+
+def decide(workspace: Workspace, name: str, same_as: str | None) -> review_cases.Candidate:
+    """Decide that a held listing is one of its candidates or, with None, a new record.
+
+    Return the record that it became, or the candidate that it waits for if that is held too.
+    """
+    _upgrade_region_of(workspace, name)
+    with workspace.store.write() as db:
+        review, decisions = _find_review(db, name)
+        if review.decision and not review.is_open:
+            raise InputError(f"{review.id} is decided already. Take that back first, with --undo.")
+        if review.id not in {one.id for one in decisions.waiting()}:
+            raise InputError(f"no match {name!r} is held. List them with gleanery review.")
+        assert review.profile
+        # Where several candidates lead to one record, the decision names the one that is most alike.
+        choices = {decisions.shown_id(one): one for one in reversed(review.candidates)}
+        if same_as and (same_as := same_as.strip().lower()) not in choices:
+            raise InputError(
+                f"{same_as} is not a candidate for {review.id}. Choose from {', '.join(sorted(choices))}."
+            )
+        if same_as and decisions.is_erased(same_as):
+            raise InputError(
+                f"{same_as} was erased. If this is that person, decide --new and erase that record."
+            )
+        decision = choices[same_as] if same_as else review.profile
+        reviews.save(db, review._replace(decision=decision, considered=review.candidates, data={}))
+        _rebuild(db, review.region, decisions.first_run(review))
+        return review_cases.find(db, Decisions(db, review.region), review.profile)
+
+
+def undo(workspace: Workspace, name: str) -> None:
+    """Take a decision back, so that the listing is held again and its records are as they were without it."""
+    _upgrade_region_of(workspace, name)
+    with workspace.store.write() as db:
+        review, decisions = _find_review(db, name)
+        if not review.decision:
+            raise InputError(f"{review.id} has no decision to undo. List those that do with --decided.")
+        if review.profile and decisions.erased(review.profile):
+            raise InputError(f"{review.id} is about someone who was erased, which cannot be undone.")
+        reviews.save(db, review._replace(decision=None, considered=[]))
+        _rebuild(db, review.region, decisions.first_run(review))
+
+
+def _upgrade_region_of(workspace: Workspace, name: str) -> None:
+    with workspace.store.write() as db:
+        _concluded(db, rebuild.upgrade(db, _find_review(db, name)[0].region))
+
+
+def _find_review(db: Db, name: str) -> tuple[reviews.Review, Decisions]:
+    if (review := reviews.get(db, name.strip().lower())) is None:
+        raise InputError(f"no match {name!r} is held. List them with gleanery review.")
+    return review, Decisions(db, review.region)
+
+
+def recorded(workspace: Workspace, folder: Path, codes: Sequence[str], run: int | None) -> list[Region]:
+    """These regions, or all of the project's that the workspace or the run has."""
+    project = Project.open(folder)
+    with workspace.store.read() as db:
+        held = {night.region for night in nights.of_run(db, run)} if run else set(nights.regions(db))
+    if not (chosen := list(codes) or [code for code in project.choose([]) if code in held]):
+        raise InputError(
+            f"{workspace.folder}: holds no {f'run {run}' if run else 'run'} of this project's regions. "
+            f"See gleanery nights."
+        )
+    return startup.load(project, chosen)
+
+
+def redo(
+    workspace: Workspace, region: Region, run: int | None, since: int | None
+) -> tuple[list[job.Night], bool]:
+    """Extract nights again from the archive, and write them and all later ones again.
+
+    Returns what was written, and whether every night that was asked for could be extracted.
+    """
+    with workspace.store.write() as db:
+        _concluded(db, rebuild.upgrade(db, region.code))
+        later = (
+            [night for night in nights.of_region(db, region.code, since) if night.state in ENDED]
+            if since
+            else []
+        )
+        if not (chosen := later if since else [find_night(db, region.code, run)]):
+            log.warning("%s has no finished night since run %s. See gleanery nights.", region.code, since)
+        stored_regions.check_keys(db, region)
+        definition, layout = stored_regions.keep(db, [region])[region.code]
+        redone = []
+        for night in chosen:
+            found = replay(workspace, db, night, region)
+            if found.absent and not night.gaps:  # it would only lose records
+                pages = count(found.absent, "page")
+                log.warning(
+                    "%s, run %s: is left as it was, since the definition asks for %s that it never fetched.",
+                    night.region,
+                    night.run,
+                    pages,
+                )
+                continue
+            scopes.forget_items(db, night.run, night.scopes())
+            scopes.add_items(db, found.items)
+            has_erased = bool(records.ids(db, night.region, records.State.ERASED))
+            fresh = replace(
+                night,
+                definition=definition,
+                layout=layout,
+                gaps=list(found.gaps),
+                summary=night.summary | {night_writer.MISSED: found.gaps},
+                accepted=False,
+                swept=not has_erased,
+            )
+            nights.save(
+                db,
+                replace(fresh, state=State.INCOMPLETE, day=region.conventions.day(night.started).isoformat()),
+            )
+            redone.append(night.run)
+        return _rebuild(db, region.code, redone[0]) if redone else [], len(redone) == len(chosen)
+
+
+def _rebuild(db: Db, code: str, since: int) -> list[job.Night]:
+    written = _concluded(db, rebuild.rebuild(db, code, since))
+    return [job.night_of(db, night) for night in written if night.run >= since]
+
+
+def _concluded(db: Db, written: list[Night]) -> list[Night]:
+    for night in written:
+        job.conclude(db, night.run)
+    return written

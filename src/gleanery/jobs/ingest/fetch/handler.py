@@ -1,0 +1,98 @@
+"""What an ingest makes of each capture.
+
+A queue's state holds, for each visit that needs it: how many pages failed in a row, whether narrowing
+has led nowhere, why the visit was given up, and the branches that earlier visits finished.
+"""
+
+from dataclasses import replace
+from typing import Protocol
+
+from gleanery.jobs.ingest.definitions.region import Region
+from gleanery.jobs.ingest.fetch import drafts, terms_of_use
+from gleanery.jobs.ingest.fetch.page_reader import EXPIRED, RECORDS, PageReader
+from gleanery.model.capture import Capture
+from gleanery.model.errors import ContentError
+from gleanery.model.failure import Failure, Kind
+from gleanery.model.outcome import FrontierPolicy, Item, Outcome
+from gleanery.model.request import Json, Request
+from gleanery.model.secret_references import PASSWORD, names_in
+
+GIVE_UP_AFTER = 10  # pages in a row that failed all their tries
+DONE = "done"  # in the context of a later visit's first request
+
+
+class Regions(Protocol):
+    def __getitem__(self, code: str, /) -> Region: ...
+
+
+class IngestPolicy(FrontierPolicy):
+    keeps_order = True
+
+    def prepare(self, request: Request, state: Json) -> Request | str:
+        return state.get(request.scope, {}).get("halted") or request
+
+    def on_redirect(self, hop: Request) -> Outcome:
+        # Many searches may redirect to one URL that shows the session's last, so each hop is new, and next.
+        return Outcome(
+            [replace(hop, tag=f"{hop.tag} {hop.context.get('id', '')}", priority=hop.priority + 1)]
+        )
+
+
+class IngestHandler:
+    """With a `limit`, each page leads to no more than so many others of a kind."""
+
+    def __init__(
+        self, regions: Regions, limit: int | None = None, observe: drafts.Observer | None = None
+    ) -> None:
+        self._regions, self._limit, self._observe = regions, limit, observe
+
+    def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
+        if request.context["page"] == terms_of_use.TERMS:
+            return Outcome(items=[] if capture.failure else [terms_of_use.terms_item(capture)])
+        before = state.get(request.scope, {})
+        visit = {key: value for key, value in before.items() if key != "failed"}
+        visit |= {DONE: request.context[DONE]} if DONE in request.context else {}
+        outcome, is_fruitless = self._read(request, capture, visit)
+        if is_fruitless:
+            visit["failed"] = before.get("failed", 0) + 1
+            if visit["failed"] >= GIVE_UP_AFTER:
+                visit["halted"] = f"{GIVE_UP_AFTER} pages in a row were of no use"
+        if visit != before:
+            others = {scope: kept for scope, kept in state.items() if scope != request.scope}
+            outcome.state = others | ({request.scope: visit} if visit else {})
+        return outcome
+
+    def _read(self, request: Request, capture: Capture, visit: Json) -> tuple[Outcome, bool]:
+        region = self._regions[request.profile]
+        try:
+            if (page := region.pages.get(request.context["page"])) is None:
+                raise ContentError("the definition no longer has this page")
+            reading = PageReader(region, page, request, capture, self._limit, self._observe)
+            has_lost_password = capture.failure is not None and capture.failure.kind is Kind.EXPIRED
+            if has_lost_password or reading.has_expired():
+                visit["halted"] = "its session expired"
+                return Outcome(
+                    items=[Item(EXPIRED, {})], failure=Failure(Kind.EXPIRED, visit["halted"])
+                ), False
+            if capture.failure:
+                return Outcome(), True
+            outcome = reading.outcome(set(visit.get(DONE, ())), may_narrow="stuck" not in visit)
+            visit |= {"stuck": True} if reading.is_stuck else {}
+            if request.grants:
+                _refuse_passwords_in_records(outcome)
+            if forms := [one.unredacted for one in outcome.requests if one.unredacted]:
+                outcome.passwords = {
+                    grant: value for form in forms for grant, value in form.passwords.items()
+                }
+            return outcome, reading.is_stuck
+        except ContentError as error:
+            return Outcome(failure=Failure(Kind.UNEXPECTED, str(error))), True
+
+
+def _refuse_passwords_in_records(outcome: Outcome) -> None:
+    """Some sites ask for a case number in a password field. Redacted, all such numbers would be one."""
+    if any(PASSWORD in names_in(repr(item.data)) for item in outcome.items if item.kind == RECORDS):
+        raise ContentError(
+            "a record holds what was sent in a password field, which is redacted. "
+            "If that is no secret, give the page a 'url' and 'data' in place of 'click' and 'fill'"
+        )

@@ -1,0 +1,108 @@
+"""The end of a region's visit: another visit if its session expired, and otherwise the end of its night."""
+
+from dataclasses import replace
+
+from gleanery.engine import frontier
+from gleanery.jobs.ingest.definitions.region import Region
+from gleanery.jobs.ingest.definitions.stored_regions import region_of
+from gleanery.jobs.ingest.fetch import terms_of_use, visits
+from gleanery.jobs.ingest.fetch.page_reader import EXPIRED, GAP, SEARCH
+from gleanery.jobs.ingest.records import night_writer, rebuild, staging
+from gleanery.jobs.ingest.records.entities import Hasher
+from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.model.errors import UnavailableError, WorkspaceError
+from gleanery.store import nights, records, requests, reviews, runs, scopes
+from gleanery.store.database import Db
+from gleanery.store.nights import Night, State
+from gleanery.workspace.folder import Workspace
+
+
+def finalize_next(workspace: Workspace, run: runs.Run) -> bool:
+    """Deal with one visit that has nothing left to fetch. False if there is none."""
+    with workspace.store.read() as db:
+        if not (drained := scopes.drained(db, run.id, 1)):
+            return False
+        night = nights.get(db, run.id, drained[0].name.partition(" ")[0])
+        has_expired = any(scopes.of_kind(db, run.id, drained[0].name, EXPIRED))
+    is_current = night and night.state is State.RUNNING and night.scope() == drained[0].name
+    if night and is_current and not (has_expired and _visit_again(workspace, run, night)):
+        end(workspace, run, night)
+    with workspace.store.write() as db:
+        scopes.settle(db, [(drained[0], "")])
+    return True
+
+
+def end(workspace: Workspace, run: runs.Run, night: Night, cut: str = "") -> None:
+    """`cut` is why the pages that still wait are not fetched."""
+    try:
+        _end(workspace, run, night, cut)
+    except (WorkspaceError, UnavailableError):
+        raise
+    except Exception as error:  # whatever this region's data has caused, the others go on
+        reason = f"its records could not be written: {type(error).__name__}"
+        with workspace.store.write() as db:
+            if _is_unchanged(db, night):
+                frontier.leave(db, run, [night.scope()], reason)
+                nights.save(
+                    db, replace(night, state=State.FAILED, summary={"reasons": [reason]}, swept=False)
+                )
+
+
+def _visit_again(workspace: Workspace, run: runs.Run, night: Night) -> bool:
+    with workspace.store.write() as db:
+        if not _is_unchanged(db, night):
+            return True
+        done = visits.to_skip(
+            visits.steps(requests.of_scopes(db, run.id, [scope])) for scope in night.scopes()
+        )
+        if done is None:
+            return False
+        priority = min(entry.request.priority for entry in requests.of_scopes(db, run.id, [night.scope()]))
+        nights.save(db, night := replace(night, visit=night.visit + 1))
+        frontier.seed(
+            db, run, visits.first_requests(region_of(db, night), night.started, night.scope(), priority, done)
+        )
+    return True
+
+
+def _end(workspace: Workspace, run: runs.Run, night: Night, cut: str) -> None:
+    with workspace.store.read() as db:  # converting takes long, and needs no lock
+        region = region_of(db, night)
+        ended = _reviewed(db, night, region, cut)
+        stage = Stage(region, Hasher(nights.secret(db)), staging.items_of(db, night))
+    with stage, workspace.store.write() as db:
+        if not _is_unchanged(db, night):
+            return
+        if cut:
+            frontier.leave(db, run, [night.scope()], cut)
+        ended = replace(ended, swept=not records.ids(db, night.region, records.State.ERASED))
+        if run.config.get("limit"):
+            nights.save(db, replace(ended, state=State.TRIED))
+        else:
+            if any(not review.profile for review in reviews.of_region(db, night.region)):
+                rebuild.upgrade(db, night.region)  # or tonight would not know of its decisions
+            night_writer.write(db, ended, region, stage)
+
+
+def _reviewed(db: Db, night: Night, region: Region, cut: str) -> Night:
+    steps = visits.steps(requests.of_scopes(db, night.run, [night.scope()]), cut)
+    searches, stated = (
+        [item for scope in night.scopes() for item in scopes.of_kind(db, night.run, scope, kind)]
+        for kind in (SEARCH, GAP)
+    )
+    documents, notices = terms_of_use.compare(db, night, region, {step.origin for step in steps})
+    gaps = visits.gaps(
+        steps, (one.data for one in searches), ((one.data["gap"], one.capture) for one in stated)
+    )
+    return replace(
+        night,
+        gaps=list(gaps),
+        documents=documents,
+        summary={"notices": notices, night_writer.MISSED: gaps},
+    )
+
+
+def _is_unchanged(db: Db, night: Night) -> bool:
+    """Another command may be at work on the same run."""
+    now = nights.get(db, night.run, night.region)
+    return now is not None and (now.state, now.visit) == (night.state, night.visit)

@@ -1,0 +1,164 @@
+"""A night's records, matched and written. The caller holds the one transaction."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from gleanery.jobs.ingest.definitions.region import Region
+from gleanery.jobs.ingest.records import findings, matching, sanity_checks
+from gleanery.jobs.ingest.records.entities import Entity, Hasher
+from gleanery.jobs.ingest.records.findings import MAX_SOURCES, Finding, Source
+from gleanery.jobs.ingest.records.matching import Matches
+from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.jobs.ingest.records.updater import Updater
+from gleanery.model.request import Json, digest
+from gleanery.store import nights, profiles, records, reviews
+from gleanery.store.database import Db, batched
+from gleanery.store.disk_map import DiskMap
+from gleanery.store.nights import WRITTEN, Night, State
+from gleanery.store.records import Record, Version
+
+# Keys of a night's summary. No night from format 1 has DOUBTS.
+DOUBTS, ACCEPTED = "doubts", "accepted_doubts"
+MISSED = "missed"  # by the text of each gap, the captures that show it
+
+
+class Former:
+    """The records that a rewind changes, as they were, so that each child gets its old id again."""
+
+    def __init__(self, db: Db, ids: Sequence[str]) -> None:
+        self._scratch = DiskMap()
+        for batch in batched(ids):
+            for record in records.by_id(db, batch).values():
+                self._scratch.put(digest(record.id), record.data)
+
+    def get(self, record: str) -> Entity | None:
+        return next(map(Entity.decode, self._scratch.values(digest(record))), None)
+
+    def close(self) -> None:
+        self._scratch.close()
+
+
+def write(db: Db, night: Night, region: Region, stage: Stage, former: Former | None = None) -> Night:
+    """Decide how the night ended, write what may be written, and return the night with its summary."""
+    matches = matching.match(db, stage, night.region, night.run)
+    for signatures in matches.parts.values():
+        stage.count_once(signatures)
+    missed = {gap: own[:MAX_SOURCES] for gap, own in night.summary.get(MISSED, {}).items()}
+    gaps = [Finding(gap, list(map(Source, missed.get(gap, ())))) for gap in night.gaps]
+    gaps += sanity_checks.gaps(stage, region)
+    usual = _usual(db, night)
+    doubted = list(sanity_checks.doubts(stage, region, usual, matches.new, is_whole=not gaps))
+    said = [doubt.text for doubt in doubted]
+    # A redo withdraws an acceptance, unless it leaves no doubt but those that were accepted.
+    accepted = said if night.accepted else night.summary.get(ACCEPTED, [])
+    is_accepted = night.accepted or (bool(said) and set(said) <= set(accepted))
+    rejection, is_too_many = sanity_checks.rejections(stage, region)
+    has_nobody = bool(stage.seen) and not (matches.found or matches.erased or stage.erased)
+    is_whole = not (gaps or is_too_many or has_nobody)
+
+    reasons = [*gaps, *([] if is_accepted else doubted)]
+    if rejection and (rejection not in said or is_accepted):
+        reasons.append(Finding(rejection))
+    if has_nobody:
+        reasons.append(Finding("wrote nobody, as every record was rejected or held"))
+    warnings = [*stage.unmatched(), *stage.findings()]
+    state = (
+        State.DOUBTFUL if doubted and not is_accepted else State.COMPLETE if is_whole else State.INCOMPLETE
+    )
+    summary: Json = {}
+    if state in WRITTEN:
+        writer = _Writer(db, night, region, former, is_whole=is_whole)
+        summary |= writer.write(stage, matches)
+        # The records that it may have held or rejected. Spells need to know that it wrote all the others.
+        summary["unwritten"] = sorted(matches.seen - matches.found.keys())
+        warnings += findings.vanished(region, writer.updater.vanished, usual["fills"] if usual else {})
+    summary |= {
+        "seen": stage.counts[region.root.name],
+        "is_whole": is_whole,
+        "fills": +stage.fills,
+        "rejected": stage.rejected + stage.keyless,
+        "reasons": [reason.text for reason in reasons],
+        "warnings": [warning.text for warning in warnings],
+        "sources": {one.text: one.sources for one in (*reasons, *warnings) if one.sources},
+        "notices": night.summary.get("notices", []),
+        DOUBTS: said,
+        ACCEPTED: accepted,
+        MISSED: missed,
+    }
+    night = replace(night, state=state, summary=summary, accepted=is_accepted)
+    nights.save(db, night)
+    return night
+
+
+def unmask(old: Entity, now: Entity, hasher: Hasher | None = None) -> Entity:
+    """Give a version today's private values: with a hasher, only those that are still the same."""
+    current = {entity.id: entity for _, entity, _ in now.walk("")}
+    for _, entity, _ in old.walk(""):
+        for name, cell in entity.cells.items():
+            known = current[entity.id].cells.get(name) if cell.mask and entity.id in current else None
+            if known and (hasher is None or hasher.mask(known) == cell.mask):
+                entity.cells[name] = known._replace(capture=cell.capture) if hasher else known
+    return old
+
+
+def _usual(db: Db, night: Night) -> Json | None:
+    """The last complete night's, with any later one's higher head count, or fill rates that were accepted."""
+    fills, most, last = None, 0, None
+    for earlier in nights.before(db, night.region, WRITTEN, night.run):
+        most, last = max(most, earlier.summary["seen"]), last or earlier
+        if earlier.state is State.COMPLETE:
+            return earlier.summary | {"seen": most, "fills": fills or earlier.summary["fills"]}
+        fills = fills or (earlier.summary["fills"] if earlier.accepted else None)
+    return last.summary | {"seen": most} if last else None
+
+
+def state_of(entity: Entity) -> records.State:
+    """Return the state under which this record is stored."""
+    return records.State.GONE if entity.gone else records.State.PRESENT
+
+
+class _Writer:
+    def __init__(
+        self, db: Db, night: Night, region: Region, former: Former | None, *, is_whole: bool
+    ) -> None:
+        self._db, self._night, self._root, self._former = db, night, region.root, former
+        self._closes = is_whole and not region.rolling
+        self.updater = Updater(
+            region.conventions, Hasher(nights.secret(db)), night.day, concludes=is_whole, closes=self._closes
+        )
+        self._counts = Counter[str]()
+
+    def write(self, stage: Stage, matches: Matches) -> dict[str, int]:
+        db, night, root = self._db, self._night, self._root
+        present = records.ids(db, night.region, records.State.PRESENT) if self._closes else []
+        for batch in batched(matches.found):
+            stored, updates = records.by_id(db, batch), []
+            for number in batch:
+                old = Entity.decode(stored[number].data) if number in stored else None
+                former = self._former.get(number) if self._former else None
+                new = self.updater.update(root, number, old, stage.entity(matches.found[number]), former)
+                updates.append((stored.get(number), old, new))
+            self._save(updates)
+        for batch in batched(number for number in present if number not in matches.seen):
+            olds = [(record, Entity.decode(record.data)) for record in records.by_id(db, batch).values()]
+            self._save([(record, old, self.updater.close(root, old)) for record, old in olds])
+        records.see(db, matches.found, night.day)
+        profiles.save(db, [profile.row(night.region) for profile in matches.profiles.values()])
+        records.add_keys(db, matches.keys)
+        for review in matches.reviews.values():
+            reviews.save(db, review)
+        return {**self._counts, "held": matches.held}
+
+    def _save(self, updates: Iterable[tuple[Record | None, Entity | None, Entity]]) -> None:
+        night, changed, versions = self._night, [], []
+        for record, old, new in updates:
+            if new == old:
+                continue
+            record = record or Record(new.id, night.region, "", night.run, night.day, None)
+            changed.append(record._replace(state=state_of(new), data=new.encode()))
+            masked = self.updater.masked(self._root, new)
+            if old is None or masked != self.updater.masked(self._root, old):
+                versions.append(Version(new.id, night.run, night.day, masked.encode()))
+                self._counts["added" if old is None else "gone" if new.gone else "changed"] += 1
+        records.save(self._db, changed, versions)

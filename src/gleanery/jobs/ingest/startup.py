@@ -1,0 +1,220 @@
+"""The start of an ingest: a new run, or the one that the same command left unfinished."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from gleanery.engine import frontier
+from gleanery.inputs.access import Access, is_proxy
+from gleanery.inputs.environment import read_secret
+from gleanery.jobs.ingest.definitions import region, stored_regions
+from gleanery.jobs.ingest.definitions.project import SETTINGS, Project
+from gleanery.jobs.ingest.definitions.region import Region
+from gleanery.jobs.ingest.fetch import grants, navigation, visits
+from gleanery.model import urls
+from gleanery.model.errors import ContentError, DefinitionError, InputError
+from gleanery.model.progress import log
+from gleanery.model.request import Json, Request
+from gleanery.model.secrets import Secrets
+from gleanery.model.settings import Settings, user_agent
+from gleanery.model.units import MB
+from gleanery.store import nights, runs
+from gleanery.store.database import Db
+from gleanery.store.nights import Night
+from gleanery.workspace.folder import Workspace
+
+JOB = "ingest"
+MOST_ERRORS = 20
+BETWEEN_REGIONS = 10_000  # in priority, so that the regions of one queue are taken one after another
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_LIKE_A_PASSWORD = re.compile(r"(?i)pass(word|wd|phrase|code)|pwd|(?<![a-z])(pw|pass)$")
+
+
+@dataclass(frozen=True, slots=True)
+class IngestRequest:
+    regions: list[Region]
+    settings: Settings
+    config: Json  # "asked" tells one command from another
+    deadline: float | None
+    new_run: bool
+
+    @property
+    def name(self) -> str:
+        codes = [one.code for one in self.regions]
+        return ", ".join(codes) if len(codes) <= 4 else f"{len(codes):,} regions"
+
+
+def load(project: Project, codes: Sequence[str]) -> list[Region]:
+    """One error lists what is wrong with each."""
+    found, errors = [], dict[str, None]()
+    for code in project.choose(list(codes)):
+        try:
+            found.append(region.load(project, code))
+            navigation.first_request(found[-1], time.time())
+        except ContentError as error:
+            errors[
+                f"{project.folder / project.names('regions')[code]}: cannot start: {error}. Check its vars."
+            ] = None
+        except InputError as error:
+            errors[str(error)] = None
+    if errors:
+        raise DefinitionError("\n".join(list(errors)[:MOST_ERRORS]))
+    return found
+
+
+def agent_for(project: Project, contact: str | None) -> str:
+    keys = region.settings(project)
+    if not (contact := contact or (keys["contact"].text() if "contact" in keys else "")).strip():
+        raise InputError(
+            f"{project.folder / SETTINGS}.yaml: gives no contact, by which a site's owner can reach you. "
+            "Add a line like 'contact: you@example.org', or use --contact."
+        )
+    try:
+        return user_agent(contact)
+    except InputError as error:
+        is_written = "contact" in keys and keys["contact"].text() == contact
+        raise InputError(f"{keys['contact'].where}: {error}" if is_written else str(error)) from None
+
+
+def settings_for(project: Project, regions: Sequence[Region], contact: str | None) -> Settings:
+    keys, agent = region.settings(project), agent_for(project, contact)
+    starts = {one.code: navigation.first_request(one, time.time()) for one in regions}
+    slowest: dict[str, float] = {}
+    for one in regions:  # those that share a queue go at the pace of the slowest
+        queue = starts[one.code].live_queue
+        slowest[queue] = max(one.delay, slowest.get(queue, 0))
+    timeout = keys["timeout"].number(0.1, 3600) if "timeout" in keys else 30
+    allowed = [entry.text() for entry in keys["allow_private"].items()] if "allow_private" in keys else []
+    named = [*(start.url for start in starts.values()), *(one.terms.url for one in regions if one.terms)]
+    return Settings(
+        delay=max(slowest.values()),
+        delays={code: slowest[start.live_queue] for code, start in starts.items()},
+        user_agent=agent,
+        attempts=round(keys["attempts"].number(1, 20)) if "attempts" in keys else 4,
+        connect_timeout=timeout,
+        idle_timeout=timeout,
+        page_timeout=10 * timeout,
+        handler_timeout=600,  # one file may hold a whole register
+        max_page=round(MB * (keys["max_page"].number(0.001, 2000) if "max_page" in keys else 50)),
+        private=sorted({*map(urls.authority, named), *allowed}),
+    )
+
+
+def secrets_for(regions: Iterable[Region], proxy: str | None) -> Secrets:
+    """Return what workers need from the environment to fetch these regions. Raises InputError."""
+    regions, proxies = list(regions), {}
+    for code, node in ((one.code, one.proxy) for one in regions if one.proxy):
+        proxies[code] = os.environ.get(node.text()[1:], "") if node.text().startswith("$") else node.text()
+        if not is_proxy(proxies[code]):
+            raise node.error(
+                f"names {node.text()}, which holds no proxy. Set it, like http://proxy.example:3128."
+            )
+    fixed = {one.code: [field.value for field in grants.fixed_fields(one)] for one in regions}
+    return replace(
+        Access(proxy=proxy).read(), proxies=proxies, variables=read_variables(regions), fixed=fixed
+    )
+
+
+def read_variables(regions: Iterable[Region]) -> dict[str, dict[str, str]]:
+    """Return the value of each `env()`, by region and name. One error lists all that are missing."""
+    found, errors = dict[str, dict[str, str]](), dict[str, None]()
+    for one in regions:
+        for name, node in one.secrets.items():
+            try:
+                with node.blame():
+                    found.setdefault(one.code, {})[name] = read_secret(name)
+            except DefinitionError as error:
+                errors[str(error)] = None
+    if errors:
+        raise DefinitionError("\n".join(list(errors)[:MOST_ERRORS]))
+    return found
+
+
+def warn_of_passwords(regions: Iterable[Region]) -> None:
+    """Warn of passwords that definitions spell out. Until a form is fetched, only a field's name tells."""
+    fields = (field for one in regions for field in grants.fixed_fields(one))
+    places = {(field.where, field.name): None for field in fields if _LIKE_A_PASSWORD.search(field.name)}
+    for where, name in list(places)[:MOST_ERRORS]:
+        log.warning(
+            "%s: %s looks like a password, and definitions are stored with each run. "
+            "Put it in an environment variable, and write {env('NAME')}.",
+            where,
+            name,
+        )
+
+
+def read_deadline(given: str | datetime | timedelta | None) -> float | None:
+    if (moment := _moment(given)) and moment > time.time() + 3660 * 86_400:
+        raise InputError("the deadline is over ten years away. Leave it out.")
+    return moment
+
+
+def _moment(given: str | datetime | timedelta | None) -> float | None:
+    """A length of time, the next time that this machine's clock shows HH:MM, or a date with a time."""
+    if given is None or isinstance(given, timedelta):
+        return None if given is None else time.time() + given.total_seconds()
+    if isinstance(given, str):
+        text = given.strip().lower()
+        if span := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])[a-z]*", text):
+            return time.time() + float(span[1]) * _SECONDS[span[2]]
+        try:
+            if clock := re.fullmatch(r"(\d\d?):(\d\d)", text):
+                given = datetime.now().replace(hour=int(clock[1]), minute=int(clock[2]), second=0)  # noqa: DTZ005
+                return (given + timedelta(given.timestamp() <= time.time())).timestamp()
+            given = datetime.fromisoformat(text.upper())
+        except ValueError:
+            raise InputError(
+                f"the deadline {given!r} is not a time. Write it like 09:00, 8h or 2026-01-31T09:00."
+            ) from None
+    if given.year > 9000:  # which the C library may not convert
+        return float("inf")
+    if given.year < 1971 or given.timestamp() <= time.time():
+        raise InputError(f"the deadline {given:%Y-%m-%d %H:%M} has passed. Give a later one.")
+    return given.timestamp()
+
+
+def unfinished(db: Db, order: IngestRequest) -> runs.Run | None:
+    """The run that this command left, if it may go on."""
+    for number in sorted({night.run for night in nights.running(db)}, reverse=True):
+        run = runs.get(db, number)
+        is_late = run.deadline is not None and run.deadline <= time.time()
+        if run.config["asked"] == order.config["asked"] and not (
+            run.state.has_ended or is_late or order.new_run
+        ):
+            return run
+    return None
+
+
+def open_run(workspace: Workspace, db: Db, order: IngestRequest, earlier: runs.Run | None) -> int:
+    nights.make_secret(db)
+    warn_of_passwords(order.regions)
+    for one in order.regions:
+        stored_regions.check_keys(db, one)
+    if earlier:
+        number, settings = earlier.id, order.settings
+        settings = replace(settings, delays=earlier.settings.delays | settings.delays)
+        runs.reopen(db, number, order.name, settings, order.config, order.deadline or earlier.deadline)
+    else:
+        number = runs.create(db, JOB, order.name, order.settings, order.config, order.deadline)
+    workspace.attend(number)
+    run, known = runs.get(db, number), {night.region: night for night in nights.of_run(db, number)}
+    kept, seeds = stored_regions.keep(db, order.regions), list[Request]()
+    for place, one in enumerate(order.regions):
+        (definition, layout), night, now = kept[one.code], known.get(one.code), time.time()
+        if night and (night.state is not nights.State.RUNNING or night.definition == definition):
+            continue
+        if night:  # what was read by another definition cannot be mixed with what is to come
+            frontier.leave(db, run, night.scopes(), "its definition was changed")
+        visit = night.visit + 1 if night else 1
+        day = one.conventions.day(now).isoformat()
+        night = Night(number, one.code, now, day, definition, layout, first_visit=visit, visit=visit)
+        nights.save(db, night)
+        seeds += visits.first_requests(one, now, night.scope(), -place * BETWEEN_REGIONS)
+    frontier.seed(db, run, seeds)
+    if earlier:
+        frontier.give_another_chance(db, run)
+    return number

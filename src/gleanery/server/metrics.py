@@ -1,0 +1,62 @@
+"""The workspace's figures for Prometheus. They come from the store, so every server gives the same."""
+
+import itertools
+import time
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from gleanery.jobs.registry import JOBS
+from gleanery.model.progress import BYTES, REQUESTS, WAITING
+from gleanery.server import health
+from gleanery.server.supervisor import Supervisor
+from gleanery.store import runs
+
+
+class _Figures(Collector):
+    """Each job has its series from the start, as Prometheus sees no increase in one that is new."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._keeper = supervisor
+
+    def collect(self) -> Iterator[Metric]:
+        with self._keeper.workspace.store.read() as db:
+            counted = GaugeMetricFamily("gleanery_runs", "Runs.", labels=["job", "state"])
+            numbers = {(job, state): number for job, state, number in runs.counts(db)}
+            for job, state in itertools.product(JOBS, runs.State):
+                counted.add_metric([job, state], numbers.get((job, state), 0))
+            yield counted
+            for name, meaning in ((REQUESTS, "Requests made."), (BYTES, "Bytes of bodies captured.")):
+                total = CounterMetricFamily(f"gleanery_{name}", meaning, labels=["job"])
+                sums = runs.sums(db, name)
+                for job in JOBS:
+                    total.add_metric([job], sums.get(job, 0))
+                yield total
+            waiting = sum(runs.totals(db, run.id, [WAITING])[WAITING] for run in runs.unfinished(db))
+            yield GaugeMetricFamily(
+                "gleanery_waiting_requests", "Requests that wait in unfinished runs.", waiting
+            )
+            regions = health.last_nights(db, self._keeper.scheduler.timetable, time.time())
+        states = GaugeMetricFamily(
+            "gleanery_region_state", "1 for the state of its last night.", labels=["region", "state"]
+        )
+        seen = GaugeMetricFamily(
+            "gleanery_region_records", "Records that its last night saw.", labels=["region"]
+        )
+        for row in regions:
+            states.add_metric([row["region"], row["state"]], 1)
+            # An unfinished night would look like a drop to 0.
+            if row["date"] and row["state"] not in ("running", "paused"):
+                seen.add_metric([row["region"]], row["seen"])
+        yield from (states, seen)
+        yield GaugeMetricFamily(
+            "gleanery_held_matches", "Matches held for review.", sum(row["held"] for row in regions)
+        )
+
+
+def exposition(supervisor: Supervisor) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Figures(supervisor))
+    return generate_latest(registry)

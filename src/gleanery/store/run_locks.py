@@ -1,0 +1,61 @@
+"""Which runs a command is at work on, on whatever machine. It shows that by a lock in PostgreSQL."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import psycopg
+
+from gleanery.store.database import Db
+
+BEAT = 1.0
+
+_HELD = """SELECT objid::int8 FROM pg_locks
+    WHERE locktype = 'advisory' AND classid = %s AND objid > 0 AND objsubid = 2
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
+# A writer that froze halfway through a pipeline of statements does not count as idle, so no timeout ends it.
+_END_FROZEN = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = 'gleanery' AND datname = current_database() AND usename = current_user
+    AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+    AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted)
+    AND state_change < clock_timestamp() - make_interval(secs => %s)"""
+
+
+def locked_runs(db: Db, key: int) -> set[int]:
+    return set(db.exec_driver_sql(_HELD, (key,)).scalars())
+
+
+class RunLock:
+    """The server drops the lock if we die or freeze. If it is the server that went, we take it again."""
+
+    def __init__(
+        self, connect: Callable[[], psycopg.Connection[Any]], key: int, run: int, lease: float
+    ) -> None:
+        self._connect, self._lock, self._lease = connect, (key, run), lease
+        self._closing = threading.Event()
+        self._connection: psycopg.Connection[Any] | None = None
+        self._beat()
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    def close(self) -> None:
+        self._closing.set()
+        with contextlib.suppress(psycopg.Error):
+            if self._connection:
+                self._connection.execute("SELECT pg_advisory_unlock_all()")
+
+    def _keep(self) -> None:
+        while not self._closing.wait(BEAT):
+            self._beat()
+        if self._connection:
+            self._connection.close()
+
+    def _beat(self) -> None:
+        with contextlib.suppress(psycopg.Error):
+            if self._connection is None or self._connection.closed:
+                self._connection = self._connect()
+                self._connection.execute(
+                    f"SET idle_session_timeout = {round(self._lease * 1000)}; "
+                    f"SELECT pg_advisory_lock_shared{self._lock}"
+                )
+            self._connection.execute(_END_FROZEN, [self._lease])

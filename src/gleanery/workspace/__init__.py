@@ -1,0 +1,1 @@
+"""The output folder: opening it, recovering after a crash, verifying, moving and purging it."""

@@ -1,0 +1,60 @@
+"""Where a workspace may still hold people who were erased, in words for the user."""
+
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+
+from gleanery.model.units import count
+from gleanery.store import erasures, nights, tombstones
+from gleanery.store.database import Db
+from gleanery.workspace import purge
+from gleanery.workspace.folder import Workspace
+
+
+def find(workspace: Workspace, db: Db, regions: Collection[str] = ()) -> list[str]:
+    """Return a sentence or two for each thing that is left. `regions` limits the nights that count."""
+    found = [*_in_nights(workspace, db, regions), *_in_segments(workspace, db, regions)]
+    if erasures.requested_shred(db):
+        found.append("the store's files may hold old copies of erased rows.")
+    return found
+
+
+def erase_command(workspace: Workspace, records: Iterable[str]) -> str:
+    """Return the command that erases these records, as it is typed in a shell."""
+    return shlex.join(["gleanery", "erase", str(workspace.folder), *records])
+
+
+def _in_nights(workspace: Workspace, db: Db, regions: Collection[str]) -> Iterator[str]:
+    waiting = [night for night in erasures.unswept_nights(db) if not regions or night.region in regions]
+    # An ingest sweeps its own nights as it ends. While it is at work, only a running night that an
+    # erasure has had to pass over counts as left.
+    at_work = workspace.locked_runs() if waiting else set()
+    running = [night for night in waiting if night.state is nights.State.RUNNING]
+    for run in sorted({night.run for night in running if not night.swept or night.run not in at_work}):
+        yield f"run {run} is unfinished, and keeps their pages until it ends. Resume it or stop it."
+    if ended := [n for n in waiting if n.state is not nights.State.RUNNING and n.run not in at_work]:
+        where = ", ".join(sorted({night.region for night in ended}))
+        yield f"the search for their pages has yet to cover {count(len(ended), 'night')} of {where}."
+
+
+def _in_segments(workspace: Workspace, db: Db, regions: Collection[str]) -> Iterator[str]:
+    address, marked = workspace.segments.address, tombstones.segments_to_purge(db)
+    unsearched = {
+        name for name, own in erasures.unsearched(db).items() if not regions or set(own) & set(regions)
+    }
+    for segment in marked:
+        if damage := purge.damage(workspace, segment):
+            unsearched.discard(segment.name)
+            fix = "Restore it from a copy" + ("." if damage == "missing" else ", or delete it.")
+            yield f"{address(segment.name)}: is {damage}, so its erased pages were not cut out. {fix}"
+        elif tombstones.is_with_its_writer(segment):
+            yield f"{address(segment.name)}: holds erased pages, and is still being written by a job."
+        else:
+            yield f"{address(segment.name)}: still holds erased pages."
+    for segment in tombstones.emptied_segments(db):
+        yield f"{address(segment.name)}: has been replaced, and is yet to be deleted."
+    present = workspace.segments.names() if unsearched else set()
+    for name in sorted(unsearched):
+        if name in present:
+            yield f"{address(name)}: was missing, and is yet to be searched."
+        else:
+            yield f"{address(name)}: is missing, so it was not searched. Restore it from a copy."

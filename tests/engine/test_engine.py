@@ -1,0 +1,179 @@
+"""What every job can count on."""
+
+import asyncio
+import base64
+import contextlib
+import hashlib
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from fakeweb import reply
+from hypothesis import given
+from hypothesis import strategies as st
+from kit import dawdle, follow, records, run_engine
+
+from gleanery import WorkspaceError
+from gleanery.engine.bursts import BURST, Bursts, standstill
+from gleanery.engine.cohorts import Cohorts
+from gleanery.model.request import Request
+from gleanery.warc.records import Digest
+from gleanery.workspace.folder import Workspace
+
+
+def test_cookies_context_and_state_pass_on_and_a_request_is_made_once(web):
+    web["http://a.test/"] = reply("href=http://a.test/1 href=http://a.test/1", headers=["Set-Cookie: s=1"])
+    web["http://a.test/1"] = "href=http://a.test/2 href=http://a.test/"
+    web["http://a.test/2"] = "end"
+    ran = run_engine([Request("http://a.test/")], follow)
+    assert [(item.get("from"), item["seen"]) for item in ran.items] == [
+        (None, 1),
+        ("http://a.test/", 2),
+        ("http://a.test/1", 3),
+    ]
+    assert [hit.headers.get("cookie") for hit in web.hits[1:]] == [None, "s=1", "s=1"]
+    assert ran.run.state == "done"
+
+
+def test_the_highest_priority_goes_first(web):
+    web.other = "page"
+    run_engine([Request(f"http://a.test/{n}", priority=n % 3) for n in range(6)], follow)
+    assert web.paths() == ["/2", "/5", "/1", "/4", "/0", "/3"]
+
+
+def test_a_deadline_leaves_a_run_incomplete(web):
+    web.other = "page"
+    ran = run_engine(
+        [Request(f"http://a.test/{n}") for n in range(99)], follow, delay=1, deadline=time.time() + 3
+    )
+    assert (ran.run.state, ran.run.reason) == ("incomplete", "its deadline passed")
+    assert len(ran.items) + len(ran.failures) == 99
+    assert len(ran.failures) > 90
+
+
+def test_several_processes_share_the_work(web):
+    web.other = lambda hit: f"href=http://s{int(hit.host[1:-5]) % 20 + 1}.test/ href=http://{hit.host}/more"
+    ran = run_engine([Request("http://s1.test/")], follow, processes=2)
+    assert len(ran.items) == len({item["url"] for item in ran.items}) == len(web.paths()) == 40
+    assert len(list(Path("output/warc").iterdir())) == 2
+
+
+def test_a_page_that_kills_or_hangs_its_worker_is_set_aside_and_archived(web):
+    web.other = lambda hit: hit.path[1:]
+    names = ["before", "crash", "hang", "raise", "after"]
+    ran = run_engine([Request(f"http://a.test/{name}") for name in names], follow, handler_timeout=1)
+    assert [item["text"] for item in ran.items] == ["before", "after"]
+    reasons = [ran.failures[f"http://a.test/{name}"].reason for name in names[1:4]]
+    assert [reason.partition(":")[0] for reason in reasons] == ["set aside", "set aside", "reading it failed"]
+    kept = [fields["WARC-Target-URI"] for fields, _ in records() if fields["WARC-Type"] == "response"]
+    assert kept[1:] == [f"http://a.test/{name}" for name in names]
+
+
+def test_a_damaged_store_is_named():
+    Path("gleanery.sqlite").write_text("not a database, though it is long enough to have been one" * 9)
+    with pytest.raises(WorkspaceError, match="The store is damaged"):
+        Workspace(Path())
+
+
+@given(st.binary(max_size=200))
+def test_a_digest_is_sha1_in_base_32(data):
+    assert str(Digest(data)) == "sha1:" + base64.b32encode(hashlib.sha1(data).digest()).decode()
+
+
+def test_a_reply_is_hung_up_on_once_its_lease_has_run_out(web, monkeypatch):
+    monkeypatch.setenv("GLEANERY_LEASE", "3")
+    cut = []
+
+    def endless(hit):
+        """The store is locked all the while, so the worker cannot renew."""
+        with Workspace(Path("output")) as workspace, workspace.store.write():
+            try:
+                yield b"HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\n"
+                for _ in range(200):
+                    time.sleep(0.1)
+                    yield b"."
+            except GeneratorExit:
+                cut.append(hit.url)
+
+    replies = iter([endless, lambda hit: "whole"])
+    web["http://a.test/"] = lambda hit: next(replies)(hit)
+    assert [item["text"] for item in run_engine([Request("http://a.test/")], follow).items] == ["whole"]
+    assert cut == ["http://a.test/"]
+
+
+def test_a_cohort_goes_through_each_stage_together_and_a_fault_stays_with_its_page():
+    done, watched = [], []
+
+    def stages(name):
+        for stage in range(2):
+            done.append((stage, name, watched[-1]))
+            if name == "bad":
+                raise KeyError(name)
+            yield
+        return name
+
+    async def read():
+        cohorts = Cohorts(lambda task: contextlib.nullcontext(watched.append(task)))
+        joined = [cohorts.join(name, stages(name), 1) for name in ("a", "bad", "b")]
+        return await asyncio.gather(*joined, return_exceptions=True)
+
+    assert list(map(str, asyncio.run(read()))) == ["a", "'bad'", "b"]
+    assert done == [(0, "a", "a"), (0, "bad", "bad"), (0, "b", "b"), (1, "a", "a"), (1, "b", "b")]
+
+
+def test_a_slow_cohort_lets_the_loop_turn():
+    done = []
+
+    def stages():
+        time.sleep(BURST)
+        done.append("page")
+        yield
+
+    async def read():
+        cohorts = Cohorts(lambda task: contextlib.nullcontext())
+        joined = [cohorts.join(None, stages(), 1) for _ in range(2)]
+        asyncio.get_running_loop().call_soon(done.append, "loop")
+        await asyncio.gather(*joined)
+
+    asyncio.run(read())
+    assert done == ["page", "loop", "page"]
+
+
+def test_tasks_that_wake_together_let_the_loop_turn_between_them():
+    done = []
+
+    async def work(bursts):
+        await bursts.wait()
+        time.sleep(BURST * 1.1)
+        done.append("task")
+        asyncio.get_running_loop().call_soon(done.append, "loop")
+
+    async def wake():
+        bursts = Bursts()
+        await asyncio.gather(*(work(bursts) for _ in range(40)))
+
+    asyncio.run(wake())
+    assert done == ["task", "loop"] * 40
+
+
+def test_the_loop_stands_still_for_a_thread_and_goes_on_if_that_takes_long(monkeypatch):
+    def does_turn(loop, patience):
+        turned = threading.Event()
+        with standstill(loop, laps=3):
+            loop.call_soon_threadsafe(turned.set)
+            within = turned.wait(patience)
+        return within, turned.wait(60)
+
+    async def hold(patience):
+        return await asyncio.to_thread(does_turn, asyncio.get_running_loop(), patience)
+
+    for longest, patience, within in ((60, 0.1, False), (0.1, 60, True)):
+        monkeypatch.setattr("gleanery.engine.bursts.LONGEST_STANDSTILL", longest)
+        assert asyncio.run(hold(patience)) == (within, True)
+
+
+def test_the_stages_of_a_page_share_its_time_limit(web):
+    web["http://a.test/"] = "page"
+    ran = run_engine([Request("http://a.test/")], dawdle, handler_timeout=1)
+    assert ran.failures["http://a.test/"].reason.startswith("set aside")

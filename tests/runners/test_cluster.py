@@ -1,0 +1,241 @@
+"""Workers under Temporal, and all that can go wrong around them."""
+
+import itertools
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from appkit import scrape_of
+from crawlkit import archived, configure, page
+from fakeweb import until
+from ingestkit import Jail, region, table
+from kit import FAST, inputs, read_json
+from services import SECRET
+
+from gleanery.engine import run_status
+from gleanery.workspace.folder import Workspace
+
+DELAY = 0.4
+SITES = [f"s{n}.test" for n in range(12)]
+COUNTIES = {
+    "a.test": "vendor",
+    "b.test": "vendor",
+    "c.test": "c.test",
+    "d.test": "d.test",
+}  # and their queues
+
+
+@pytest.fixture
+def join(on_postgres, temporal, cli, monkeypatch):
+    """Start a worker, with a disk of its own."""
+    monkeypatch.setenv("GLEANERY_LEASE", "6")
+
+    def start():
+        (disk := Path(f"machine{len(cli.started)}").resolve()).mkdir()
+        with Path("workers.log").open("a") as log:
+            worker = cli.start("worker", cwd=disk, env=os.environ | {"TMPDIR": str(disk)}, stderr=log)
+        worker.disk = disk
+        return worker
+
+    return start
+
+
+def standings(folder="output"):
+    with Workspace(Path(folder)) as workspace:
+        return run_status.statuses(workspace)
+
+
+def said():
+    return Path("workers.log").read_text()
+
+
+def leave(*workers):
+    for worker in workers:
+        os.killpg(worker.pid, signal.SIGINT)
+    assert [worker.wait(60) for worker in workers] == [0] * len(workers)
+    assert "Traceback" not in said(), said()
+
+
+class Endless:
+    """Sites and rosters in which each page leads to another, until they are told to end."""
+
+    def __init__(self):
+        self.goes_on, self.leads_on = True, {}
+
+    def __call__(self, hit):
+        number = int(hit.path[1:]) if hit.path[1:].isdigit() else 0
+        if hit.path.startswith("/."):
+            return ""
+        onward = [f"/{number + 1}"] * self.leads_on.setdefault((hit.host, number), self.goes_on)
+        if hit.host in COUNTIES:
+            return table(["Id", "Name"], [number, f"Quax{number}, Ib"]) + "".join(
+                f"<a href={to}>Next</a>" for to in onward
+            )
+        return page("ca", hit.url, [*onward, *(f"http://{site}/" for site in SITES)])
+
+
+@pytest.mark.timeout(1200)
+def test_a_crawl_and_an_ingest_come_through_every_fault(web, cli, join, objects, postgres, temporal):
+    web.other = sites = Endless()
+    record = "{each: {rows: Id}, person_id: {column: Id}, full_name: {column: Name}}"
+    for host, queue in COUNTIES.items():
+        start = f"{{url: 'http://{host}/', next: //a, record: {record}}}"
+        region(
+            f"rate: {60 / DELAY}\n{'queue: vendor' * (queue == 'vendor')}\npages: {{start: {start}}}", host[0]
+        )
+    crawl = configure("http://s0.test/", crawl_delay=DELAY, accepted_tlds=["test"], resume_crawling=True)
+    for number, command in enumerate([("crawl", crawl), ("ingest", "-p", "project")]):
+        submitter = cli.start(*command, "--cluster")
+        until(
+            lambda n=number: (
+                Path("output/gleanery.json").exists() and [s.run.placed for s in standings()][n:] == [True]
+            ),
+            pause=0.2,
+        )
+        os.killpg(submitter.pid, signal.SIGINT)
+        assert "goes on in the cluster" in submitter.communicate()[1]
+    Path("output").rename("laptop")  # no worker has it, nor the definitions
+    shutil.rmtree("project")
+
+    def all_go_on():
+        """Some more requests in each queue, so that they were not merely under way."""
+        since = len(web.hits)
+        queues = {*SITES, *COUNTIES.values()}
+        until(
+            lambda: (
+                Counter(COUNTIES.get(h.host, h.host) for h in web.hits[since:])
+                >= Counter(dict.fromkeys(queues, 3))
+            ),
+            300,
+            0.2,
+        )
+
+    def crew():
+        return [hand for hand in standings("laptop")[0].workers if hand.buckets]
+
+    workers = [join()]
+    all_go_on()
+    workers += [join(), join()]
+    until(lambda: len(crew()) == 3 and max(hand.buckets for hand in crew()) <= 8, 300, 0.5)
+    # Shares keep changing hands, so at any one moment a worker may hold none.
+    until(lambda: len(re.findall(r"(?m)^ +1 +\S+ +\d+ +\d+$", cli("runs", "laptop").stdout)) == 3, 300)
+
+    os.killpg((lost := workers.pop(0)).pid, signal.SIGKILL)
+    shutil.rmtree(lost.disk)
+    workers.append(join())
+    all_go_on()
+
+    os.killpg(workers[0].pid, signal.SIGSTOP)
+    all_go_on()
+    os.killpg(workers[0].pid, signal.SIGCONT)
+    woken = time.monotonic()
+    all_go_on()
+
+    for service, name, forgets in (
+        (postgres, "postgresql://gleanery@", False),
+        (objects, "s3://shelf/ours", False),
+        (temporal, "Temporal", False),
+        (temporal, "Temporal", True),
+    ):
+        known = len(said())
+        service.stop(signal.SIGQUIT if service is postgres else None)
+        for path in temporal.folder.glob("temporal.db*") if forgets else ():
+            path.unlink()
+        until(lambda known=known, name=name: re.search(f"{name}.* is away", said()[known:]), pause=0.2)
+        service.start()
+        until(lambda: standings("laptop"))
+        if service is temporal:  # the slices that were under way have to end first
+            time.sleep(6)
+        all_go_on()
+
+    sites.goes_on = False
+    until(lambda: all(one.run.ended for one in standings("laptop")), 300, 0.5)
+    assert [one.state for one in standings("laptop")] == ["done", "done"]
+    leave(*workers)
+    assert "Temporal is back" in said()
+    assert SECRET not in said()
+    assert (
+        postgres.url.split(":")[2].partition("@")[0] not in said() + Path("laptop/gleanery.json").read_text()
+    )
+
+    pages = sorted(f"http://{host}/{number or ''}" for host, number in sites.leads_on if host in SITES)
+    people = sorted((host[0], str(number)) for host, number in sites.leads_on if host in COUNTIES)
+    assert sorted(one["url"] for one in cli.export("laptop", "--job", "crawl")) == pages
+    assert (
+        sorted((one["region"], one["person_id"]) for one in cli.export("laptop", "--job", "ingest")) == people
+    )
+    cli("verify", "laptop")
+    for queue in {*SITES, *COUNTIES.values()}:
+        hits = sorted((h for h in web.hits if COUNTIES.get(h.host, h.host) == queue), key=lambda h: h.start)
+        early = [b.start for a, b in itertools.pairwise(hits) if b.start - a.end < DELAY]
+        # One that was about to leave as its worker froze can be too soon, and make the next one so.
+        assert all(abs(moment - woken) < 5 for moment in early), queue
+        assert len(early) <= 2, queue
+
+    Path("laptop").rename("output")
+    cli("crawl", crawl)
+    assert len(archived("output/s0.test.warc.gz")) == sum(host == "s0.test" for host, _ in sites.leads_on)
+
+
+def test_each_job_is_submitted_by_a_flag_by_the_app_or_by_the_schedule(web, cli, join, app):
+    worker, hour = join(), datetime.now(UTC).hour
+    web["http://a.test/"] = "<h1>Moths</h1>"
+    submitted = [
+        cli.start(*command, "--cluster", *FAST)
+        for command in ((*inputs(["http://a.test/"]), "-n"), ("archive", "http://a.test/"))
+    ]
+    assert [command.wait(120) for command in submitted] == [0, 0]
+    assert read_json("output/1/results.json") == {"title": {"value": ["Moths"]}}
+    assert (
+        "cannot reach workers"
+        in cli(*inputs(["http://b.test/"]), "--cluster", "--header", "X-Key: 1", status=2).stderr
+    )
+
+    # The same command with another pace reaches a worker that is at work already.
+    web.other, begun = Endless(), len(web.hits)
+    for delay in (0.05, 1):
+        crawl = configure("http://s0.test/", crawl_delay=delay, resume_crawling=True, output_dir="corpus")
+        submitter = cli.start("crawl", crawl, "--cluster")
+        until(lambda: len(web.hits) > begun + 5)
+        until(lambda delay=delay: min(web.gaps("s0.test")[-2:]) >= delay)
+        os.killpg(submitter.pid, signal.SIGINT)
+    cli("runs", "corpus", "stop", 1)
+
+    jail = Jail(web, 2, more="start: never")
+    app.start("--cluster", "--project", "project")
+    assert app.run(scrape_of("http://a.test/"))["state"] == "done"
+    leave(worker)
+
+    Jail(web, 2, more=f"start: {(hour - 2) % 24}\nstop: {(hour + 3) % 24}")
+    time.sleep(6)  # in which the server hands the edit over, and opens nothing itself
+    os.killpg(app.process.pid, signal.SIGKILL)
+    shutil.rmtree("project")
+    assert not web.paths(jail.host)
+    join()
+    until(lambda: (last := standings()[-1]).run.job == "ingest" and last.state == "done", 300, 0.5)
+    assert len(cli.export("output", "--job", "ingest")) == 2
+    assert not Path("output/logs").exists()
+
+
+def test_one_command_starts_a_cluster(web, cli, postgres, temporal):
+    web["http://a.test/"] = "<h1>Moths</h1>"
+    folder = temporal.folder / "trial"
+    started = cli.start("cluster", folder, "--workers", 1, "--port", 0, stdout=subprocess.PIPE)
+    try:
+        assert str(folder / "settings.sh") in started.stdout.readline()
+        settings = dict(re.findall(r"export (\w+)=(.*)", (folder / "settings.sh").read_text()))
+        cli(*inputs(["http://a.test/"]), *FAST, "--cluster", env=os.environ | settings)
+        port = re.search(r":(\d+)/", settings["GLEANERY_STORE"])[1]
+        assert f"port {port} is taken" in cli("cluster", folder, "--port", port, status=2).stderr
+    finally:
+        os.killpg(started.pid, signal.SIGHUP)
+        started.communicate(timeout=60)
+    assert started.returncode == 130
+    assert not (folder / "postgres/data/postmaster.pid").exists()
