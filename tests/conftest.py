@@ -5,18 +5,18 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 
 import forkserver
+import preload
 import pytest
-from appkit import App, stop_every_run
+from app_client import App, stop_every_run
 from fakeweb import Web
 from hypothesis import settings
 from paths import ROOT
 
 from gleanery.fetch.browser import find_program
 from gleanery.model.errors import MissingExtraError
-from gleanery.runners.process import Process, cores
+from gleanery.runners.process import cores
 
 pytest_plugins = ["services"]
 
@@ -29,8 +29,13 @@ def pytest_addoption(parser):
 
 
 def pytest_xdist_auto_num_workers():
-    """One more than the cores, since many tests wait out delays and leases."""
-    return cores() + 1
+    """Return twice the number of cores, since many tests wait out delays and leases."""
+    return 2 * cores()
+
+
+def pytest_collection_modifyitems(items):
+    """Put the tests with the longest time limits first, so that the others run while those wait."""
+    items.sort(key=lambda item: -mark.args[0] if (mark := item.get_closest_marker("timeout")) else 0)
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +56,7 @@ def _own_folder_and_no_proxy(tmp_path, monkeypatch, request):
 
 @pytest.fixture
 def web(monkeypatch):
-    """Every request of the test comes here, whatever its host."""
+    """Start a server that gets every request of the test, whatever its host."""
     with Web() as server:
         monkeypatch.setenv("http_proxy", server.url)
         monkeypatch.setenv("https_proxy", server.url)
@@ -60,31 +65,37 @@ def web(monkeypatch):
 
 @pytest.fixture
 def direct():
-    """A server to be reached by its own address, with no proxy."""
+    """Start a server that is reached by its own address, with no proxy."""
     with Web() as server:
         yield server
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def chromium():
+    """Return Chromium's path. Without one the test is skipped, but in CI it fails."""
     try:
-        find_program()
+        return find_program()
     except MissingExtraError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
 
-@pytest.fixture
-def browser(chromium):
-    """A tab in Chromium. Its `asked` lists every URL that it requests."""
+@pytest.fixture(scope="module")
+def running_chromium(chromium):
+    """Launch Chromium for one module only, since Playwright keeps an event loop running meanwhile."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
-        proxy = (
-            {"server": os.environ["http_proxy"], "bypass": "127.0.0.1"}
-            if "http_proxy" in os.environ
-            else None
-        )
-        tab = driver.chromium.launch(executable_path=find_program(), proxy=proxy).new_page()
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def browser(running_chromium):
+    """Open a tab with no cookies or cache. Its `asked` lists every URL that it requests."""
+    proxy = (
+        {"server": os.environ["http_proxy"], "bypass": "127.0.0.1"} if "http_proxy" in os.environ else None
+    )
+    with running_chromium.new_context(proxy=proxy) as context:
+        tab = context.new_page()
         tab.asked = []
         tab.on("request", lambda request: tab.asked.append(request.url))
         yield tab
@@ -92,47 +103,38 @@ def browser(chromium):
 
 @pytest.fixture
 def oracles():
-    """The folder of pywb's and wacz's commands."""
+    """Return the folder of pywb's and wacz's commands."""
     if not (folder := ROOT / ".venv/oracles/bin").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("pywb and wacz are missing. Run make oracles.")
     return folder
 
 
-@pytest.fixture(autouse=True)
-def _forked_workers(monkeypatch):
-    def spawn(process, line):
-        return forkserver.spawn("gleanery.runners.worker_main", [], [line, process._file.fileno(), 2])
+@pytest.fixture(scope="session", autouse=True)
+def _forked_processes():
+    """Start processes from the forkserver, and return what that replaces."""
+    preload.schemas()
+    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in forkserver.patches()]
+    with pytest.MonkeyPatch.context() as patch:
+        for replacement in forkserver.patches():
+            patch.setattr(*replacement)
+        yield originals
 
-    if forkserver.WORKS:
-        monkeypatch.setattr(Process, "_spawn", spawn)
 
-
-def _forked(line, **options):
-    with contextlib.ExitStack() as stack:
-        files = [stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3)]
-        made = forkserver.spawn("gleanery.cli", line[3:], [file.fileno() for file in files], **options)
-        try:
-            status = os.waitstatus_to_exitcode(os.waitpid(made, 0)[1])
-        except BaseException:  # the test's time is up
-            os.kill(made, signal.SIGKILL)
-            raise
-        for file in files:
-            file.seek(0)
-        return subprocess.CompletedProcess(line, status, files[1].read(), files[2].read())
+@pytest.fixture
+def real_interpreters(_forked_processes, monkeypatch):
+    """Start every process of the test as it starts for a user, without the forkserver."""
+    for original in _forked_processes:
+        monkeypatch.setattr(*original)
 
 
 class Command:
-    """What is started has an interpreter of its own, and what is called comes from the forkserver."""
+    """Runs gleanery's commands. Calling it waits for the command, and checks its exit status."""
 
     def __init__(self):
         self.started = []
 
     def __call__(self, *arguments, status=0, **options):
-        line = self._line(arguments)
-        if forkserver.WORKS and options.keys() <= {"env", "cwd"}:
-            done = _forked(line, **options)
-        else:
-            done = subprocess.run(line, capture_output=True, text=True, timeout=300, **options)
+        done = subprocess.run(self._line(arguments), capture_output=True, text=True, timeout=300, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr
         return done
@@ -145,7 +147,7 @@ class Command:
         return found[0]
 
     def start(self, *arguments, **options):
-        """In a process group of its own, as a shell would."""
+        """Start a command in a process group of its own, as a shell would, and return its process."""
         options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True} | options
         process = subprocess.Popen(self._line(arguments), **options)
         self.started.append(process)
@@ -171,6 +173,6 @@ def cli():
 
 @pytest.fixture
 def app(cli):
-    """The web app, which the test starts."""
+    """Return the web app, which the test has to start."""
     yield App(cli)
     stop_every_run()

@@ -27,7 +27,9 @@ def test_the_reference_is_fresh():
 @pytest.mark.parametrize(("config", "page"), [(Config, "crawling"), (ArchiveConfig, "archive-services")])
 def test_every_key_of_a_configuration_is_explained(config, page):
     text = (ROOT / f"docs/{page}.md").read_text()
-    assert [field.name for field in dataclasses.fields(config) if f"`{field.name}" not in text] == []
+    assert [
+        field.name for field in dataclasses.fields(config) if not re.search(rf"`{field.name}\b", text)
+    ] == []
 
 
 def test_every_command_and_flag_that_is_shown_exists():

@@ -10,11 +10,11 @@ import multiprocessing
 import resource
 from pathlib import Path
 
-import crawlkit
-import ingestkit
+import crawling
+import ingesting
 import pytest
 from fakeweb import redirect, text
-from kit import definition, follow, run_engine
+from scraping import definition, follow, run_engine
 
 import gleanery
 from gleanery.inputs import yamltree
@@ -203,19 +203,19 @@ def impatient(monkeypatch):
 
 def test_a_crawls_filter_that_never_ends_costs_one_request(web, impatient):
     web[f"{URL}robots.txt"] = text(f"Sitemap: {URL}{BAIT}")
-    web[URL] = crawlkit.page("ca", links=["/moved", "/2"])
-    web[f"{URL}moved"], web[f"{URL}2"] = redirect(f"/{BAIT}"), crawlkit.page("ca", 2)
-    assert crawlkit.kept(crawlkit.crawl(url_blacklist=[ENDLESS])) == ["a.test/", "a.test/2"]
+    web[URL] = crawling.page("ca", links=["/moved", "/2"])
+    web[f"{URL}moved"], web[f"{URL}2"] = redirect(f"/{BAIT}"), crawling.page("ca", 2)
+    assert crawling.kept(crawling.crawl(url_blacklist=[ENDLESS])) == ["a.test/", "a.test/2"]
 
 
 def test_an_enums_pattern_that_never_ends_leaves_the_night_incomplete(web, impatient):
     web[URL] = f"<p>1</p><i>{BAIT}</i>"
     pages = f"pages: {{start: {{url: '{URL}', record: {{person_id: //p, gender: //i}}}}}}"
-    ingestkit.region(f"{pages}\nenums: {{Gender: {{MALE: {{regex: '{ENDLESS}'}}}}}}")
-    assert "set aside" in ingestkit.night("incomplete")[0].reasons[0]
+    ingesting.region(f"{pages}\nenums: {{Gender: {{MALE: {{regex: '{ENDLESS}'}}}}}}")
+    assert "set aside" in ingesting.night("incomplete")[0].reasons[0]
 
 
 def test_links_past_the_limit_are_said_to_be_left(web, cli):
-    web[URL] = crawlkit.page("ca", links=(f"mailto:{n}" for n in range(50_001)))
-    crawlkit.crawl()
+    web[URL] = crawling.page("ca", links=(f"mailto:{n}" for n in range(50_001)))
+    crawling.crawl()
     assert "after the first 50,000" in " ".join(cli("why", "output", URL).stdout.split())

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 import pytest
-from crawlkit import crawl, fetched, page, prose
+from crawling import crawl, fetched, page, prose
 from fakeweb import CLOSE, pdf, reply, text
-from ingestkit import URL, people, region, sent, table
-from kit import LINKS, definition, scrape
+from ingesting import URL, people, region, sent, table
+from scraping import LINKS, definition, scrape
 
 import gleanery
 from gleanery.page.document import Page

@@ -14,7 +14,7 @@ import pytest
 from fakeweb import CLOSE, Web, redirect, reply, text
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from kit import follow, run_engine
+from scraping import follow, run_engine
 from warcio.archiveiterator import ArchiveIterator
 
 from gleanery.jobs.archive.specs.links import read_link

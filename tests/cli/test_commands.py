@@ -12,9 +12,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from appkit import crawl_of
+from app_client import crawl_of
 from fakeweb import in_turn, redirect, reply
-from kit import FAST, TITLE, definition, inputs, scrape, segments
+from scraping import FAST, TITLE, definition, inputs, scrape, segments
 
 from gleanery.cli import demo_steps
 from gleanery.demo import site

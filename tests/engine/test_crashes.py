@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from fakeweb import pdf, reply, until
-from kit import FAST, LINKS, TITLE, definition, inputs, read_json, records, segments, validate
+from scraping import FAST, LINKS, TITLE, definition, inputs, read_json, records, segments, validate
 
 from gleanery.inputs import cluster
 from gleanery.store import leases

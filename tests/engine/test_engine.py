@@ -12,7 +12,7 @@ import pytest
 from fakeweb import reply
 from hypothesis import given
 from hypothesis import strategies as st
-from kit import dawdle, follow, records, run_engine
+from scraping import dawdle, follow, records, run_engine
 
 from gleanery import WorkspaceError
 from gleanery.engine.bursts import BURST, Bursts, standstill

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from fakeweb import CLOSE, in_turn, redirect, reply, text, until
-from kit import FAST, definition, follow, inputs, run_engine, scrape
+from scraping import FAST, definition, follow, inputs, run_engine, scrape
 
 from gleanery.fetch.robots import Rules, product_token
 from gleanery.model.outcome import RobotsFile

@@ -1,6 +1,6 @@
 import pytest
 from fakeweb import Web, in_turn, redirect, reply, text
-from kit import FAST, TITLE, definition, inputs, records, scrape, validate
+from scraping import FAST, TITLE, definition, inputs, records, scrape, validate
 
 APP = """
 document.cookie = "made=here";

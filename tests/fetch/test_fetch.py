@@ -14,7 +14,7 @@ import brotli
 import pytest
 import trustme
 from fakeweb import CLOSE, Web, in_turn, redirect, reply
-from kit import LINKS, definition, follow, records, run_engine, scrape, validate
+from scraping import LINKS, definition, follow, records, run_engine, scrape, validate
 
 from gleanery.fetch.http import Fetcher
 from gleanery.model.content_encoding import zstd

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from fakeweb import pdf, redirect, reply
-from kit import FAST, LINKS, definition, inputs, records, validate
+from scraping import FAST, LINKS, definition, inputs, records, validate
 
 from gleanery import InputError
 from gleanery.inputs.access import Access

@@ -1,7 +1,7 @@
 """What of a page is its main text."""
 
 import pytest
-from crawlkit import prose
+from crawling import prose
 
 from gleanery.page import maintext
 from gleanery.page.document import Page

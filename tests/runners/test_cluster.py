@@ -12,11 +12,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from appkit import scrape_of
-from crawlkit import archived, configure, page
+from app_client import scrape_of
+from crawling import archived, configure, page
 from fakeweb import until
-from ingestkit import Jail, region, table
-from kit import FAST, inputs, read_json
+from ingesting import Jail, region, table
+from scraping import FAST, inputs, read_json
 from services import SECRET
 
 from gleanery.engine import run_status
@@ -224,7 +224,7 @@ def test_each_job_is_submitted_by_a_flag_by_the_app_or_by_the_schedule(web, cli,
     assert not Path("output/logs").exists()
 
 
-def test_one_command_starts_a_cluster(web, cli, postgres, temporal):
+def test_one_command_starts_a_cluster(web, cli, postgres, temporal, real_interpreters):
     web["http://a.test/"] = "<h1>Moths</h1>"
     folder = temporal.folder / "trial"
     started = cli.start("cluster", folder, "--workers", 1, "--port", 0, stdout=subprocess.PIPE)

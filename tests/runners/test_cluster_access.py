@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 from fakeweb import until
-from kit import FAST, inputs, read_json
+from scraping import FAST, inputs, read_json
 from services import SECRET, sql, succeeds
 
 from gleanery.demo.services import program

@@ -8,10 +8,10 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from appkit import crawl_of, scrape_of
-from crawlkit import page
+from app_client import crawl_of, scrape_of
+from crawling import page
 from fakeweb import reply
-from ingestkit import Jail, ingest, region, write
+from ingesting import Jail, ingest, region, write
 
 from gleanery.jobs import registry
 from gleanery.server import health, submissions

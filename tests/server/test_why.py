@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import kit
+import scraping
 from fakeweb import redirect, reply
-from ingestkit import URL, Jail, ingest, region, table
+from ingesting import URL, Jail, ingest, region, table
 
 from gleanery.server import link_search, run_details
 from gleanery.workspace.folder import Workspace
@@ -98,10 +98,10 @@ def test_the_search_that_failed_is_told_from_others_to_the_same_url(web):
 def test_a_scrape_tells_of_files_that_it_did_not_reach_or_did_not_want(web):
     web["http://a.test/"] = "<a class=pdf href=/paper.txt>Paper</a><a href=/about>About</a>"
     web["http://a.test/paper.txt"] = reply("words", kind="text/plain")
-    definition = kit.definition(file=kit.LINKS | {"selector": "//a[@class]"})
-    kit.scrape(["http://a.test/"], definition)
+    definition = scraping.definition(file=scraping.LINKS | {"selector": "//a[@class]"})
+    scraping.scrape(["http://a.test/"], definition)
     assert "no definition follows or downloads" in why("http://a.test/about")[0]["reason"]
 
     web["http://a.test/"] = reply("", 404)
-    kit.scrape(["http://a.test/"], definition, new_run=True)
+    scraping.scrape(["http://a.test/"], definition, new_run=True)
     assert outline("http://a.test/paper.txt") == [(2, "not reached", "http://a.test/"), (1, "done", None)]

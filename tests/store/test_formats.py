@@ -12,12 +12,12 @@ from contextlib import chdir, closing
 from pathlib import Path
 
 import pytest
-from archivekit import archive
-from crawlkit import crawl, fetched, kept, page
+from archiving import archive
+from crawling import crawl, fetched, kept, page
 from fakeweb import Web, pdf
-from ingestkit import Jail
-from kit import LINKS, TITLE, definition, scrape
+from ingesting import Jail
 from paths import RELEASED
+from scraping import LINKS, TITLE, definition, scrape
 
 import gleanery
 from gleanery.jobs import registry

@@ -10,10 +10,10 @@ import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from crawlkit import crawl, kept, page
+from crawling import crawl, kept, page
 from fakeweb import reply, text
-from ingestkit import URL, people, pick, start, table
-from kit import scrape, segments
+from ingesting import URL, people, pick, start, table
+from scraping import scrape, segments
 from services import sql
 
 from gleanery import InputError

@@ -56,6 +56,9 @@ def postgres():
         service.url = service_url
         with service:
             until(lambda: succeeds(lambda: sql(service.url, "SELECT 1")), pause=0.1)
+            # The tests kill the server but never the machine, so what the kernel holds is safe.
+            sql(service.url, "ALTER SYSTEM SET fsync = off")
+            sql(service.url, "SELECT pg_reload_conf()")
             yield service
 
 

@@ -6,12 +6,12 @@ import subprocess
 from urllib.parse import quote
 
 import pytest
-from archivekit import HOME, rich_site
-from crawlkit import page
+from archiving import HOME, rich_site
+from crawling import page
 from fakeweb import reply
-from ingestkit import URL, Jail, ingest, table
-from ingestkit import start as one_page
-from kit import definition, scrape
+from ingesting import URL, Jail, ingest, table
+from ingesting import start as one_page
+from scraping import definition, scrape
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

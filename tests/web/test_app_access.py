@@ -5,11 +5,11 @@ import time
 from pathlib import Path
 
 import pytest
-from appkit import crawl_of, scrape_of
-from archivekit import HOME, archive, rich_site
+from app_client import crawl_of, scrape_of
+from archiving import HOME, archive, rich_site
 from fakeweb import Web, redirect
-from ingestkit import ROSTER, URL, Jail, ingest, write
-from kit import definition, scrape
+from ingesting import ROSTER, URL, Jail, ingest, write
+from scraping import definition, scrape
 
 import gleanery
 from gleanery.jobs.archive.version_store import VersionStore

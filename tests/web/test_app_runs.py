@@ -15,12 +15,12 @@ from pathlib import Path
 
 import pytest
 from aiosmtpd.controller import Controller
-from appkit import scrape_of
-from archivekit import HOME, archive
+from app_client import scrape_of
+from archiving import HOME, archive
 from fakeweb import in_turn, pdf, redirect, reply, until
-from ingestkit import Jail, ingest
-from kit import scrape
+from ingesting import Jail, ingest
 from prometheus_client.parser import text_string_to_metric_families
+from scraping import scrape
 
 from gleanery import InputError
 from gleanery.jobs.ingest import corrections
@@ -48,7 +48,7 @@ def told(web):
     return sorted((one["run"], one["event"]) for one in posted)
 
 
-def test_a_run_outlives_its_server_and_its_own_process(web, app):
+def test_a_run_outlives_its_server_and_its_own_process(web, app, real_interpreters):
     web.other = lambda hit: f"<h1>{hit.path}</h1>"
     urls = [f"http://a.test/{n}" for n in range(150)]
     number = app.start()("runs", scrape_of(*urls, per_minute=1200), 201)["id"]

@@ -15,15 +15,14 @@ import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from unittest import mock
 
 import pytest
-from archivekit import archive
-from crawlkit import archived, configure, crawl, fetched, kept, page
+from archiving import archive
+from crawling import archived, configure, crawl, fetched, kept, page
 from fakeweb import Web, in_turn, reply
-from ingestkit import URL, Jail, night, people, pick, start, table, write
-from kit import FAST, inputs, scrape, segments
+from ingesting import URL, Jail, night, people, pick, start, table, write
 from paths import RELEASED
+from scraping import FAST, inputs, scrape, segments
 
 import gleanery
 from gleanery import InputError, WorkspaceError
@@ -34,7 +33,6 @@ from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.ingest.records import erasure, record_reader
 from gleanery.model.request import Request
 from gleanery.model.settings import Settings
-from gleanery.runners.process import Process
 from gleanery.server import run_process, supervisor
 from gleanery.server.submissions import Policy
 from gleanery.store import captures, leases, queues, requests, runs
@@ -106,13 +104,12 @@ def python(code, *arguments):
 
 
 @contextlib.contextmanager
-def room_for(size, spawn=Process._spawn):
-    """No file grows past this, here or in a worker, which must then not come from the forkserver."""
+def room_for(size):
+    """No file grows past this, here or in a worker."""
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        with mock.patch.object(Process, "_spawn", spawn):
-            yield
+        yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 

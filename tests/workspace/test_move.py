@@ -6,10 +6,10 @@ import threading
 from pathlib import Path
 
 import pytest
-from archivekit import archive
-from crawlkit import crawl, kept, page
-from ingestkit import Jail, night
-from kit import scrape, segments
+from archiving import archive
+from crawling import crawl, kept, page
+from ingesting import Jail, night
+from scraping import scrape, segments
 from services import sql
 
 from gleanery import InputError

@@ -8,9 +8,9 @@ import signal
 import zipfile
 from pathlib import Path
 
-from archivekit import HOME, archive, css, picture, rich_site
+from archiving import HOME, archive, css, picture, rich_site
 from fakeweb import redirect, reply, text
-from kit import records, segments, validate
+from scraping import records, segments, validate
 
 
 def kinds():

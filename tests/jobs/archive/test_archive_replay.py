@@ -9,11 +9,11 @@ from email.utils import formatdate
 from pathlib import Path
 
 import pybtex.database
-from archivekit import HOME, archive, get, picture, rich_site, svg
+from archiving import HOME, archive, get, picture, rich_site, svg
 from fakeweb import in_turn, redirect, reply, text, until
-from kit import segments, validate
 from PIL import Image, ImageChops
 from pybtex.richtext import Text
+from scraping import segments, validate
 
 from gleanery.page.document import Page
 from gleanery.page.rewrite import rewrite_html

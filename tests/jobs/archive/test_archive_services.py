@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from archivekit import HOME, archive, as_json
+from archiving import HOME, archive, as_json
 from fakeweb import in_turn, reply, text
 
 from gleanery import InputError

@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from archivekit import archive
+from archiving import archive
 from hypothesis import given
 from hypothesis import strategies as st
 

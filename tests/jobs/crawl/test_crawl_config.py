@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from crawlkit import write_model
+from crawling import write_model
 
 from gleanery import InputError
 from gleanery.jobs.crawl.config_loader import load

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from crawlkit import crawl, kept, page, prose, write_model
+from crawling import crawl, kept, page, prose, write_model
 from fakeweb import redirect, reply
 
 import gleanery

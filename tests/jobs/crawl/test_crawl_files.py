@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 import pytest
-from crawlkit import archived, configure, crawl, fetched, page, prose
+from crawling import archived, configure, crawl, fetched, page, prose
 from fakeweb import until
-from kit import read_json, validate
+from scraping import read_json, validate
 
 from gleanery.jobs.crawl import site_files
 

@@ -6,7 +6,7 @@ import secrets
 import time
 
 import pytest
-from crawlkit import crawl, fetched, kept, page, prose
+from crawling import crawl, fetched, kept, page, prose
 from fakeweb import in_turn, redirect, reply, text, until
 
 from gleanery.model import urls

@@ -5,7 +5,7 @@ import signal
 import threading
 
 import pytest
-from crawlkit import configure, crawl, fetched, kept, page
+from crawling import configure, crawl, fetched, kept, page
 from fakeweb import in_turn, reply, text, until
 
 from gleanery.jobs.crawl import scout

@@ -21,7 +21,7 @@ from urllib.parse import quote, quote_plus, unquote_plus
 import pytest
 import typer
 from fakeweb import reply
-from ingestkit import URL, Jail, people, pick, start, table
+from ingesting import URL, Jail, people, pick, start, table
 
 from gleanery.cli import terminal
 from gleanery.cli.erase import erase as erase_command

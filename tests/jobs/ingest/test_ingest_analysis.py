@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pyarrow.parquet
 import pytest
-from ingestkit import URL, ingest, pick, region, start, table
+from ingesting import URL, ingest, pick, region, start, table
 from paths import ROOT
 
 from gleanery.jobs import registry

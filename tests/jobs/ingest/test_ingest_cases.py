@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from fakeweb import redirect, reply
-from ingestkit import URL, Jail, ingest, region, sent, start, table, write
+from ingesting import URL, Jail, ingest, region, sent, start, table, write
 from paths import ROOT
 
 from gleanery.jobs.ingest import corrections, dry_run

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from ingestkit import ROSTER, Jail, ingest, people, region, write
+from ingesting import ROSTER, Jail, ingest, people, region, write
 from paths import ROOT
 
 import gleanery

@@ -1,7 +1,6 @@
 """Records as they leave the workspace, and a person's way out of it."""
 
 import csv
-import gzip
 import io
 import json
 import os
@@ -13,8 +12,8 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 from fakeweb import redirect, reply, until
-from ingestkit import URL, Jail, name_of, night, people, pick, region, start, table, write
-from kit import validate
+from ingesting import URL, Jail, everything, name_of, night, people, pick, region, start, table, write
+from scraping import validate
 
 
 @pytest.fixture
@@ -28,12 +27,6 @@ def days(web):
     jail.people[2] |= {"Bail": "$9.50", "Name": "Quax, Dwina"}
     region("extends: roster\nvars: {site: 'http://jail.test/'}\ntimezone: Pacific/Kiritimati")
     return first.date, night()[0].date
-
-
-def everything():
-    """All the workspace's bytes, with the archive unpacked."""
-    files = [path for path in Path("output").rglob("*") if path.is_file()]
-    return b"".join(gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in files)
 
 
 def test_records_now_then_and_as_changes(days, cli):

@@ -6,11 +6,10 @@ import zipfile
 from datetime import date, datetime, time
 from pathlib import Path
 
-import openpyxl
 import pypdf
 import pytest
 from fakeweb import reply
-from ingestkit import URL, night, pick, region, start, table, write
+from ingesting import URL, night, pick, region, start, table, workbook, write
 from PIL import Image
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.utils import ImageReader
@@ -32,19 +31,6 @@ WORKS = ["Roof", "", "New windows for the garage and a fence at the rear of the 
 PERMITS = [
     [f"P-{n}", f"Oak, {'Ann Bo Cy'.split()[n % 3]}", WORKS[n % 4], f"{n**3:,}.00"] for n in range(1, 25)
 ]
-
-
-def workbook(*rows, merged="", change=None):
-    book = openpyxl.Workbook()
-    book.active.title = "Permits"
-    for row in rows:
-        book.active.append(row)
-    for cells in merged.split():
-        book.active.merge_cells(cells)
-    if change:
-        change(book)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 def zipped(members):

@@ -1,8 +1,8 @@
 """What a night says about fields that never matched, about rejected records, and by a region's checks."""
 
 import pytest
-from ingestkit import URL, ingest, night, start, table
-from nightkit import ANYTHING_GOES, County, Row
+from ingesting import URL, ingest, night, start, table
+from staged_nights import ANYTHING_GOES, County, Row
 
 from gleanery.model.errors import DefinitionError
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from fakeweb import reply
-from ingestkit import ROSTER, URL, Jail, charges, ingest, night, people, pick, region, start, table, write
+from ingesting import ROSTER, URL, Jail, charges, ingest, night, people, pick, region, start, table, write
 
 RUN = ("ingest", "-p", "project", "-o", "output")
 SAMPLES = """

@@ -4,9 +4,9 @@ import re
 import tarfile
 
 import pytest
-from ingestkit import URL, ingest, pick, start, table
-from nightkit import ANYTHING_GOES, County, Row, charges_of, day_of
+from ingesting import URL, ingest, pick, start, table
 from paths import RELEASED
+from staged_nights import ANYTHING_GOES, County, Row, charges_of, day_of
 
 from gleanery.jobs.ingest.records import erasure
 from gleanery.model.errors import InputError

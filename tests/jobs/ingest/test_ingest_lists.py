@@ -1,9 +1,7 @@
 """A list field through a whole night: its matches, its rows, its order, and the erasure of its names."""
 
 from fakeweb import reply
-from ingestkit import URL, night, pick, region, table, write
-from test_ingest_exports import everything
-from test_ingest_files import workbook
+from ingesting import URL, everything, night, pick, region, table, workbook, write
 
 SCHEMA = """
 entities:

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from fakeweb import in_turn, redirect, reply, text
-from ingestkit import SETTINGS, URL, charges, night, people, pick, region, sent, start, table, write
+from ingesting import SETTINGS, URL, charges, night, people, pick, region, sent, start, table, write
 
 ROWS = "record: {each: {rows: Id}, person_id: {column: Id}}"
 CONTROLS = """<form action=/lookup method=POST><input type=checkbox name=held checked>

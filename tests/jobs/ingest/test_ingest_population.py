@@ -8,7 +8,7 @@ import random
 from dataclasses import dataclass
 
 import pytest
-from nightkit import County, Row, charges_of, day_of
+from staged_nights import County, Row, charges_of, day_of
 
 SURNAMES = ["ARLO", "BRENT", "COVE", "DRAKE", "ELM"]
 GIVEN = ["ANN", "BOB", "CLEO", "DAN", "EVE", "FINN"]

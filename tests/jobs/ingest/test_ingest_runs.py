@@ -8,8 +8,8 @@ import time
 from datetime import timedelta
 
 from fakeweb import Web, text
-from ingestkit import URL, Jail, ingest, night, people, pick, write
-from kit import validate
+from ingesting import URL, Jail, ingest, night, people, pick, write
+from scraping import validate
 
 RUN = ("ingest", "-p", "project", "-o", "output")
 

@@ -10,8 +10,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 from fakeweb import redirect, reply, until
-from ingestkit import URL, ingest, night, pick, region, sent
-from kit import records, validate
+from ingesting import URL, ingest, night, pick, region, sent
+from scraping import records, validate
 
 from gleanery import InputError
 from gleanery.jobs.ingest import startup

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from fakeweb import reply
-from ingestkit import URL, charges, night, people, pick, region, start, table, write
+from ingesting import URL, charges, night, people, pick, region, start, table, write
 
 
 def as_json(value):

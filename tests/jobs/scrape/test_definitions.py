@@ -3,7 +3,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from kit import TITLE, definition
+from scraping import TITLE, definition
 
 from gleanery import DefinitionError
 from gleanery.jobs.scrape.definition import SCHEMA, choose, load, parse

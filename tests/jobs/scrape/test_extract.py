@@ -1,7 +1,7 @@
 """A definition applied to bytes."""
 
 import pytest
-from kit import definition
+from scraping import definition
 
 import gleanery
 from gleanery.jobs.scrape import definition as definitions

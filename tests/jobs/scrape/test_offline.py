@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from fakeweb import pdf, redirect, reply
-from kit import LINKS, TITLE, definition, records, scrape, segments, validate
+from scraping import LINKS, TITLE, definition, records, scrape, segments, validate
 
 from gleanery import InputError
 from gleanery.model.request import Request

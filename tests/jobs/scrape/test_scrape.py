@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from fakeweb import pdf, redirect, reply
-from kit import FAST, LINKS, TITLE, definition, inputs, read_json, scrape
+from scraping import FAST, LINKS, TITLE, definition, inputs, read_json, scrape
 
 import gleanery
 

@@ -1,10 +1,13 @@
 """A project in the test's folder, and a small jail whose roster a test can change between nights."""
 
+import gzip
+import io
 import textwrap
 from html import escape
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+import openpyxl
 from fakeweb import reply
 
 import gleanery
@@ -132,3 +135,22 @@ class Jail:
         rows = ([f"<a href=/person/{n}>{escape(person['Name'])}</a>"] for n, person in shown)
         onward = f"<a href=/?page={page + 1}>Next</a>" * (page * size < len(self.people))
         return f"<p>{len(self.people)} people</p>{table(['Name'], *rows)}{onward}"
+
+
+def everything():
+    """All the workspace's bytes, with the archive unpacked."""
+    files = [path for path in Path("output").rglob("*") if path.is_file()]
+    return b"".join(gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in files)
+
+
+def workbook(*rows, merged="", change=None):
+    book = openpyxl.Workbook()
+    book.active.title = "Permits"
+    for row in rows:
+        book.active.append(row)
+    for cells in merged.split():
+        book.active.merge_cells(cells)
+    if change:
+        change(book)
+    book.save(file := io.BytesIO())
+    return file.getvalue()

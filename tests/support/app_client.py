@@ -4,9 +4,9 @@ import json
 import subprocess
 from pathlib import Path
 
-from archivekit import get
+from archiving import get
 from fakeweb import until
-from kit import definition
+from scraping import definition
 
 from gleanery.store import runs
 from gleanery.workspace.folder import Workspace

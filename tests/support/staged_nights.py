@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from ingestkit import region
+from ingesting import region
 
 from gleanery.jobs.ingest import corrections, job, startup
 from gleanery.jobs.ingest.definitions import stored_regions
