@@ -7,8 +7,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: .venv/core
 	@$(BIN)/gleanery demo
 
-# The tests start thousands of processes, so the first to import a module has to keep its bytecode.
-# A few take minutes, so an idle worker takes over the tests that wait behind them.
+# The tests start many processes, so the first to import a module has to keep its bytecode.
+# A few tests take minutes, so an idle worker takes over those that wait behind them.
+# Each test that uses the fixture either_store runs twice: on SQLite and on PostgreSQL.
 test: .venv/tools
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist worksteal
 

@@ -22,6 +22,7 @@ from gleanery.warc.records import Digest
 from gleanery.workspace.folder import Workspace
 
 
+@pytest.mark.usefixtures("either_store")
 def test_cookies_context_and_state_pass_on_and_a_request_is_made_once(web):
     web["http://a.test/"] = reply("href=http://a.test/1 href=http://a.test/1", headers=["Set-Cookie: s=1"])
     web["http://a.test/1"] = "href=http://a.test/2 href=http://a.test/"
@@ -36,6 +37,7 @@ def test_cookies_context_and_state_pass_on_and_a_request_is_made_once(web):
     assert ran.run.state == "done"
 
 
+@pytest.mark.usefixtures("either_store")
 def test_the_highest_priority_goes_first(web):
     web.other = "page"
     run_engine([Request(f"http://a.test/{n}", priority=n % 3) for n in range(6)], follow)
@@ -52,6 +54,7 @@ def test_a_deadline_leaves_a_run_incomplete(web):
     assert len(ran.failures) > 90
 
 
+@pytest.mark.usefixtures("either_store")
 def test_several_processes_share_the_work(web):
     web.other = lambda hit: f"href=http://s{int(hit.host[1:-5]) % 20 + 1}.test/ href=http://{hit.host}/more"
     ran = run_engine([Request("http://s1.test/")], follow, processes=2)

@@ -15,11 +15,12 @@ import pytest
 from app_client import scrape_of
 from crawling import archived, configure, page
 from fakeweb import until
-from ingesting import Jail, region, table
+from ingesting import SETTINGS, Jail, region, table, write
 from scraping import FAST, inputs, read_json
-from services import SECRET
+from services import SECRET, sql
 
 from gleanery.engine import run_status
+from gleanery.store import nights, requests, runs
 from gleanery.workspace.folder import Workspace
 
 DELAY = 0.4
@@ -56,6 +57,27 @@ def said():
     return Path("workers.log").read_text()
 
 
+def diagnosis(folder):
+    """Describe each run, night, unfinished request and open transaction, and quote the workers' log."""
+    lines = [
+        f"run {one.run.id} ({one.run.job}) is {one.state} {one.run.reason or ''}, "
+        f"with {one.waiting} waiting and these workers: {one.workers}"
+        for one in standings(folder)
+    ]
+    with Workspace(Path(folder)) as workspace, workspace.store.read() as db:
+        for run in runs.every(db):
+            lines += (f"night of {one.region} is {one.state} {one.gaps}" for one in nights.of_run(db, run.id))
+            lines += (
+                f"{one.request.url} is {one.state}: {one.failure}" for one in requests.unfetched(db, run.id)
+            )
+    busy = (
+        "SELECT state, wait_event, (now() - xact_start)::text, left(query, 100) FROM pg_stat_activity "
+        "WHERE application_name = 'gleanery' AND xact_start IS NOT NULL ORDER BY xact_start"
+    )
+    lines += (f"open transaction: {row}" for row in sql(os.environ["GLEANERY_STORE"], busy))
+    return "\n".join([*lines, "The workers' log ends:", said()[-4000:]])
+
+
 def leave(*workers):
     for worker in workers:
         os.killpg(worker.pid, signal.SIGINT)
@@ -84,6 +106,8 @@ class Endless:
 @pytest.mark.timeout(1200)
 def test_a_crawl_and_an_ingest_come_through_every_fault(web, cli, join, objects, postgres, temporal):
     web.other = sites = Endless()
+    # A fault can cut a request short, and a roster has only one page to go on from.
+    write("project.yaml", SETTINGS.replace("attempts: 1", "attempts: 10"))
     record = "{each: {rows: Id}, person_id: {column: Id}, full_name: {column: Name}}"
     for host, queue in COUNTIES.items():
         start = f"{{url: 'http://{host}/', next: //a, record: {record}}}"
@@ -105,17 +129,15 @@ def test_a_crawl_and_an_ingest_come_through_every_fault(web, cli, join, objects,
     shutil.rmtree("project")
 
     def all_go_on():
-        """Some more requests in each queue, so that they were not merely under way."""
-        since = len(web.hits)
-        queues = {*SITES, *COUNTIES.values()}
-        until(
-            lambda: (
-                Counter(COUNTIES.get(h.host, h.host) for h in web.hits[since:])
-                >= Counter(dict.fromkeys(queues, 3))
-            ),
-            300,
-            0.2,
-        )
+        """Wait for three more requests in each queue, so that they were not merely under way."""
+        since, deadline = len(web.hits), time.monotonic() + 300
+        while True:
+            seen = Counter(COUNTIES.get(hit.host, hit.host) for hit in web.hits[since:])
+            silent = {queue: seen[queue] for queue in (*SITES, *COUNTIES.values()) if seen[queue] < 3}
+            if not silent:
+                return
+            assert time.monotonic() < deadline, f"Too few requests in {silent}\n{diagnosis('laptop')}"
+            time.sleep(0.2)
 
     def crew():
         return [hand for hand in standings("laptop")[0].workers if hand.buckets]

@@ -6,12 +6,17 @@ Run as a script, this file keeps a workspace of each job in the newest format. W
 import json
 import os
 import sqlite3
+import sys
 import tarfile
 import tempfile
 from contextlib import chdir, closing
 from pathlib import Path
 
 import pytest
+
+if __name__ == "__main__":  # under pytest, pyproject.toml adds this folder
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
 from archiving import archive
 from crawling import crawl, fetched, kept, page
 from fakeweb import Web, pdf

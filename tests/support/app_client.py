@@ -1,4 +1,4 @@
-"""A server on the test's workspace, and calls to it."""
+"""Start the web app on the test's workspace, and call its API."""
 
 import json
 import subprocess
@@ -22,7 +22,7 @@ def crawl_of(seed, **more):
 
 
 def stop_every_run():
-    """They would outlive the test."""
+    """Stop the workspace's unfinished runs, which would otherwise outlive the test."""
     with Workspace(Path("output"), create=True) as workspace:
         with workspace.store.write() as db:
             for run in runs.unfinished(db):
@@ -45,7 +45,7 @@ class App:
         return self
 
     def send(self, method, path, body=None, token=None, **headers):
-        """With our token, unless another is given. An empty one is not sent."""
+        """Send a request with our token, unless another is given. An empty token is not sent."""
         token = self.token if token is None else token
         headers |= {"authorization": f"Bearer {token}"} if token else {}
         data = body if body is None or isinstance(body, bytes) else json.dumps(body)

@@ -1,4 +1,4 @@
-"""Shortcuts for tests of archives, and a site whose page has every kind of part."""
+"""Make archives, and serve a site whose page has every kind of part."""
 
 import http.client
 import io
@@ -58,7 +58,7 @@ def rich_site(web):
 
 
 def get(url, method="GET", body=None, **headers):
-    """One request to a server of ours, with no proxy and no redirect."""
+    """Send one request to a server of ours, with no proxy, and follow no redirect."""
     parts = urlsplit(url)
     connection = http.client.HTTPConnection(parts.netloc, timeout=60)
     connection.request(

@@ -1,4 +1,4 @@
-"""Prose in three languages, and shortcuts for crawls."""
+"""Run crawls, and make pages of prose in three languages for them."""
 
 import gzip
 import json
@@ -73,7 +73,7 @@ def archived(name):
 
 
 def write_model(path, words):
-    """A supervised fastText model in which each word points to its label."""
+    """Write a supervised fastText model in which each word points to its label."""
     labels = sorted(set(words.values()))
     entries = [*((word, 0) for word in ["</s>", *words]), *((f"__label__{label}", 1) for label in labels)]
     rows = [[0.0] * len(labels), *([50.0 * (label == own) for label in labels] for own in words.values())]

@@ -1,4 +1,4 @@
-"""The web of the tests: a local server that plays every host itself, asked as a proxy or directly."""
+"""A local server answers for every host of the tests, whether it is asked as a proxy or directly."""
 
 import contextlib
 import itertools
@@ -33,7 +33,7 @@ class Hit:
 
 
 def reply(body="", status=200, kind=HTML, headers=()):
-    """Each character of a header is one byte on the wire."""
+    """Return a whole HTTP response. Each character of a header is one byte on the wire."""
     if isinstance(body, str):
         body = body.encode()
     head = f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\n"
@@ -55,7 +55,7 @@ def pdf(content="", *headers):
 
 
 def in_turn(*replies):
-    """Each once, and the last from then on."""
+    """Return a route that gives each reply once, and the last from then on."""
     turns = itertools.chain(replies, itertools.repeat(replies[-1]))
     return lambda hit: next(turns)
 
@@ -105,7 +105,7 @@ class Web:
         return [hit.path for hit in self.hits if host in (None, hit.host) and hit.path != "/robots.txt"]
 
     def gaps(self, host):
-        """From the end of each reply to the start of the next request."""
+        """Return the seconds from the end of each reply to the start of the next request."""
         hits = sorted((hit for hit in self.hits if hit.host == host), key=lambda hit: hit.start)
         return [after.start - before.end for before, after in itertools.pairwise(hits)]
 

@@ -36,7 +36,7 @@ _servers = {}  # by the id of the process that each one serves
 
 
 class Launch(NamedTuple):
-    """What a new interpreter would have been started with."""
+    """A launch holds what a new interpreter would have been started with."""
 
     arguments: list[str]
     env: dict[str, str]

@@ -1,4 +1,4 @@
-"""A project in the test's folder, and a small jail whose roster a test can change between nights."""
+"""Write an ingest project in the test's folder, and serve a jail roster that can change between nights."""
 
 import gzip
 import io
@@ -53,7 +53,7 @@ def region(text, name="county"):
 
 
 def start(page):
-    """A region of one page, from that page's keys."""
+    """Write a region of one page, given that page's keys."""
     keys = textwrap.indent(textwrap.dedent(page).strip(), "    ")
     region(f"pages:\n  start:\n    url: {URL}\n{keys}\n")
 
@@ -63,7 +63,7 @@ def ingest(*regions, **options):
 
 
 def night(state="complete", **options):
-    """The only region's night, and all its records in the order of their ids at the site."""
+    """Run an ingest, and return its only night and the records in the order of their ids at the site."""
     report = ingest(**options)
     (only,) = report.nights
     assert only.state == state, only
@@ -73,7 +73,7 @@ def night(state="complete", **options):
 
 
 def people():
-    """The records after a complete night, which may warn only of fields that the site left blank."""
+    """Return the records after a complete night, which may warn only of fields that the site left blank."""
     found, records = night()
     assert [warning for warning in found.warnings if "on any page" not in warning] == []
     return records
@@ -138,7 +138,7 @@ class Jail:
 
 
 def everything():
-    """All the workspace's bytes, with the archive unpacked."""
+    """Return all the workspace's bytes, with the archive unpacked."""
     files = [path for path in Path("output").rglob("*") if path.is_file()]
     return b"".join(gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in files)
 

@@ -1,4 +1,4 @@
-"""Where the project's own files are, for tests that run in a folder of their own."""
+"""These paths lead to the project's own files, since each test runs in a folder of its own."""
 
 from pathlib import Path
 

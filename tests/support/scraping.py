@@ -1,14 +1,15 @@
-"""Definitions, shortcuts and handlers that several test files share."""
+"""Run scrapes and the bare engine, and read the WARC files that they write."""
 
 import ctypes
 import json
 import re
-import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import fastwarc.cli
+import pytest
+import warcio.cli
 from warcio.archiveiterator import ArchiveIterator
 
 import gleanery
@@ -30,7 +31,7 @@ def definition(url=".", /, **elements):
 
 
 def scrape(urls, definitions=None, **options):
-    """The results by URL."""
+    """Scrape the URLs with no delay to speak of, and return the results by URL."""
     report = gleanery.scrape(urls, definitions or definition(), **{"per_minute": 600_000} | options)
     return {result.url: result for result in report.results()}
 
@@ -51,7 +52,7 @@ def segments(folder="output"):
 
 
 def records(folder="output"):
-    """Each record's fields and block, as another library reads them."""
+    """Yield each WARC record's fields and block, as warcio reads them."""
     for path in segments(folder):
         with path.open("rb") as file:
             for record in ArchiveIterator(file, no_record_parse=True):
@@ -59,12 +60,13 @@ def records(folder="output"):
 
 
 def validate(folder="output"):
-    tools = Path(sys.executable).parent
+    """Assert that the check commands of warcio and FastWARC accept every segment."""
     assert segments(folder)
     for path in segments(folder):
-        for command in (["warcio", "check", path], ["fastwarc", "check", "-p", "-q", path]):
-            done = subprocess.run([tools / command[0], *command[1:]], capture_output=True, text=True)
-            assert done.returncode == 0, done.stdout + done.stderr
+        for main, options in ((warcio.cli.main, []), (fastwarc.cli.main, ["-p", "-q"])):
+            with pytest.raises(SystemExit) as ending:
+                main(["check", *options, str(path)])
+            assert not ending.value.code, path
 
 
 @dataclass
@@ -95,7 +97,7 @@ def run_engine(seeds, handler, *, deadline=None, processes=1, **settings):
 
 
 def follow(request, capture, state):
-    """A small crawl: note each page with its context and its queue's count, and follow its links."""
+    """Note each page with its context and its queue's count, and follow its links."""
     page = capture.content.decode()
     if page == "crash":
         ctypes.string_at(0)

@@ -1,4 +1,4 @@
-"""PostgreSQL, Temporal and an object store on loopback, as fixtures."""
+"""These fixtures run PostgreSQL, Temporal and an object store on loopback."""
 
 import contextlib
 import itertools
@@ -24,7 +24,7 @@ _databases = itertools.count()
 
 @contextlib.contextmanager
 def scratch():
-    """A folder that PostgreSQL's user can reach. A test that lacks a program is skipped, but not in CI."""
+    """Make a folder that PostgreSQL can reach. A test that lacks a program is skipped, but not in CI."""
     with tempfile.TemporaryDirectory() as name:
         Path(name).chmod(0o755)
         try:
@@ -64,7 +64,7 @@ def postgres():
 
 @pytest.fixture
 def on_postgres(postgres, monkeypatch):
-    """A database of the test's own, as GLEANERY_STORE."""
+    """Make a database for this test alone, and name it in GLEANERY_STORE."""
     sql(postgres.url, f"CREATE DATABASE {(name := f'test{next(_databases)}')}")
     monkeypatch.setenv("GLEANERY_STORE", url := f"{postgres.url.rpartition('/')[0]}/{name}")
     yield url
@@ -72,9 +72,12 @@ def on_postgres(postgres, monkeypatch):
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
-def either_store(request):
+def either_store(request, monkeypatch):
+    """Run the test once on SQLite and once on PostgreSQL."""
     if request.param == "postgres":
         request.getfixturevalue("on_postgres")
+    else:
+        monkeypatch.delenv("GLEANERY_STORE", raising=False)  # which --postgres has set
     return request.param
 
 
@@ -88,7 +91,7 @@ def temporal(monkeypatch):
 
 @pytest.fixture
 def objects(monkeypatch):
-    """SeaweedFS, with one bucket that GLEANERY_SEGMENTS names."""
+    """Start SeaweedFS, with one bucket that GLEANERY_SEGMENTS names."""
     import boto3
     from botocore.config import Config
 

@@ -1,4 +1,4 @@
-"""Nights of one region that are staged by hand, a day apart, with no site and no worker."""
+"""Write nights of one region straight to the store, a day apart, with no site and no worker."""
 
 import time
 from dataclasses import replace
@@ -27,7 +27,7 @@ ANYTHING_GOES = "max_drop: 100\nmax_new: 1000000\nmax_fill_drop: 100\n"
 
 
 class Row(NamedTuple):
-    """What the site shows of one person."""
+    """A row holds what the site shows of one person."""
 
     person_id: str = ""
     full_name: str = ""
@@ -68,7 +68,7 @@ class County:
         self.workspace.__exit__(*error)
 
     def night(self, *rows, gaps=()):
-        """Each row is on a page of its own."""
+        """Store and return a night in which each row is on a page of its own."""
         with self.workspace.store.write() as db:
             nights.make_secret(db)
             self.last_run = run = runs.create(db, "ingest", "county", self.settings, {}, None)
@@ -118,7 +118,7 @@ class County:
         corrections.accept(self.workspace, ["county"], run)
 
     def redo(self, run):
-        """What `gleanery redo` does, once it has found the same drafts in the archive."""
+        """Do what `gleanery redo` does, once it has found the same drafts in the archive."""
         with self.workspace.store.write() as db:
             nights.save(db, replace(nights.get(db, run, "county"), accepted=False))
             rebuild.rebuild(db, "county", run)

@@ -148,6 +148,7 @@ def test_the_command_that_verify_names_finishes_the_erasure(jail, erase, cli):
     assert problems() == []
 
 
+@pytest.mark.usefixtures("either_store")
 def test_the_next_ingest_finishes_an_erasure_and_a_repeat_spares_a_namesake(jail, erase):
     die_at(erasure, "NightSearch", 1, lambda: erase("full_name=Quaxley, Ibrin"))
     people()
@@ -164,6 +165,7 @@ def test_the_next_ingest_finishes_an_erasure_and_a_repeat_spares_a_namesake(jail
         erase("full_name=Quaxley, Ibrin")
 
 
+@pytest.mark.usefixtures("either_store")
 def test_a_segment_that_was_missing_is_searched_once_it_is_back(web, erase, caplog):
     start(ROWS)
     web[URL] = reply(table(["Id", "Name"], [1, "Lum, Ob"]) + "<p>Visitor: Ibrin Quaxley")
@@ -181,6 +183,7 @@ def test_a_segment_that_was_missing_is_searched_once_it_is_back(web, erase, capl
     assert (problems(), holds("Quaxley")) == ([], False)
 
 
+@pytest.mark.usefixtures("either_store")
 def test_an_erasure_is_unfinished_while_something_else_keeps_the_pages(web, erase, caplog, monkeypatch):
     web[URL] = table(["Id", "Name"], [1, "Lum, Ob"], [2, "Quaxley, Ibrin"])
     start(ROWS)
@@ -197,6 +200,7 @@ def test_an_erasure_is_unfinished_while_something_else_keeps_the_pages(web, eras
                 workspace.register_worker(db, writer, 0, time.time() + 600)
                 db.execute(tables.segments.update().values(writer=writer))
             assert is_held_up("is still being written by a job")
+        (workspace.scratch / writer).touch()  # a job that is killed leaves its file, with no lock on it
         with workspace.store.write() as db:
             db.execute(tables.nights.update().values(state=nights.State.RUNNING))
         assert is_held_up("run 1 is unfinished")

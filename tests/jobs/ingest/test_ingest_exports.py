@@ -29,6 +29,7 @@ def days(web):
     return first.date, night()[0].date
 
 
+@pytest.mark.usefixtures("either_store")
 def test_records_now_then_and_as_changes(days, cli):
     def bails(*options):
         return {
@@ -139,6 +140,7 @@ def test_others_on_an_erased_page_show_that_their_evidence_is_erased(web, cli):
     assert sorted(pick(cli.export(), "person_id")) == ["1", "3", "4"]
 
 
+@pytest.mark.usefixtures("either_store")
 def test_erasing_one_candidate_of_a_held_match_does_not_release_the_other(web, cli):
     start(
         "record: {each: {rows: Id}, person_id: {column: Id}, full_name: {column: Name}, age: {column: Age}}"

@@ -25,6 +25,7 @@ def samples(*rows):
     return table(["Id", "Name", "Age", "Items"], *rows)
 
 
+@pytest.mark.usefixtures("either_store")
 def test_only_a_complete_night_closes_a_record(web):
     jail = Jail(web)
     first = people()

@@ -22,7 +22,7 @@ MIXED_UP = RELEASED / "format-1-mixed-up.tar.xz"
 
 
 @pytest.fixture
-def county():
+def county(either_store):
     with County() as opened:
         yield opened
 
@@ -272,11 +272,12 @@ def test_a_match_is_explained_decided_and_undone_from_the_command_line(web, cli)
 
 
 @pytest.mark.parametrize("command", ["redo", "ingest"])
-def test_a_workspace_that_format_1_mixed_up_comes_right(command, web, cli):
+def test_a_workspace_that_format_1_mixed_up_comes_right(command, web, cli, monkeypatch):
     """The first release made it, from the four nights below.
 
     Ann and Bob; Zoe and Bob; Zoe and Ted, after which Ted and then Zoe were decided to be new; Ann and Ted.
     """
+    monkeypatch.delenv("GLEANERY_STORE", raising=False)  # its store is in SQLite
     with tarfile.open(MIXED_UP) as packed:
         packed.extractall(filter="data")
     before = cli.export()
