@@ -17,13 +17,17 @@ from gleanery.model.errors import (
 from gleanery.model.version import VERSION
 
 if TYPE_CHECKING:
-    from gleanery.jobs.archive.job import ArchiveReport, archive
+    from gleanery.jobs.archive.api import archive
+    from gleanery.jobs.archive.report import ArchiveReport
     from gleanery.jobs.archive.services.memento import Memento
     from gleanery.jobs.archive.specs.spec import Resource, Spec
-    from gleanery.jobs.crawl.job import CrawlReport, Harvest, crawl
-    from gleanery.jobs.ingest.job import IngestReport, Night, ingest
+    from gleanery.jobs.crawl.api import crawl
+    from gleanery.jobs.crawl.report import CrawlReport, Harvest
+    from gleanery.jobs.ingest.api import ingest
+    from gleanery.jobs.ingest.report import IngestReport, Night
+    from gleanery.jobs.scrape.api import scrape
     from gleanery.jobs.scrape.extraction import extract
-    from gleanery.jobs.scrape.job import ScrapeReport, scrape
+    from gleanery.jobs.scrape.report import ScrapeReport
     from gleanery.jobs.scrape.results import Download, Result
     from gleanery.model.progress import Progress
 
@@ -56,17 +60,20 @@ __all__ = [
 
 # Imported on first use, so that a command or a worker loads only what it needs.
 _HOMES = {
-    **dict.fromkeys(("ArchiveReport", "archive"), "jobs.archive.job"),
-    **dict.fromkeys(("Resource", "Spec"), "jobs.archive.specs.spec"),
-    "Memento": "jobs.archive.services.memento",
-    **dict.fromkeys(("CrawlReport", "Harvest", "crawl"), "jobs.crawl.job"),
-    **dict.fromkeys(("IngestReport", "Night", "ingest"), "jobs.ingest.job"),
+    **{job: f"jobs.{job}.api" for job in ("archive", "crawl", "ingest", "scrape")},
+    "ArchiveReport": "jobs.archive.report",
+    "CrawlReport": "jobs.crawl.report",
     "Download": "jobs.scrape.results",
+    "Harvest": "jobs.crawl.report",
+    "IngestReport": "jobs.ingest.report",
+    "Memento": "jobs.archive.services.memento",
+    "Night": "jobs.ingest.report",
     "Progress": "model.progress",
+    "Resource": "jobs.archive.specs.spec",
     "Result": "jobs.scrape.results",
-    "ScrapeReport": "jobs.scrape.job",
+    "ScrapeReport": "jobs.scrape.report",
+    "Spec": "jobs.archive.specs.spec",
     "extract": "jobs.scrape.extraction",
-    "scrape": "jobs.scrape.job",
 }
 
 if not TYPE_CHECKING:

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pytest
 from fakeweb import reply
+from gleanery.engine.bursts import BURST, Bursts, standstill
+from gleanery.engine.cohorts import Cohorts
 from hypothesis import given
 from hypothesis import strategies as st
 from kit import dawdle, follow, records, run_engine
 
 from gleanery import WorkspaceError
-from gleanery.engine.bursts import BURST, Bursts, standstill
-from gleanery.engine.cohorts import Cohorts
 from gleanery.model.request import Request
 from gleanery.warc.records import Digest
 from gleanery.workspace.folder import Workspace

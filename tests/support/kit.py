@@ -87,7 +87,7 @@ def run_engine(seeds, handler, *, deadline=None, processes=1, **settings):
         with workspace.store.write() as db:
             number = runs.create(db, "test", "test", Settings(**{"delay": 0} | settings), {}, deadline)
             frontier.seed(db, runs.get(db, number), seeds)
-        local.work(workspace, WorkerConfig(workspace.folder, number, handler), lambda: None, processes)
+        local.run_workers(workspace, WorkerConfig(workspace.folder, number, handler), lambda: None, processes)
         with workspace.store.write() as db:
             found = scopes.found_in(db, number, {"", *(seed.scope for seed in seeds)})
             failures = {e.request.url: e.failure for e in requests.unfetched(db, number)}

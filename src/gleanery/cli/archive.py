@@ -66,12 +66,12 @@ def archive(
     """
     from gleanery.cli import terminal
     from gleanery.cli.reports import archive as reports
-    from gleanery.jobs.archive import job
-    from gleanery.runners import process
+    from gleanery.jobs.archive import api
+    from gleanery.runners import worker_process
 
-    process.fork_ahead()
+    worker_process.fork_ahead()
     with terminal.watch(reports.describe) as show:
-        report = job.archive(
+        report = api.archive(
             _piped() if spec == "-" else spec,
             output,
             config=config,
@@ -107,11 +107,11 @@ def spec(
 ) -> None:
     """Print the spec that a URL gives, for you to edit and archive."""
     from gleanery.cli.reports import archive_versions
+    from gleanery.jobs.archive import api
     from gleanery.jobs.archive import config as configuration
-    from gleanery.jobs.archive import job
 
     loaded = configuration.load(config, {"headless": headless, "contact": contact})
-    archive_versions.show_spec(job.derive(url, loaded, proxy))
+    archive_versions.show_spec(api.derive(url, loaded, proxy))
 
 
 def archives(folder: Folder) -> None:
@@ -161,7 +161,7 @@ def deposit(
     """
     from gleanery.cli.reports import archive_versions
     from gleanery.jobs.archive import config as configuration
-    from gleanery.jobs.archive import job
+    from gleanery.jobs.archive import publication
     from gleanery.jobs.archive.services.extension_points import Resolver
     from gleanery.model.errors import InputError
 
@@ -169,4 +169,4 @@ def deposit(
     if not (provider := Resolver(loaded, proxy).persistence_provider()).function:
         raise InputError("say where it is to go: with --zenodo, or with a persistence_provider in --config.")
     with archive_versions.opened(folder) as shelf:
-        print(job.deposit(shelf, shelf.find(archive), provider).links["url"])
+        print(publication.deposit(shelf, shelf.find(archive), provider).links["url"])

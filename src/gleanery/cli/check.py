@@ -76,7 +76,7 @@ def _check_project(folder: Path, path: Path) -> None:
     import os
 
     from gleanery.cli import terminal
-    from gleanery.jobs.ingest import job, startup
+    from gleanery.jobs.ingest import startup
     from gleanery.jobs.ingest.definitions.project import Project
     from gleanery.model.progress import log
     from gleanery.model.units import count
@@ -86,7 +86,7 @@ def _check_project(folder: Path, path: Path) -> None:
         if path.is_file() and "regions" in path.resolve().relative_to(folder.resolve()).parts
         else []
     )
-    regions = job.order_for(
+    regions = startup.request_for(
         Project.open(folder), codes, os.environ.get("GLEANERY_CONTACT"), None, new_run=False
     ).regions
     startup.warn_of_passwords(regions)

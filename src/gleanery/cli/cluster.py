@@ -55,13 +55,12 @@ def cluster(
     import contextlib
     import shlex
     import signal
-    import subprocess
-    import sys
     import threading
 
     from gleanery.cli.terminal import err, say
     from gleanery.demo import services
     from gleanery.model.extras import require
+    from gleanery.runners.process import Command, Process
 
     require("temporalio", "cluster", "A cluster")
     temporal = services.temporal(folder.resolve() / "temporal", services.free_port())
@@ -72,11 +71,8 @@ def cluster(
         (file := folder / "settings.sh").touch(0o600)
         file.write_text("".join(f"export {name}={value}\n" for name, value in settings.items()))
         for _ in range(workers):
-            command = [sys.executable, "-P", "-m", "gleanery", "worker"]
-            process = started.enter_context(
-                subprocess.Popen(command, env=os.environ | settings, start_new_session=True)
-            )
-            started.callback(process.terminate)
+            worker = Process(Command("gleanery.cli", ["worker"], environment=settings, detached=True))
+            started.callback(worker.terminate, 60)
         say(err, "It runs until you press Ctrl-C. In another terminal:")
         print(f"  . {shlex.quote(str(file.absolute()))}\n  gleanery crawl crawl.yaml --cluster", flush=True)
         threading.Event().wait()

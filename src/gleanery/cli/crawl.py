@@ -22,13 +22,13 @@ def crawl(
     """
     from gleanery.cli import terminal
     from gleanery.cli.reports import crawl as reports
-    from gleanery.jobs.crawl import job
+    from gleanery.jobs.crawl import api
     from gleanery.jobs.crawl.config_loader import load
-    from gleanery.runners import process
+    from gleanery.runners import worker_process
 
     loaded = load(config)
-    process.fork_ahead(loaded.config.max_jobs)
+    worker_process.fork_ahead(loaded.config.max_jobs)
     with terminal.watch(reports.describe) as show:
-        report = job.run(loaded, new_run=new_run, proxy=proxy, progress=show)
+        report = api.crawl_with(loaded, new_run=new_run, proxy=proxy, progress=show)
     reports.show(report)
     raise typer.Exit(not report.ok)

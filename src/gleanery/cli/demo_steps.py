@@ -13,11 +13,12 @@ from gleanery.cli.reports.nights import show_nights
 from gleanery.cli.terminal import out, say
 from gleanery.demo import register, site
 from gleanery.export.text_formats import shell
-from gleanery.jobs.archive.job import archive
-from gleanery.jobs.crawl import job as crawl
+from gleanery.jobs.archive.api import archive
+from gleanery.jobs.crawl.api import crawl_with
 from gleanery.jobs.crawl.config_loader import load
-from gleanery.jobs.ingest.job import Night, ingest
-from gleanery.jobs.scrape.job import scrape
+from gleanery.jobs.ingest.api import ingest
+from gleanery.jobs.ingest.report import Night
+from gleanery.jobs.scrape.api import scrape
 from gleanery.model.errors import MissingExtraError
 
 Suggestions = dict[str, str]  # each command by its purpose
@@ -35,12 +36,12 @@ def run(folder: Path) -> None:
 
 def host(folder: Path, port: int) -> None:
     from gleanery.cli import server_main
-    from gleanery.server.submissions import Policy
+    from gleanery.jobs.submission import ServerConfig
     from gleanery.web import server
 
     with server.listen("127.0.0.1", port) as listener:
         _every_job(folder, lambda job: folder / "app", f"{server.address(listener)}/archives/")
-        server_main.serve(Policy(folder / "app", ""), listener, {}, signs_in=True)
+        server_main.serve(ServerConfig(folder / "app", ""), listener, {}, signs_in=True)
 
 
 def _every_job(folder: Path, workspace_of: Callable[[str], Path], base_url: str | None = None) -> Suggestions:
@@ -92,7 +93,7 @@ def _crawl(folder: Path, workspace: Path, proxy: str) -> Suggestions:
         return {}
     loaded = loaded._replace(config=replace(loaded.config, output_dir=str(workspace)))
     with terminal.watch(crawl_reports.describe) as show:
-        report = crawl.run(loaded, new_run=True, proxy=proxy, progress=show)
+        report = crawl_with(loaded, new_run=True, proxy=proxy, progress=show)
     say(out)
     rows = [[found["url"], found["language"], found["title"]] for found in report.documents()]
     terminal.table(out, ["page", "language", "title"], rows)

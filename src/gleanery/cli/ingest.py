@@ -39,12 +39,12 @@ def ingest(
     """
     from gleanery.cli import terminal
     from gleanery.cli.reports import ingest as reports
-    from gleanery.jobs.ingest import job
-    from gleanery.runners import process
+    from gleanery.jobs.ingest import api
+    from gleanery.runners import worker_process
 
-    process.fork_ahead()
+    worker_process.fork_ahead()
     with terminal.watch(reports.describe) as show:
-        report = job.ingest(
+        report = api.ingest(
             project,
             output,
             regions or (),

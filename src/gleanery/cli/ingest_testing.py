@@ -50,7 +50,7 @@ def try_(
     from gleanery.cli.reports import cases as case_reports
     from gleanery.cli.reports import ingest as reports
     from gleanery.cli.reports.field_matches import show_trial
-    from gleanery.jobs.ingest import corrections, dry_run, job
+    from gleanery.jobs.ingest import api, corrections, dry_run, startup
     from gleanery.jobs.ingest.cases import case, saver
     from gleanery.jobs.ingest.definitions.project import Project as Definitions
     from gleanery.store.nights import State
@@ -59,14 +59,14 @@ def try_(
     if offline and output is None:
         raise InputError("--offline reads recorded pages. Name their workspace with --output.")
     definitions = Definitions.open(project)
-    order = job.order_for(definitions, [region], contact, proxy, new_run=True, limit=limit)
+    order = startup.request_for(definitions, [region], contact, proxy, new_run=True, limit=limit)
     order = replace(order, settings=replace(order.settings, attempts=1))  # somebody is waiting
     (chosen,) = order.regions
     destination = None if save is None else case.new_folder(project, chosen.code, save)
     with contextlib.nullcontext(output) if output else tempfile.TemporaryDirectory() as folder:
         if not offline:
             with terminal.watch(reports.describe) as show:
-                job.carry_out(order, Path(folder), proxy, show, private=not output)
+                api.ingest_with(order, Path(folder), proxy, show, private=not output)
         with Workspace(Path(folder)) as workspace:
             with workspace.store.read() as db:
                 night = corrections.find_night(db, chosen.code, None, (*corrections.ENDED, State.TRIED))

@@ -2,12 +2,13 @@
 
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from gleanery.inputs import cluster
 
 OUTPUT = Path("output")
 MOST_RUNS = 2**31 - 2
@@ -46,13 +47,13 @@ _CLUSTER = {
 
 
 def with_flags(command: Callable[..., None], *names: str) -> Callable[..., None]:
-    """Each flag sets its GLEANERY_ variable, so child processes have it and their arguments do not."""
+    """Return the command with these flags added, which are passed to `inputs.cluster` and not to it."""
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
         for name in names:
             if value := given.pop(name):
-                os.environ[f"GLEANERY_{name.upper()}"] = str(value)
+                cluster.set_flag(name, str(value))
         command(**given)
 
     own = inspect.signature(command)

@@ -89,10 +89,10 @@ def scrape(
     """
     from gleanery.cli import terminal
     from gleanery.cli.reports import scrape as reports
-    from gleanery.jobs.scrape import job
-    from gleanery.runners import process
+    from gleanery.jobs.scrape import api
+    from gleanery.runners import process, worker_process
 
-    process.fork_ahead(min(process.cores(), 8) if from_warc else 1)
+    worker_process.fork_ahead(min(process.cores(), 8) if from_warc else 1)
     if url and urllist:
         raise InputError("give --url or --urllist, not both.")
     if not (url or urllist or from_warc):
@@ -103,7 +103,7 @@ def scrape(
         raise InputError("give either a definition with --scraper, or a folder of them with --scraperdir.")
     logging.getLogger("gleanery").setLevel(_QUIETER.get(loglevel, logging.INFO))
     with terminal.watch(reports.describe) as show:
-        report = job.scrape(
+        report = api.scrape(
             url or urllist,
             definitions,
             output,

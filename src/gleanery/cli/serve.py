@@ -51,12 +51,12 @@ def serve(
     """Start the web app, the API and the schedule."""
     from gleanery.cli import server_main
     from gleanery.inputs import cluster
+    from gleanery.jobs.submission import ServerConfig
     from gleanery.server import alerts
-    from gleanery.server.submissions import Policy
     from gleanery.web import server
 
     project, archive_config = project and project.resolve(), archive_config and archive_config.resolve()
-    policy = Policy(
+    policy = ServerConfig(
         folder, url or "", project, archive_config, tuple(allow_private or ()), contact, cluster.is_wanted()
     )
     with server.listen(host, port) as listener:

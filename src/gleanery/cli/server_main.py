@@ -9,12 +9,13 @@ from dataclasses import replace
 from gleanery.cli.terminal import out, say
 from gleanery.export.text_formats import shell
 from gleanery.jobs.archive.services.extension_points import Resolver
+from gleanery.jobs.archive.submission import server_options
 from gleanery.jobs.ingest import startup
 from gleanery.jobs.ingest.definitions.project import Project
+from gleanery.jobs.submission import ServerConfig
 from gleanery.model.errors import InputError
 from gleanery.model.progress import log
 from gleanery.server.alerts import Channel
-from gleanery.server.submissions import Policy
 from gleanery.server.supervisor import Supervisor
 from gleanery.store import tokens
 from gleanery.web import app, server
@@ -22,7 +23,7 @@ from gleanery.workspace.folder import Workspace
 
 
 def serve(
-    policy: Policy, listener: socket.socket, channels: dict[str, Channel], *, signs_in: bool = False
+    policy: ServerConfig, listener: socket.socket, channels: dict[str, Channel], *, signs_in: bool = False
 ) -> None:
     """It prints a sign-in link if there is no full token yet, or if it `signs_in`."""
     if policy.url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", policy.url):
@@ -31,7 +32,7 @@ def serve(
         startup.agent_for(Project.open(policy.project), policy.contact)
     folder, url = policy.folder, (policy.url or server.address(listener)).rstrip("/")
     policy = replace(policy, folder=folder.resolve(), url=url)
-    Resolver(policy.archive_options(), None).points()
+    Resolver(server_options(policy), None).points()
     with Workspace(policy.folder, create=True):
         pass
     with Workspace(policy.folder, waits=False) as workspace:  # a request is better refused than kept waiting

@@ -1,7 +1,6 @@
 """The commands that read or steer a workspace, whatever its jobs."""
 
 import functools
-import importlib
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -36,10 +35,8 @@ def export(
         ),
     ] = None,
     job: Annotated[
-        Literal["scrape", "crawl", "ingest", "archive"] | None,
-        Option(
-            metavar="NAME", case_sensitive=False, help="Whose results, if the workspace holds several jobs."
-        ),
+        str | None,
+        Option(metavar="NAME", help="Whose results, if the workspace holds several jobs."),
     ] = None,
     run: Annotated[int | None, Option(metavar="N", help="One run's results, in place of the newest.")] = None,
     drop_duplicates: Annotated[
@@ -78,25 +75,25 @@ def export(
 
     It warns if the run is not complete.
     """
-    from gleanery.jobs import registry
+    from gleanery.jobs import exports
     from gleanery.workspace.folder import Workspace
 
     with Workspace(folder) as workspace:
-        registry.export(
+        exports.export(
             workspace,
             job,
             run,
             form,
             file,
-            duplicates=not drop_duplicates,
-            reserved=include_reserved,
-            regions=tuple(region or ()),
+            drop_duplicates=drop_duplicates,
+            include_reserved=include_reserved,
+            region=region or None,
             as_of=as_of,
             changes=changes,
             since=since,
             present=present,
             entity=entity,
-            private=private,
+            private=None if private == "keep" else private,
             archive=archive,
             base_url=base_url,
         )
@@ -118,10 +115,10 @@ def runs(
     run; one that was given secrets outside a file needs its own command. stop ends a run where it is,
     and only its own command takes a scrape or a crawl up again.
     """
-    from gleanery.cli import terminal
+    from gleanery.cli import reports, terminal
     from gleanery.cli.reports import runs_and_urls
     from gleanery.engine import run_status
-    from gleanery.jobs import registry
+    from gleanery.jobs import driver
     from gleanery.store.runs import State
     from gleanery.workspace.folder import Workspace
 
@@ -130,14 +127,14 @@ def runs(
         if action == "list":
             runs_and_urls.show_runs(run_status.statuses(workspace))
         elif action in halts:
-            halted = registry.halt(workspace, run, halts[action])
+            halted = driver.halt(workspace, run, halts[action])
             terminal.say(terminal.err, f"Run {halted.id} is {halts[action]}.")
         else:
             chosen = run_status.unfinished(workspace, run)
-            reports = importlib.import_module(f"gleanery.cli.reports.{chosen.job}")
-            with terminal.watch(reports.describe) as show:
-                report = registry.job(chosen.job).resume(workspace, chosen, show)
-            reports.show(report)
+            of_job = reports.for_job(chosen.job)
+            with terminal.watch(of_job.describe) as show:
+                report = driver.resume(workspace, chosen, show)
+            of_job.show(report)
             raise typer.Exit(not report.ok)
 
 

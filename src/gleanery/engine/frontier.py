@@ -79,7 +79,7 @@ def forget(db: Db, run: runs.Run, scope_names: Collection[str]) -> None:
         refresh(db, run, queues.of_run(db, run.id))
 
 
-def give_another_chance(db: Db, run: runs.Run) -> None:
+def retry_parked(db: Db, run: runs.Run) -> None:
     """Ask again those sites that were given up on. After a run's end, read every robots.txt anew."""
     robots.expire(db, run.id, time.time(), only_failed=not run.state.has_ended)
     refresh(db, run, queues.unpark(db, run.id))

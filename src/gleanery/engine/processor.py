@@ -2,10 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from gleanery.engine.bursts import Bursts
-from gleanery.engine.cohorts import Cohorts, Watch
 from gleanery.engine.commit import FetchResult
 from gleanery.engine.redaction import Redactor, for_storage
 from gleanery.engine.replay import Replay
@@ -29,6 +29,9 @@ MAX_CRASHES = 2
 MAX_RENDERS = 12
 PEEK = 64 * 1024  # how much of a download its handler sees
 
+# Wraps the handling of one request, so that a hang or a crash in it is counted against that request.
+Watch = Callable[[QueuedRequest], AbstractContextManager[None]]
+
 
 class RequestProcessor:
     def __init__(
@@ -46,7 +49,6 @@ class RequestProcessor:
         self._settings, self._handler, self._policy, self._watch = settings, handler, policy, watch
         self._fetcher, self._robots, self._replay = fetcher, manners, replay
         self._revisits, self._redactor, self._browser = revisits, redactor, Browser(settings)
-        self._cohorts, self.bursts = Cohorts(watch), Bursts()
 
     async def close(self) -> None:
         await self._fetcher.close()
@@ -55,7 +57,7 @@ class RequestProcessor:
     def prepare(self, task: QueuedRequest, turn: QueueBatch) -> Request | FetchResult:
         """Steering runs the user's patterns, so it is timed as a handler is."""
         if task.crashes > MAX_CRASHES:  # the handler was left out last time
-            reason = f"set aside: filtering its URLs took over {duration(self._settings.handler_timeout)}"
+            reason = f"set aside after {task.crashes} tries: filtering its URLs {self._crash_cause(task)}"
             return unfetched(task, turn, State.FAILED, Failure(Kind.HANDLER, reason))
         with self._watch(task):
             found = self._policy.prepare(task.request, turn.state)
@@ -93,7 +95,6 @@ class RequestProcessor:
         return capture
 
     async def read(self, task: QueuedRequest, turn: QueueBatch, capture: Capture) -> FetchResult:
-        await self.bursts.wait()
         if self._redactor.concerns(task.request):
             request, redacted = await asyncio.to_thread(self._redactor.redact, task.request, capture)
             step = for_storage(await self._conclude(replace(task, request=request), turn, redacted))
@@ -121,7 +122,6 @@ class RequestProcessor:
 
     async def replay(self, task: QueuedRequest, turn: QueueBatch) -> FetchResult:
         if self._replay.is_offline:  # no site is kept waiting, and a thread would cost more than the read
-            await self.bursts.wait()
             capture = self._replay.find(task.request)
         else:
             capture = await asyncio.to_thread(self._replay.find, task.request)
@@ -164,7 +164,9 @@ class RequestProcessor:
             if not outcome.failure:
                 if request.role is not Role.ROBOTS:
                     with self._watch(task):
-                        outcome = replace(self._policy.on_redirect(outcome.requests[0]), note=outcome.note)
+                        outcome = replace(
+                            self._policy.on_redirect(outcome.requests[0]), location=outcome.location
+                        )
                 return _finished(task, turn, capture, outcome)
             capture.failure = outcome.failure
         elif status >= 300:
@@ -206,21 +208,23 @@ class RequestProcessor:
         self, task: QueuedRequest, request: Request, capture: Capture, turn: QueueBatch
     ) -> Outcome:
         if task.crashes >= MAX_CRASHES:
-            limit = duration(self._settings.handler_timeout)
-            reason = f"set aside: reading it crashed its worker, or took over {limit}, {task.crashes} times"
+            reason = f"set aside after {task.crashes} tries: reading it {self._crash_cause(task)}"
             return Outcome(failure=Failure(Kind.HANDLER, reason))
         try:
             with self._watch(task):
-                found = self._handler(request, capture, turn.state)
-            if isinstance(found, Outcome):
-                return found
-            last = await self._cohorts.join(task, found, len(capture.content))
-            with self._watch(task):
-                return last()
+                return self._handler(request, capture, turn.state)
+        except MemoryError:
+            reason = "it is too large to read in the memory that there is. Lower the limit on a page's size"
+            return Outcome(failure=Failure(Kind.HANDLER, reason))
         except Exception as error:
             return Outcome(
                 failure=Failure(Kind.HANDLER, f"reading it failed: {type(error).__name__}: {error}")
             )
+
+    def _crash_cause(self, task: QueuedRequest) -> str:
+        if task.timed_out:
+            return f"took over {duration(self._settings.handler_timeout)}. Check the patterns and selectors"
+        return "crashed its worker"
 
     async def _decoded(self, capture: Capture, role: Role) -> Capture:
         limit = self._settings.size_limit(role)
@@ -259,6 +263,7 @@ def _finished(
         capture.id if capture else None,
         outcome.failure,
         outcome.note,
+        outcome.location,
     )
     return FetchResult(task, change, capture, outcome)
 

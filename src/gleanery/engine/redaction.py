@@ -171,6 +171,7 @@ def for_storage(step: FetchResult) -> FetchResult:
     change = step.change._replace(
         failure=_rewrite_failure(step.change.failure, bytes_to_placeholders),
         note=to_placeholders(step.change.note),
+        location=to_placeholders(step.change.location),
     )
     outcome = replace(step.outcome, items=[_plain_item(item) for item in step.outcome.items])
     robots = step.robots and step.robots._replace(text=to_placeholders(step.robots.text))

@@ -80,6 +80,12 @@ def progress(db: Db, run: int, done: int, failed: int, total: int) -> Progress:
     return Progress(done, failed, total, totals[REQUESTS], totals[BYTES], queue if wait else "", wait)
 
 
+def progress_in_requests(db: Db, run: int) -> Progress:
+    """Return a run's progress as the requests that it has made, of those that it knows."""
+    totals = runs.totals(db, run, (REQUESTS, WAITING))
+    return progress(db, run, totals[REQUESTS], 0, totals[REQUESTS] + totals[WAITING])
+
+
 def unfinished(workspace: Workspace, number: int | None) -> Run:
     """The run with this number or, without one, the newest that has not ended."""
     with workspace.store.read() as db:
@@ -88,14 +94,6 @@ def unfinished(workspace: Workspace, number: int | None) -> Run:
         which = "run" if number is None else f"run {number}"
         raise InputError(f"{workspace.folder}: has no unfinished {which}. See its runs with gleanery runs.")
     return fitting[-1]
-
-
-def halt(workspace: Workspace, number: int | None, state: State) -> Run:
-    """Pause or stop a run. Its workers notice at their next commit."""
-    run = unfinished(workspace, number)
-    with workspace.store.write() as db:
-        runs.set_state(db, run.id, state)
-    return run
 
 
 def conclude(db: Db, number: int, shortfall: str) -> Run:
@@ -115,7 +113,8 @@ def conclude(db: Db, number: int, shortfall: str) -> Run:
 
 def reason(entry: requests.StoredRequest, run: Run, backlog: queues.Backlog | None) -> str:
     """Why a request is in its state."""
-    said = entry.failure.reason if entry.failure else entry.note
+    redirect = entry.location and f"it redirects to {entry.location}"
+    said = entry.failure.reason if entry.failure else entry.note or redirect
     if entry.state is not requests.State.WAITING:
         return said
     if backlog and backlog.closed:

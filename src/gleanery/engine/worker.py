@@ -9,37 +9,29 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from gleanery.engine import cohorts
-from gleanery.engine.bursts import LAPS, standstill
 from gleanery.engine.commit import CommitBatch, Committer, FetchResult
-from gleanery.engine.processor import RequestProcessor, unfetched
+from gleanery.engine.processor import RequestProcessor, Watch, unfetched
 from gleanery.engine.redaction import Redactor
 from gleanery.engine.replay import Replay
 from gleanery.engine.revisits import Revisits
 from gleanery.engine.robots_cache import RobotsCache
 from gleanery.engine.scheduler import AHEAD, TURN, Plan, QueueBatch, Scheduler
 from gleanery.fetch.http import Fetcher
-from gleanery.model.capture import Capture
 from gleanery.model.errors import LeaseLostError
 from gleanery.model.failure import Kind
 from gleanery.model.outcome import FrontierPolicy, Handler
-from gleanery.model.request import BROWSER_QUEUE, Json, QueuedRequest, Request, Role, is_local
+from gleanery.model.request import BROWSER_QUEUE, QueuedRequest, Request, Role, is_local
 from gleanery.model.secrets import Secrets
 from gleanery.store import requests, runs
-from gleanery.store.database import batched, dumps
+from gleanery.store.database import dumps
 from gleanery.store.requests import State
 from gleanery.warc.url_index import WarcIndex
 from gleanery.workspace.folder import Workspace
 
 INTERVAL = 0.25  # the longest between commits
-RECORDS = 16  # that are written at a stretch
 GRACE = 2.0  # how long a stop waits for replies that are under way
 PARK_AFTER = 10  # failures in a row
-MOST_UNREAD = 128  # pages, over all turns
-
-Loop = asyncio.AbstractEventLoop
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,18 +47,13 @@ class WorkerConfig:
     revision: int | None = None  # of the run's orders, if the worker is to stop when they change
 
 
-class _Fetched(NamedTuple):
-    task: QueuedRequest
-    capture: Capture
-
-
 class Worker:
     def __init__(
         self,
         workspace: Workspace,
         name: str,
         work: WorkerConfig,
-        watch: cohorts.Watch,
+        watch: Watch,
         connections: int,
         shares: Callable[[], Collection[int]],
     ) -> None:
@@ -159,29 +146,22 @@ class Worker:
         active = {name: turn.bucket for name, turn in self._turns.items()}
         loaded = sum(len(turn.tasks) for turn in self._turns.values())
         loop = asyncio.get_running_loop()
-        plan = await loop.run_in_executor(self._thread, self._commit, loop, batch, active, loaded)
+        plan = await loop.run_in_executor(self._thread, self._commit, batch, active, loaded)
         self._committer.confirm()
         self._scheduler.confirm()
         self._committed.set()
         return plan
 
-    def _commit(self, loop: Loop, batch: CommitBatch, active: dict[str, int], loaded: int) -> Plan:
+    def _commit(self, batch: CommitBatch, active: dict[str, int], loaded: int) -> Plan:
         """Off the loop, which goes on while this syncs or waits for the store's lock."""
         store = self._workspace.store
-        rows: list[Json] = []
-        for some in batched(self._committer.unarchived(batch), RECORDS):
-            with self._alone(loop, LAPS):
-                rows += itertools.starmap(self._committer.append, some)
+        rows = list(itertools.starmap(self._committer.append, self._committer.unarchived(batch)))
         self._committer.sync()
-        with store.write_beside() as db, self._alone(loop):
+        with store.write_beside() as db:
             new = store.take_turn(db, lambda: self._committer.insert(db, batch, rows))
             held = self._scheduler.renew(db)
             self._committer.account(db, batch, new)
             return Plan() if self._stopping else self._scheduler.plan(db, held, active, loaded)
-
-    def _alone(self, loop: Loop, laps: int = 0) -> contextlib.AbstractContextManager[None]:
-        is_server = bool(self._workspace.id)  # which is mostly waited for
-        return contextlib.nullcontext() if is_server else standstill(loop, laps)
 
     def _leave(self) -> None:
         self._committer.close()
@@ -227,37 +207,13 @@ class Worker:
 
     async def _take_turn(self, turn: QueueBatch) -> None:
         until = max(turn.due, time.monotonic()) + TURN
-        unread: list[_Fetched] = []
         for task in turn.tasks:
-            if not (found := await self._visit(task, turn)):
-                break
-            if isinstance(found, FetchResult):
-                goes_on = self._record(found, turn)
-            else:
-                unread.append(found)
-                goes_on = self._may_hurry(turn, unread) or await self._read(turn, unread)
+            result = await self._visit(task, turn)
+            goes_on = result is not None and self._record(result, turn)
             if not goes_on or turn.is_cut or max(turn.due, time.monotonic()) > until:
-                break
-        await self._read(turn, unread)
+                return
 
-    def _may_hurry(self, turn: QueueBatch, unread: list[_Fetched]) -> bool:
-        """Whether to fetch on before reading, so that even a few sites without a delay make a cohort."""
-        task, capture = unread[-1]
-        is_plain = task.request.lane and capture.head.status == 200 and not capture.failure
-        if turn.delay or not is_plain or sum(one.capture.body.size for one in unread) > cohorts.BYTES:
-            return False
-        most = min(cohorts.PAGES, MOST_UNREAD // len(self._tasks), self._policy.stride(turn.state))
-        return len(unread) < most
-
-    async def _read(self, turn: QueueBatch, unread: list[_Fetched]) -> bool:
-        async def read(task: QueuedRequest, capture: Capture) -> bool:
-            return self._record(await self._processor.read(task, turn, capture), turn)
-
-        readings = [read(*fetched) for fetched in unread]
-        unread.clear()
-        return await readings[0] if len(readings) == 1 else all(await asyncio.gather(*readings))
-
-    async def _visit(self, task: QueuedRequest, turn: QueueBatch) -> FetchResult | _Fetched | None:
+    async def _visit(self, task: QueuedRequest, turn: QueueBatch) -> FetchResult | None:
         """None ends the turn, and leaves the task waiting."""
         request = task.request
         if is_local(turn.queue):
@@ -283,7 +239,8 @@ class Worker:
             return unfetched(task, turn, State.SKIPPED, reason)
         if not await self._may_start(turn):
             return None
-        return _Fetched(task, await self._processor.fetch(task, turn, crawl_delay))
+        capture = await self._processor.fetch(task, turn, crawl_delay)
+        return await self._processor.read(task, turn, capture)
 
     async def _may_start(self, turn: QueueBatch) -> bool:
         """Wait until the queue is due, the batch has room, and the lease is sure."""
@@ -292,7 +249,6 @@ class Worker:
                 if turn.is_cut and wait > AHEAD:  # whoever takes over can do the waiting
                     break
                 await asyncio.sleep(min(wait, AHEAD) + 0.001)  # the loop's timers round to a millisecond
-                await self._processor.bursts.wait()
             elif self._batch.is_full or time.monotonic() > self._scheduler.good_until:
                 self._committed.clear()
                 await self._committed.wait()

@@ -7,10 +7,11 @@ import os
 import socket
 import sys
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, ClassVar, cast
 
 from isal import igzip
 
@@ -18,6 +19,7 @@ from gleanery.model.capture import new_id
 from gleanery.model.errors import InputError, WorkspaceError
 from gleanery.model.request import Json
 from gleanery.store.database import batched
+from gleanery.workspace.folder import Workspace
 
 # The types of a cited capture's keys.
 CITED = dict.fromkeys(("id", "url", "date", "digest", "warc"), "string") | dict.fromkeys(
@@ -28,26 +30,30 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _DRAFT = f".gleanery-{zlib.crc32(socket.gethostname().encode()):08x}"  # a process and an id follow
 
 
-@dataclass(frozen=True, slots=True)
-class ExportOptions:
+@dataclass(frozen=True)
+class Export(ABC):
+    """One export. Each job has a subclass, whose further fields are its options, named after their flags."""
+
+    formats: ClassVar[Sequence[str]]  # the first is the default
+    suffixes: ClassVar[Mapping[str, str]] = {}  # the format for each file suffix that is not a format's name
+
     format: str
     file: Path | None  # None for standard output
-    run: int | None  # the one that the user named
-    newest: int  # the job's last run
-    duplicates: bool = True
-    reserved: bool = False
-    regions: Sequence[str] = ()
-    as_of: str | None = None
-    changes: bool = False
-    since: str | None = None
-    present: bool = False
-    entity: str | None = None
-    private: str = "keep"
-    archive: str | None = None
-    base_url: str | None = None
+    run: int | None  # the run that the user named
+    newest: int  # that run, or else the job's last
+
+    @property
+    def is_of_newest_run(self) -> bool:
+        """Whether it holds results of the run `newest`, so that the user must hear if that is unfinished."""
+        return True
+
+    @abstractmethod
+    def write(self, workspace: Workspace) -> None:
+        """Write the results."""
 
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Open the file or standard output for writing. A name that ends in .gz is gzipped."""
         with replacing(self.file) if self.file else contextlib.nullcontext(sys.stdout.buffer) as file:
             if self.file and self.file.suffix.lower() == ".gz":
                 with igzip.IGzipFile("", "wb", 2, file) as packed:

@@ -1,4 +1,4 @@
-"""What the environment says of a cluster. Flags are put there too, so that child processes inherit them."""
+"""The settings for PostgreSQL, S3 and a cluster. Each comes from a flag, or else from the environment."""
 
 import os
 import re
@@ -8,10 +8,26 @@ from gleanery.model.errors import InputError
 
 STORE, SEGMENTS, CLUSTER, LEASE = (f"GLEANERY_{name}" for name in ("STORE", "SEGMENTS", "CLUSTER", "LEASE"))
 
+_flags: dict[str, str] = {}  # by the name of the variable that each stands for
+
+
+def set_flag(name: str, value: str) -> None:
+    """Let a flag of this process, such as `store`, outrank its variable."""
+    _flags[f"GLEANERY_{name.upper()}"] = value
+
+
+def flags_as_variables() -> dict[str, str]:
+    """Return the flags for a child's environment, since anyone could read a password in its arguments."""
+    return dict(_flags)
+
+
+def _setting(variable: str) -> str:
+    return (_flags.get(variable) or os.environ.get(variable, "")).strip()
+
 
 def store() -> str:
     """The URL of PostgreSQL, or nothing."""
-    scheme, _, rest = os.environ.get(STORE, "").strip().partition("://")
+    scheme, _, rest = _setting(STORE).partition("://")
     if scheme and not re.fullmatch(r"(?i)postgres(ql)?(\+psycopg)?", scheme):
         raise InputError("the store is not PostgreSQL's URL. Write it like postgresql://user@host/database.")
     if rest.partition("/")[0].count("@") > 1 or "@" in rest.partition("?")[0].partition("/")[2]:
@@ -27,7 +43,7 @@ def without_secrets(url: str) -> str:
 
 def segments() -> str:
     """The URL of the objects that hold a new workspace's archive, or nothing."""
-    url = os.environ.get(SEGMENTS, "").strip().rstrip("/")
+    url = _setting(SEGMENTS).rstrip("/")
     if url and not re.fullmatch(r"(?i)s3://[\w.-]+(/[^\s@?]+)?", url):
         raise InputError(
             "--segments is not an S3 URL. Write it like s3://bucket/prefix, with no credentials."
@@ -36,12 +52,12 @@ def segments() -> str:
 
 
 def is_wanted() -> bool:
-    return os.environ.get(CLUSTER, "").strip().lower() not in ("", "0", "no", "false", "off")
+    return _setting(CLUSTER).lower() not in ("", "0", "no", "false", "off")
 
 
 def lease() -> float:
     """How many seconds a silent worker keeps its queues."""
-    text = os.environ.get(LEASE, "").strip() or "30"
+    text = _setting(LEASE) or "30"
     if not re.fullmatch(r"[0-9]{1,4}(\.[0-9]+)?", text) or not 3 <= float(text) <= 3600:
         raise InputError(f"{LEASE} is {text!r}. Give a number of seconds from 3 to 3600.")
     return float(text)

@@ -1,7 +1,7 @@
 """What a job makes of a capture."""
 
 import sys
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -46,6 +46,7 @@ class Outcome:
     failure: Failure | None = None
     excused: bool = False  # its capture's failure is none, as for a file that most sites lack
     note: str = ""  # for `why`
+    location: str = ""  # the URL that its request redirected to
     passwords: Mapping[Grant, str] | None = None  # that its requests refer to. They stay in memory
 
     @classmethod
@@ -56,13 +57,7 @@ class Outcome:
             return cls(
                 failure=Failure(Kind.REDIRECT, f"it redirects to {location[:200]!r}, which is no web address")
             )
-        return cls([request.redirect(url, status)], note=f"it redirects to {url}")
-
-
-# A handler's work in steps, so that the engine can do each for several pages in a row. Only the last,
-# which the generator returns, may touch the queue's state.
-LastStage = Callable[[], Outcome]
-Stages = Generator[None, None, LastStage]
+        return cls([request.redirect(url, status)], location=url)
 
 
 class Handler(Protocol):
@@ -73,7 +68,7 @@ class Handler(Protocol):
     none, the outcome is dropped and the request is tried again, while it has tries left.
     """
 
-    def __call__(self, request: Request, capture: Capture, state: Json, /) -> Outcome | Stages: ...
+    def __call__(self, request: Request, capture: Capture, state: Json, /) -> Outcome: ...
 
 
 class FrontierPolicy:
@@ -86,10 +81,6 @@ class FrontierPolicy:
     def choose(self, lanes: list[str], state: Json, /) -> Iterable[tuple[str, int]]:
         """Which of the lanes with waiting requests to take from next, and how many at most from each."""
         return ((lane, sys.maxsize) for lane in lanes)
-
-    def stride(self, state: Json, /) -> int:
-        """How many pages in lanes may be fetched before the first is read, where no delay is kept."""
-        return 1
 
     def prepare(self, request: Request, state: Json) -> Request | str:
         """The request as it should be made now, or why it should not be."""

@@ -120,7 +120,7 @@ class QueuedRequest:
     request: Request
     attempts: int = 0
     crashes: int = 0
-    spent: float = 0  # seconds of its handler's time limit
+    timed_out: bool = False  # the last crash was the handler's time limit
 
 
 def is_local(queue: str) -> bool:

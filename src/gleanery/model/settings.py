@@ -1,6 +1,6 @@
 """How a run fetches. These are stored with the run, so they hold no secret."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gleanery.model.errors import InputError
 from gleanery.model.request import Role
@@ -38,6 +38,16 @@ class Settings:
     budget: dict[str, int] = field(default_factory=dict)  # the run ends when one of these tallies is reached
     private: list[str] = field(default_factory=list)  # hosts and networks that may be private addresses
     certificates: dict[str, str] = field(default_factory=dict)  # domain: PEM file that is trusted for it
+
+    def with_timeout(self, seconds: float) -> "Settings":
+        """Return these settings with a limit on silence, and limits on whole replies in proportion to it."""
+        return replace(
+            self,
+            connect_timeout=seconds,
+            idle_timeout=seconds,
+            page_timeout=4 * seconds,
+            download_timeout=120 * seconds,
+        )
 
     def size_limit(self, role: Role) -> int:
         if role is Role.ROBOTS:  # a low limit for pages must not make a site's rules unreadable

@@ -1,15 +1,11 @@
 """Text and its words: of a page's title, of plain text, or of a PDF."""
 
-import io
-import logging
 import re
 import unicodedata
-from collections.abc import Generator
 
 import webencodings
 from turbohtml.detect import detect
 
-from gleanery.model.errors import ContentError
 from gleanery.page.document import Page
 from gleanery.page.line_wrapping import unwrapped
 
@@ -17,8 +13,6 @@ _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0
 _SCRIPTS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana and Han
 _UNSPACED = re.compile(f"[{_SCRIPTS}]|[^\\s{_SCRIPTS}]+")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
-
-logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it remarks on every oddity of a file
 
 
 def title(page: Page) -> str:
@@ -35,17 +29,12 @@ def of_plain(content: bytes, charset: str | None) -> str:
     return _of_lines(webencodings.decode(content, encoding or "utf-8")[0])
 
 
-def of_pdf(content: bytes) -> Generator[None, None, str]:
-    """It pauses after each page, as a book takes many seconds."""
-    import pypdf
+def of_pdf(content: bytes) -> str:
+    """Return the paragraphs of a PDF. Raise ContentError if it is damaged or needs a password."""
+    from gleanery.page.pdf import pdfium
 
-    pages = []
-    try:
-        for page in pypdf.PdfReader(io.BytesIO(content)).pages:
-            pages.append(page.extract_text())
-            yield
-    except Exception as error:  # by its own manual, a broken file can raise nearly anything
-        raise ContentError(f"the PDF cannot be read: {error}") from error
+    with pdfium.opened(content) as document:
+        pages = [document.plain_text(number) for number in range(1, document.page_count + 1)]
     return _of_lines("\n".join(pages).translate(_LIGATURES))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from gleanery.engine.worker import WorkerConfig
 from gleanery.model.errors import WorkerError
 from gleanery.model.progress import log
-from gleanery.runners.process import Process, take
+from gleanery.runners.worker_process import WorkerProcess, take
 from gleanery.runners.worker_status import FAILED, LOST_LEASE
 from gleanery.store import requests, runs
 from gleanery.store.queues import SHARES
@@ -20,13 +20,13 @@ MAX_UNEXPLAINED = 5  # deaths of one worker in a row, each within a minute of it
 
 
 class _Child:
-    def __init__(self, work: WorkerConfig, process: Process, shares: set[int], deaths: int = 0) -> None:
+    def __init__(self, work: WorkerConfig, process: WorkerProcess, shares: set[int], deaths: int = 0) -> None:
         self.work, self.process, self.deaths, self.started = work, process, deaths, time.monotonic()
         self.shares = shares  # those that it may be dealt
         process.assign(work)
 
 
-def work(
+def run_workers(
     workspace: Workspace,
     assignment: WorkerConfig,
     tick: Callable[[], object],
@@ -70,7 +70,7 @@ def _replace(workspace: Workspace, child: _Child) -> _Child:
     cause = f"by {signal.strsignal(-status)}" if status < 0 else f"with status {status}"
     if task := child.process.worker_status.read_task():
         with workspace.store.write() as db:
-            url = requests.blame(db, task)
+            url = requests.blame(db, task, timed_out=-status == signal.SIGALRM)
         log.warning(
             "reading %s %s; its worker starts again",
             url,

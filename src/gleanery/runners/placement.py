@@ -21,7 +21,7 @@ EXPECTED_WITHIN = 20
 
 
 def is_wanted(workspace: Workspace) -> bool:
-    return bool(workspace.id) and cluster.is_wanted()
+    return workspace.is_postgres and cluster.is_wanted()
 
 
 def place(workspace: Workspace, db: Db, run: int | None) -> None:
@@ -33,11 +33,11 @@ def place(workspace: Workspace, db: Db, run: int | None) -> None:
         runs.place(db, run, placed=True)
 
 
-def work(
+def run_workers(
     workspace: Workspace, assignment: WorkerConfig, tick: Callable[[], object], processes: int = 1
 ) -> None:
     """Until the run has no work left or may not go on. Meanwhile, call `tick` often."""
-    if workspace.id:
+    if workspace.is_postgres:
         with workspace.store.write() as db:
             if is_wanted(workspace) and (
                 assignment.archive or runs.get(db, assignment.run).config["access"] is None
@@ -50,7 +50,7 @@ def work(
                 db, assignment.run, placed=False
             )
     if not is_wanted(workspace):
-        return local.work(workspace, assignment, tick, processes)
+        return local.run_workers(workspace, assignment, tick, processes)
     try:
         return _follow(workspace, assignment.run, tick)
     except KeyboardInterrupt:

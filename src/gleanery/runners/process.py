@@ -1,109 +1,102 @@
-"""A worker's process, before it knows its work."""
+"""The one way in which gleanery starts a process of its own: a child that calls a module's `main`."""
 
-import atexit
 import contextlib
-import gc
+import importlib
 import os
-import pickle
-import select
 import signal
-import socket
 import sys
-import tempfile
-import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from gleanery.model import urls
-from gleanery.runners import worker_main
-from gleanery.runners.worker_status import WorkerStatus
+from gleanery.inputs import cluster
 
 # Collections during the imports would find nothing, and cost a tenth of the start.
-_MAIN = "import gc; gc.set_threshold(50_000); from gleanery.runners.worker_main import main; main()"
+_PROGRAM = "import gc, sys; gc.set_threshold(50_000); __import__(sys.argv.pop(1), fromlist='main').main()"
+_POLL = 0.005  # seconds
 
-_spares: list["Process"] = []
+
+class Command(NamedTuple):
+    """What a child process is to run."""
+
+    module: str
+    arguments: Sequence[str] = ()
+    files: Mapping[int, int] = {}  # our descriptor for each of its standard files that is not inherited
+    environment: Mapping[str, str] = {}  # added to ours
+    detached: bool = False  # it has a session of its own, and so outlives our terminal
+    ignores_ctrl_c: bool = False  # which the terminal sends to the whole process group
 
 
 class Process:
-    """Its standard input is a socket, by which each side also learns that the other has gone."""
+    """A child process. Its `status` is None while it runs, and below zero if a signal ended it.
 
-    def __init__(self, *, forked: bool = False) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self.worker_status = WorkerStatus(self._file.fileno())
-        self.status: int | None = None  # below zero for a signal
-        self._line, theirs = socket.socketpair()
-        # Ctrl-C goes to the whole process group. The child inherits this mask, and hears of it from us.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    It is a new interpreter, unless `fork_closing` is given. Then it is a copy of this process, which closes
+    those descriptors and ignores the command's arguments, environment and session.
+    """
+
+    def __init__(self, command: Command, *, fork_closing: Iterable[int] | None = None) -> None:
+        self.status: int | None = None
+        # The child inherits the mask, so it is deaf from its first instruction.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT} if command.ignores_ctrl_c else ())
         try:
-            with theirs:
-                self._id = (self._fork if forked else self._spawn)(theirs.fileno())
+            self._id = _spawn(command) if fork_closing is None else _fork(command, fork_closing)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
-    def assign(self, work: object) -> None:
-        with contextlib.suppress(ConnectionError):  # its exit status will tell
-            self._line.sendall(pickle.dumps(work))
+    def wait(self, seconds: float = 0) -> int | None:
+        """Return its status, after waiting at most so long for it to end."""
+        deadline = time.monotonic() + seconds
+        while self.status is None:
+            ended, status = os.waitpid(self._id, os.WNOHANG)
+            if ended:
+                self.status = os.waitstatus_to_exitcode(status)
+            elif time.monotonic() >= deadline:
+                break
+            else:
+                time.sleep(_POLL)
+        return self.status
 
-    def wait(self, seconds: float = 0) -> None:
-        """For its `status`."""
+    def terminate(self, seconds: float) -> None:
+        """Ask it to end with SIGTERM, and kill it if it has not after so long."""
+        if self.wait() is None:
+            os.kill(self._id, signal.SIGTERM)
+            self.wait(seconds)
+            self.kill()
+
+    def kill(self) -> None:
+        """End it at once, unless it has ended."""
         if self.status is None:
-            (line := select.poll()).register(self._line, select.POLLIN)
-            ended, status = os.waitpid(self._id, 0 if line.poll(seconds * 1000) else os.WNOHANG)
-            self.status = os.waitstatus_to_exitcode(status) if ended else None
-
-    def ask_to_stop(self) -> None:
-        with contextlib.suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
-
-    def close(self, patience: float = 0) -> None:
-        self.ask_to_stop()
-        try:
-            self.wait(patience)
-        finally:  # a second Ctrl-C comes here
-            if self.status is None:
-                self.status = -signal.SIGKILL
-                with contextlib.suppress(ProcessLookupError, ChildProcessError):
-                    os.kill(self._id, signal.SIGKILL)
-                    os.waitpid(self._id, 0)
-            self._line.close()
-            self._file.close()
-
-    def _spawn(self, line: int) -> int:
-        return os.posix_spawn(
-            sys.executable,
-            [sys.executable, "-P", "-c", _MAIN],
-            os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            file_actions=[
-                (os.POSIX_SPAWN_DUP2, line, 0),
-                (os.POSIX_SPAWN_DUP2, self._file.fileno(), 1),
-            ],
-        )
-
-    def _fork(self, line: int) -> int:
-        if not (made := os.fork()):
-            os.dup2(line, 0)
-            os.dup2(self._file.fileno(), 1)
-            for process in (self, *_spares):
-                process._line.close()
-            worker_main.main()
-        return made
-
-
-def fork_ahead(count: int = 1) -> None:
-    """Make workers as copies of this process, which spares them its imports and shares its memory.
-
-    Call it before any store is open, as a connection must not be copied.
-    """
-    if sys.platform == "linux" and threading.active_count() == 1:  # the libraries of macOS do not allow it
-        urls.is_suffix("test")  # loads the list of suffixes, once for all
-        gc.freeze()  # or a collection would write to every shared page
-        while len(_spares) < count:
-            _spares.append(Process(forked=True))
-            atexit.register(_spares[-1].close)
+            self.status = -signal.SIGKILL
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):
+                os.kill(self._id, signal.SIGKILL)
+                os.waitpid(self._id, 0)
 
 
 def cores() -> int:
-    """How many this process may use."""
+    """Return how many cores this process may use."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def take() -> Process:
-    return _spares.pop() if _spares else Process()
+def _spawn(command: Command) -> int:
+    path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    return os.posix_spawn(
+        sys.executable,
+        [sys.executable, "-P", "-c", _PROGRAM, command.module, *command.arguments],
+        {**os.environ, **path, **cluster.flags_as_variables(), **command.environment},
+        file_actions=[(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in command.files.items()],
+        setsid=command.detached,
+    )
+
+
+def _fork(command: Command, closing: Iterable[int]) -> int:
+    main = importlib.import_module(command.module).main
+    if not (child := os.fork()):
+        try:
+            for theirs, ours in command.files.items():
+                os.dup2(ours, theirs)
+            for descriptor in closing:
+                os.close(descriptor)
+            main()
+        finally:
+            os._exit(1)  # a copy must never return into our own code
+    return child

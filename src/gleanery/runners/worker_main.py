@@ -68,22 +68,24 @@ def _serve(worker_status: WorkerStatus) -> int:
 
 
 class _Watch:
-    """Native code cannot be interrupted from inside, but an unhandled SIGALRM ends the process."""
+    """Notes the request that is being handled, and ends the process if that takes too long.
+
+    Native code cannot be interrupted from inside, but an unhandled SIGALRM ends the process.
+    """
 
     def __init__(self, worker_status: WorkerStatus, limit: float) -> None:
-        self._slate, self._limit = worker_status, limit
+        self._status, self._limit = worker_status, limit
 
     def __call__(self, task: QueuedRequest) -> Self:
-        self._task, self._left = task, max(self._limit - task.spent, 0.001)
-        self._slate.write_task(task.id)
+        self._status.write_task(task.id)
         return self
 
     def __enter__(self) -> None:
-        signal.setitimer(signal.ITIMER_REAL, self._left)
+        signal.setitimer(signal.ITIMER_REAL, self._limit)
 
     def __exit__(self, *error: object) -> None:
-        self._task.spent += self._left - signal.setitimer(signal.ITIMER_REAL, 0)[0]
-        self._slate.write_task(0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        self._status.write_task(0)
 
 
 async def _work(workspace: Workspace, name: str, work: WorkerConfig, worker_status: WorkerStatus) -> None:

@@ -2,11 +2,8 @@
 
 import contextlib
 import functools
-import os
-import subprocess
 import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from gleanery.engine import frontier
@@ -120,17 +117,20 @@ class Activities:
         except InputError as missing:
             self._give_up(shift, missing)
             raise
-        command, settings = run_process.command(folder, shift.task.run), os.environ | {cluster.CLUSTER: "1"}
-        with Workspace(folder) as workspace, _running(command, settings) as process:
-            while process.poll() is None and not shift.over.wait(POLL):
-                with workspace.store.read() as db:
-                    if not runs.get(db, shift.task.run).placed:
-                        return False
-            if process.poll():
+        process = run_process.start_in_cluster(folder, shift.task.run)
+        try:
+            with Workspace(folder) as workspace:
+                while process.wait() is None and not shift.over.wait(POLL):
+                    with workspace.store.read() as db:
+                        if not runs.get(db, shift.task.run).placed:
+                            return False
+            if process.wait():
                 self._give_up(
                     shift, error := WorkerError(f"the process for run {shift.task.run} keeps dying.")
                 )
                 raise error
+        finally:
+            process.kill()
         return False
 
     def _schedule(self, shift: ActivityContext) -> bool:
@@ -189,12 +189,3 @@ class Activities:
         if self._said.get(about) != str(error):
             self._said[about] = str(error)
             log.error("%s", error)
-
-
-@contextlib.contextmanager
-def _running(command: list[str], settings: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, env=settings) as process:
-        try:
-            yield process
-        finally:
-            process.kill()

@@ -9,21 +9,19 @@ from urllib.parse import urlsplit
 
 from gleanery.fetch import mail
 from gleanery.fetch.api_client import ApiClient
-from gleanery.jobs.scrape import export as scrape_export
-from gleanery.jobs.scrape import results
+from gleanery.jobs import registry
 from gleanery.model import urls
 from gleanery.model.errors import InputError, ServiceError
 from gleanery.model.progress import REQUESTS, log
 from gleanery.model.request import Json, digest
 from gleanery.model.settings import user_agent
-from gleanery.store import nights, runs, schedules, scopes
+from gleanery.store import nights, runs, schedules
 from gleanery.store.schedules import Alert
 from gleanery.workspace.folder import Workspace
 
 RECENT = 86_400  # what ended before this is not told
 MOST_LINES = 30
 MOST_TRIES = 12  # over about three days
-SAMPLE = 500  # of a scrape's results
 
 Channel = Callable[[Json], None]
 
@@ -112,12 +110,8 @@ class Alerter:
     def _of_run(self, number: int) -> Json:
         with self._workspace.store.read() as db:
             run = runs.get(db, number)
-            lines = [
-                f"{night.region} is {night.state}: {'; '.join(night.summary.get('reasons', ()))}"
-                for night in nights.of_run(db, number)
-                if night.summary.get("reasons")
-            ]
-        unmatched = list(self._unmatched(run)) if run.job == results.JOB else []
+            lines = list((job := registry.job(run.job)).problems(db, run))
+        unmatched = list(job.regressions(self._workspace, run))
         about = f"Run {number} ({run.job} {run.name})"
         if run.state is runs.State.INCOMPLETE or (run.state is runs.State.PAUSED and run.reason):
             event, subject = "incomplete", f"{about} is {run.state}: {run.reason}"
@@ -129,25 +123,6 @@ class Alerter:
             "run": number,
             "job": run.job,
         }
-
-    def _unmatched(self, run: runs.Run) -> Iterator[str]:
-        """Elements filled less than half as often as in the last like scrape that read a page."""
-        with self._workspace.store.read() as db:
-            earlier = runs.newest(db, 200, run.id, run.job)
-        alike = (one for one in earlier if one.config["definitions"] == run.config["definitions"])
-        fills = (self._fills(one.id) for one in sorted(alike, key=lambda one: one.name != run.name))
-        before = next((each for each in fills if any(fill.filled for fill in each.values())), {})
-        after = self._fills(run.id) if before else {}
-        for name in before.keys() & after.keys():
-            for element, filled in before[name].filled.items():
-                was, now = filled / before[name].pages, after[name].filled[element] / after[name].pages
-                if now < was / 2:
-                    yield f"{element} in {name} is filled on {now:.0%} of pages, down from {was:.0%}"
-
-    def _fills(self, run: int) -> dict[str, scrape_export.Fill]:
-        with self._workspace.store.read() as db:
-            chosen = scopes.settled(db, run, 0, SAMPLE)
-        return scrape_export.fills(results.results(self._workspace, chosen))
 
     def _message(self, event: str, subject: str, lines: list[str], path: str) -> Json:
         shown = [

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import date, timedelta
 
-from gleanery.jobs.ingest.job import night_of
 from gleanery.jobs.ingest.records import entity_names, events, keys, review_cases
 from gleanery.jobs.ingest.records.changes import BASES
 from gleanery.jobs.ingest.records.entities import Basis, Entity
 from gleanery.jobs.ingest.records.record_reader import RecordReader
 from gleanery.jobs.ingest.records.reviews import count_waiting
+from gleanery.jobs.ingest.report import night_of
 from gleanery.model.errors import NotFoundError
 from gleanery.model.request import Json
 from gleanery.server.schedule import NIGHTLY, Timetable

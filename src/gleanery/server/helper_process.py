@@ -1,16 +1,16 @@
 """A helper process for what users send, since a selector or a pattern can hang or crash."""
 
-import multiprocessing
 import signal
+import socket
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from gleanery.model.errors import GleaneryError, InputError, WorkerError
 from gleanery.model.progress import log
 from gleanery.model.units import duration
+from gleanery.runners.process import Command, Process
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ class HelperProcess:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._child: tuple[BaseProcess, Connection] | None = None
+        self._child: tuple[Process, Connection] | None = None
 
     def call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
         if not self._lock.acquire(timeout=seconds):
@@ -47,21 +47,22 @@ class HelperProcess:
     def close(self) -> None:
         if self._child:
             self._child[0].kill()
-            self._child[0].join()
+            self._child[1].close()
             self._child = None
 
     def _start(self) -> Connection:
-        if self._child is None or not self._child[0].is_alive():
-            context = multiprocessing.get_context("spawn")
-            ours, theirs = context.Pipe()
-            self._child = context.Process(target=_serve, args=(theirs,), daemon=True), ours
-            self._child[0].start()
-            theirs.close()
+        if self._child is None or self._child[0].wait() is not None:
+            self.close()
+            ours, theirs = socket.socketpair()
+            with theirs:
+                process = Process(Command(__name__, files={0: theirs.fileno()}, ignores_ctrl_c=True))
+            self._child = process, Connection(ours.detach())
         return self._child[1]
 
 
-def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def main() -> None:
+    """Answer the calls that come on standard input, which is a socket, until the server closes it."""
+    pipe = Connection(0)
     while True:
         try:
             seconds, function, arguments = pipe.recv()

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from gleanery.jobs.registry import JOBS
+from gleanery.jobs import registry
 from gleanery.model.progress import BYTES, REQUESTS, WAITING
 from gleanery.server import health
 from gleanery.server.supervisor import Supervisor
@@ -25,13 +25,13 @@ class _Figures(Collector):
         with self._keeper.workspace.store.read() as db:
             counted = GaugeMetricFamily("gleanery_runs", "Runs.", labels=["job", "state"])
             numbers = {(job, state): number for job, state, number in runs.counts(db)}
-            for job, state in itertools.product(JOBS, runs.State):
+            for job, state in itertools.product(registry.names(), runs.State):
                 counted.add_metric([job, state], numbers.get((job, state), 0))
             yield counted
             for name, meaning in ((REQUESTS, "Requests made."), (BYTES, "Bytes of bodies captured.")):
                 total = CounterMetricFamily(f"gleanery_{name}", meaning, labels=["job"])
                 sums = runs.sums(db, name)
-                for job in JOBS:
+                for job in registry.names():
                     total.add_metric([job], sums.get(job, 0))
                 yield total
             waiting = sum(runs.totals(db, run.id, [WAITING])[WAITING] for run in runs.unfinished(db))
@@ -57,6 +57,6 @@ class _Figures(Collector):
 
 
 def exposition(supervisor: Supervisor) -> bytes:
-    registry = CollectorRegistry()
-    registry.register(_Figures(supervisor))
-    return generate_latest(registry)
+    collectors = CollectorRegistry()
+    collectors.register(_Figures(supervisor))
+    return generate_latest(collectors)

@@ -5,29 +5,24 @@ import time
 from dataclasses import asdict
 
 from gleanery.engine import run_status
+from gleanery.engine.redirect_chains import ending, last_hop
 from gleanery.inputs.urllist import parse_url
 from gleanery.jobs import registry
-from gleanery.jobs.archive.capture.handler import first_request
-from gleanery.jobs.archive.specs.spec import Spec, address
-from gleanery.jobs.crawl import job as crawl_job
 from gleanery.jobs.crawl.handler import DOCUMENT
-from gleanery.jobs.ingest.job import night_of
 from gleanery.jobs.scrape import results
 from gleanery.model import urls
 from gleanery.model.errors import NotFoundError
 from gleanery.model.progress import BYTES
 from gleanery.model.request import Json
 from gleanery.model.units import iso
-from gleanery.server.redirect_chains import ending, last_hop
 from gleanery.server.unrequested_urls import Unrequested, explain
-from gleanery.store import nights, queues, rates, requests, runs, scopes
+from gleanery.store import queues, rates, requests, runs, scopes
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
 PAGE = 50
 SPANS = 60
-MOST_RESOURCES = 200
 LONG_WAIT = 60  # seconds, past which a run would seem to hang
 
 
@@ -62,12 +57,7 @@ def detailed(workspace: Workspace, number: int) -> Json:
             "rates": [span._asdict() for span in rates.spans(db, number, SPANS)],
             "failures": failures,
         }
-        if run.job == "crawl":
-            found["harvest"] = asdict(crawl_job.harvest_of(db, number))
-        elif run.job == "ingest":
-            found["nights"] = [asdict(night_of(db, night)) for night in nights.of_run(db, number)]
-        elif run.job == "archive":
-            found |= _of_archive(db, run)
+        found |= registry.job(run.job).details(db, run)
     return _summary(run_status.statuses(workspace, [run])[0]) | found
 
 
@@ -82,7 +72,7 @@ def sites(workspace: Workspace, number: int, start: str) -> list[Json]:
             "state": "dropped" if one.closed else "parked" if one.parked else "open",
             "verdict": one.closed
             or one.parked
-            or (registry.job(run.job).explain(run, one.state) if one.state else ""),
+            or (registry.job(run.job).explain_queue(run, one.state) if one.state else ""),
             "words": words[f"site:{one.queue}"],
         }
         for one in found
@@ -132,7 +122,7 @@ def _told_story(db: Db, story: run_status.UrlHistory, url: str) -> Json:
         "found_on": parent and parent.request.url,
         "state": state.value,
         "reason": reason,
-        "verdict": registry.job(run.job).explain(run, site.state) if site and site.state else "",
+        "verdict": registry.job(run.job).explain_queue(run, site.state) if site and site.state else "",
         "tries": [
             {"capture": one.id, "date": iso(one.time), "status": one.status, "reason": one.reason}
             for one in tries
@@ -173,15 +163,3 @@ def _summary(standing: run_status.RunStatus) -> Json:
         "requests": standing.requests,
         "waiting": 0 if run.state is runs.State.DONE else standing.waiting,  # a dropped site's never go
     }
-
-
-def _of_archive(db: Db, run: Run) -> Json:
-    order, resources = run.config["order"], []
-    for resource in Spec.parse(order["text"] or run.config.get("spec") or order["source"]).resources[
-        :MOST_RESOURCES
-    ]:
-        entry = requests.find(db, run.id, first_request(address(resource), {}))
-        entry = entry and last_hop(db, entry)
-        state, reason = (entry.state.value, entry.failure and entry.failure.reason) if entry else ("", None)
-        resources.append({"url": resource.url, "label": resource.label, "state": state, "reason": reason})
-    return {"resources": resources, "archive": run.config.get("archive")}

@@ -3,41 +3,42 @@
 import contextlib
 import fcntl
 import logging
-import subprocess
+import os
 import sys
 import time
 from pathlib import Path
 
 from gleanery.inputs import cluster
+from gleanery.jobs import driver
 from gleanery.model.errors import GleaneryError, UnavailableError
 from gleanery.model.progress import log
+from gleanery.runners import worker_process
+from gleanery.runners.process import Command, Process
 from gleanery.store import runs
 from gleanery.workspace.folder import Workspace, disk_errors
 
 LOGS = "logs"
 
 
-def command(folder: Path, run: int) -> list[str]:
-    return [sys.executable, "-P", "-m", "gleanery.server.run_process", str(folder), str(run)]
-
-
-def launch(workspace: Workspace, run: int) -> subprocess.Popen[bytes]:
+def start_detached(workspace: Workspace, run: int) -> Process:
+    """Start the process for a server's run. It outlives the server, and writes to the run's log file."""
     path = workspace.folder / LOGS / f"run-{run}.log"
     with disk_errors(path):
         path.parent.mkdir(exist_ok=True)
-        with path.open("ab") as file:
-            return subprocess.Popen(
-                command(workspace.folder, run),
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-                start_new_session=True,
-            )
+        with path.open("ab") as file, Path(os.devnull).open() as nothing:
+            files = {0: nothing.fileno(), 1: file.fileno(), 2: file.fileno()}
+            return Process(Command(__name__, [str(workspace.folder), str(run)], files, detached=True))
+
+
+def start_in_cluster(folder: Path, run: int) -> Process:
+    """Start the process for a cluster's run. It collects the results, and leaves the fetching to workers."""
+    with Path(os.devnull).open() as nothing:
+        return Process(
+            Command(__name__, [str(folder), str(run)], {0: nothing.fileno()}, {cluster.CLUSTER: "1"})
+        )
 
 
 def attend(folder: Path, number: int) -> None:
-    from gleanery.jobs import registry
-
     with Workspace(folder) as workspace, contextlib.ExitStack() as held:
         try:
             if not cluster.is_wanted():  # where Temporal sees to it that there is one
@@ -50,7 +51,7 @@ def attend(folder: Path, number: int) -> None:
         if run.state is not runs.State.RUNNING or number in workspace.locked_runs():
             return
         try:
-            registry.job(run.job).resume(workspace, run, lambda progress: None)
+            driver.resume(workspace, run)
         except UnavailableError as error:  # it will be launched again
             log.warning("%s", error)
         except Exception as error:  # left running, it would be launched for ever
@@ -59,12 +60,11 @@ def attend(folder: Path, number: int) -> None:
                 runs.set_state(db, number, runs.State.PAUSED, str(error) or type(error).__name__)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Work on the run that the arguments name: a workspace's folder and a number."""
     logging.Formatter.converter = time.gmtime
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
-    from gleanery.runners import process
-
-    process.fork_ahead()
+    worker_process.fork_ahead()
     with contextlib.suppress(KeyboardInterrupt):  # which is for the worker that started it
         attend(Path(sys.argv[1]), int(sys.argv[2]))

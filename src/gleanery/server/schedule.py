@@ -14,12 +14,14 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, field_validator
 
 from gleanery.inputs import time_of_day
-from gleanery.jobs.ingest import job as ingest_job
+from gleanery.jobs.ingest import finalize
 from gleanery.jobs.ingest.definitions import region
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, VENDORS, Project
+from gleanery.jobs.ingest.submission import Ingest
+from gleanery.jobs.submission import Model, ServerConfig
 from gleanery.model.errors import InputError
 from gleanery.server import submissions
-from gleanery.server.submissions import Ingest, Model, Order, Policy
+from gleanery.server.submissions import AnySubmission
 from gleanery.store import nights, runs, schedules
 from gleanery.store.database import Db
 from gleanery.store.schedules import Schedule
@@ -29,7 +31,7 @@ NIGHTLY = "nightly"  # the schedule of the project's regions
 
 
 class ScheduleSpec(Model):
-    order: Order
+    order: AnySubmission
     at: str = Field("21:00", description="The time of day.")
     timezone: str = "UTC"
     days: int = Field(1, ge=1, le=3660, description="From one start to the next.")
@@ -144,7 +146,7 @@ class Timetable:
 
 
 class ScheduleRunner:
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: ServerConfig) -> None:
         self._policy = policy
         self.timetable = Timetable(policy.project) if policy.project else None
 
@@ -187,7 +189,9 @@ class ScheduleRunner:
             with workspace.store.write() as db:
                 if schedules.started(db, schedule.name, str(day)):
                     return
-                number = submissions.open_run(workspace, db, plan.order, opener, self._policy, recurs=True)
+                number = submissions.open_run(
+                    workspace, db, plan.order, opener, self._policy, is_scheduled=True
+                )
                 schedules.start(db, schedule.name, str(day), [""], number)
             yield number
         except InputError as error:
@@ -212,7 +216,7 @@ class ScheduleRunner:
         for (day, closes), codes in ((window, codes) for window, codes in windows.items() if window):
             with workspace.store.read() as db:
                 codes -= schedules.started(db, NIGHTLY, str(day))
-            if codes := codes and codes - ingest_job.clear_the_way(workspace, codes):
+            if codes := codes and codes - finalize.end_abandoned(workspace, codes):
                 yield from self._open(workspace, str(day), closes, sorted(codes), problems)
 
     def _open(
@@ -243,4 +247,4 @@ def _end_late(workspace: Workspace, now: float) -> None:
         late = {run.id for run in paused if run.deadline and run.deadline <= now}
         codes = {night.region for night in nights.running(db) if night.run in late} if late else set()
     if codes:
-        ingest_job.clear_the_way(workspace, codes)
+        finalize.end_abandoned(workspace, codes)

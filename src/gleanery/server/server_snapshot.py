@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gleanery.inputs.text import read_text
+from gleanery.jobs.submission import ServerConfig
 from gleanery.model.request import Json
-from gleanery.server.submissions import Policy
 from gleanery.store import nights, workspace_metadata
 from gleanery.store.database import Db
 
 _NAME = "charter"
 
 
-def take(policy: Policy, project: Mapping[str, str]) -> tuple[Json, list[str]]:
+def take(policy: ServerConfig, project: Mapping[str, str]) -> tuple[Json, list[str]]:
     """The charter, and the texts of the files that it names."""
     files = {f"project/{path}": text for path, text in project.items()}
     files |= {"archive.yaml": read_text(policy.archive_config)} if policy.archive_config else {}
@@ -34,7 +34,7 @@ def read(db: Db) -> Json | None:
     return found
 
 
-def unpack(db: Db, charter: Json, folder: Path) -> Policy:
+def unpack(db: Db, charter: Json, folder: Path) -> ServerConfig:
     """Write its files into a worker's stand-in for the workspace."""
     project, config, texts = (
         folder / "project",
@@ -48,6 +48,6 @@ def unpack(db: Db, charter: Json, folder: Path) -> Policy:
         (folder / path).write_text(texts[digest], "utf-8")
     project_or_none, config_or_none = (path if path.exists() else None for path in (project, config))
     private = tuple(charter["allow_private"])
-    return Policy(
+    return ServerConfig(
         folder, charter["url"], project_or_none, config_or_none, private, charter["contact"], cluster=True
     )

@@ -1,6 +1,6 @@
 """A server's own rounds: open what is due, keep a process on each managed run, and send alerts."""
 
-import subprocess
+import math
 import threading
 import time
 from collections import Counter
@@ -9,14 +9,16 @@ from collections.abc import Callable
 from gleanery.engine import run_status
 from gleanery.inputs.access import Access
 from gleanery.jobs import registry
+from gleanery.jobs.submission import ServerConfig
 from gleanery.model.errors import GleaneryError, InputError
 from gleanery.model.progress import log
 from gleanery.runners import placement
+from gleanery.runners.process import Process
 from gleanery.server import run_process, server_snapshot, submissions
 from gleanery.server.alerts import Alerter, Channel
 from gleanery.server.helper_process import HelperProcess
 from gleanery.server.schedule import NIGHTLY, ScheduleRunner
-from gleanery.server.submissions import Order, Policy
+from gleanery.server.submissions import AnySubmission
 from gleanery.store import nights, runs, schedules
 from gleanery.store.runs import State
 from gleanery.workspace.folder import Workspace
@@ -28,11 +30,11 @@ LEAVE_WITHIN = 15
 
 
 class Supervisor:
-    def __init__(self, workspace: Workspace, policy: Policy, channels: dict[str, Channel]) -> None:
+    def __init__(self, workspace: Workspace, policy: ServerConfig, channels: dict[str, Channel]) -> None:
         self.workspace, self.policy, self.channels = workspace, policy, channels
         self.scheduler, self.helper = ScheduleRunner(policy), HelperProcess()
         self._alerter = Alerter(workspace, policy.url, channels)
-        self._launched: dict[int, tuple[float, subprocess.Popen[bytes]]] = {}
+        self._launched: dict[int, tuple[float, Process]] = {}
         self._deaths, self._charter = Counter[int](), dict[str, object]()
         self._lock, self._closing = threading.Lock(), threading.Event()
 
@@ -53,7 +55,7 @@ class Supervisor:
         self._closing.set()
         self.helper.close()
 
-    def submit(self, order: Order) -> int:
+    def submit(self, order: AnySubmission) -> int:
         number = self.helper.call(OPEN_WITHIN, submissions.submit, self.policy, order)
         self.launch()
         return number
@@ -75,7 +77,9 @@ class Supervisor:
                 else:
                     runs.place(db, number, placed=False)
                 runs.set_state(db, number, State.RUNNING)
-        self._launched.pop(number, None)
+        with self._lock:
+            if number in self._launched:  # its last process need not be waited out once it has ended
+                self._launched[number] = -math.inf, self._launched[number][1]
         self.launch()
 
     def launch(self) -> None:
@@ -83,9 +87,9 @@ class Supervisor:
         with self._lock:
             attended = self.workspace.locked_runs()
             for number, (when, process) in list(self._launched.items()):
-                if process.poll() is not None and time.monotonic() > when + RELAUNCH_AFTER:
+                if process.wait() is not None and time.monotonic() > when + RELAUNCH_AFTER:
                     self._launched.pop(number, None)
-                    self._mourn(number, process.returncode != 0 and time.monotonic() < when + 60)
+                    self._mourn(number, process.status != 0 and time.monotonic() < when + 60)
             with self.workspace.store.read() as db:
                 ours = [run for run in runs.unfinished(db) if run.managed and not run.placed]
                 left = [
@@ -93,10 +97,13 @@ class Supervisor:
                 ]
             for run in ours:
                 if run.state is State.RUNNING and run.id not in {*attended, *self._launched}:
-                    self._launched[run.id] = time.monotonic(), run_process.launch(self.workspace, run.id)
+                    self._launched[run.id] = (
+                        time.monotonic(),
+                        run_process.start_detached(self.workspace, run.id),
+                    )
         for run in left:
             if run.state is State.STOPPED:  # while it was still pausing
-                registry.job(run.job).stopped(self.workspace, run.id)
+                registry.job(run.job).clean_up(self.workspace, run.id)
 
     def _mourn(self, number: int, died_young: bool) -> None:
         self._deaths[number] = self._deaths[number] + 1 if died_young else 0

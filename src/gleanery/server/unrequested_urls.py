@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from gleanery.engine.redirect_chains import ending, last_hop
 from gleanery.engine.run_status import UrlHistory
+from gleanery.jobs import registry
 from gleanery.jobs.ingest.fetch.terms_of_use import TERMS
 from gleanery.model import urls
 from gleanery.model.failure import Kind
@@ -17,7 +19,6 @@ from gleanery.model.request import Request, Role
 from gleanery.model.units import count
 from gleanery.server import link_search
 from gleanery.server.link_search import Search
-from gleanery.server.redirect_chains import ending, last_hop
 from gleanery.store import captures, nights, referrers, requests, runs
 from gleanery.store.database import Db
 from gleanery.store.nights import Night
@@ -29,13 +30,6 @@ MOST_RUNS = 30  # that are checked for a page that failed on the way
 MOST_ANCESTORS = 500
 MOST_UNREAD = 200
 MOST_SAMPLED = 200  # of a visit's requests, from which it is learned which kinds of page lead nowhere
-
-_NOT_FOLLOWED = {
-    "ingest": "the definition does not follow that link",
-    "scrape": "no definition follows or downloads that link",
-    "crawl": "the crawl did not take that link up",
-    "archive": "that link is no part of what was to be archived",
-}
 
 
 class Cause(StrEnum):
@@ -139,7 +133,7 @@ class _Inquiry:
         url = page.request.url
         if page.state is not State.DONE:
             return Unrequested(run, Cause.NOT_REACHED, f"its link is on {self._fate(page)}", url, url)
-        verdict = _NOT_FOLLOWED.get(run.job, "that link was not followed")
+        verdict = registry.job(run.job).explain_unfollowed_link()
         if _is_trial(run):
             verdict = "this trial, which follows only a few links of a kind, did not follow that one"
         reason = f"{url} links to it, and {verdict}"

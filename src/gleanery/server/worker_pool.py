@@ -72,8 +72,8 @@ class WorkerPool:
         with workspace.store.read() as db:
             run = runs.get(db, number)
         if run.placed and run.state is runs.State.RUNNING:
-            work = replace(registry.job(run.job).assign(workspace, run), revision=run.revision)
-            local.work(workspace, work, tick, processes, self._held)
+            work = replace(registry.job(run.job).restore(workspace, run).worker_config, revision=run.revision)
+            local.run_workers(workspace, work, tick, processes, self._held)
 
     def _held(self) -> list[int]:
         with self._lock:

@@ -40,6 +40,7 @@ class RequestUpdate(NamedTuple):
     capture: str | None = None
     failure: Failure | None = None
     note: str = ""
+    location: str = ""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -56,11 +57,7 @@ class StoredRequest:
     capture: str | None
     failure: Failure | None
     note: str
-
-    @property
-    def location(self) -> str:
-        """Where it redirected to, if it did."""
-        return url if (url := self.note.removeprefix("it redirects to ")) != self.note else ""
+    location: str  # the URL that it redirected to, if it did
 
 
 c = requests.c
@@ -108,7 +105,7 @@ _next_lane = _first_lane(c.queue == _lanes.c.queue, c.lane > _lanes.c.lane)
 _lanes = _lanes.union_all(sa.select(_lanes.c.queue, _next_lane).where(_lanes.c.lane.is_not(None)))
 _LANES = sa.select(_lanes).where(_lanes.c.lane.is_not(None))
 _TAKE = (
-    sa.select(c.id, c.url, c.scope, c.lane, c.priority, c.detail, c.attempts, c.crashes)
+    sa.select(c.id, c.url, c.scope, c.lane, c.priority, c.detail, c.attempts, c.crashes, c.timed_out)
     .where(*_OF_RUN, c.queue == sa.bindparam("queue"))
     .where(c.lane == sa.bindparam("lane"), c.not_before <= sa.bindparam("now"))
     .order_by(c.priority, c.id)
@@ -185,7 +182,9 @@ def lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:
 
 def take(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> list[QueuedRequest]:
     rows = db.execute(_TAKE, {"run": run, "queue": queue, "lane": lane, "now": now, "limit": limit}).all()
-    return [QueuedRequest(row.id, _request(row), row.attempts, row.crashes) for row in rows]
+    return [
+        QueuedRequest(row.id, _request(row), row.attempts, row.crashes, bool(row.timed_out)) for row in rows
+    ]
 
 
 def change(db: Db, changes: Iterable[tuple[int, RequestUpdate]]) -> None:
@@ -199,17 +198,17 @@ def change(db: Db, changes: Iterable[tuple[int, RequestUpdate]]) -> None:
             "capture": new.capture,
             "failure": new.failure.kind.value if new.failure else None,
             "reason": new.failure.reason if new.failure else new.note or None,
+            "location": new.location or None,
         }
         for task, new in changes
     ]
     _CHANGE.run(db, rows)
 
 
-def blame(db: Db, task: int) -> str:
+def blame(db: Db, task: int, *, timed_out: bool) -> str:
     """Count a worker's death against the request that it was handling, and return its URL."""
-    return str(
-        db.scalar(requests.update().where(c.id == task).values(crashes=c.crashes + 1).returning(c.url))
-    )
+    update = requests.update().where(c.id == task).values(crashes=c.crashes + 1, timed_out=timed_out)
+    return str(db.scalar(update.returning(c.url)))
 
 
 def in_scopes(run: int, scopes: Collection[str]) -> sa.ColumnElement[bool]:
@@ -263,6 +262,7 @@ def _wait_again(db: Db, *conditions: Any) -> list[str]:
         "crashes": 0,
         "failure": None,
         "reason": None,
+        "location": None,
     }
     return list(db.scalars(requests.update().where(*conditions).values(fresh).returning(c.queue)))
 
@@ -353,7 +353,9 @@ def _entry(row: Any) -> StoredRequest:
     request = _request(row)
     if request.grants:  # an entry is shown and never sent, so its URL is as the archive has it
         request = dataclasses.replace(request, url=to_placeholders(request.url))
-    return StoredRequest(row.id, row.run, request, *where, row.parent, row.capture, failure, note)
+    return StoredRequest(
+        row.id, row.run, request, *where, row.parent, row.capture, failure, note, row.location or ""
+    )
 
 
 def _request(row: Any) -> Request:

@@ -90,6 +90,8 @@ requests = Table(
     Column("capture", Text),
     Column("failure", Text),
     Column("reason", Text),
+    Column("location", Text),  # the URL that it redirected to
+    Column("timed_out", Boolean),  # whether the last of its crashes was the handler's time limit
     Index("requests_by_identity", "url_hash", "key", unique=True),
     _partial("requests_waiting", IS_WAITING, "run", "queue", "lane", "priority", "id"),
     _partial("requests_failed", IS_FAILED, "run", "id"),

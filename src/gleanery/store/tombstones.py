@@ -23,8 +23,9 @@ def mark(db: Db, entry: requests.StoredRequest, tries: Iterable[StoredCapture], 
     blank = {"url": url, "digest": None, "reason": None, "erased": time.time()}
     db.execute(captures.update().where(c.id.in_([stored.id for stored in tries])).values(blank))
     detail = requests.row(entry.run, kept)["detail"]
-    reason = "it was erased" if entry.failure or entry.note else None
-    db.execute(tables.requests.update().where(r.id == entry.id).values(url=url, detail=detail, reason=reason))
+    reason = "it was erased" if entry.failure or entry.note or entry.location else None
+    erased = {"url": url, "detail": detail, "reason": reason, "location": None}
+    db.execute(tables.requests.update().where(r.id == entry.id).values(erased))
 
 
 def segments_to_purge(db: Db) -> list[SegmentRow]:

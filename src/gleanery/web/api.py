@@ -12,16 +12,18 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field, field_validator
 from starlette.background import BackgroundTask
 
-from gleanery.jobs import registry
+from gleanery.jobs import driver, exports
 from gleanery.jobs.archive import diff
+from gleanery.jobs.archive import submission as archive_submission
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.ingest import corrections
+from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.units import iso
 from gleanery.server import capture_viewer, health, run_details, submissions, workbench
 from gleanery.server.helper_process import HelperProcess
 from gleanery.server.schedule import NIGHTLY, ScheduleSpec, next_start, save_plan
-from gleanery.server.submissions import Model, Order
+from gleanery.server.submissions import AnySubmission
 from gleanery.server.supervisor import OPEN_WITHIN, Supervisor
 from gleanery.store import archives, runs, schedules, tokens
 
@@ -133,7 +135,7 @@ def list_runs(supervisor: Kept, before: Place = 0, job: str | None = None) -> li
 
 
 @router.post("/runs", tags=["runs"], status_code=201, response_model=Run)
-def start_run(supervisor: Kept, order: Order, response: Response) -> Object:
+def start_run(supervisor: Kept, order: AnySubmission, response: Response) -> Object:
     response.headers["Location"] = f"/api/runs/{(number := supervisor.submit(order))}"
     return run_details.detailed(supervisor.workspace, number)
 
@@ -151,9 +153,7 @@ def steer_run(supervisor: Kept, run: Number, action: Literal["pause", "resume", 
     if action == "resume":
         supervisor.resume(run)
     else:
-        registry.halt(
-            supervisor.workspace, run, runs.State.PAUSED if action == "pause" else runs.State.STOPPED
-        )
+        driver.halt(supervisor.workspace, run, runs.State.PAUSED if action == "pause" else runs.State.STOPPED)
     return get_run(supervisor, run)
 
 
@@ -173,8 +173,8 @@ def export_run(supervisor: Kept, run: Number, asked: Annotated[Download, Query()
     """Its results in one file, as the export command writes it."""
     job, folder = run_details.job_of(supervisor.workspace, run), tempfile.TemporaryDirectory()
     file, choices = pathlib.Path(folder.name, "export"), asked.model_dump(exclude={"format", "region"})
-    regions = (asked.region,) if asked.region else ()
-    registry.export(supervisor.workspace, job, run, asked.format, file, regions=regions, **choices)
+    regions = (asked.region,) if asked.region else None
+    exports.export(supervisor.workspace, job, run, asked.format, file, region=regions, **choices)
     if not file.is_file():
         raise InputError("CSV holds one table. Choose it with entity=NAME.")
     name = f"{job}-{run}{'-changes' * asked.changes}.{asked.format}"
@@ -269,7 +269,7 @@ def settle_review(supervisor: Kept, match: str, decision: Decision) -> Object:
 @router.post("/specs", tags=["archives"])
 def suggest_spec(request: Request, supervisor: Kept, seed: Seed) -> Object:
     proposer: HelperProcess = request.app.state.proposer
-    return {"spec": proposer.call(OPEN_WITHIN, submissions.propose, supervisor.policy, seed.spec)}
+    return {"spec": proposer.call(OPEN_WITHIN, archive_submission.propose, supervisor.policy, seed.spec)}
 
 
 @router.get("/archives", tags=["archives"])

@@ -14,10 +14,11 @@ from starlette.concurrency import run_in_threadpool
 from gleanery.jobs.archive.exports import site
 from gleanery.jobs.archive.specs import links
 from gleanery.jobs.archive.specs.spec import time_of
+from gleanery.jobs.archive.submission import read_spec
 from gleanery.jobs.scrape import downloads
 from gleanery.model.errors import InputError
 from gleanery.model.units import duration
-from gleanery.server import capture_viewer, metrics, submissions, workbench
+from gleanery.server import capture_viewer, metrics, workbench
 from gleanery.store import tokens
 from gleanery.web import api, charts
 from gleanery.web.access_control import cookie_name
@@ -43,7 +44,9 @@ templates.filters = templates.filters | {
 router = APIRouter(include_in_schema=False)
 
 
-def render(request: Request, name: str, status: int = 200, **values: Any) -> Response:
+def render(
+    request: Request, name: str | list[str | jinja2.Template], status: int = 200, **values: Any
+) -> Response:
     def here(**changes: object) -> str:
         """This page, with other parameters."""
         return "?" + urlencode(
@@ -58,7 +61,7 @@ def render(request: Request, name: str, status: int = 200, **values: Any) -> Res
         "here": here,
     }
     return HTMLResponse(
-        templates.get_template(name).render(around | values, query=request.query_params), status
+        templates.get_or_select_template(name).render(around | values, query=request.query_params), status
     )
 
 
@@ -122,7 +125,7 @@ def archives(request: Request, shelf: Shelved, page: Page = 1, again: str = "") 
     text, problem = shelf.version(shelf.find(again).id).unenriched() if again else "", ""
     try:
         if carried := links.read_link(f"?{request.url.query}"):
-            order = submissions.read_spec(carried.value)
+            order = read_spec(carried.value)
             stamp, wanted = carried.timestamp or order.timestamp, set(order.urls)
             for entry in (
                 one for one in shelf.entries() if stamp and time_of(one.timestamp) == time_of(stamp)
@@ -190,9 +193,13 @@ def new_run(
 @router.get("/runs/{run}")
 def run(request: Request, supervisor: Kept, run: Number, start: str = "", after: Place = 0) -> Response:
     found = api.get_run(supervisor, run)
-    sites = api.list_sites(supervisor, run, start) if found["job"] == "crawl" else []
-    results = api.list_results(supervisor, run, after) if found["job"] == "scrape" else []
-    return render(request, "run.html", run=found, sites=sites, results=results)
+    return render(
+        request,
+        [f"jobs/{found['job']}.html", "run.html"],
+        run=found,
+        list_sites=lambda: api.list_sites(supervisor, run, start),
+        list_results=lambda: api.list_results(supervisor, run, after),
+    )
 
 
 @router.get("/runs/{run}/sites/{name}")

@@ -77,6 +77,11 @@ class Workspace:
                 f"{folder}: has its segments in {self._objects or 'warc/'}. Leave --segments out."
             )
 
+    @property
+    def is_postgres(self) -> bool:
+        """Whether its store is in PostgreSQL, which other machines may share."""
+        return self._postgres is not None
+
     def __enter__(self) -> Self:
         return self
 
@@ -179,7 +184,7 @@ class Workspace:
             if not stays:
                 path.unlink(missing_ok=True)
 
-    def attend(self, run: int) -> None:
+    def lock_run(self, run: int) -> None:
         """Show that a command is at work on this run, until the workspace is closed."""
         if self._postgres:
             self._closing.callback(self._postgres.attend(run).close)
@@ -222,7 +227,7 @@ class Workspace:
 
     def _is_dead(self, worker: leases.WorkerRow, moment: float) -> bool:
         """A lock tells only of this machine. Another may have its name, but would not have the file too."""
-        if not self.id:
+        if not self.is_postgres:
             return not _is_held(self.scratch / worker.id)
         if worker.host == socket.gethostname() and os.access(worker.lock, os.R_OK):
             return not _is_held(Path(worker.lock))
@@ -231,7 +236,7 @@ class Workspace:
     def sweep(self) -> None:
         """Remove the locks and the half-written views of dead processes."""
         # A file that was only just made may be about to be locked, and another machine's lock may not show.
-        before = time.time() - (86_400 if self.id else 5)
+        before = time.time() - (86_400 if self.is_postgres else 5)
         for path in self.scratch.glob("*"):
             with contextlib.suppress(FileNotFoundError):
                 if path.stat().st_mtime < before and not _is_held(path):

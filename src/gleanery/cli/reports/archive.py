@@ -5,7 +5,7 @@ from gleanery.cli.reports.common import describe, verdict
 from gleanery.cli.terminal import err, say
 from gleanery.export.text_formats import shell
 from gleanery.jobs.archive.config import BASE_URL
-from gleanery.jobs.archive.job import ArchiveReport
+from gleanery.jobs.archive.report import ArchiveReport
 from gleanery.model.units import count, distance
 
 __all__ = ["describe", "show"]

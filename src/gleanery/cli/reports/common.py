@@ -1,24 +1,13 @@
 """What all jobs say alike."""
 
-from pathlib import Path
-from typing import Protocol
-
 from gleanery.cli.terminal import Part, err, say
 from gleanery.export.text_formats import shell
+from gleanery.jobs.base import Report
 from gleanery.model.progress import Progress
 from gleanery.model.units import count, duration, size
 
 MOST_LINES = 10
 LONG_WAIT = 10.0
-
-
-class Report(Protocol):
-    @property
-    def output(self) -> Path: ...
-    @property
-    def state(self) -> str: ...
-    @property
-    def ok(self) -> bool: ...
 
 
 def describe(progress: Progress, unit: str = "URL", failed: str = "failed") -> list[str]:
@@ -27,6 +16,11 @@ def describe(progress: Progress, unit: str = "URL", failed: str = "failed") -> l
     parts += [count(progress.requests, "request"), size(progress.bytes)]
     waiting = f"waiting {duration(progress.wait)} for {progress.waiting_for}"
     return [", ".join(parts), *[waiting] * (progress.wait > LONG_WAIT)]
+
+
+def show(report: Report) -> None:
+    """Print the last line of a run whose job has no report module of its own."""
+    say(err, verdict(report), f"run {report.run}, in {report.output}.")
 
 
 def show_some(label: str, lines: list[str], report: Report) -> None:

@@ -4,7 +4,7 @@ from gleanery.cli.reports import common
 from gleanery.cli.reports.common import show_some, verdict
 from gleanery.cli.terminal import err, say, table
 from gleanery.export.text_formats import shell
-from gleanery.jobs.crawl.job import CrawlProgress, CrawlReport
+from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport
 from gleanery.model.units import count
 
 

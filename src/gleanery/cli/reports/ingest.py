@@ -4,7 +4,7 @@ from gleanery.cli.reports import common
 from gleanery.cli.reports.common import verdict
 from gleanery.cli.reports.nights import show_nights
 from gleanery.cli.terminal import err, say
-from gleanery.jobs.ingest.job import IngestReport
+from gleanery.jobs.ingest.report import IngestReport
 from gleanery.model.progress import Progress
 from gleanery.model.units import count
 

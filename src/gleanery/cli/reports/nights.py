@@ -7,7 +7,7 @@ from rich.console import Console
 
 from gleanery.cli.terminal import Part, say, table
 from gleanery.export.text_formats import shell
-from gleanery.jobs.ingest.job import Night
+from gleanery.jobs.ingest.report import Night
 from gleanery.model.units import count
 
 MOST_ROWS = 30

@@ -5,12 +5,12 @@ import time
 
 from gleanery.cli.terminal import Part, out, say, table
 from gleanery.engine import run_status
+from gleanery.engine.redirect_chains import ending
 from gleanery.jobs import registry
 from gleanery.model import urls
 from gleanery.model.request import Role
 from gleanery.model.units import count, iso, size
 from gleanery.page.text import printable
-from gleanery.server.redirect_chains import ending
 from gleanery.server.unrequested_urls import explain
 from gleanery.store import queues, requests, runs
 from gleanery.workspace.folder import ERASED, Workspace
@@ -68,7 +68,7 @@ def show_stories(workspace: Workspace, url: str, *, every_run: bool = False) -> 
         for run in reversed(runs.every(db)):
             stories, absence = [story for story in told if story.entry.run == run.id], missed.get(run.id)
             site = queues.backlog(db, run.id, urls.site(url))
-            verdict = registry.job(run.job).explain(run, site.state) if site and site.state else ""
+            verdict = registry.job(run.job).explain_queue(run, site.state) if site and site.state else ""
             if not (stories or verdict or absence):
                 continue
             concerned += 1

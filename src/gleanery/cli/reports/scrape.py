@@ -4,8 +4,8 @@ import logging
 
 from gleanery.cli.reports.common import describe, show_some, verdict
 from gleanery.cli.terminal import Part, err, say, table
-from gleanery.jobs.scrape.export import Fill, fills
-from gleanery.jobs.scrape.job import ScrapeReport
+from gleanery.jobs.scrape.fill_rates import Fill, fills
+from gleanery.jobs.scrape.report import ScrapeReport
 from gleanery.model.progress import log
 from gleanery.model.units import count
 

@@ -4,10 +4,10 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from gleanery.engine import frontier
 from gleanery.inputs.access import Access
 from gleanery.inputs.text import read_text
 from gleanery.inputs.urllist import parse_url
+from gleanery.jobs import driver
 from gleanery.jobs.archive.config import Config, LoadedConfig
 from gleanery.jobs.archive.specs import links
 from gleanery.jobs.archive.specs.spec import Spec
@@ -54,49 +54,41 @@ def settings_for(config: Config, order: ArchiveRequest) -> Settings:
         delay=60 / config.per_minute,
         user_agent=user_agent(config.contact),
         attempts=config.attempts,
-        connect_timeout=config.timeout,
-        idle_timeout=config.timeout,
-        page_timeout=4 * config.timeout,
-        download_timeout=120 * config.timeout,
         revisits=True,
         whole_pages=True,
         private=[*sorted(set(map(urls.authority, order.urls))), *config.allow_private],
-    )
+    ).with_timeout(config.timeout)
 
 
 def open_run(
-    workspace: Workspace, order: ArchiveRequest, loaded: LoadedConfig, proxy: str | None, *, new_run: bool
-) -> int:
-    """The run that the same spec left unfinished, if there is one that nobody attends."""
-    settings, config = settings_for(loaded.config, order), _config(order, loaded, proxy)
-    with workspace.store.write() as db:
-        busy = workspace.locked_runs()
-        left = [run for run in runs.every(db, JOB) if not run.state.has_ended and run.id not in busy]
-        if earlier := next((run for run in left if run.config["order"] == config["order"]), None):
-            if starts_over(order, new_run):
-                runs.set_state(db, earlier.id, runs.State.STOPPED, "a later run took its place")
-            else:
-                runs.reopen(db, earlier.id, earlier.name, settings, earlier.config | config)
-                frontier.give_another_chance(db, earlier)
-                workspace.attend(earlier.id)
-                return earlier.id
-        workspace.attend(number := create_run(db, order, loaded, proxy))
-        return number
+    workspace: Workspace,
+    db: Db,
+    order: ArchiveRequest,
+    loaded: LoadedConfig,
+    proxy: str | None,
+    *,
+    new_run: bool,
+) -> runs.Run:
+    """Continue the run that the same spec left unfinished, if no process is at it, or else create one."""
+    spec, busy = run_spec(order, loaded, proxy), workspace.locked_runs()
+    left = [run for run in runs.every(db, JOB) if not run.state.has_ended and run.id not in busy]
+    if earlier := next((run for run in left if run.config["order"] == spec.config["order"]), None):
+        if not starts_over(order, new_run):
+            return driver.open_run(db, spec._replace(config=earlier.config | spec.config), earlier)
+        runs.set_state(db, earlier.id, runs.State.STOPPED, "a later run took its place")
+    return driver.open_run(db, spec)
 
 
-def create_run(db: Db, order: ArchiveRequest, loaded: LoadedConfig, proxy: str | None) -> int:
-    titled = order.text and (Path(order.source).name or Spec.parse(order.text).get("title"))
-    settings = settings_for(loaded.config, order)
-    return runs.create(db, JOB, titled or order.urls[0], settings, _config(order, loaded, proxy))
+def run_spec(order: ArchiveRequest, loaded: LoadedConfig, proxy: str | None) -> driver.RunSpec:
+    """Return what is stored of a run that archives this spec."""
+    title = order.text and (Path(order.source).name or Spec.parse(order.text).get("title"))
+    config = {"order": asdict(order), "access": Access(proxy=proxy).reference(), "options": _storable(loaded)}
+    return driver.RunSpec(JOB, title or order.urls[0], settings_for(loaded.config, order), config)
 
 
 def starts_over(order: ArchiveRequest, new_run: bool) -> bool:
     """With a timestamp, `new_run` only says to capture, so the same command still resumes."""
     return new_run and not Spec.parse(order.text or order.source).timestamp
-
-
-def _config(order: ArchiveRequest, loaded: LoadedConfig, proxy: str | None) -> Json:
-    return {"order": asdict(order), "access": Access(proxy=proxy).reference(), "options": _storable(loaded)}
 
 
 def _storable(loaded: LoadedConfig) -> Json | None:

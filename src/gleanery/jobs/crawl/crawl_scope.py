@@ -10,7 +10,6 @@ from gleanery.model.capture import mime_of
 
 MAX_REPEATS = 3  # of one folder's name in a path
 
-GROWING = "a trap: its path repeats "
 HTML = ("text/html", "application/xhtml+xml")
 READABLE = (*HTML, "text/plain", "application/pdf")
 
@@ -95,11 +94,19 @@ class CrawlScope:
     def _of_folders(self, folders: list[str]) -> str:
         if len(folders) > self._depth:
             return "it is deeper than max_folder_tree_depth"
-        if len(folders) > MAX_REPEATS:
-            for folder, times in Counter(folders).items():
-                if times > MAX_REPEATS and not folder.isdecimal():  # /2001/01/01/01/01/ is a date and a time
-                    return f"{GROWING}/{folder}/"
-        return ""
+        folder = _repeated(folders)
+        return "" if folder is None else f"a trap: its path repeats /{folder}/"
+
+
+def repeated_folder(url: str) -> str | None:
+    """Return the folder that a URL's path repeats too often, as the links of a trap do, if there is one."""
+    return _repeated(url.partition("?")[0].split("/")[3:-1])
+
+
+def _repeated(folders: list[str]) -> str | None:
+    counts = Counter(folders).items() if len(folders) > MAX_REPEATS else ()
+    # Numbers are left out, since /2001/01/01/01/01/ is a date and a time.
+    return next((folder for folder, times in counts if times > MAX_REPEATS and not folder.isdecimal()), None)
 
 
 def _ascii(domain: str) -> str:

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections.abc import Generator
 from dataclasses import dataclass
 
 from gleanery.fetch.robots import product_token
@@ -46,11 +45,10 @@ class DocumentReader:
         self._token = product_token(config.user_agent)
         self.hints = LinkLanguage(config, languages, self._detector)
 
-    def read(self, capture: Capture) -> Generator[None, None, ParsedDocument]:
-        """In stages. Raises ContentError."""
+    def read(self, capture: Capture) -> ParsedDocument:
+        """Return a response's text, language and links. Raise ContentError if it cannot be read."""
         mime = _sniffed(capture)
         page = _parsed(mime, capture) if mime in HTML else None
-        yield
         directives = links.directives(page, capture.head, self._token)
         is_accepted = self._bounds.accepts(
             capture.head.get("content-type") if mime == capture.head.mime else mime
@@ -59,17 +57,13 @@ class DocumentReader:
         if page:
             about |= {"title": text.title(page), "declared_language": text.language(page)}
             found = list(itertools.islice(links.links(page).items(), MAX_LINKS))
-            yield
             whole = maintext.strip(page)  # after the links, as it takes the page apart
-            yield
             prose = self._extract(page, whole)
         else:
             found = []
-            prose = whole = (yield from _text_of_file(mime, capture)) if is_accepted else ""
-        yield
+            prose = whole = _text_of_file(mime, capture) if is_accepted else ""
         label, about["language_score"] = self._detector.detect(prose)
         language = about["language"] = self._codes.get(label, UNKNOWN)
-        yield
 
         if refusal := directives & NOT_TO_KEEP:
             unkept = f"it says {min(refusal)} to robots"
@@ -107,7 +101,7 @@ def _parsed(mime: str, capture: Capture) -> Page:
     return Page(content, capture.url, "text/html", capture.head.charset, guesses=True)
 
 
-def _text_of_file(mime: str, capture: Capture) -> Generator[None, None, str]:
+def _text_of_file(mime: str, capture: Capture) -> str:
     if mime == "application/pdf":
-        return (yield from text.of_pdf(capture.content))
+        return text.of_pdf(capture.content)
     return text.of_plain(capture.content, capture.head.charset)

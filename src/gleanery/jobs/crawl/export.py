@@ -3,19 +3,18 @@
 import contextlib
 from base64 import b64encode
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from isal import igzip
 
 from gleanery.export import text_formats
-from gleanery.export.options import CITED, ExportOptions, replacing, write_parquet
+from gleanery.export.options import CITED, Export, replacing, write_parquet
 from gleanery.jobs.crawl import corpus, site_files
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.model.progress import log
 from gleanery.workspace.folder import Workspace, disk_errors
-
-FORMATS = ("jsonl", "parquet", "warc2text", "pairs", "csv")
 
 _COLUMNS = {
     **dict.fromkeys(("id", "url", "date", "language"), "string"),
@@ -27,23 +26,32 @@ _COLUMNS = {
 _WARC2TEXT = ("url", "mime", "date", "file", "html", "text")
 
 
-def export(workspace: Workspace, order: ExportOptions) -> None:
-    chosen = (workspace, order.run or order.newest, order.duplicates, order.reserved)
-    if order.format == "warc2text":
-        return _write_warc2text(workspace, corpus.read(*chosen), order.file)
-    if order.format == "parquet":
-        require("pyarrow", "parquet", "Parquet")
-    records = (
-        corpus.pairs(*chosen) if order.format == "pairs" else (one.record for one in corpus.read(*chosen))
-    )
-    with order.open() as file:
-        if order.format == "parquet":
-            return write_parquet(file, {**_COLUMNS, "captures": CITED}, records)
-        if order.format == "csv":
-            return text_formats.write_csv(
-                file, list(_COLUMNS), ([str(r[name]) for name in _COLUMNS] for r in records)
-            )
-        return text_formats.write_jsonl(file, records)
+@dataclass(frozen=True)
+class CrawlExport(Export):
+    """An export of a crawl's corpus."""
+
+    formats = ("jsonl", "parquet", "warc2text", "pairs", "csv")
+
+    drop_duplicates: bool = False
+    include_reserved: bool = False
+
+    def write(self, workspace: Workspace) -> None:
+        chosen = (workspace, self.run or self.newest, not self.drop_duplicates, self.include_reserved)
+        if self.format == "warc2text":
+            return _write_warc2text(workspace, corpus.read(*chosen), self.file)
+        if self.format == "parquet":
+            require("pyarrow", "parquet", "Parquet")
+        records = (
+            corpus.pairs(*chosen) if self.format == "pairs" else (one.record for one in corpus.read(*chosen))
+        )
+        with self.open() as file:
+            if self.format == "parquet":
+                return write_parquet(file, {**_COLUMNS, "captures": CITED}, records)
+            if self.format == "csv":
+                return text_formats.write_csv(
+                    file, list(_COLUMNS), ([str(r[name]) for name in _COLUMNS] for r in records)
+                )
+            return text_formats.write_jsonl(file, records)
 
 
 def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document], folder: Path | None) -> None:

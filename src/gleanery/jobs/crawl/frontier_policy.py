@@ -55,15 +55,6 @@ class CrawlPolicy(FrontierPolicy):
             )
         return learned.choose(waiting, 1000)
 
-    def stride(self, state: Json, /) -> int:
-        config = self._config
-        if config.max_size_per_site or config.max_time_per_site:
-            return 1  # any page may be the last
-        sample = config.scout_steps - state.get("pages", 0)
-        return (
-            min(sample, traps.patience(state)) if scout.is_scouting(state, config) else traps.patience(state)
-        )
-
     def prepare(self, request: Request, state: Json) -> Request | str:
         # The bounds may have changed since it was found.
         if reason := self.refusal(request, state):

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from gleanery.jobs.crawl import frontier_policy, lanes, scout, sitemaps, tdmrep, traps
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.crawl_scope import GROWING
 from gleanery.jobs.crawl.document_reader import NOT_TO_KEEP, DocumentReader, ParsedDocument
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.languages import Languages
@@ -15,7 +14,7 @@ from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.outcome import Item, Outcome, Rank, Stages
+from gleanery.model.outcome import Item, Outcome, Rank
 from gleanery.model.progress import PAGES
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
 from gleanery.page.links import refresh
@@ -35,14 +34,9 @@ class CrawlHandler:
         self._gatherer = LinkFilter(steer.bounds, self._reader.hints)
         self._since = time.time()
 
-    def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome | Stages:
-        return (
-            _tdmrep(request, capture, state)
-            if request.tag == frontier_policy.TDMREP
-            else self._read(request, capture, state)
-        )
-
-    def _read(self, request: Request, capture: Capture, state: Json) -> Stages:
+    def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
+        if request.tag == frontier_policy.TDMREP:
+            return _tdmrep(request, capture, state)
         found: Failure | ParsedDocument | tuple[list[str], bool]
         try:
             if capture.failure:
@@ -50,10 +44,10 @@ class CrawlHandler:
             elif request.tag == frontier_policy.SITEMAP:
                 found = sitemaps.read(capture)
             else:
-                found = yield from self._reader.read(capture)
+                found = self._reader.read(capture)
         except ContentError as error:
             found = Failure(Kind.CONTENT, str(error))
-        return lambda: self._learn(request, capture, state, found)
+        return self._learn(request, capture, state, found)
 
     def _learn(
         self,
@@ -119,8 +113,8 @@ class CrawlHandler:
             note += f"; skipped as no URLs: {', '.join(map(repr, found.broken[:5]))}"
         if pattern := traps.observe(state, request.url, is_echo, [new.url for new in found.requests]):
             counters[f"trap:{pattern}"] = 1
-        for folder in {why.removeprefix(GROWING) for _, why in found.skipped if why.startswith(GROWING)}:
-            counters[f"trap:{source.site}/...{folder[:200]}..."] = 1
+        for folder in found.repeated_folders:
+            counters[f"trap:{source.site}/.../{folder[:200]}/..."] = 1
         return Outcome(found.requests, items, found.skipped, counters=counters, note=note)
 
     def _links(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gleanery.jobs.crawl import frontier_policy, lanes
-from gleanery.jobs.crawl.crawl_scope import CrawlScope
+from gleanery.jobs.crawl.crawl_scope import CrawlScope, repeated_folder
 from gleanery.jobs.crawl.link_language import LinkLanguage
 from gleanery.model import urls
 from gleanery.model.request import Json, Request
@@ -31,6 +31,7 @@ class FilteredLinks:
     requests: list[Request] = field(default_factory=list)
     skipped: list[tuple[Request, str]] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)  # what is no URL at all
+    repeated_folders: set[str] = field(default_factory=set)  # by which the site's own links are traps
 
 
 class LinkFilter:
@@ -70,6 +71,8 @@ class LinkFilter:
         if reason := self._bounds.refusal(plain, source.site, written):
             if is_new:
                 found.skipped.append((frontier_policy.link(url, lanes.unplaced(lanes.NO_HINT)), reason))
+                if (folder := repeated_folder(plain)) is not None and urls.site(url) == source.site:
+                    found.repeated_folders.add(folder)
             return
         hint, is_own = self._hints.of_link(plain, anchor, source.hint), urls.site(url) == source.site
         # A sitemap may have listed it long before a link tells its language.

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from gleanery.engine import frontier
+from gleanery.jobs import driver
 from gleanery.jobs.crawl import frontier_policy, lanes, linguacrawl_state, scout
 from gleanery.jobs.crawl.config import JOB, Config
 from gleanery.jobs.crawl.crawl_scope import CrawlScope
@@ -43,7 +44,8 @@ def open_run(
     access: Json | None,
     *,
     new_run: bool,
-) -> int:
+) -> runs.Run:
+    """Create a run, continue the workspace's last crawl, or take over one of linguacrawl's, and seed it."""
     stored = {"options": asdict(config), "languages": asdict(languages), "access": access}
     earlier = None if new_run else next(reversed(runs.every(db, JOB)), None)
     states = (
@@ -55,12 +57,9 @@ def open_run(
             f"{workspace.folder}: holds a crawl already. Set resume_crawling: true to carry on with it, "
             "choose another output_dir, or add --new-run to start afresh beside it."
         )
-    number = earlier.id if earlier else runs.create(db, JOB, name, config.settings(), stored)
-    runs.reopen(db, number, name, config.settings(), stored, deadline(db, number, config))
-    workspace.attend(number)
-    run = runs.get(db, number)
+    ends = deadline(db, earlier.id if earlier else None, config)
+    run = driver.open_run(db, driver.RunSpec(JOB, name, config.settings(), stored, ends), earlier)
     if earlier:
-        frontier.give_another_chance(db, earlier)
         before = Config(**earlier.config["options"])
         _reconsider_sites(db, run, before, config)
         _reconsider_requests(db, run, before, config)
@@ -69,11 +68,12 @@ def open_run(
         _take_over(workspace, db, run, config, foreign)
     known = set(earlier.config["options"]["seed_urls"]) if earlier else set()
     frontier.seed(db, run, (frontier_policy.seed(url) for url in config.seed_urls if url not in known))
-    return number
+    return run
 
 
-def deadline(db: Db, run: int, config: Config) -> float | None:
-    spent = runs.totals(db, run, [MILLISECONDS])[MILLISECONDS] / 1000
+def deadline(db: Db, run: int | None, config: Config) -> float | None:
+    """Return when max_time runs out if a run, or a new one, is worked on from now."""
+    spent = runs.totals(db, run, [MILLISECONDS])[MILLISECONDS] / 1000 if run else 0
     return time.time() + config.max_time - spent if config.max_time else None
 
 

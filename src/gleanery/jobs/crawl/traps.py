@@ -65,11 +65,6 @@ def observe(state: Json, url: str, echo: bool, links: list[str]) -> str:
     return f"{own.partition('/')[0]}/*" if streaks.get(_SITE) == SITE_PATIENCE else ""
 
 
-def patience(state: Json) -> int:
-    """How many more pages it takes, at the least, to give anything up."""
-    return PATIENCE - max(state.get("echoes", {}).values(), default=0)
-
-
 def refusal(state: Json, url: str) -> str:
     """For a link that was found on an echo."""
     streaks, own = state.get("echoes", {}), pattern(url)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gleanery.inputs.suggestions import suggest
-from gleanery.jobs.ingest import job, startup
+from gleanery.jobs.ingest import finalize, report, startup
 from gleanery.jobs.ingest.definitions import stored_regions
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.definitions.region import Region
@@ -38,19 +38,19 @@ def find_night(db: Db, code: str, run: int | None, states: Sequence[State] = END
     return night
 
 
-def listed(workspace: Workspace, codes: Sequence[str]) -> list[job.Night]:
+def listed(workspace: Workspace, codes: Sequence[str]) -> list[report.Night]:
     """Return all the nights of these regions or, if none is named, the last night of each."""
     with workspace.store.read() as db:
         if codes:
             known = [find_night(db, code, None, list(State)).region for code in codes]
-            return [job.night_of(db, night) for code in known for night in nights.of_region(db, code)]
+            return [report.night_of(db, night) for code in known for night in nights.of_region(db, code)]
         last = (nights.last(db, code, (*ENDED, State.RUNNING)) for code in nights.regions(db))
-        if not (found := [job.night_of(db, night) for night in last if night]):
+        if not (found := [report.night_of(db, night) for night in last if night]):
             raise InputError(f"{workspace.folder}: holds no ingest. See what it holds with gleanery runs.")
         return found
 
 
-def accept(workspace: Workspace, codes: Sequence[str], run: int | None) -> list[job.Night]:
+def accept(workspace: Workspace, codes: Sequence[str], run: int | None) -> list[report.Night]:
     """Write nights whose values were in doubt. What they missed stays missed."""
     with workspace.store.read() as db:
         chosen = [find_night(db, code, run) for code in codes]
@@ -133,7 +133,7 @@ def recorded(workspace: Workspace, folder: Path, codes: Sequence[str], run: int 
 
 def redo(
     workspace: Workspace, region: Region, run: int | None, since: int | None
-) -> tuple[list[job.Night], bool]:
+) -> tuple[list[report.Night], bool]:
     """Extract nights again from the archive, and write them and all later ones again.
 
     Returns what was written, and whether every night that was asked for could be extracted.
@@ -181,12 +181,12 @@ def redo(
         return _rebuild(db, region.code, redone[0]) if redone else [], len(redone) == len(chosen)
 
 
-def _rebuild(db: Db, code: str, since: int) -> list[job.Night]:
+def _rebuild(db: Db, code: str, since: int) -> list[report.Night]:
     written = _concluded(db, rebuild.rebuild(db, code, since))
-    return [job.night_of(db, night) for night in written if night.run >= since]
+    return [report.night_of(db, night) for night in written if night.run >= since]
 
 
 def _concluded(db: Db, written: list[Night]) -> list[Night]:
     for night in written:
-        job.conclude(db, night.run)
+        finalize.conclude(db, night.run)
     return written

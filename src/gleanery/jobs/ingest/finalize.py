@@ -1,5 +1,7 @@
-"""The end of a region's visit: another visit if its session expired, and otherwise the end of its night."""
+"""The end of a region's visit, of its night, and of the run. A visit whose session expired starts again."""
 
+import time
+from collections.abc import Collection
 from dataclasses import replace
 
 from gleanery.engine import frontier
@@ -11,10 +13,13 @@ from gleanery.jobs.ingest.records import night_writer, rebuild, staging
 from gleanery.jobs.ingest.records.entities import Hasher
 from gleanery.jobs.ingest.records.staging import Stage
 from gleanery.model.errors import UnavailableError, WorkspaceError
+from gleanery.model.units import count
 from gleanery.store import nights, records, requests, reviews, runs, scopes
 from gleanery.store.database import Db
 from gleanery.store.nights import Night, State
 from gleanery.workspace.folder import Workspace
+
+REPLACED = "a later run took its place"
 
 
 def finalize_next(workspace: Workspace, run: runs.Run) -> bool:
@@ -46,6 +51,58 @@ def end(workspace: Workspace, run: runs.Run, night: Night, cut: str = "") -> Non
                 nights.save(
                     db, replace(night, state=State.FAILED, summary={"reasons": [reason]}, swept=False)
                 )
+
+
+def end_nights(workspace: Workspace, unfinished: list[Night], reason: str) -> None:
+    """End nights with the pages that they have, and set the state of their runs.
+
+    `reason` is why pages are missing, unless the run was stopped or its deadline has passed.
+    """
+    for night in unfinished:
+        with workspace.store.read() as db:
+            run = runs.get(db, night.run)
+        if run.state is runs.State.STOPPED:
+            end(workspace, run, night, "the run was stopped")
+        elif run.deadline is not None and run.deadline <= time.time():
+            end(workspace, run, night, "the deadline passed")
+        else:
+            end(workspace, run, night, reason)
+    for number in {night.run for night in unfinished}:
+        with workspace.store.write() as db:
+            conclude(db, number)
+
+
+def end_run(workspace: Workspace, run: int, reason: str) -> None:
+    """End the unfinished nights of a run, if it has any, and set its state."""
+    with workspace.store.read() as db:
+        unfinished = [night for night in nights.running(db) if night.run == run]
+    end_nights(workspace, unfinished, reason)
+    with workspace.store.write() as db:
+        conclude(db, run)
+
+
+def end_abandoned(workspace: Workspace, regions: Collection[str]) -> set[str]:
+    """End these regions' nights that no process is working on, and return the regions where one is."""
+    with workspace.store.read() as db:
+        unfinished = [night for night in nights.running(db) if night.region in regions]
+        managed = {run.id for run in runs.unfinished(db) if run.managed and run.state is runs.State.RUNNING}
+        busy = workspace.locked_runs() | managed
+    end_nights(workspace, [night for night in unfinished if night.run not in busy], REPLACED)
+    return {night.region for night in unfinished if night.run in busy}
+
+
+def conclude(db: Db, number: int) -> None:
+    """Set a run's state from those of its nights, once they have all ended."""
+    counts = nights.counts(db, number)
+    if not counts[State.RUNNING] and runs.get(db, number).state is not runs.State.STOPPED:
+        bad = sum(counts.values()) - counts[State.COMPLETE] - counts[State.TRIED]
+        short = sum(
+            night.state is State.COMPLETE and bool(night.summary["reasons"])
+            for night in nights.of_run(db, number)
+        )
+        parts = [f"{count(bad, 'region')} not complete"] * bool(bad)
+        parts += [f"{count(short, 'region')} with rejected records"] * bool(short)
+        runs.set_state(db, number, runs.State.INCOMPLETE if parts else runs.State.DONE, ", ".join(parts))
 
 
 def _visit_again(workspace: Workspace, run: runs.Run, night: Night) -> bool:

@@ -1,268 +1,101 @@
-"""An ingest from its arguments to its report."""
+"""The ingest job, and the execution of one of its runs."""
 
-import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from gleanery.engine import run_status
-from gleanery.engine.worker import WorkerConfig
+from gleanery.export.options import Export
 from gleanery.inputs.access import Access
+from gleanery.jobs.base import Execution, Job
 from gleanery.jobs.ingest import finalize, startup
-from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.definitions.stored_regions import StoredRegions
 from gleanery.jobs.ingest.fetch.handler import IngestHandler, IngestPolicy
 from gleanery.jobs.ingest.records import erasure
-from gleanery.jobs.ingest.records.record_reader import RecordReader
-from gleanery.jobs.ingest.startup import IngestRequest
-from gleanery.model.availability import retry_while_unavailable
-from gleanery.model.errors import InputError
-from gleanery.model.progress import Progress, log
+from gleanery.jobs.ingest.report import IngestReport, night_of
+from gleanery.model.progress import Progress
+from gleanery.model.request import Json
 from gleanery.model.secrets import Secrets
-from gleanery.model.units import count
-from gleanery.runners import local, placement
-from gleanery.store import captures, nights, queues, runs
+from gleanery.store import nights, queues, runs
 from gleanery.store.database import Db
 from gleanery.store.nights import State
+from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
-Watcher = Callable[[Progress], None]
+if TYPE_CHECKING:
+    from gleanery.jobs.submission import Submission
 
 
-@dataclass(frozen=True, slots=True)
-class Night:
-    """How one region fared in one run. The numbers count records."""
+class IngestExecution(Execution[IngestReport]):
+    """Writes each region's night once all its pages are read.
 
-    region: str
-    run: int
-    date: str
-    state: str  # running, complete, incomplete, doubtful, failed or tried
-    reasons: tuple[str, ...]  # why it is not complete, or lacks records although it is
-    warnings: tuple[str, ...]
-    seen: int
-    added: int
-    changed: int
-    gone: int
-    rejected: int
-    held: int
-    # By the text of a reason or a warning, the URL and the place of each record that it is about.
-    sources: dict[str, list[str]] = field(default_factory=dict, hash=False)
-
-
-def night_of(db: Db, night: nights.Night) -> Night:
-    """Return a stored night as users get it."""
-    said = night.summary
-    reasons, warnings = tuple(said.get("reasons", ())), (*said.get("notices", ()), *said.get("warnings", ()))
-    numbers = {name: said.get(name, 0) for name in ("seen", "added", "changed", "gone", "rejected", "held")}
-    cited = said.get("sources", {})
-    pages = captures.by_id(db, {capture for own in cited.values() for capture, _ in own})
-    sources = {
-        text: [f"{pages[capture].url} {place and f'({place})'}".strip() for capture, place in own]
-        for text, own in cited.items()
-    }
-    state = night.state.value
-    return Night(night.region, night.run, night.day, state, reasons, warnings, **numbers, sources=sources)
-
-
-@dataclass(frozen=True, slots=True)
-class IngestReport:
-    output: Path
-    run: int
-    state: str  # done, incomplete, paused or stopped
-    nights: tuple[Night, ...]
-    _folder: Path = field(repr=False)  # whatever the working folder becomes
-
-    @property
-    def ok(self) -> bool:
-        return self.state == runs.State.DONE
-
-    def records(self) -> Iterator[dict[str, Any]]:
-        """Those of this run's regions, as `export` gives them."""
-        with Workspace(self._folder) as workspace, workspace.store.read() as db:
-            yield from RecordReader(workspace, db, [night.region for night in self.nights]).records()
-
-
-def ingest(
-    project: str | os.PathLike[str],
-    output: str | os.PathLike[str] = "output",
-    regions: str | Iterable[str] = (),
-    *,
-    contact: str | None = None,
-    deadline: str | datetime | timedelta | None = None,
-    new_run: bool = False,
-    proxy: str | None = None,
-    progress: Watcher | None = None,
-) -> IngestReport:
-    """Ingest a project's regions, or all of them, into a workspace.
-
-    The same call again resumes a run that was interrupted or paused, and otherwise starts a new one.
-    The pages are read in a child process, so this may be called inside a running event loop.
+    Without `secrets`, those that the unfinished regions need are read from the environment.
     """
-    codes = [regions] if isinstance(regions, str) else list(regions)
-    order = order_for(
-        Project.open(Path(project)), codes, contact, proxy, startup.read_deadline(deadline), new_run=new_run
-    )
-    return carry_out(order, Path(output), proxy, progress)
 
+    def __init__(self, workspace: Workspace, run: Run, secrets: Secrets | None = None) -> None:
+        with workspace.store.read() as db:
+            regions = StoredRegions(db, every := nights.of_run(db, run.id))
+        if secrets is None:
+            unfinished = (regions[night.region] for night in every if night.state is State.RUNNING)
+            secrets = startup.secrets_for(unfinished, Access.of_reference(run.id, run.config["access"]).proxy)
+        handler = IngestHandler(regions, run.config["limit"])
+        super().__init__(workspace, run, handler, secrets, policy=IngestPolicy())
 
-def order_for(
-    project: Project,
-    codes: list[str],
-    contact: str | None,
-    proxy: str | None,
-    deadline: float | None = None,
-    *,
-    new_run: bool,
-    limit: int | None = None,
-) -> IngestRequest:
-    """With a `limit`, only a few pages are tried, and no record is written."""
-    regions = startup.load(project, codes)
-    asked = [str(project.folder.resolve()), sorted(one.code for one in regions) if codes else None, limit]
-    config = {"asked": asked, "limit": limit, "access": Access(proxy=proxy).reference()}
-    return IngestRequest(regions, startup.settings_for(project, regions, contact), config, deadline, new_run)
-
-
-def carry_out(
-    order: IngestRequest, output: Path, proxy: str | None, progress: Watcher | None, *, private: bool = False
-) -> IngestReport:
-    secrets = startup.secrets_for(order.regions, proxy)
-    with Workspace(output, create=True, private=private) as workspace:
-        while True:
-            with workspace.store.write() as db:
-                earlier = startup.unfinished(db, order)
-                if not (left := _in_the_way(workspace, db, order, earlier)):
-                    number = startup.open_run(workspace, db, order, earlier)
+    def perform(self, fetch: Callable[[], None]) -> IngestReport:
+        workspace, run = self.workspace, self.run.id
+        while True:  # a region whose session has expired starts again, perhaps after the workers have left
+            fetch()
+            with workspace.store.read() as db:
+                if not (runs.may_go_on(db, run, time.time()) and queues.soonest(db, run)):
+                    is_paused = runs.get(db, run).state is runs.State.PAUSED
                     break
-            _end_all(workspace, left, "a later run took its place")
-        if earlier:
-            log.info("run %s is resumed.", number)
-        return _work(workspace, number, secrets, progress)
-
-
-def resume(workspace: Workspace, run: runs.Run, progress: Watcher | None) -> IngestReport:
-    """Carry on with a run from what the store holds."""
-    secrets = assign(workspace, run).secrets
-    workspace.attend(run.id)
-    with workspace.store.write() as db:
-        runs.set_state(db, run.id, runs.State.RUNNING)
-    return _work(workspace, run.id, secrets, progress)
-
-
-def assign(workspace: Workspace, run: runs.Run, secrets: Secrets | None = None) -> WorkerConfig:
-    """A worker's part, from what the store holds."""
-    with workspace.store.read() as db:
-        catalogue = StoredRegions(db, every := nights.of_run(db, run.id))
-    if secrets is None:
-        waiting = (catalogue[night.region] for night in every if night.state is State.RUNNING)
-        secrets = startup.secrets_for(waiting, Access.of_reference(run.id, run.config["access"]).proxy)
-    handler = IngestHandler(catalogue, run.config["limit"])
-    return WorkerConfig(workspace.folder.absolute(), run.id, handler, secrets, policy=IngestPolicy())
-
-
-def stopped(workspace: Workspace, number: int) -> None:
-    """End the nights of a run that was stopped while no command attended it."""
-    with workspace.store.read() as db:
-        left = [night for night in nights.running(db) if night.run == number]
-    _end_all(workspace, left, "")
-    erasure.sweep(workspace)
-
-
-def clear_the_way(workspace: Workspace, codes: Collection[str]) -> set[str]:
-    """End the nights that these regions were left in. Returns the regions that a command is still at."""
-    with workspace.store.read() as db:
-        others, attended = [n for n in nights.running(db) if n.region in codes], workspace.locked_runs()
-        busy = attended | {
-            run.id for run in runs.unfinished(db) if run.managed and run.state is runs.State.RUNNING
-        }
-    _end_all(workspace, [night for night in others if night.run not in busy], "a later run took its place")
-    return {night.region for night in others if night.run in busy}
-
-
-def _in_the_way(
-    workspace: Workspace, db: Db, order: IngestRequest, earlier: runs.Run | None
-) -> list[nights.Night]:
-    """Other runs' unfinished nights in these regions. Nights are written in the order of their runs."""
-    codes, attended = {one.code for one in order.regions}, workspace.locked_runs()
-    others = [n for n in nights.running(db) if n.region in codes and not (earlier and n.run == earlier.id)]
-    if busy := next((night for night in others if night.run in attended), None):
-        raise InputError(
-            f"{busy.region} is being ingested by run {busy.run}. Wait for it, or stop it with gleanery runs."
-        )
-    return others
-
-
-@retry_while_unavailable
-def _work(workspace: Workspace, number: int, secrets: Secrets, progress: Watcher | None) -> IngestReport:
-    with workspace.store.read() as db:
-        run = runs.get(db, number)
-
-    def tick() -> bool:
-        """End some nights, and say whether more may be waiting."""
-        began = time.monotonic()
-        while (more := finalize.finalize_next(workspace, run)) and time.monotonic() < began + local.TICK:
-            pass
-        if progress:
-            progress(_progress(workspace, number))
-        return more
-
-    work = assign(workspace, run, secrets)
-    while True:  # a session that expired last of all is started again after the workers have left
-        placement.work(workspace, work, tick)
-        while tick():
-            pass
+        if not is_paused:
+            finalize.end_run(workspace, run, "its site keeps refusing requests")
+        erasure.sweep(workspace)
         with workspace.store.read() as db:
-            if not (runs.may_go_on(db, number, time.time()) and queues.soonest(db, number)):
-                state, left = runs.get(db, number).state, [n for n in nights.running(db) if n.run == number]
-                break
-    if state is not runs.State.PAUSED:
-        _end_all(workspace, left, "its site keeps refusing requests")
-        with workspace.store.write() as db:
-            conclude(db, number)
-    erasure.sweep(workspace)
-    with workspace.store.read() as db:
-        ended = tuple(night_of(db, night) for night in nights.of_run(db, number))
-        return IngestReport(
-            workspace.folder, number, runs.get(db, number).state.value, ended, workspace.folder.absolute()
-        )
+            state = runs.get(db, run).state.value
+            ended = tuple(night_of(db, night) for night in nights.of_run(db, run))
+        return IngestReport(workspace.folder, run, state, ended, workspace.folder.absolute())
 
+    def collect(self) -> bool:
+        return finalize.finalize_next(self.workspace, self.run)
 
-def _end_all(workspace: Workspace, left: list[nights.Night], otherwise: str) -> None:
-    for night in left:
-        with workspace.store.read() as db:
-            run = runs.get(db, night.run)
-        is_late = run.deadline is not None and run.deadline <= time.time()
-        cut = (
-            "the run was stopped"
-            if run.state is runs.State.STOPPED
-            else "the deadline passed"
-            if is_late
-            else otherwise
-        )
-        finalize.end(workspace, run, night, cut)
-    for number in {night.run for night in left}:
-        with workspace.store.write() as db:
-            conclude(db, number)
-
-
-def conclude(db: Db, number: int) -> None:
-    """End a run whose nights all have, or bring its verdict up to date."""
-    counts = nights.counts(db, number)
-    if not counts[State.RUNNING] and runs.get(db, number).state is not runs.State.STOPPED:
-        bad = sum(counts.values()) - counts[State.COMPLETE] - counts[State.TRIED]
-        short = sum(
-            night.state is State.COMPLETE and bool(night.summary["reasons"])
-            for night in nights.of_run(db, number)
-        )
-        parts = [f"{count(bad, 'region')} not complete"] * bool(bad)
-        parts += [f"{count(short, 'region')} with rejected records"] * bool(short)
-        runs.set_state(db, number, runs.State.INCOMPLETE if parts else runs.State.DONE, ", ".join(parts))
-
-
-def _progress(workspace: Workspace, run: int) -> Progress:
-    with workspace.store.read() as db:
-        counts = nights.counts(db, run)
+    def progress(self, db: Db) -> Progress:
+        counts = nights.counts(db, self.run.id)
         total, done = sum(counts.values()), counts[State.COMPLETE] + counts[State.TRIED]
-        return run_status.progress(db, run, done, total - done - counts[State.RUNNING], total)
+        return run_status.progress(db, self.run.id, done, total - done - counts[State.RUNNING], total)
+
+
+class IngestJob(Job):
+    """Follows public records from night to night."""
+
+    name = startup.JOB
+
+    def restore(self, workspace: Workspace, run: Run) -> IngestExecution:
+        return IngestExecution(workspace, run)
+
+    def export_type(self) -> type[Export]:
+        from gleanery.jobs.ingest.exports.export import IngestExport
+
+        return IngestExport
+
+    def submission_type(self) -> "type[Submission]":
+        from gleanery.jobs.ingest.submission import Ingest
+
+        return Ingest
+
+    def details(self, db: Db, run: Run) -> Json:
+        return {"nights": [asdict(night_of(db, night)) for night in nights.of_run(db, run.id)]}
+
+    def problems(self, db: Db, run: Run) -> Iterator[str]:
+        for night in nights.of_run(db, run.id):
+            if reasons := night.summary.get("reasons"):
+                yield f"{night.region} is {night.state}: {'; '.join(reasons)}"
+
+    def explain_unfollowed_link(self) -> str:
+        return "the definition does not follow that link"
+
+    def clean_up(self, workspace: Workspace, run: int) -> None:
+        finalize.end_run(workspace, run, "")
+        erasure.sweep(workspace)

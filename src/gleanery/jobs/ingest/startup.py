@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from gleanery.engine import frontier
 from gleanery.inputs.access import Access, is_proxy
 from gleanery.inputs.environment import read_secret
+from gleanery.jobs import driver
 from gleanery.jobs.ingest.definitions import region, stored_regions
 from gleanery.jobs.ingest.definitions.project import SETTINGS, Project
 from gleanery.jobs.ingest.definitions.region import Region
@@ -24,7 +25,6 @@ from gleanery.model.units import MB
 from gleanery.store import nights, runs
 from gleanery.store.database import Db
 from gleanery.store.nights import Night
-from gleanery.workspace.folder import Workspace
 
 JOB = "ingest"
 MOST_ERRORS = 20
@@ -177,6 +177,23 @@ def _moment(given: str | datetime | timedelta | None) -> float | None:
     return given.timestamp()
 
 
+def request_for(
+    project: Project,
+    codes: list[str],
+    contact: str | None,
+    proxy: str | None,
+    deadline: float | None = None,
+    *,
+    new_run: bool,
+    limit: int | None = None,
+) -> IngestRequest:
+    """Load these regions of a project, or all. With a `limit`, only a few pages are tried."""
+    regions = load(project, codes)
+    asked = [str(project.folder.resolve()), sorted(one.code for one in regions) if codes else None, limit]
+    config = {"asked": asked, "limit": limit, "access": Access(proxy=proxy).reference()}
+    return IngestRequest(regions, settings_for(project, regions, contact), config, deadline, new_run)
+
+
 def unfinished(db: Db, order: IngestRequest) -> runs.Run | None:
     """The run that this command left, if it may go on."""
     for number in sorted({night.run for night in nights.running(db)}, reverse=True):
@@ -189,19 +206,18 @@ def unfinished(db: Db, order: IngestRequest) -> runs.Run | None:
     return None
 
 
-def open_run(workspace: Workspace, db: Db, order: IngestRequest, earlier: runs.Run | None) -> int:
+def open_run(db: Db, order: IngestRequest, earlier: runs.Run | None) -> runs.Run:
+    """Create a run or continue an earlier one, and begin a night for each region that needs one."""
     nights.make_secret(db)
     warn_of_passwords(order.regions)
     for one in order.regions:
         stored_regions.check_keys(db, one)
+    settings, deadline = order.settings, order.deadline
     if earlier:
-        number, settings = earlier.id, order.settings
         settings = replace(settings, delays=earlier.settings.delays | settings.delays)
-        runs.reopen(db, number, order.name, settings, order.config, order.deadline or earlier.deadline)
-    else:
-        number = runs.create(db, JOB, order.name, order.settings, order.config, order.deadline)
-    workspace.attend(number)
-    run, known = runs.get(db, number), {night.region: night for night in nights.of_run(db, number)}
+        deadline = deadline or earlier.deadline
+    run = driver.open_run(db, driver.RunSpec(JOB, order.name, settings, order.config, deadline), earlier)
+    known = {night.region: night for night in nights.of_run(db, run.id)}
     kept, seeds = stored_regions.keep(db, order.regions), list[Request]()
     for place, one in enumerate(order.regions):
         (definition, layout), night, now = kept[one.code], known.get(one.code), time.time()
@@ -211,10 +227,8 @@ def open_run(workspace: Workspace, db: Db, order: IngestRequest, earlier: runs.R
             frontier.leave(db, run, night.scopes(), "its definition was changed")
         visit = night.visit + 1 if night else 1
         day = one.conventions.day(now).isoformat()
-        night = Night(number, one.code, now, day, definition, layout, first_visit=visit, visit=visit)
+        night = Night(run.id, one.code, now, day, definition, layout, first_visit=visit, visit=visit)
         nights.save(db, night)
         seeds += visits.first_requests(one, now, night.scope(), -place * BETWEEN_REGIONS)
     frontier.seed(db, run, seeds)
-    if earlier:
-        frontier.give_another_chance(db, run)
-    return number
+    return run

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from gleanery.engine import frontier
 from gleanery.inputs.access import Access
 from gleanery.inputs.urllist import UrlList
+from gleanery.jobs import driver
 from gleanery.jobs.scrape import folders
 from gleanery.jobs.scrape.definition import Definition
 from gleanery.jobs.scrape.results import JOB
+from gleanery.model.progress import log
 from gleanery.model.request import Json, Request, digest
-from gleanery.model.settings import Settings
+from gleanery.model.settings import Settings, user_agent
 from gleanery.model.units import count
 from gleanery.store import requests, runs, scopes
 from gleanery.store.database import Db
@@ -29,6 +31,11 @@ class ScrapeRequest:
     numbered: bool
     bibjson: bool
     new_run: bool
+
+
+def settings_for(per_minute: float, contact: str | None) -> Settings:
+    """Return a scrape's default settings, at this pace and with this address in its User-Agent."""
+    return Settings(delay=60 / per_minute, user_agent=user_agent(contact))
 
 
 def config_for(
@@ -49,16 +56,15 @@ def recipe(config: Json) -> int:
     return digest(json.dumps([config[key] for key in ("definitions", "download", "headless", "warc")]))
 
 
-def open_run(workspace: Workspace, db: Db, order: ScrapeRequest) -> tuple[int, list[str]]:
-    """Returns the run, and notes for the user."""
+def open_run(workspace: Workspace, db: Db, order: ScrapeRequest) -> runs.Run:
+    """Create a run or continue an earlier one, and seed it with the URLs of the list that need fetching."""
     config = order.config | {"list": digest(" ".join(order.listed.urls))}
     known = list(scopes.of_job(db, JOB))
-    if earlier := None if order.new_run else _continued(workspace, db, order, config, known):
-        runs.reopen(db, earlier.id, order.name, order.settings, config)
-        frontier.give_another_chance(db, earlier)
-    number = earlier.id if earlier else runs.create(db, JOB, order.name, order.settings, config)
-    workspace.attend(number)
-    return number, _fill(workspace, db, runs.get(db, number), order, known)
+    earlier = None if order.new_run else _continued(workspace, db, order, config, known)
+    run = driver.open_run(db, driver.RunSpec(JOB, order.name, order.settings, config), earlier)
+    for note in _fill(workspace, db, run, order, known):
+        log.info("%s", note)
+    return run
 
 
 def _continued(

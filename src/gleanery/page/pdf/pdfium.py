@@ -56,6 +56,16 @@ class Document:
         if self._has_form:
             pdf.init_forms()
 
+    def plain_text(self, number: int) -> str:
+        """Return a page's lines in the order in which they are drawn, without working out its layout."""
+        with (
+            contextlib.closing(self._pdf[number - 1]) as page,
+            contextlib.closing(page.get_textpage()) as text,
+        ):
+            lines: str = text.get_text_range()
+        # PDFium joins a line that ends in a hyphen to the next, with U+FFFE in the hyphen's place.
+        return lines.replace("\r\n", "\n").replace("\ufffe", "-\n")
+
     def page(self, number: int) -> PrintedPage:
         if self._has_form:  # what was typed into a form is no part of its page until then
             with contextlib.closing(self._pdf[number - 1]) as page:

@@ -119,4 +119,7 @@ class CapturedResources:
 
 
 def _problem(entry: StoredRequest) -> str:
-    return entry.failure.reason if entry.failure else entry.note or "its site kept refusing requests"
+    redirect = entry.location and f"it redirects to {entry.location}"
+    return (
+        entry.failure.reason if entry.failure else entry.note or redirect or "its site kept refusing requests"
+    )

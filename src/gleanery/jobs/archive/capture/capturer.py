@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from gleanery.engine import frontier, run_status
-from gleanery.engine.worker import WorkerConfig
+from gleanery.engine import frontier
 from gleanery.fetch.browser import find_program
 from gleanery.inputs.urllist import parse_url
 from gleanery.jobs.archive import version_builder
 from gleanery.jobs.archive.capture.captured_resources import CapturedResources
-from gleanery.jobs.archive.capture.handler import SCOPE, ArchiveHandler, ArchivePolicy, first_request
+from gleanery.jobs.archive.capture.handler import first_request
 from gleanery.jobs.archive.config import Config
 from gleanery.jobs.archive.services.extension_points import Hooks
 from gleanery.jobs.archive.services.memento import Memento, Ticket
@@ -22,13 +21,9 @@ from gleanery.jobs.archive.version import Held, Version
 from gleanery.jobs.archive.version_builder import Found
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import DefinitionError, MissingExtraError
-from gleanery.model.progress import Progress, log
+from gleanery.model.progress import log
 from gleanery.model.request import Json
-from gleanery.model.secrets import Secrets
-from gleanery.runners import placement
-from gleanery.store import requests, runs
-from gleanery.store.requests import State
-from gleanery.workspace.folder import Workspace
+from gleanery.store import runs
 
 
 class HaltedError(Exception):
@@ -42,11 +37,10 @@ class Capturer:
         run: int,
         config: Config,
         points: Hooks,
-        secrets: Secrets,
-        progress: Callable[[Progress], None] | None,
+        fetch: Callable[[], None],
     ) -> None:
         self._shelf, self._workspace, self._run = shelf, shelf.workspace, run
-        self._config, self._points, self._secrets, self._progress = config, points, secrets, progress
+        self._config, self._points, self._fetch = config, points, fetch
 
     def derive(self, url: str, *, alone: bool = False) -> tuple[Spec, str]:
         """The spec proxy's, from the seed as it is captured now, and why that failed, if it did."""
@@ -115,12 +109,10 @@ class Capturer:
             frontier.seed(
                 db, runs.get(db, self._run), (first_request(url, plan) for url, plan in plans.items())
             )
+        if any(plan["headless"] for plan in plans.values()):
+            find_program()
         if plans:
-            placement.work(
-                workspace,
-                assignment(workspace, self._run, self._config, self._secrets, plans.values()),
-                self._tick,
-            )
+            self._fetch()
         self._check()
         with workspace.store.read() as db:
             return list(map(CapturedResources(workspace, db, self._run).gather, plans))
@@ -155,30 +147,12 @@ class Capturer:
         with self._workspace.store.write() as db:
             runs.set_config(db, self._run, runs.get(db, self._run).config | {key: value})
 
-    def _tick(self) -> None:
-        if self._progress:
-            with self._workspace.store.read() as db:
-                counts = requests.counts(db, self._run, SCOPE)
-                failed = counts[State.FAILED] + counts[State.SKIPPED]
-                progress = run_status.progress(
-                    db, self._run, counts[State.DONE], failed, sum(counts.values())
-                )
-            self._progress(progress)
 
-
-def assignment(
-    workspace: Workspace, run: int, config: Config, secrets: Secrets, plans: Iterable[Json]
-) -> WorkerConfig:
-    handler, policy = ArchiveHandler(_can_render(plans)), ArchivePolicy(config.max_pages)
-    return WorkerConfig(workspace.folder.absolute(), run, handler, secrets, policy=policy)
-
-
-def _can_render(plans: Iterable[Json]) -> bool:
+def has_browser() -> bool:
+    """Return whether Chromium is installed, so that pages can be rendered."""
     try:
         return bool(find_program())
     except MissingExtraError:
-        if any(plan["headless"] for plan in plans):
-            raise
         return False
 
 

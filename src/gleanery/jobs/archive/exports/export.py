@@ -1,10 +1,12 @@
 """A version in the format that the user asks for."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 
 from gleanery.export import text_formats
-from gleanery.export.options import ExportOptions, replacing
+from gleanery.export.options import Export, replacing
 from gleanery.jobs.archive.config import is_base, persistent_url
 from gleanery.jobs.archive.exports import citations, site, wacz
 from gleanery.jobs.archive.exports.site import INDEX, WACZ, StaticSite
@@ -15,41 +17,52 @@ from gleanery.model.request import Json
 from gleanery.model.units import iso
 from gleanery.workspace.folder import Workspace, disk_errors
 
-FORMATS = ("jsonl", "csv", "spec", "analysis", "wacz", "site", *citations.STYLES)
-ENDINGS = {"txt": "spec", "bib": "bibtex", "json": "csl-json", "html": "robust-links"}
-
 _COLUMNS = ("url", "label", "state", "reason", "final_url", "title", "date", "view")
 _OURS = '<meta name="generator" content="gleanery">'
 
 
-def export(workspace: Workspace, order: ExportOptions) -> None:
-    if order.base_url and not is_base(order.base_url):
-        raise InputError("--base-url is not a web address. Write it like https://example.org/archives/.")
-    shelf = VersionStore(workspace)
-    entry = shelf.find(order.archive, order.run)
-    chosen = StaticSite(shelf, entry, persistent_url(order.base_url, entry.id) if order.base_url else "")
-    if order.format == "site":
-        if order.file is None:
-            raise InputError("a site is a folder. Name one after the workspace.")
-        return _write_site(shelf, chosen, order.file)
-    with order.open() as file:
-        if order.format == "wacz":
-            if file.isatty():
-                raise InputError("WACZ is not for a terminal. Name a file after the workspace.")
-            wacz.write(shelf, chosen.version, file)
-        elif order.format == "jsonl":
-            text_formats.write_jsonl(file, _resources(chosen))
-        elif order.format == "csv":
-            text_formats.write_csv(
-                file, _COLUMNS, ([one[key] or "" for key in _COLUMNS] for one in _resources(chosen))
-            )
-        elif order.format == "analysis":
-            text_formats.write_jsonl(file, [chosen.version.analysis])
-        elif order.format == "spec":
-            file.write(str(chosen.version.spec).encode())
-        else:
-            file.write(citations.STYLES[order.format][2](chosen.cited).encode())
-    return None
+@dataclass(frozen=True)
+class ArchiveExport(Export):
+    """An export of one version of a micro archive."""
+
+    formats = ("jsonl", "csv", "spec", "analysis", "wacz", "site", *citations.STYLES)
+    suffixes = MappingProxyType({"txt": "spec", "bib": "bibtex", "json": "csl-json", "html": "robust-links"})
+
+    archive: str | None = None
+    base_url: str | None = None
+
+    @property
+    def is_of_newest_run(self) -> bool:
+        return not self.archive
+
+    def write(self, workspace: Workspace) -> None:
+        if self.base_url and not is_base(self.base_url):
+            raise InputError("--base-url is not a web address. Write it like https://example.org/archives/.")
+        shelf = VersionStore(workspace)
+        entry = shelf.find(self.archive, self.run)
+        chosen = StaticSite(shelf, entry, persistent_url(self.base_url, entry.id) if self.base_url else "")
+        if self.format == "site":
+            if self.file is None:
+                raise InputError("a site is a folder. Name one after the workspace.")
+            return _write_site(shelf, chosen, self.file)
+        with self.open() as file:
+            if self.format == "wacz":
+                if file.isatty():
+                    raise InputError("WACZ is not for a terminal. Name a file after the workspace.")
+                wacz.write(shelf, chosen.version, file)
+            elif self.format == "jsonl":
+                text_formats.write_jsonl(file, _resources(chosen))
+            elif self.format == "csv":
+                text_formats.write_csv(
+                    file, _COLUMNS, ([one[key] or "" for key in _COLUMNS] for one in _resources(chosen))
+                )
+            elif self.format == "analysis":
+                text_formats.write_jsonl(file, [chosen.version.analysis])
+            elif self.format == "spec":
+                file.write(str(chosen.version.spec).encode())
+            else:
+                file.write(citations.STYLES[self.format][2](chosen.cited).encode())
+        return None
 
 
 def _resources(chosen: StaticSite) -> Iterator[Json]:

@@ -1,10 +1,13 @@
 """An ingest's export, from the user's options to the records, changes or tables that they choose."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
+from types import MappingProxyType
 
 from gleanery.export import text_formats
-from gleanery.export.options import ExportOptions
+from gleanery.export.options import Export
 from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.ingest.exports import files
 from gleanery.jobs.ingest.exports.tables import ChangeTables, RecordTables
@@ -19,47 +22,62 @@ from gleanery.store import nights, runs
 from gleanery.store.database import Db
 from gleanery.workspace.folder import Workspace
 
-FORMATS = ("jsonl", "csv", "parquet", "sqlite")
+
+@dataclass(frozen=True)
+class IngestExport(Export):
+    """An export of an ingest's records or changes."""
+
+    formats = ("jsonl", "csv", "parquet", "sqlite")
+    suffixes = MappingProxyType({"db": "sqlite", "sqlite3": "sqlite"})
+
+    region: Sequence[str] = ()
+    as_of: str | None = None
+    changes: bool = False
+    since: str | None = None
+    present: bool = False
+    entity: str | None = None
+    private: str = KEEP
+
+    def write(self, workspace: Workspace) -> None:
+        """Write the records or the changes that the options ask for."""
+        private = self.private.lower().replace("ize", "ise")
+        if private not in (ways := (KEEP, DROP, PSEUDONYMISE)):
+            raise InputError(f"--private is {self.private!r}. {suggest(private, ways)}")
+        if self.format == "parquet":
+            require("pyarrow", "parquet", "Parquet")
+        until = Cutoff(self.run, _day(self.as_of, "--as-of") if self.as_of else None)
+        with workspace.store.read() as db:
+            shelf = RecordReader(workspace, db, _regions(db, self), private)
+            if self.changes or self.since is not None:
+                _export_changes(shelf, self, until)
+            else:
+                _export_records(shelf, self, until)
 
 
-def export(workspace: Workspace, order: ExportOptions) -> None:
-    """Write the records or the changes that the order asks for."""
-    private = order.private.lower().replace("ize", "ise")
-    if private not in (ways := (KEEP, DROP, PSEUDONYMISE)):
-        raise InputError(f"--private is {order.private!r}. {suggest(private, ways)}")
-    if order.format == "parquet":
-        require("pyarrow", "parquet", "Parquet")
-    until = Cutoff(order.run, _day(order.as_of, "--as-of") if order.as_of else None)
-    with workspace.store.read() as db:
-        shelf = RecordReader(workspace, db, _regions(db, order), private)
-        if order.changes or order.since is not None:
-            _export_changes(shelf, order, until)
-        else:
-            _export_records(shelf, order, until)
-
-
-def _export_records(shelf: RecordReader, order: ExportOptions, until: Cutoff) -> None:
+def _export_records(shelf: RecordReader, order: IngestExport, until: Cutoff) -> None:
     tables = RecordTables(shelf, until, gone=not order.present)
     if order.format != "jsonl" or (order.entity or "").lower() in (tables.nights, tables.spells):
-        files.write(order, tables)
+        files.write(order, tables, order.entity)
         return
     with order.open() as file:
         text_formats.write_jsonl(file, shelf.records(until, gone=not order.present))
 
 
-def _export_changes(shelf: RecordReader, order: ExportOptions, until: Cutoff) -> None:
+def _export_changes(shelf: RecordReader, order: IngestExport, until: Cutoff) -> None:
     since = _since(shelf.db, order.since, until) if order.since else None
     changes = events.log(shelf, since, until, gone=not order.present)
     if order.format != "jsonl":
-        files.write(order, ChangeTables(shelf, until, changes, with_nights=order.format == "sqlite"))
+        files.write(
+            order, ChangeTables(shelf, until, changes, with_nights=order.format == "sqlite"), order.entity
+        )
         return
     with order.open() as file:
         text_formats.write_jsonl(file, changes)
 
 
-def _regions(db: Db, order: ExportOptions) -> list[str]:
+def _regions(db: Db, order: IngestExport) -> list[str]:
     """Return the regions to export, or none for all. With a run, they must be among that run's."""
-    asked = [code.lower() for code in order.regions]
+    asked = [code.lower() for code in order.region]
     if order.run is None:
         return asked
     of_run = {night.region: night for night in nights.of_run(db, order.run)}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gleanery.export import text_formats
-from gleanery.export.options import ExportOptions, replacing, write_parquet
+from gleanery.export.options import Export, replacing, write_parquet
 from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.ingest.exports.tables import Tables
 from gleanery.jobs.ingest.records.entities import items_of
@@ -22,18 +22,18 @@ from gleanery.workspace.folder import disk_errors
 Cells = list[Any]  # one row, in the order of its table's columns
 
 
-def write(order: ExportOptions, source: Tables) -> None:
+def write(order: Export, source: Tables, entity: str | None) -> None:
     """Write the tables where the order says. A single file, or standard output, gets only one of them."""
     file, tables = order.file, source.definitions()
-    chosen = order.entity.lower() if order.entity else next(iter(tables))
+    chosen = entity.lower() if entity else next(iter(tables))
     if chosen not in tables:
-        raise InputError(f"there is no entity {order.entity!r}. {suggest(chosen, tables)}")
+        raise InputError(f"there is no entity {entity!r}. {suggest(chosen, tables)}")
     if order.format == "sqlite":
         if file is None or (file.exists() and not file.is_file()):
             raise InputError("a SQLite database is a file. Name one after the workspace.")
         with replacing(file) as draft:
             sqlite_export.write(Path(draft.name), tables, _rows(source, tables))
-    elif file is None or order.entity or len(tables) == 1 or _names_one_file(file, order.format):
+    elif file is None or entity or len(tables) == 1 or _names_one_file(file, order.format):
         with order.open() as stream:
             rows = (cells for _, cells in _rows(source, {chosen: tables[chosen]}))
             _WRITERS[order.format](stream, tables[chosen], rows)
@@ -55,7 +55,7 @@ def _rows(source: Tables, tables: Mapping[str, Table]) -> Iterator[tuple[str, Ce
 
 
 def _write_folder(
-    order: ExportOptions, folder: Path, tables: Mapping[str, Table], rows: Iterable[tuple[str, Cells]]
+    order: Export, folder: Path, tables: Mapping[str, Table], rows: Iterable[tuple[str, Cells]]
 ) -> None:
     """Write a file for each table. The rows come mixed, so they wait in temporary files."""
     with disk_errors(folder), contextlib.ExitStack() as stack:

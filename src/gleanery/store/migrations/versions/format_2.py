@@ -1,4 +1,4 @@
-"""Format 2: a profile for each ingested person, and reviews that are about a profile."""
+"""Format 2: profiles of ingested people, and fields for what format 1 left to be inferred."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,32 @@ TEXT = sa.TEXT().with_variant(sa.TEXT(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
+    _add_profiles()
+    _add_request_fields()
+    _mark_deposits()
+
+
+def _add_request_fields() -> None:
+    op.add_column("requests", sa.Column("location", TEXT))
+    op.add_column("requests", sa.Column("timed_out", sa.Boolean()))
+    prefix = "it redirects to "
+    op.execute(
+        f"UPDATE requests SET location = substr(reason, {len(prefix) + 1}), reason = NULL "
+        f"WHERE failure IS NULL AND substr(reason, 1, {len(prefix)}) = '{prefix}'"
+    )
+
+
+def _mark_deposits() -> None:
+    """A deposited version has its persistent URL a second time, under the name of its provider."""
+    archives = sa.table("archives", sa.column("id", TEXT), sa.column("links", sa.JSON()))
+    for row in op.get_bind().execute(archives.select()).all():
+        if list(row.links.values()).count(row.links["url"]) > 1:
+            op.execute(
+                archives.update().where(archives.c.id == row.id).values(links=row.links | {"deposited": True})
+            )
+
+
+def _add_profiles() -> None:
     op.create_table(
         "profiles",
         sa.Column("id", TEXT, primary_key=True),

@@ -1,0 +1,104 @@
+"""`gleanery.archive`, which opens a run and executes it, and the making of a spec from a URL."""
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gleanery.inputs.access import Access
+from gleanery.jobs import driver
+from gleanery.jobs.archive import config as configuration
+from gleanery.jobs.archive import publication, startup
+from gleanery.jobs.archive.config import LoadedConfig
+from gleanery.jobs.archive.job import ArchiveExecution
+from gleanery.jobs.archive.report import ArchiveReport
+from gleanery.jobs.archive.services import zenodo
+from gleanery.jobs.archive.services.extension_points import Hook, Resolver
+from gleanery.jobs.archive.specs.spec import Spec, time_of
+from gleanery.jobs.archive.startup import ArchiveRequest, Given
+from gleanery.jobs.archive.version_store import VersionStore
+from gleanery.model.errors import ServiceError
+from gleanery.model.progress import Progress
+from gleanery.store import archives, runs
+from gleanery.store.archives import ArchiveEntry
+from gleanery.workspace.folder import Workspace
+
+
+def archive(
+    spec: Given,
+    output: str | os.PathLike[str] = "output",
+    *,
+    config: str | os.PathLike[str] | None = None,
+    new_run: bool = False,
+    proxy: str | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    **options: Any,
+) -> ArchiveReport:
+    """Archive a spec, its text, its file, a `?spec=` link, or the URL to make a spec from.
+
+    `options` are those of the configuration file, and outrank it. A spec with a timestamp is looked
+    up, unless `new_run` is set. The same call again resumes an unfinished run, or adds a version.
+    """
+    order = startup.read_request(spec, new_run=new_run)
+    loaded = configuration.load(Path(config) if config else None, options)
+    points = Resolver(loaded, proxy).points()
+    Access(proxy=proxy).read()
+    provider = points.persistence_provider
+    if isinstance(provider.function, zenodo.Zenodo):
+        zenodo.creators(Spec.parse(order.text or order.source))
+    with Workspace(Path(output), create=True) as workspace:
+        shelf = VersionStore(workspace)
+        entry = _known(shelf, order) if order.timestamp and order.text else None
+        if not entry and not startup.starts_over(order, new_run):
+            entry = _owed(shelf, order, provider)
+        if entry:
+            return publication.deposit_and_report(
+                shelf, publication.update_links(shelf, entry, loaded, points), provider
+            )
+        run = driver.start(
+            workspace, lambda db: startup.open_run(workspace, db, order, loaded, proxy, new_run=new_run)
+        )
+        return driver.execute(ArchiveExecution(workspace, run, loaded, proxy, points), progress)
+
+
+def derive(url: str, loaded: LoadedConfig, proxy: str | None, private: Sequence[str] | None = None) -> Spec:
+    """Return the spec that `archive` would make from a URL. Only that page is fetched, and it is not kept.
+
+    With `private`, those are the only private hosts that it may reach.
+    """
+    request = startup.read_request(url, new_run=False)
+    if request.text:
+        return replace(Spec.parse(request.text), timestamp=request.timestamp)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Workspace(Path(folder), create=True, private=True) as workspace,
+    ):
+        with workspace.store.write() as db:
+            run = driver.open_run(db, startup.run_spec(request, loaded, proxy))
+            if private is not None:
+                runs.manage(db, run.id, replace(run.settings, private=list(private)))
+        execution = ArchiveExecution(workspace, run, loaded, proxy)
+        spec, failure = execution.capturer(lambda: driver.fetch(execution)).derive(request.source, alone=True)
+    if failure:
+        raise ServiceError(f"{request.source} failed: {failure}.")
+    return replace(spec, timestamp=request.timestamp)
+
+
+def _known(shelf: VersionStore, order: ArchiveRequest) -> ArchiveEntry | None:
+    """The version whose enriched spec this is."""
+    same = (entry for entry in shelf.entries() if time_of(entry.timestamp) == time_of(order.timestamp))
+    found = next((entry for entry in same if str(shelf.version(entry.id).spec) == order.text), None)
+    return found if found and (not found.failed or shelf.version(found.id).captures) else None
+
+
+def _owed(shelf: VersionStore, order: ArchiveRequest, provider: Hook) -> ArchiveEntry | None:
+    """This order's last version, if its deposit broke off. A new one in its place could get a second DOI."""
+    with shelf.workspace.store.read() as db:
+        same = [
+            one
+            for one in archives.every(db)
+            if ArchiveRequest(**runs.get(db, one.run).config["order"]) == order
+        ]
+    return next((entry for entry in same[-1:] if entry.links.get("owed") == provider.name), None)

@@ -1,0 +1,51 @@
+"""The JSON by which a server is asked for an archive, and the spec that it suggests for a URL."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gleanery.jobs import driver
+from gleanery.jobs.archive import api, startup
+from gleanery.jobs.archive import config as configuration
+from gleanery.jobs.archive.services.extension_points import Resolver
+from gleanery.jobs.archive.specs import links
+from gleanery.jobs.archive.specs.spec import Spec
+from gleanery.jobs.driver import Opener
+from gleanery.jobs.submission import ServerConfig, Submission
+from gleanery.model.errors import InputError
+from gleanery.workspace.folder import Workspace
+
+
+class Archive(Submission):
+    job: Literal["archive"]
+    spec: str = Field(description="A spec's text, a ?spec= link, or the URL to make one from.")
+    new_run: bool = Field(default=False, description="Capture it afresh, though it has a @timestamp.")
+    wayback: bool = Field(default=False, description="Look a @timestamp up in the Wayback Machine too.")
+
+    def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
+        order, loaded = (
+            read_spec(self.spec, new_run=self.new_run),
+            server_options(server, wayback=self.wayback or None),
+        )
+        Resolver(loaded, None).points()
+        return lambda db: driver.open_run(db, startup.run_spec(order, loaded, None))
+
+
+def read_spec(text: str, *, new_run: bool = False) -> startup.ArchiveRequest:
+    """It is never taken for the name of a file."""
+    return startup.read_request(text.strip() if links.is_url(text) else Spec.parse(text), new_run=new_run)
+
+
+def propose(server: ServerConfig, text: str) -> str:
+    """The spec that a URL gives. Only that page is fetched."""
+    if not links.is_url(text):
+        raise InputError("a spec is suggested from one URL. Leave only that in the box.")
+    return str(api.derive(text.strip(), server_options(server), None, server.allow_private))
+
+
+def server_options(server: ServerConfig, **more: Any) -> configuration.LoadedConfig:
+    """Return the operator's archive configuration, with the server's own address as the default base URL."""
+    loaded = configuration.load(server.archive_config, {"contact": server.contact} | more)
+    base = loaded.config.base_url if "base_url" in loaded.places else f"{server.url}/archives/"
+    return replace(loaded, config=replace(loaded.config, base_url=base))

@@ -1,0 +1,33 @@
+"""The JSON by which a server is asked for a crawl."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from gleanery.inputs.access import Access
+from gleanery.inputs.yamlfile import Options
+from gleanery.jobs.crawl import config_loader, startup
+from gleanery.jobs.driver import Opener
+from gleanery.jobs.submission import ServerConfig, Submission
+from gleanery.workspace.folder import Workspace
+
+_OPERATOR_ONLY = ("seed_urls_from_file", "custom_fasttext_langid", "allow_private")
+
+
+class Crawl(Submission):
+    job: Literal["crawl"]
+    config: str = Field(description="A crawl's YAML. Its output_dir is ignored.")
+
+    def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
+        options = Options(Path("the configuration"), self.config)
+        if named := next((key for key in _OPERATOR_ONLY if options.values.get(key)), None):
+            raise options.error((named,), "can be used only on the command line. Remove it.")
+        options.values["output_dir"] = str(workspace.folder)
+        _, config, languages, _ = config_loader.from_options(options)
+        config = replace(config, max_jobs=min(config.max_jobs, os.cpu_count() or 1))
+        name = f"{', '.join(config.langs_of_interest)} from {config.seed_urls[0]}"
+        access = Access().reference()
+        return lambda db: startup.open_run(workspace, db, name, config, languages, access, new_run=True)

@@ -1,0 +1,64 @@
+"""The report of an ingest, which `gleanery.ingest` returns, and the nights in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gleanery.jobs.ingest.records.record_reader import RecordReader
+from gleanery.store import captures, nights, runs
+from gleanery.store.database import Db
+from gleanery.workspace.folder import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Night:
+    """How one region fared in one run. The numbers count records."""
+
+    region: str
+    run: int
+    date: str
+    state: str  # running, complete, incomplete, doubtful, failed or tried
+    reasons: tuple[str, ...]  # why it is not complete, or lacks records although it is
+    warnings: tuple[str, ...]
+    seen: int
+    added: int
+    changed: int
+    gone: int
+    rejected: int
+    held: int
+    # By the text of a reason or a warning, the URL and the place of each record that it is about.
+    sources: dict[str, list[str]] = field(default_factory=dict, hash=False)
+
+
+def night_of(db: Db, night: nights.Night) -> Night:
+    """Return a stored night as users get it."""
+    said = night.summary
+    reasons, warnings = tuple(said.get("reasons", ())), (*said.get("notices", ()), *said.get("warnings", ()))
+    numbers = {name: said.get(name, 0) for name in ("seen", "added", "changed", "gone", "rejected", "held")}
+    cited = said.get("sources", {})
+    pages = captures.by_id(db, {capture for own in cited.values() for capture, _ in own})
+    sources = {
+        text: [f"{pages[capture].url} {place and f'({place})'}".strip() for capture, place in own]
+        for text, own in cited.items()
+    }
+    state = night.state.value
+    return Night(night.region, night.run, night.day, state, reasons, warnings, **numbers, sources=sources)
+
+
+@dataclass(frozen=True, slots=True)
+class IngestReport:
+    output: Path
+    run: int
+    state: str  # done, incomplete, paused or stopped
+    nights: tuple[Night, ...]
+    _folder: Path = field(repr=False)  # whatever the working folder becomes
+
+    @property
+    def ok(self) -> bool:
+        return self.state == runs.State.DONE
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Those of this run's regions, as `export` gives them."""
+        with Workspace(self._folder) as workspace, workspace.store.read() as db:
+            yield from RecordReader(workspace, db, [night.region for night in self.nights]).records()

@@ -1,0 +1,83 @@
+"""The JSON by which a server is asked for an ingest."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from gleanery.jobs.driver import Opener
+from gleanery.jobs.ingest import startup
+from gleanery.jobs.ingest.definitions.project import REGIONS, Project
+from gleanery.jobs.ingest.job import IngestJob
+from gleanery.jobs.submission import ServerConfig, Submission
+from gleanery.model.errors import InputError
+from gleanery.model.settings import Settings
+from gleanery.store import nights, runs
+from gleanery.store.database import Db
+from gleanery.store.runs import Run
+from gleanery.workspace.folder import Workspace
+
+
+class Ingest(Submission):
+    job: Literal["ingest"]
+    regions: list[str] = Field(default=[], description="Of the server's project. With none, all of them.")
+    definition: str = Field(
+        default="", description="The YAML of a region that stands alone, which `regions` names."
+    )
+    deadline: str | None = None
+    contact: str | None = None
+
+    def prepare(self, workspace: Workspace, server: ServerConfig, deadline: float | None = None) -> Opener:
+        if self.definition and not re.fullmatch(r"\w[\w.-]{0,99}", " ".join(self.regions)):
+            raise InputError("give the region one plain name, like alder.")
+        if (
+            self.definition
+            and server.project
+            and self.regions[0].lower() in Project.open(server.project).names(REGIONS)
+        ):
+            raise InputError(
+                f"{self.regions[0]} is a region of the server's project. Give yours another name."
+            )
+        if self.definition:
+            project = Project(
+                Path(), {f"{REGIONS}/{self.regions[0].lower()}.yaml": self.definition}, hooks=()
+            )
+        elif server.project:
+            project = Project.open(server.project)
+        else:
+            raise InputError(
+                "this server has no project. Paste a region's definition, or start it with --project."
+            )
+        deadline = deadline or startup.read_deadline(self.deadline or None)
+        order = startup.request_for(
+            project, self.regions, self.contact or server.contact, None, deadline, new_run=True
+        )
+        if self.definition:  # before any variable is read, so that no answer tells which ones are set
+            if proxy := order.regions[0].proxy:
+                raise proxy.error("can be used only in a project on the server's disk. Remove it.")
+            if use := next(iter(order.regions[0].secrets.values()), None):
+                raise use.error("uses env(), which only a project on the server's disk may. Remove it.")
+        startup.secrets_for(order.regions, None)
+        codes = {one.code for one in order.regions}
+        with workspace.store.read() as db:  # a stopped run's process may have left before it ended its nights
+            holding = {night.run for night in nights.running(db) if night.region in codes}
+            left = {run for run in holding if runs.get(db, run).state.has_ended} - workspace.locked_runs()
+        for run in left:
+            IngestJob().clean_up(workspace, run)
+
+        def open_run(db: Db) -> Run:
+            if busy := next((night for night in nights.running(db) if night.region in codes), None):
+                raise InputError(
+                    f"{busy.region} is in run {busy.run}, which is unfinished. Wait for it, or stop it."
+                )
+            return startup.open_run(db, order, None)
+
+        return open_run
+
+    def restrict(self, settings: Settings, server: ServerConfig, *, is_scheduled: bool) -> Settings:
+        """Let the operator's own project keep its private hosts. Each night stores every page anew."""
+        return replace(
+            settings, private=[*server.allow_private, *([] if self.definition else settings.private)]
+        )

@@ -1,0 +1,133 @@
+"""`gleanery.scrape`, which checks its arguments, opens a run and executes it."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gleanery.fetch.browser import find_program
+from gleanery.inputs.access import Access, read_certificates
+from gleanery.inputs.urllist import UrlList, read_urls
+from gleanery.jobs import driver
+from gleanery.jobs.scrape import definition
+from gleanery.jobs.scrape.job import ScrapeExecution
+from gleanery.jobs.scrape.report import ScrapeReport
+from gleanery.jobs.scrape.startup import ScrapeRequest, config_for, open_run, settings_for
+from gleanery.model.errors import InputError
+from gleanery.model.progress import Progress, log
+from gleanery.model.units import MB
+from gleanery.model.urls import authority, site
+from gleanery.warc.url_index import WarcIndex
+from gleanery.workspace.folder import Workspace
+
+StrPath = str | os.PathLike[str]
+
+
+def scrape(
+    urls: str | Iterable[str] | os.PathLike[str] | None,
+    definitions: definition.Source | Iterable[definition.Source],
+    output: StrPath = "output",
+    *,
+    numbered: bool = False,
+    per_minute: float = 20,
+    bibjson: bool = False,
+    download: bool = True,
+    headless: bool | None = None,
+    from_warc: StrPath | None = None,
+    new_run: bool = False,
+    contact: str | None = None,
+    headers: Sequence[str] = (),
+    cookies: StrPath | None = None,
+    proxy: str | None = None,
+    certificates: Sequence[str] = (),
+    allow_private: Sequence[str] = (),
+    attempts: int = 3,
+    timeout: float = 30,
+    max_page_mb: float = 50,
+    max_download_mb: float = 2000,
+    progress: Callable[[Progress], None] | None = None,
+) -> ScrapeReport:
+    """Scrape URLs into a workspace. The same call again resumes, and retries only what failed.
+
+    `urls` is one URL, several, or the `Path` of a list; with `from_warc`, None means every page there
+    that a definition matches. `definitions` is a file, a folder, parsed JSON, or several of these.
+    The other arguments are the command's options. The work is done in a child process, so this
+    may be called inside a running event loop.
+    """
+    _check_positive(
+        ratelimit=per_minute,
+        attempts=attempts,
+        timeout=timeout,
+        max_page=max_page_mb,
+        max_download=max_download_mb,
+    )
+    loaded = definition.load(definitions)
+    archive = WarcIndex(Path(from_warc)) if from_warc else None
+    listed = _listed(urls, loaded, archive)
+    sites = {site(url) for url in listed.urls} - {"doi.org"} if headers else set()
+    access = Access(_several(headers), cookies, proxy, sites.pop() if len(sites) == 1 else None)
+    secrets = access.read()
+    if domains := sorted({header.domain for header in secrets.headers}):
+        log.info("your headers go only to %s.", ", ".join(domains))
+    if headless and not archive:
+        find_program()
+    seed_hosts = sorted({authority(url) for url in listed.urls})
+    settings = replace(
+        settings_for(per_minute, contact).with_timeout(timeout),
+        attempts=attempts,
+        max_page=round(max_page_mb * MB),
+        max_download=round(max_download_mb * MB),
+        private=[*seed_hosts, *_several(allow_private)],
+        certificates=read_certificates(_several(certificates)),
+    )
+    config = config_for(
+        loaded, download, headless, str(Path(from_warc).resolve()) if from_warc else None, access
+    )
+    for fault in (
+        *(fault for found in loaded for fault in found.faults),
+        *(archive.problems if archive else ()),
+    ):
+        log.warning("%s", fault)
+    for problem in listed.problems[:20]:
+        log.warning("%s", problem)
+
+    name = Path(urls).name if isinstance(urls, os.PathLike) else listed.urls[0]
+    request = ScrapeRequest(listed, name, config, settings, numbered, bibjson, new_run)
+    with Workspace(Path(output), create=True) as workspace:
+        for note in listed.notes:
+            log.info("%s", note)
+        run = driver.start(workspace, lambda db: open_run(workspace, db, request))
+        return driver.execute(ScrapeExecution(workspace, run, secrets, archive, listed), progress)
+
+
+def _listed(
+    urls: str | Iterable[str] | os.PathLike[str] | None,
+    definitions: list[definition.Definition],
+    archive: WarcIndex | None,
+) -> UrlList:
+    if isinstance(urls, os.PathLike):
+        listed = read_urls(Path(urls))
+    elif isinstance(urls, str) and "://" not in urls and os.path.isfile(urls):  # noqa: PTH113
+        raise InputError(f"{urls} is a file, not a URL. Give it with --urllist, or in Python as a Path.")
+    elif urls is not None:
+        listed = UrlList.of(_several(urls))
+    elif archive:
+        listed = UrlList([url for url in archive.pages() if definition.choose(definitions, url)])
+    else:
+        raise InputError("there is nothing to scrape. Give a URL with --url, or a list with --urllist.")
+    if not listed.urls:
+        empty = "no definition matches a page of the archive." if urls is None else "no URL was given."
+        raise InputError("\n".join(listed.problems[:20]) or empty)
+    return listed
+
+
+def _several(texts: str | Iterable[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def _check_positive(**numbers: float) -> None:
+    for name, number in numbers.items():
+        if not (math.isfinite(number) and 1e-3 <= number <= 1e9) or (name == "timeout" and number > 3600):
+            most = "3,600" if name == "timeout" else "1,000,000,000"
+            raise InputError(f"--{name.replace('_', '-')} is {number:g}. Give a number from 0.001 to {most}.")

@@ -1,0 +1,64 @@
+"""How often each element of a definition was filled, and which have fallen since an earlier scrape."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from gleanery.jobs.scrape.extraction import is_filled
+from gleanery.jobs.scrape.results import Result, results
+from gleanery.store import runs, scopes
+from gleanery.workspace.folder import Workspace
+
+SAMPLE = 500  # how many of a run's results are compared
+
+
+@dataclass(slots=True)
+class Fill:
+    """How one definition did."""
+
+    pages: int = 0
+    filled: Counter[str] = field(default_factory=Counter)
+    hints: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+
+def fills(found: Iterable[Result]) -> dict[str, Fill]:
+    table: dict[str, Fill] = defaultdict(Fill)
+    for result in found:
+        if result.scraper:
+            fill = table[result.scraper]
+            fill.pages += 1
+            for name, filled in _filled(result.values, ""):
+                fill.filled[name] += filled
+                if not filled and name in result.hints:
+                    fill.hints[name][result.hints[name]] += 1
+    return table
+
+
+def _filled(values: dict[str, list[Any]], prefix: str) -> Iterator[tuple[str, bool]]:
+    for name, found in values.items():
+        yield prefix + name, is_filled(found)
+        if found and isinstance(found[0], dict):
+            merged = {child: [value for record in found for value in record[child]] for child in found[0]}
+            yield from _filled(merged, f"{prefix}{name}.")
+
+
+def drops(workspace: Workspace, run: runs.Run) -> Iterator[str]:
+    """Yield a sentence for each element whose fill has halved since the last scrape by these definitions."""
+    with workspace.store.read() as db:
+        earlier = runs.newest(db, 200, run.id, run.job)
+    alike = (one for one in earlier if one.config["definitions"] == run.config["definitions"])
+    sampled = (_sample(workspace, one.id) for one in sorted(alike, key=lambda one: one.name != run.name))
+    before = next((each for each in sampled if any(fill.filled for fill in each.values())), {})
+    after = _sample(workspace, run.id) if before else {}
+    for name in before.keys() & after.keys():
+        for element, filled in before[name].filled.items():
+            was, now = filled / before[name].pages, after[name].filled[element] / after[name].pages
+            if now < was / 2:
+                yield f"{element} in {name} is filled on {now:.0%} of pages, down from {was:.0%}"
+
+
+def _sample(workspace: Workspace, run: int) -> dict[str, Fill]:
+    with workspace.store.read() as db:
+        chosen = scopes.settled(db, run, 0, SAMPLE)
+    return fills(results(workspace, chosen))

@@ -1,0 +1,61 @@
+"""The report of a scrape, which `gleanery.scrape` returns."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gleanery.inputs.urllist import UrlList
+from gleanery.jobs.scrape.results import Result, newest, results
+from gleanery.store import runs, scopes
+from gleanery.workspace.folder import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class ScrapeReport:
+    """How a scrape ended, for the URLs that it was given."""
+
+    output: Path
+    run: int
+    state: str  # done, incomplete, paused or stopped
+    reason: str  # why the run is incomplete, if it is
+    done: int
+    unfinished: int
+    failed: dict[str, str]  # each URL's reason; for a bad line, its place
+    _folder: Path = field(repr=False)  # whatever the working folder becomes
+    _urls: Collection[str] | None = field(repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed and not self.unfinished
+
+    def results(self) -> Iterator[Result]:
+        """The result of each URL that has finished, well or not."""
+        with Workspace(self._folder) as workspace:
+            with workspace.store.read() as db:
+                chosen = newest(db, self.run, self._urls)
+            yield from results(workspace, chosen)
+
+
+def report_of(workspace: Workspace, number: int, listed: UrlList | None) -> ScrapeReport:
+    """Return the report of a run, for the URLs of a list or else for all of its URLs."""
+    only = set(listed.urls) if listed else None
+    with workspace.store.read() as db:
+        run = runs.get(db, number)
+        chosen = [scope for scope in newest(db, number, only) if scope.state != scopes.State.LEFT]
+    failed = {scope.name: scope.reason for scope in chosen if scope.state == scopes.State.FAILED}
+    done = sum(scope.state == scopes.State.DONE for scope in chosen)
+    unfinished = len(chosen) - done - len(failed)
+    failed |= listed.bad if listed else {}
+    halted = unfinished and run.state in (runs.State.PAUSED, runs.State.STOPPED)
+    state = run.state.value if halted else "incomplete" if failed or unfinished else "done"
+    return ScrapeReport(
+        workspace.folder,
+        number,
+        state,
+        run.reason,
+        done,
+        unfinished,
+        failed,
+        workspace.folder.absolute(),
+        only,
+    )

@@ -1,0 +1,91 @@
+"""A worker's process as its parent sees it. `worker_main.py` is the other side."""
+
+import atexit
+import contextlib
+import gc
+import importlib
+import pickle
+import select
+import socket
+import sys
+import tempfile
+import threading
+
+from gleanery.engine.worker import WorkerConfig
+from gleanery.model import urls
+from gleanery.runners.process import Command, Process
+from gleanery.runners.worker_status import WorkerStatus
+
+_MODULE = "gleanery.runners.worker_main"
+_EXIT_WITHIN = 5  # seconds from the closing of its socket
+
+_spares: list["WorkerProcess"] = []
+
+
+class WorkerProcess:
+    """A process that waits to be sent its work.
+
+    Its standard input is a socket, by which each side also learns that the other has gone.
+    """
+
+    def __init__(self, *, forked: bool = False) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self.worker_status = WorkerStatus(self._file.fileno())
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            # On Ctrl-C its parent asks it to stop, so that it commits what it has.
+            command = Command(
+                _MODULE, files={0: theirs.fileno(), 1: self._file.fileno()}, ignores_ctrl_c=True
+            )
+            ours = [process._socket.fileno() for process in (self, *_spares)]
+            self._process = Process(command, fork_closing=ours if forked else None)
+
+    @property
+    def status(self) -> int | None:
+        """Its exit status as of the last `wait`, or None if it was running."""
+        return self._process.status
+
+    def assign(self, config: WorkerConfig) -> None:
+        """Send it its work."""
+        with contextlib.suppress(ConnectionError):  # its exit status will tell
+            self._socket.sendall(pickle.dumps(config))
+
+    def wait(self, seconds: float = 0) -> None:
+        """Wait at most so long for it to end."""
+        if self.status is None:
+            (closed := select.poll()).register(self._socket, select.POLLIN)
+            self._process.wait(_EXIT_WITHIN if closed.poll(seconds * 1000) else 0)
+
+    def ask_to_stop(self) -> None:
+        """Tell it to commit what it has and exit."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def close(self, seconds: float = 0) -> None:
+        """Ask it to stop, and kill it if it has not after so long."""
+        self.ask_to_stop()
+        try:
+            self.wait(seconds)
+        finally:  # a second Ctrl-C comes here
+            self._process.kill()
+            self._socket.close()
+            self._file.close()
+
+
+def fork_ahead(count: int = 1) -> None:
+    """Make spare workers as copies of this process, which saves their imports and shares its memory.
+
+    Call it before any store is open, as a connection must not be copied.
+    """
+    if sys.platform == "linux" and threading.active_count() == 1:  # the libraries of macOS do not allow it
+        importlib.import_module(_MODULE)
+        urls.is_suffix("test")  # this loads the list of public suffixes, once for all
+        gc.freeze()  # or a collection would write to every shared page
+        while len(_spares) < count:
+            _spares.append(WorkerProcess(forked=True))
+            atexit.register(_spares[-1].close)
+
+
+def take() -> WorkerProcess:
+    """Return a spare worker, or else a new one."""
+    return _spares.pop() if _spares else WorkerProcess()
