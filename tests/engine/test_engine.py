@@ -14,7 +14,7 @@ from gleanery.engine.bursts import BURST, Bursts, standstill
 from gleanery.engine.cohorts import Cohorts
 from hypothesis import given
 from hypothesis import strategies as st
-from kit import dawdle, follow, records, run_engine
+from scraping import dawdle, follow, records, run_engine
 
 from gleanery import WorkspaceError
 from gleanery.model.request import Request
