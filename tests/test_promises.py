@@ -79,7 +79,8 @@ def flags(command):
         traits += [REQUIRED] * one.required + ["repeatable"] * (one.multiple or one.nargs == -1)
         traits += [f"default {one.default}"] * (one.default is not None and one.default is not False)
         traits += [f"or {one.envvar}"] * bool(one.envvar)
-        yield name, traits + [f"may be {choice}" for choice in choices(hints.get(one.name))]
+        allowed = registry.names() if name == "--job" else choices(hints.get(one.name))
+        yield name, traits + [f"may be {choice}" for choice in allowed]
 
 
 def commands():
@@ -88,7 +89,7 @@ def commands():
     for name, command in sorted(root.commands.items()):
         yield f"gleanery {name}", dict(flags(command))
     jobs = ("scrape", "crawl", "ingest", "archive")
-    yield "gleanery export --format", {job: list(registry.job(job).formats) for job in jobs}
+    yield "gleanery export --format", {job: list(registry.job(job).export_type().formats) for job in jobs}
 
 
 def kinds(schema):

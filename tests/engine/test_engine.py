@@ -1,17 +1,12 @@
 """What every job can count on."""
 
-import asyncio
 import base64
-import contextlib
 import hashlib
-import threading
 import time
 from pathlib import Path
 
 import pytest
 from fakeweb import reply
-from gleanery.engine.bursts import BURST, Bursts, standstill
-from gleanery.engine.cohorts import Cohorts
 from hypothesis import given
 from hypothesis import strategies as st
 from scraping import dawdle, follow, records, run_engine
@@ -65,7 +60,10 @@ def test_a_page_that_kills_or_hangs_its_worker_is_set_aside_and_archived(web):
     ran = run_engine([Request(f"http://a.test/{name}") for name in names], follow, handler_timeout=1)
     assert [item["text"] for item in ran.items] == ["before", "after"]
     reasons = [ran.failures[f"http://a.test/{name}"].reason for name in names[1:4]]
-    assert [reason.partition(":")[0] for reason in reasons] == ["set aside", "set aside", "reading it failed"]
+    assert [reason.partition(":")[0] for reason in reasons] == [
+        *["set aside after 2 tries"] * 2,
+        "reading it failed",
+    ]
     kept = [fields["WARC-Target-URI"] for fields, _ in records() if fields["WARC-Type"] == "response"]
     assert kept[1:] == [f"http://a.test/{name}" for name in names]
 
@@ -102,78 +100,7 @@ def test_a_reply_is_hung_up_on_once_its_lease_has_run_out(web, monkeypatch):
     assert cut == ["http://a.test/"]
 
 
-def test_a_cohort_goes_through_each_stage_together_and_a_fault_stays_with_its_page():
-    done, watched = [], []
-
-    def stages(name):
-        for stage in range(2):
-            done.append((stage, name, watched[-1]))
-            if name == "bad":
-                raise KeyError(name)
-            yield
-        return name
-
-    async def read():
-        cohorts = Cohorts(lambda task: contextlib.nullcontext(watched.append(task)))
-        joined = [cohorts.join(name, stages(name), 1) for name in ("a", "bad", "b")]
-        return await asyncio.gather(*joined, return_exceptions=True)
-
-    assert list(map(str, asyncio.run(read()))) == ["a", "'bad'", "b"]
-    assert done == [(0, "a", "a"), (0, "bad", "bad"), (0, "b", "b"), (1, "a", "a"), (1, "b", "b")]
-
-
-def test_a_slow_cohort_lets_the_loop_turn():
-    done = []
-
-    def stages():
-        time.sleep(BURST)
-        done.append("page")
-        yield
-
-    async def read():
-        cohorts = Cohorts(lambda task: contextlib.nullcontext())
-        joined = [cohorts.join(None, stages(), 1) for _ in range(2)]
-        asyncio.get_running_loop().call_soon(done.append, "loop")
-        await asyncio.gather(*joined)
-
-    asyncio.run(read())
-    assert done == ["page", "loop", "page"]
-
-
-def test_tasks_that_wake_together_let_the_loop_turn_between_them():
-    done = []
-
-    async def work(bursts):
-        await bursts.wait()
-        time.sleep(BURST * 1.1)
-        done.append("task")
-        asyncio.get_running_loop().call_soon(done.append, "loop")
-
-    async def wake():
-        bursts = Bursts()
-        await asyncio.gather(*(work(bursts) for _ in range(40)))
-
-    asyncio.run(wake())
-    assert done == ["task", "loop"] * 40
-
-
-def test_the_loop_stands_still_for_a_thread_and_goes_on_if_that_takes_long(monkeypatch):
-    def does_turn(loop, patience):
-        turned = threading.Event()
-        with standstill(loop, laps=3):
-            loop.call_soon_threadsafe(turned.set)
-            within = turned.wait(patience)
-        return within, turned.wait(60)
-
-    async def hold(patience):
-        return await asyncio.to_thread(does_turn, asyncio.get_running_loop(), patience)
-
-    for longest, patience, within in ((60, 0.1, False), (0.1, 60, True)):
-        monkeypatch.setattr("gleanery.engine.bursts.LONGEST_STANDSTILL", longest)
-        assert asyncio.run(hold(patience)) == (within, True)
-
-
-def test_the_stages_of_a_page_share_its_time_limit(web):
+def test_a_page_that_takes_too_long_is_set_aside_with_that_cause(web):
     web["http://a.test/"] = "page"
-    ran = run_engine([Request("http://a.test/")], dawdle, handler_timeout=1)
-    assert ran.failures["http://a.test/"].reason.startswith("set aside")
+    ran = run_engine([Request("http://a.test/")], dawdle, handler_timeout=0.3)
+    assert ran.failures["http://a.test/"].reason.startswith("set aside after 2 tries: reading it took over")

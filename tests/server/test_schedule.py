@@ -13,10 +13,11 @@ from crawling import page
 from fakeweb import reply
 from ingesting import Jail, ingest, region, write
 
-from gleanery.jobs import registry
+from gleanery.jobs import driver
+from gleanery.jobs.ingest.submission import Ingest
+from gleanery.jobs.submission import ServerConfig
 from gleanery.server import health, submissions
 from gleanery.server.schedule import NIGHTLY, ScheduleRunner, ScheduleSpec, next_start, save_plan
-from gleanery.server.submissions import Policy
 from gleanery.store import nights, runs, schedules
 from gleanery.workspace.folder import Workspace
 
@@ -42,7 +43,7 @@ def server(workspace, name=NIGHTLY, plan=None, now=0):
         schedules.save(db, name, plan or {}, now)
     project = None if plan else Path("project").resolve()
     return ScheduleRunner(
-        Policy(workspace.folder, "http://app.test", project, Path("archive.yaml") if plan else None)
+        ServerConfig(workspace.folder, "http://app.test", project, Path("archive.yaml") if plan else None)
     )
 
 
@@ -172,8 +173,8 @@ def test_a_paused_night_shows_as_such_and_ends_with_its_window(web, workspace):
 def test_a_night_that_a_stopped_run_left_open_does_not_hold_its_region(web, workspace):
     Jail(web, 1)
     tick(workspace, server(workspace), at("2030-06-01 18:00"))
-    policy = Policy(workspace.folder, "http://app.test", Path("project").resolve())
-    assert submissions.submit(policy, submissions.Ingest(job="ingest")) == 2
+    policy = ServerConfig(workspace.folder, "http://app.test", Path("project").resolve())
+    assert submissions.submit(policy, Ingest(job="ingest")) == 2
 
 
 def test_health_knows_a_long_day_a_missed_night_and_a_broken_project(web, workspace):
@@ -201,7 +202,7 @@ def test_a_plan_keeps_its_local_time_and_its_days():
 
 
 def test_a_plan_with_new_times_starts_when_it_says(web, workspace):
-    scheduler = ScheduleRunner(Policy(workspace.folder, "http://app.test"))
+    scheduler = ScheduleRunner(ServerConfig(workspace.folder, "http://app.test"))
 
     def save(time, now):
         plan = ScheduleSpec(order=scrape_of("http://a.test/"), at=time, timezone=" america/chicago")
@@ -234,7 +235,7 @@ def test_other_jobs_recur_with_conditional_requests(web, workspace, order):
         for number in scheduler.open_due(at(f"2030-06-{now}")):
             with workspace.store.read() as db:
                 run = runs.get(db, number)
-            reports.append(registry.job(run.job).resume(workspace, run, lambda progress: None))
+            reports.append(driver.resume(workspace, run))
     assert [report.ok for report in reports] == [True, True]
     assert ["if-none-match" in hit.headers for hit in web.hits if hit.path == "/"] == [False, True]
     if order["job"] == "scrape":

@@ -20,7 +20,7 @@ from paths import RELEASED
 from scraping import LINKS, TITLE, definition, scrape
 
 import gleanery
-from gleanery.jobs import registry
+from gleanery.jobs import exports
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.store.database import FORMAT
 from gleanery.workspace import move
@@ -51,7 +51,7 @@ def run_each(**crawling):
 
 def exported(job):
     with Workspace(Path(job)) as workspace:
-        registry.export(workspace, job, None, None, file := Path("exported"))
+        exports.export(workspace, job, None, None, file := Path("exported"))
     return [json.loads(line) for line in file.read_text().splitlines()]
 
 

@@ -210,7 +210,7 @@ def test_nothing_that_a_site_sends_is_too_much_for_the_store(workspace, web):
 
 def test_an_erased_person_leaves_the_files_of_the_store_and_verify_finds_harm(workspace, web):
     def stored():
-        if not workspace.id:
+        if not workspace.is_postgres:
             return b"".join(path.read_bytes() for path in Path("output").glob("gleanery.sqlite*"))
         sql(url := os.environ["GLEANERY_STORE"], "CHECKPOINT")
         files = "SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class WHERE oid > 16383"

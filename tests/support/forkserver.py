@@ -70,10 +70,10 @@ def _popen(*given):
     return _fork(line, env, files | {file: file for file in kept if file != error_pipe}, cwd, new_session)
 
 
-def _spawn(path, line, env, *, file_actions=(), **options):
+def _spawn(path, line, env, *, file_actions=(), setsid=False, **options):
     if options or not _can_fork(line, env) or any(one[0] != os.POSIX_SPAWN_DUP2 for one in file_actions):
-        return _posix_spawn(path, line, env, file_actions=file_actions, **options)
-    return _fork(line, env, {place: file for _, file, place in file_actions})
+        return _posix_spawn(path, line, env, file_actions=file_actions, setsid=setsid, **options)
+    return _fork(line, env, {place: file for _, file, place in file_actions}, new_session=setsid)
 
 
 def _multiprocess(path, line, kept):

@@ -75,10 +75,7 @@ class Ran:
 
 
 def dawdle(request, capture, state):
-    for _ in range(4):
-        time.sleep(0.4)
-        yield
-    return Outcome
+    time.sleep(60)
 
 
 def run_engine(seeds, handler, *, deadline=None, processes=1, **settings):

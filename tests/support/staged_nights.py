@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ingesting import region
 
-from gleanery.jobs.ingest import corrections, job, startup
+from gleanery.jobs.ingest import corrections, report, startup
 from gleanery.jobs.ingest.definitions import stored_regions
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.fetch.page_reader import RECORDS
@@ -91,7 +91,7 @@ class County:
             )
             with staging.Stage(self.region, Hasher(nights.secret(db)), staging.items_of(db, night)) as stage:
                 night = night_writer.write(db, replace(night, gaps=list(gaps)), self.region, stage)
-            return job.night_of(db, night)
+            return report.night_of(db, night)
 
     def nights(self):
         return corrections.listed(self.workspace, ["county"])

@@ -27,14 +27,14 @@ from scraping import FAST, inputs, scrape, segments
 import gleanery
 from gleanery import InputError, WorkspaceError
 from gleanery.engine import frontier
-from gleanery.jobs import registry
 from gleanery.jobs.archive.exports import wacz
 from gleanery.jobs.archive.version_store import VersionStore
+from gleanery.jobs.exports import export as export_results
 from gleanery.jobs.ingest.records import erasure, record_reader
+from gleanery.jobs.submission import ServerConfig
 from gleanery.model.request import Request
 from gleanery.model.settings import Settings
 from gleanery.server import run_process, supervisor
-from gleanery.server.submissions import Policy
 from gleanery.store import captures, leases, queues, requests, runs
 from gleanery.store.database import now
 from gleanery.warc.storage import FolderStorage
@@ -79,7 +79,7 @@ def four_jobs(original, web):
 
 def export(job, form="jsonl", name="exported"):
     with Workspace(FOLDER) as workspace:
-        registry.export(workspace, job, None, form, Path(name))
+        export_results(workspace, job, None, form, Path(name))
     return Path(name).read_bytes()
 
 
@@ -312,7 +312,7 @@ def test_a_page_that_crashes_its_reader_releases_nobody(web):
     web[f"{URL}2"] = in_turn(table(["Id"], [2]), table(["Id"], ["!"]))
     people()
     found, records = night("incomplete")
-    assert "set aside: reading it crashed" in found.reasons[0]
+    assert "reading it crashed its worker" in found.reasons[0]
     assert pick(records, "person_id", "gone") == [("1", None), ("2", None)]
 
 
@@ -358,12 +358,12 @@ def test_a_server_pauses_a_run_whose_process_keeps_dying(monkeypatch):
     # A process that ends well starts the count again.
     deaths = [1] * (supervisor.MOST_DEATHS - 1) + [0] + [1] * supervisor.MOST_DEATHS
     launched, statuses = [], iter(deaths)
-    monkeypatch.setattr(run_process, "launch", launch)
+    monkeypatch.setattr(run_process, "start_detached", launch)
     monkeypatch.setattr(supervisor, "RELAUNCH_AFTER", -1)
     with Workspace(FOLDER, create=True) as workspace:
         with workspace.store.write() as db:
             runs.manage(db, runs.create(db, "scrape", "test", Settings(), {}), Settings())
-        server = supervisor.Supervisor(workspace, Policy(FOLDER, "http://desk.test"), {})
+        server = supervisor.Supervisor(workspace, ServerConfig(FOLDER, "http://desk.test"), {})
         for _ in range(len(deaths) + 3):
             server.launch()
         with workspace.store.read() as db:

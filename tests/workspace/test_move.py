@@ -13,7 +13,7 @@ from scraping import scrape, segments
 from services import sql
 
 from gleanery import InputError
-from gleanery.jobs import registry
+from gleanery.jobs import exports
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.store import queues, tables, tokens, workspaces
 from gleanery.store.database import now
@@ -34,7 +34,7 @@ def in_sqlite():
 
 def exported(job):
     with Workspace(FOLDER) as workspace:
-        registry.export(workspace, job, None, None, file := Path("exported"))
+        exports.export(workspace, job, None, None, file := Path("exported"))
     return file.read_bytes()
 
 

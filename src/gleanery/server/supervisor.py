@@ -87,9 +87,9 @@ class Supervisor:
         with self._lock:
             attended = self.workspace.locked_runs()
             for number, (when, process) in list(self._launched.items()):
-                if process.wait() is not None and time.monotonic() > when + RELAUNCH_AFTER:
+                if (status := process.wait()) is not None and time.monotonic() > when + RELAUNCH_AFTER:
                     self._launched.pop(number, None)
-                    self._mourn(number, process.status != 0 and time.monotonic() < when + 60)
+                    self._mourn(number, status != 0 and time.monotonic() < when + 60)
             with self.workspace.store.read() as db:
                 ours = [run for run in runs.unfinished(db) if run.managed and not run.placed]
                 left = [

@@ -202,7 +202,7 @@ def test_an_erasure_is_unfinished_while_something_else_keeps_the_pages(web, eras
         assert is_held_up("run 1 is unfinished")
         with workspace.store.write() as db:
             db.execute(tables.nights.update().values(state=nights.State.COMPLETE))
-        if not workspace.id:  # a reader keeps SQLite from emptying its log
+        if not workspace.is_postgres:  # a reader keeps SQLite from emptying its log
             monkeypatch.setattr(sqlite, "LOCK_WAIT", 0)
             with workspace.store.read() as db:
                 assert erasures.unswept_nights(db)

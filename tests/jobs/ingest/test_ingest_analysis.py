@@ -15,7 +15,7 @@ import pytest
 from ingesting import URL, ingest, pick, region, start, table
 from paths import ROOT
 
-from gleanery.jobs import registry
+from gleanery.jobs import exports
 from gleanery.jobs.ingest.definitions.conversions import Conventions
 from gleanery.jobs.ingest.records import entity_names, events
 from gleanery.jobs.ingest.records.changes import differences, in_words
@@ -48,7 +48,7 @@ def roster(*numbers, total=None):
 
 def export(name="out.jsonl", run=None, form=None, **choices):
     with Workspace(Path("output")) as workspace:
-        registry.export(workspace, None, run, form, Path(name), **choices)
+        exports.export(workspace, None, run, form, Path(name), **choices)
     return Path(name)
 
 
@@ -155,7 +155,7 @@ def test_a_run_holds_only_its_regions_and_a_rolling_one_has_no_population(web):
     assert pick(lines(run=2), "region") == ["latest"] * 2
     assert all(pick(lines(run=1), "last_seen"))
     with pytest.raises(InputError, match="run 2 has no region 'county'"):
-        export(run=2, regions=["county"])
+        export(run=2, region=["county"])
     with pytest.raises(InputError, match="holds no run 3"):
         export(run=3)
     population = query(re.search(r"(?s)```sql\n(.*?)```", MANUAL)[1])
@@ -330,7 +330,7 @@ def test_lists_times_partial_dates_and_places_in_every_format(permits):
     (row,) = csv.DictReader(export("nights.csv", **town).read_text().splitlines())
     assert (row["tags"], row["built"], row["_built_precision"]) == ('["café", "bar"]', "1981-03", "month")
     assert (row["filed"], json.loads(row["_places"])) == (line["filed"], line["_places"])
-    assert "places" not in export("person.csv", regions=["county"]).read_text()
+    assert "places" not in export("person.csv", region=["county"]).read_text()
 
     folder = export("tables", form="parquet", **town)
     assert {path.stem for path in folder.iterdir()} == {"nights", "spells", "captures", "_nights", "_spells"}

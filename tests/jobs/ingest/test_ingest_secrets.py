@@ -18,6 +18,8 @@ from gleanery.jobs.ingest import startup
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.fetch import navigation
 from gleanery.jobs.ingest.fetch.handler import IngestHandler
+from gleanery.jobs.ingest.submission import Ingest
+from gleanery.jobs.submission import ServerConfig
 from gleanery.model.capture import Capture, Head
 from gleanery.model.settings import Settings
 from gleanery.server import submissions
@@ -198,13 +200,11 @@ def test_env_is_refused_in_a_variable():
 def test_only_the_servers_own_project_may_use_env(call, monkeypatch):
     text = SIGN_IN % (f'pw: "{{{call}}}"', "")
     region(text)
-    policy = submissions.Policy(
-        Path("output"), "http://server.test", Path("project"), contact="desk@paper.example"
-    )
+    policy = ServerConfig(Path("output"), "http://server.test", Path("project"), contact="desk@paper.example")
     with Workspace(policy.folder, create=True):
-        submissions.check(policy, submissions.Ingest(job="ingest"))
+        submissions.check(policy, Ingest(job="ingest"))
     monkeypatch.delenv("API_KEY")  # the answer must not tell whether it is set
-    pasted = submissions.Ingest(job="ingest", regions=["mine"], definition=f"schema: jail{text}")
+    pasted = Ingest(job="ingest", regions=["mine"], definition=f"schema: jail{text}")
     with pytest.raises(
         InputError, match=r"line 5: pw uses env\(\), which only a project on the server's disk"
     ):
