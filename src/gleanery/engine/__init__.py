@@ -1,1 +1,1 @@
-"""The way of a page: store, scheduler, fetch, handler, segment, one transaction. It knows no job."""
+"""The crawling engine, which schedules, fetches, handles and commits requests. It knows no job."""

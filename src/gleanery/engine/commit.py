@@ -1,7 +1,7 @@
-"""The commit. Bytes are synced before any row names them, and count for nothing until one does.
+"""The commit of a batch of results.
 
-Its steps run off the event loop. If one fails the worker stops, and recovery cuts the segment
-back to the length that the last transaction gave it.
+WARC records are synced to disk before any row names them, and count for nothing until one does. If a step
+fails, the worker stops, and recovery cuts the segment back to the length that was last committed.
 """
 
 import time
@@ -19,16 +19,17 @@ from gleanery.store.requests import RequestUpdate, State
 from gleanery.warc import segment
 from gleanery.workspace.folder import Workspace
 
-PAGES = 250  # one batch is gathered while the last is written, so a crash repeats at most twice this
-BYTES = 16 * 1024 * 1024
+# One batch is gathered while the last is written, so a crash repeats at most twice this.
+MAX_BATCH_RESULTS = 250
+MAX_BATCH_BYTES = 16 * 1024 * 1024
 
 
 @dataclass(slots=True)
 class FetchResult:
     """What came of one try at a request."""
 
-    task: QueuedRequest
-    change: RequestUpdate
+    queued: QueuedRequest
+    update: RequestUpdate  # for the request's row
     capture: Capture | None = None
     outcome: Outcome = field(default_factory=Outcome)
     robots: RobotsFile | None = None
@@ -36,34 +37,64 @@ class FetchResult:
 
 @dataclass(slots=True)
 class CommitBatch:
-    steps: list[FetchResult] = field(default_factory=list)
-    size: int = 0
-    rows: list[Json] = field(default_factory=list)  # new requests
-    skipped: list[Json] = field(default_factory=list)
-    paces: dict[str, queues.Pace] = field(default_factory=dict)
-    backlogs: dict[str, dict[str, str | int]] = field(default_factory=lambda: defaultdict(dict))  # by column
-    ended: list[str] = field(default_factory=list)  # the queues whose turn is over
+    """All that one transaction is to write."""
+
+    results: list[FetchResult] = field(default_factory=list)
+    size: int = 0  # the bytes of the captures' bodies
+    new_requests: list[Json] = field(default_factory=list)  # as rows
+    skipped_requests: list[Json] = field(default_factory=list)
+    paces: dict[str, queues.Pace] = field(default_factory=dict)  # by queue
+    # By column, and then by queue.
+    queue_changes: dict[str, dict[str, str | int]] = field(default_factory=lambda: defaultdict(dict))
+    ended_queues: list[str] = field(default_factory=list)  # those that are no longer active
 
     @property
     def is_full(self) -> bool:
-        return len(self.steps) >= PAGES or self.size >= BYTES
+        """Whether no more requests should be made until it is committed."""
+        return len(self.results) >= MAX_BATCH_RESULTS or self.size >= MAX_BATCH_BYTES
+
+    def add(self, run: int, result: FetchResult) -> None:
+        """Add a result, with the requests that its page has led to."""
+        self.results.append(result)
+        parent, outcome = result.queued.id, result.outcome
+        self.new_requests += (requests.row(run, request, parent) for request in outcome.requests)
+        self.skipped_requests += (
+            requests.row(run, request, parent, State.SKIPPED, reason) for request, reason in outcome.skipped
+        )
+        if result.capture:
+            result.capture.content = b""  # only the body as it came is archived
+            self.size += result.capture.body.size
 
 
 class Committer:
+    """Writes one worker's batches, in three steps that run outside the event loop."""
+
     def __init__(self, workspace: Workspace, run: runs.Run, worker: str) -> None:
         self._workspace, self._run, self._worker = workspace, run, worker
         self._segment: segment.Segment | None = None
-        self._count = self._committed = 0
+        self._segments_opened = self._committed_length = 0
 
     def close(self) -> None:
+        """Close the segment that is being written."""
         if self._segment:
             self._segment.close()
 
-    def unarchived(self, batch: CommitBatch) -> list[tuple[FetchResult, Capture]]:
+    def archive(self, batch: CommitBatch) -> list[Json]:
+        """Write a batch's captures to the segment and sync it, and return their rows. This is step one."""
+        rows = []
+        for result, capture in self._unarchived(batch):
+            extent = self._open().append(capture) if capture.head.status else None
+            rows.append(captures.row(self._run.id, result.queued, capture, result.update.failure, extent))
+        if written := self._uncommitted_segment():
+            written.sync()
+        return rows
+
+    def _unarchived(self, batch: CommitBatch) -> list[tuple[FetchResult, Capture]]:
+        """Return the batch's captures, without those that were replayed from this workspace's own archive."""
         new = {
-            capture.id: (step, capture)
-            for step in batch.steps
-            for capture in (step.capture, step.capture and step.capture.screenshot)
+            capture.id: (result, capture)
+            for result in batch.results
+            for capture in (result.capture, result.capture and result.capture.screenshot)
             if capture
         }
         if replayed := [key for key, (_, capture) in new.items() if capture.replayed]:
@@ -72,98 +103,96 @@ class Committer:
                     del new[key]
         return list(new.values())
 
-    def append(self, step: FetchResult, capture: Capture) -> Json:
-        """The first step: write a capture's records, which count after `sync`. Returns its row."""
-        extent = self._open().append(capture) if capture.head.status else None
-        return captures.row(self._run.id, step.task, capture, step.change.failure, extent)
-
-    def sync(self) -> None:
-        if grown := self._grown():
-            grown.sync()
-
     def insert(self, db: Db, batch: CommitBatch, capture_rows: list[Json]) -> int:
-        """The second step: rows that other workers need not wait for. Returns how many requests are new."""
-        steps = batch.steps
+        """Write the rows that no other worker shares, and count the new requests. This is step two."""
+        results = batch.results
         captures.add(db, capture_rows)
         scopes.add_items(
             db,
             [
-                scopes.item_row(self._run.id, step.task.request.scope, step.capture.id, item)
-                for step in steps
-                if step.capture
-                for item in step.outcome.items
+                scopes.item_row(self._run.id, result.queued.request.scope, result.capture.id, item)
+                for result in results
+                if result.capture
+                for item in result.outcome.items
             ],
         )
-        new = requests.add(db, batch.rows, batch.skipped)
-        if new < len(batch.rows):  # only in our own queues, whose rows no other worker writes
-            requests.promote(db, (row for row in batch.rows if row["queue"] in batch.paces))
-        requests.change(db, ((step.task.id, step.change) for step in steps))
+        new = requests.add(db, batch.new_requests, batch.skipped_requests)
+        if new < len(batch.new_requests):  # a known request may have been found with a higher priority
+            # That is done only in this worker's own queues, whose rows no other worker writes.
+            requests.promote(db, (row for row in batch.new_requests if row["queue"] in batch.paces))
+        requests.change(db, ((result.queued.id, result.update) for result in results))
         return new
 
-    def account(self, db: Db, batch: CommitBatch, new: int) -> None:
-        """The third, once the same transaction has checked the leases: counters, queues and scopes."""
-        run, steps = self._run, batch.steps
-        if grown := self._grown():
-            captures.grow(db, grown.number, grown.length)
-        robots.save(db, run.id, (step.robots for step in steps if step.robots))
-        frontier.note_added(db, run, batch.rows, new)
-        runs.increment(db, run.id, counters := _counters(steps))
+    def update_shared_rows(self, db: Db, batch: CommitBatch, new: int) -> None:
+        """Update the counters, queues and scopes. This is step three, after the leases have been checked."""
+        run, results = self._run, batch.results
+        if written := self._uncommitted_segment():
+            captures.grow(db, written.number, written.length)
+        robots.save(db, run.id, (result.robots for result in results if result.robots))
+        frontier.register_added(db, run, batch.new_requests, new)
+        runs.increment(db, run.id, counters := _counters(results))
         errors = sum(
-            bool(step.capture and step.capture.sent and step.change.failure)
-            for step in steps
-            if not step.robots
+            bool(result.capture and result.capture.sent and result.update.failure)
+            for result in results
+            if not result.robots
         )
         rates.add(db, run.id, now(db), counters[progress.REQUESTS], errors)
 
-        moved = {step.change.queue for step in steps} - batch.paces.keys()
+        moved = {result.update.queue for result in results} - batch.paces.keys()
         queues.ensure(db, run.id, moved, now(db), run.settings.delay)
-        offset = -time.monotonic() + now(db)  # in this order, so that a pause between them shortens no delay
+        # The clocks are read in this order, so that a pause between the two shortens no delay.
+        offset = -time.monotonic() + now(db)
         queues.save_paces(db, [pace._replace(next_at=pace.next_at + offset) for pace in batch.paces.values()])
-        for column, values in batch.backlogs.items():
+        for column, values in batch.queue_changes.items():
             queues.change(db, run.id, column, values)
         frontier.refresh(
             db,
             run,
-            {*batch.ended, *moved, *(row["queue"] for row in batch.rows)},
-            {*(step.task.request.scope for step in steps), *(row["scope"] for row in batch.rows)},
+            {*batch.ended_queues, *moved, *(row["queue"] for row in batch.new_requests)},
+            {
+                *(result.queued.request.scope for result in results),
+                *(row["scope"] for row in batch.new_requests),
+            },
         )
 
     def confirm(self) -> None:
-        """Call once the transaction is committed."""
-        self._committed = self._segment.length if self._segment else 0
+        """Note that the transaction is committed, and with it the segment's present length."""
+        self._committed_length = self._segment.length if self._segment else 0
 
-    def take_back(self) -> None:
-        """Cut off what is sure not to be committed, since others may have sealed the segment meanwhile."""
+    def discard_uncommitted(self) -> None:
+        """Cut the uncommitted end off the segment, since another worker may have sealed it meanwhile."""
         if self._segment:
             self._segment.close()
-            self._workspace.segments.cut(self._segment.name, self._committed)
+            self._workspace.segments.cut(self._segment.name, self._committed_length)
 
-    def _grown(self) -> segment.Segment | None:
-        """The segment, if it has bytes that are not committed."""
-        return self._segment if self._segment and self._segment.length > self._committed else None
+    def _uncommitted_segment(self) -> segment.Segment | None:
+        """Return the segment if it has bytes that are not committed."""
+        return self._segment if self._segment and self._segment.length > self._committed_length else None
 
     def _open(self) -> segment.Segment:
-        """A batch lies in one segment."""
-        home = self._workspace.segments
-        if (current := self._segment) and (self._grown() or (home.appends and current.length < segment.FULL)):
+        """Return the segment to write to. A new one is begun only between batches."""
+        storage = self._workspace.segments
+        if (current := self._segment) and (
+            self._uncommitted_segment() or (storage.appends and current.length < segment.FULL)
+        ):
             return current
         self.close()
-        self._count += 1
-        name = segment.new_name(self._worker, self._count)
+        self._segments_opened += 1
+        name = segment.new_name(self._worker, self._segments_opened)
         with self._workspace.store.write_beside() as db:  # the row first, so that recovery knows every file
             captures.seal(db, self._worker)
             number = captures.new_segment(db, name, self._worker)
-        self._segment, self._committed = segment.Segment(number, home, name), 0
+        self._segment, self._committed_length = segment.Segment(number, storage, name), 0
         return self._segment
 
 
-def _counters(steps: list[FetchResult]) -> Counter[str]:
+def _counters(results: list[FetchResult]) -> Counter[str]:
     counters = Counter[str]()
-    for step in steps:
-        counters[progress.WAITING] -= step.change.state not in (State.WAITING, State.HELD)
-        if step.capture and step.capture.sent:
+    for result in results:
+        counters[progress.WAITING] -= result.update.state not in (State.WAITING, State.HELD)
+        if result.capture and result.capture.sent:
             counters[progress.REQUESTS] += 1
-            counters[progress.BYTES] += step.capture.body.size
-        if step.outcome.counters:
-            counters.update(step.outcome.counters)
+            counters[progress.BYTES] += result.capture.body.size
+        if result.outcome.counters:
+            counters.update(result.outcome.counters)
     return counters

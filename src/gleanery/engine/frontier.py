@@ -1,4 +1,7 @@
-"""Changes to a run's waiting work, which keep its requests, queues, scopes and counters in step."""
+"""The frontier, which is a run's waiting requests.
+
+Each change to it goes through this module, which keeps the queues, scopes and counters in step.
+"""
 
 import time
 from collections.abc import Collection, Iterable
@@ -10,39 +13,36 @@ from gleanery.store.database import Db, batched, now
 
 
 def seed(db: Db, run: runs.Run, seeds: Iterable[Request]) -> None:
+    """Add requests to a run, unless it has seen them."""
     for batch in batched(seeds):
         rows = [requests.row(run.id, request) for request in batch]
-        add(db, run, rows)
+        register_added(db, run, rows, requests.add(db, rows))
         refresh(db, run, {row["queue"] for row in rows}, {row["scope"] for row in rows})
 
 
-def record(db: Db, run: runs.Run, state: requests.State, unwanted: Iterable[tuple[Request, str]]) -> None:
-    """Note requests that are not to be made, each with the reason."""
-    for batch in batched(unwanted):
+def record(db: Db, run: runs.Run, state: requests.State, with_reasons: Iterable[tuple[Request, str]]) -> None:
+    """Store requests that are not to be made, in this state and each with its reason."""
+    for batch in batched(with_reasons):
         requests.add(
             db, [], [requests.row(run.id, request, None, state, reason) for request, reason in batch]
         )
 
 
 def revive(db: Db, run: runs.Run, ids: Iterable[int]) -> None:
-    """Let requests wait again that were skipped or have failed."""
+    """Put skipped or failed requests back into the frontier."""
     for batch in batched(ids):
-        _revived(db, run, requests.revive(db, batch))
+        _register_waiting(db, run, requests.revive(db, batch))
 
 
-def add(db: Db, run: runs.Run, rows: list[Json]) -> None:
-    """Add requests. The caller must then `refresh` their queues and scopes."""
-    note_added(db, run, rows, requests.add(db, rows))
-
-
-def note_added(db: Db, run: runs.Run, rows: list[Json], new: int) -> None:
+def register_added(db: Db, run: runs.Run, rows: list[Json], new: int) -> None:
+    """Create the queues and scopes of request rows that were just added, of which `new` were unseen."""
     runs.increment(db, run.id, {WAITING: new})
     queues.ensure(db, run.id, {row["queue"] for row in rows}, now(db), run.settings.delay)
     scopes.add(db, run.id, [name for name in dict.fromkeys(row["scope"] for row in rows) if name])
 
 
 def is_over(db: Db, run: runs.Run) -> bool:
-    """Whether its workers have nothing more to do, or may not do it."""
+    """Return whether a run's workers have nothing more to do, or may not do it."""
     if not runs.may_go_on(db, run.id, now(db)) or not queues.soonest(db, run.id):
         return True
     spent = runs.totals(db, run.id, run.settings.budget)
@@ -50,6 +50,7 @@ def is_over(db: Db, run: runs.Run) -> bool:
 
 
 def refresh(db: Db, run: runs.Run, queue_names: Collection[str], scope_names: Iterable[str] = ()) -> None:
+    """Work out again which of these scopes are finished, and when these queues next have work due."""
     released = [
         name for batch in batched(filter(None, scope_names)) for name in scopes.review(db, run.id, batch)
     ]
@@ -57,12 +58,13 @@ def refresh(db: Db, run: runs.Run, queue_names: Collection[str], scope_names: It
 
 
 def retry(db: Db, run: runs.Run, scope_names: Iterable[str]) -> None:
-    """Try these scopes' failed requests again. A scope with none is drained, to be settled anew."""
+    """Put these scopes' failed requests back. A scope with none gets its result written again."""
     for batch in batched(scope_names):
-        _revived(db, run, requests.retry(db, run.id, batch), batch)
+        _register_waiting(db, run, requests.retry(db, run.id, batch), batch)
 
 
 def leave(db: Db, run: runs.Run, scope_names: Collection[str], reason: str) -> None:
+    """Give up these scopes, and skip their waiting requests with this reason."""
     for batch in batched(scope_names):
         queue_of_each = requests.leave(db, run.id, batch, reason)
         runs.increment(db, run.id, {WAITING: -len(queue_of_each)})
@@ -71,7 +73,7 @@ def leave(db: Db, run: runs.Run, scope_names: Collection[str], reason: str) -> N
 
 
 def forget(db: Db, run: runs.Run, scope_names: Collection[str]) -> None:
-    """Empty these scopes, so that they can be seeded again. Their captures stay."""
+    """Delete these scopes' requests and items, so that they can be seeded again. Their captures stay."""
     for batch in batched(scope_names):
         runs.increment(db, run.id, {WAITING: -requests.forget(db, run.id, batch)})
         scopes.forget_items(db, run.id, batch)
@@ -80,13 +82,15 @@ def forget(db: Db, run: runs.Run, scope_names: Collection[str]) -> None:
 
 
 def retry_parked(db: Db, run: runs.Run) -> None:
-    """Ask again those sites that were given up on. After a run's end, read every robots.txt anew."""
+    """Put the parked queues and requests back. If the run had ended, every robots.txt is fetched again."""
     robots.expire(db, run.id, time.time(), only_failed=not run.state.has_ended)
     refresh(db, run, queues.unpark(db, run.id))
-    _revived(db, run, requests.unpark(db, run.id))
+    _register_waiting(db, run, requests.unpark(db, run.id))
 
 
-def _revived(db: Db, run: runs.Run, queue_of_each: list[str], scope_names: Iterable[str] = ()) -> None:
+def _register_waiting(
+    db: Db, run: runs.Run, queue_of_each: list[str], scope_names: Iterable[str] = ()
+) -> None:
     runs.increment(db, run.id, {WAITING: len(queue_of_each)})
     queues.ensure(db, run.id, set(queue_of_each), now(db), run.settings.delay)
     refresh(db, run, queue_of_each, scope_names)

@@ -1,4 +1,4 @@
-"""One request's way from its task to its step: a capture, and what follows from it."""
+"""The steps of one request: it is fetched, replayed or rendered, and its capture is handled."""
 
 import asyncio
 import time
@@ -11,7 +11,7 @@ from gleanery.engine.redaction import Redactor, for_storage
 from gleanery.engine.replay import Replay
 from gleanery.engine.revisits import Revisits
 from gleanery.engine.robots_cache import RobotsCache
-from gleanery.engine.scheduler import QueueBatch
+from gleanery.engine.scheduler import ActiveQueue
 from gleanery.fetch import retry
 from gleanery.fetch.browser import Browser
 from gleanery.fetch.http import Fetcher
@@ -21,86 +21,99 @@ from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import FrontierPolicy, Handler, Outcome
 from gleanery.model.request import QueuedRequest, Request, Role
-from gleanery.model.settings import Settings
+from gleanery.model.secrets import Secrets
 from gleanery.model.units import duration
 from gleanery.store.requests import RequestUpdate, State
+from gleanery.store.runs import Run
+from gleanery.workspace.folder import Workspace
 
-MAX_CRASHES = 2
-MAX_RENDERS = 12
-PEEK = 64 * 1024  # how much of a download its handler sees
+MAX_CRASHES = 2  # after so many, a request is archived without being handled
+MAX_RENDERS = 12  # the rounds in which a rendered page may ask for more scripts and data
+PEEK = 64 * 1024  # how many bytes of a download its handler sees
 
 # Wraps the handling of one request, so that a hang or a crash in it is counted against that request.
-Watch = Callable[[QueuedRequest], AbstractContextManager[None]]
+Watchdog = Callable[[QueuedRequest], AbstractContextManager[None]]
 
 
 class RequestProcessor:
+    """Takes a request to its result. The worker decides when it may do so."""
+
     def __init__(
         self,
-        settings: Settings,
+        workspace: Workspace,
+        run: Run,
         handler: Handler,
         policy: FrontierPolicy,
+        secrets: Secrets,
         fetcher: Fetcher,
-        manners: RobotsCache,
+        robots: RobotsCache,
         replay: Replay,
-        revisits: Revisits,
-        redactor: Redactor,
-        watch: Watch,
+        watchdog: Watchdog,
     ) -> None:
-        self._settings, self._handler, self._policy, self._watch = settings, handler, policy, watch
-        self._fetcher, self._robots, self._replay = fetcher, manners, replay
-        self._revisits, self._redactor, self._browser = revisits, redactor, Browser(settings)
+        self._settings, self._handler, self._policy, self._watchdog = run.settings, handler, policy, watchdog
+        self._fetcher, self._robots, self._replay = fetcher, robots, replay
+        self._revisits = Revisits(workspace, run.job)
+        self._redactor = Redactor(run.settings, secrets)
+        self._browser = Browser(run.settings)
 
     async def close(self) -> None:
+        """Close its connections and its browser."""
         await self._fetcher.close()
         await self._browser.close()
 
-    def prepare(self, task: QueuedRequest, turn: QueueBatch) -> Request | FetchResult:
-        """Steering runs the user's patterns, so it is timed as a handler is."""
-        if task.crashes > MAX_CRASHES:  # the handler was left out last time
-            reason = f"set aside after {task.crashes} tries: filtering its URLs {self._crash_cause(task)}"
-            return unfetched(task, turn, State.FAILED, Failure(Kind.HANDLER, reason))
-        with self._watch(task):
-            found = self._policy.prepare(task.request, turn.state)
-        return unfetched(task, turn, State.SKIPPED, found) if isinstance(found, str) else found
+    def prepare(self, queued: QueuedRequest, queue: ActiveQueue) -> Request | FetchResult:
+        """Return the request as the job's policy wants it made, or its result if the policy refuses it.
 
-    async def fetch(self, task: QueuedRequest, turn: QueueBatch, crawl_delay: float) -> Capture:
-        """Ask the site, and set the turn's next allowed time."""
-        turn.delay = max(self._settings.delays.get(task.request.profile, self._settings.delay), crawl_delay)
+        A policy runs the user's patterns, so it has the same time limit as a handler.
+        """
+        if queued.crashes > MAX_CRASHES:  # it crashed even without the handler
+            reason = f"set aside after {queued.crashes} tries: filtering its URLs {self._crash_cause(queued)}"
+            return unfetched(queued, queue, State.FAILED, Failure(Kind.HANDLER, reason))
+        with self._watchdog(queued):
+            found = self._policy.prepare(queued.request, queue.state)
+        return unfetched(queued, queue, State.SKIPPED, found) if isinstance(found, str) else found
+
+    async def fetch(self, queued: QueuedRequest, queue: ActiveQueue, crawl_delay: float) -> Capture:
+        """Send a request to its site, and set the time at which the queue may send the next."""
+        queue.delay = max(
+            self._settings.delays.get(queued.request.profile, self._settings.delay), crawl_delay
+        )
         # An archived body has placeholders, so it cannot stand in for one that repeats a secret.
-        may_revisit = self._settings.revisits and not self._redactor.concerns(task.request)
-        earlier = await asyncio.to_thread(self._revisits.earlier, task.request) if may_revisit else None
+        may_revisit = self._settings.revisits and not self._redactor.concerns(queued.request)
+        earlier = (
+            await asyncio.to_thread(self._revisits.find_earlier, queued.request) if may_revisit else None
+        )
         try:
-            request = earlier.ask(task.request) if earlier else task.request
+            request = earlier.conditional(queued.request) if earlier else queued.request
             capture = await (
                 self._send_with_secrets(request)
                 if request.grants
                 else self._fetcher.fetch(request, self._policy.unwanted)
             )
         finally:  # also when a stop cancels the fetch
-            turn.ended = time.monotonic()
-            turn.due = turn.ended + turn.delay
+            queue.replied_at = time.monotonic()
+            queue.due = queue.replied_at + queue.delay
         if earlier:
-            await asyncio.to_thread(earlier.compare, capture)
+            await asyncio.to_thread(earlier.mark_if_revisit, capture)
         status = capture.head.status
         failure = Failure.of_status(status) if status >= 400 else capture.failure
         if status == 429 or (self._settings.parks and failure and failure.transient):
             # A dead host's robots.txt says nothing of the other hosts of its site.
-            turn.failures += status == 429 or task.request.role is not Role.ROBOTS
+            queue.failures += status == 429 or queued.request.role is not Role.ROBOTS
         else:
-            turn.failures = 0
-        hold = retry.retry_after(capture) or (
-            retry.back_off(turn.failures, turn.delay) if status == 429 else 0
-        )
-        turn.due = turn.ended + max(turn.delay, hold)
+            queue.failures = 0
+        back_off = retry.back_off(queue.failures, queue.delay) if status == 429 else 0
+        queue.due = queue.replied_at + max(queue.delay, retry.retry_after(capture) or back_off)
         return capture
 
-    async def read(self, task: QueuedRequest, turn: QueueBatch, capture: Capture) -> FetchResult:
-        if self._redactor.concerns(task.request):
-            request, redacted = await asyncio.to_thread(self._redactor.redact, task.request, capture)
-            step = for_storage(await self._conclude(replace(task, request=request), turn, redacted))
+    async def handle(self, queued: QueuedRequest, queue: ActiveQueue, capture: Capture) -> FetchResult:
+        """Return the result of a fetched capture, with any secret in it redacted."""
+        if self._redactor.concerns(queued.request):
+            request, redacted = await asyncio.to_thread(self._redactor.redact, queued.request, capture)
+            result = for_storage(await self._conclude(replace(queued, request=request), queue, redacted))
         else:
-            step = await self._conclude(task, turn, capture)
-        return await self._keep_passwords(step, turn, capture) if step.outcome.passwords else step
+            result = await self._conclude(queued, queue, capture)
+        return await self._keep_passwords(result, queue, capture) if result.outcome.passwords else result
 
     async def _send_with_secrets(self, request: Request) -> Capture:
         substitution = Substitution(request, self._redactor.values(request, request.grants))
@@ -109,110 +122,125 @@ class RequestProcessor:
         sent, archived = substitution.for_the_wire(), substitution.for_the_archive()
         return await self._fetcher.fetch(sent, self._policy.unwanted, archived)
 
-    async def _keep_passwords(self, step: FetchResult, turn: QueueBatch, capture: Capture) -> FetchResult:
+    async def _keep_passwords(self, result: FetchResult, queue: ActiveQueue, capture: Capture) -> FetchResult:
         """Remember the passwords that a page's forms send. If it shows one, read it again without that."""
-        task, passwords = step.task, step.outcome.passwords or {}
+        queued, passwords = result.queued, result.outcome.passwords or {}
         self._redactor.remember(passwords)
-        request, redacted = await asyncio.to_thread(self._redactor.redact, task.request, capture, passwords)
+        request, redacted = await asyncio.to_thread(self._redactor.redact, queued.request, capture, passwords)
         if passwords.keys().isdisjoint(request.grants):
-            return step
-        step = for_storage(await self._conclude(replace(task, request=request), turn, redacted))
-        self._redactor.remember(step.outcome.passwords or {})
-        return step
+            return result
+        result = for_storage(await self._conclude(replace(queued, request=request), queue, redacted))
+        self._redactor.remember(result.outcome.passwords or {})
+        return result
 
-    async def replay(self, task: QueuedRequest, turn: QueueBatch) -> FetchResult:
+    async def replay(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult:
+        """Answer a request from an archive or, if that has no answer, move it to its site's queue."""
         if self._replay.is_offline:  # no site is kept waiting, and a thread would cost more than the read
-            capture = self._replay.find(task.request)
+            await asyncio.sleep(0)  # nothing else here lets the main loop commit
+            capture = self._replay.find(queued.request)
         else:
-            capture = await asyncio.to_thread(self._replay.find, task.request)
+            capture = await asyncio.to_thread(self._replay.find, queued.request)
         if capture is None:
-            return FetchResult(task, RequestUpdate(State.WAITING, task.request.live_queue, task.attempts))
-        return await self._conclude(task, turn, capture)
+            return FetchResult(
+                queued, RequestUpdate(State.WAITING, queued.request.live_queue, queued.attempts)
+            )
+        return await self._conclude(queued, queue, capture)
 
-    async def render(self, task: QueuedRequest, turn: QueueBatch) -> FetchResult:
-        request = task.request
+    async def render(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult:
+        """Run an archived page in the browser, or first request the parts that are not archived."""
+        request = queued.request
         source = await self._decoded(await asyncio.to_thread(self._replay.get, request.source), request.role)
-        rendering = await self._browser.render(request, source, self._part)
+        rendering = await self._browser.render(request, source, self._find_part)
         if rendering.capture and self._settings.revisits:
-            rendering.capture = await asyncio.to_thread(self._revisits.rendering, request, rendering.capture)
+            rendering.capture = await asyncio.to_thread(
+                self._revisits.deduplicate_rendering, request, rendering.capture
+            )
         if rendering.capture:
-            task = replace(task, request=replace(request, cookies=rendering.cookies))
-            return await self._conclude(task, turn, rendering.capture)
+            queued = replace(queued, request=replace(request, cookies=rendering.cookies))
+            return await self._conclude(queued, queue, rendering.capture)
         if rendering.moved_to:
             outcome = Outcome.of_redirect(replace(request, cookies=rendering.cookies), rendering.moved_to)
-            return _finished(task, turn, None, outcome)
-        if task.attempts >= MAX_RENDERS:
+            return _finished(queued, queue, None, outcome)
+        if queued.attempts >= MAX_RENDERS:
             reason = (
                 f"the page still asks for more after {MAX_RENDERS} rounds, such as {rendering.missing[0].url}"
             )
-            return _finished(task, turn, None, Outcome(failure=Failure(Kind.BROWSER, reason)))
-        change = RequestUpdate(
-            State.HELD, turn.queue, task.attempts + 1, note="it waits for the page's scripts and data"
+            return _finished(queued, queue, None, Outcome(failure=Failure(Kind.BROWSER, reason)))
+        update = RequestUpdate(
+            State.HELD, queue.name, queued.attempts + 1, note="it waits for the page's scripts and data"
         )
-        return FetchResult(task, change, outcome=Outcome(rendering.missing))
+        return FetchResult(queued, update, outcome=Outcome(rendering.missing))
 
-    async def _part(self, request: Request) -> Capture | Request:
+    async def _find_part(self, request: Request) -> Capture | Request:
         found = await asyncio.to_thread(self._replay.follow, request)
         return found if isinstance(found, Request) else await self._decoded(found, request.role)
 
-    async def _conclude(self, task: QueuedRequest, turn: QueueBatch, capture: Capture) -> FetchResult:
-        request, status = task.request, capture.head.status
+    async def _conclude(self, queued: QueuedRequest, queue: ActiveQueue, capture: Capture) -> FetchResult:
+        """Return what follows from a capture: a redirect, a retry, robots rules or a handler's outcome."""
+        request, status = queued.request, capture.head.status
         if "set-cookie" in capture.head.fields:
             request = replace(request, cookies=capture.cookies(request.cookies))
         if capture.head.location:
-            outcome = Outcome.of_redirect(request, capture.head.location, status)
-            if not outcome.failure:
-                if request.role is not Role.ROBOTS:
-                    with self._watch(task):
-                        outcome = replace(
-                            self._policy.on_redirect(outcome.requests[0]), location=outcome.location
-                        )
-                return _finished(task, turn, capture, outcome)
-            capture.failure = outcome.failure
+            redirect = Outcome.of_redirect(request, capture.head.location, status)
+            if not redirect.failure:
+                return _finished(queued, queue, capture, self._filter_redirect(queued, redirect))
+            capture.failure = redirect.failure
         elif status >= 300:
             capture.failure = Failure.of_status(status)
         await self._decoded(capture, request.role)
 
-        if again := self._again(task, turn, capture, capture.failure):
-            return again
+        if another_try := self._retry(queued, queue, capture, capture.failure):
+            return another_try
         if request.role is Role.ROBOTS:
-            rules = self._robots.learn(request, capture, turn.due - time.monotonic())
-            file = rules.file
-            turn.delay = max(turn.delay, rules.delay)
-            turn.due = max(turn.due, turn.ended + turn.delay)
-            with self._watch(task):
-                outcome = (
-                    Outcome(note=file.failure.reason)
-                    if file.failure
-                    else self._policy.on_robots(file.origin, rules.sitemaps * (task.crashes < MAX_CRASHES))
-                )
-            return replace(_finished(task, turn, capture, outcome), robots=file)
+            return self._read_robots(queued, queue, capture)
         is_for_browser = request.role is Role.PART and not self._settings.whole_pages
-        outcome = Outcome() if is_for_browser else await self._handle(task, request, capture, turn)
+        outcome = Outcome() if is_for_browser else self._call_handler(queued, request, capture, queue)
         if capture.failure and not outcome.excused:
-            return _finished(task, turn, capture, replace(outcome, failure=capture.failure))
-        return self._again(task, turn, capture, outcome.failure) or _finished(task, turn, capture, outcome)
+            return _finished(queued, queue, capture, replace(outcome, failure=capture.failure))
+        return self._retry(queued, queue, capture, outcome.failure) or _finished(
+            queued, queue, capture, outcome
+        )
 
-    def _again(
-        self, task: QueuedRequest, turn: QueueBatch, capture: Capture, failure: Failure | None
+    def _filter_redirect(self, queued: QueuedRequest, redirect: Outcome) -> Outcome:
+        if queued.request.role is Role.ROBOTS:  # it is followed wherever it leads
+            return redirect
+        with self._watchdog(queued):
+            return replace(self._policy.on_redirect(redirect.requests[0]), location=redirect.location)
+
+    def _read_robots(self, queued: QueuedRequest, queue: ActiveQueue, capture: Capture) -> FetchResult:
+        rules = self._robots.learn(queued.request, capture, queue.due - time.monotonic())
+        queue.delay = max(queue.delay, rules.delay)
+        queue.due = max(queue.due, queue.replied_at + queue.delay)
+        if rules.file.failure:
+            outcome = Outcome(note=rules.file.failure.reason)
+        else:
+            sitemaps = (
+                rules.sitemaps if queued.crashes < MAX_CRASHES else []
+            )  # filtering them may be the cause
+            with self._watchdog(queued):
+                outcome = self._policy.on_robots(rules.file.origin, sitemaps)
+        return replace(_finished(queued, queue, capture, outcome), robots=rules.file)
+
+    def _retry(
+        self, queued: QueuedRequest, queue: ActiveQueue, capture: Capture, failure: Failure | None
     ) -> FetchResult | None:
-        """The step that lets a failed request wait for another try, if it is to have one."""
-        attempts = task.attempts + 1
+        """Return the result that lets a failed request wait for another try, if it gets one."""
+        attempts = queued.attempts + 1
         if not failure or not failure.transient or capture.replayed or attempts >= self._settings.attempts:
             return None
-        when = time.time() + retry.back_off(attempts, turn.delay)
-        change = RequestUpdate(State.WAITING, turn.queue, attempts, when, capture.id, failure)
-        return FetchResult(task, change, capture, self._policy.on_retry(task.request, turn.state))
+        when = time.time() + retry.back_off(attempts, queue.delay)
+        update = RequestUpdate(State.WAITING, queue.name, attempts, when, capture.id, failure)
+        return FetchResult(queued, update, capture, self._policy.on_retry(queued.request, queue.state))
 
-    async def _handle(
-        self, task: QueuedRequest, request: Request, capture: Capture, turn: QueueBatch
+    def _call_handler(
+        self, queued: QueuedRequest, request: Request, capture: Capture, queue: ActiveQueue
     ) -> Outcome:
-        if task.crashes >= MAX_CRASHES:
-            reason = f"set aside after {task.crashes} tries: reading it {self._crash_cause(task)}"
+        if queued.crashes >= MAX_CRASHES:
+            reason = f"set aside after {queued.crashes} tries: reading it {self._crash_cause(queued)}"
             return Outcome(failure=Failure(Kind.HANDLER, reason))
         try:
-            with self._watch(task):
-                return self._handler(request, capture, turn.state)
+            with self._watchdog(queued):
+                return self._handler(request, capture, queue.state)
         except MemoryError:
             reason = "it is too large to read in the memory that there is. Lower the limit on a page's size"
             return Outcome(failure=Failure(Kind.HANDLER, reason))
@@ -221,12 +249,13 @@ class RequestProcessor:
                 failure=Failure(Kind.HANDLER, f"reading it failed: {type(error).__name__}: {error}")
             )
 
-    def _crash_cause(self, task: QueuedRequest) -> str:
-        if task.timed_out:
+    def _crash_cause(self, queued: QueuedRequest) -> str:
+        if queued.timed_out:
             return f"took over {duration(self._settings.handler_timeout)}. Check the patterns and selectors"
         return "crashed its worker"
 
     async def _decoded(self, capture: Capture, role: Role) -> Capture:
+        """Fill in a capture's decoded content, or its failure if it cannot be decoded, and return it."""
         limit = self._settings.size_limit(role)
         try:
             if role is Role.DOWNLOAD:
@@ -241,13 +270,14 @@ class RequestProcessor:
         return capture
 
 
-def unfetched(task: QueuedRequest, turn: QueueBatch, state: State, reason: Failure | str) -> FetchResult:
+def unfetched(queued: QueuedRequest, queue: ActiveQueue, state: State, reason: Failure | str) -> FetchResult:
+    """Return the result of a request that is not made, with the reason."""
     failure, note = (None, reason) if isinstance(reason, str) else (reason, "")
-    return FetchResult(task, RequestUpdate(state, turn.queue, task.attempts, failure=failure, note=note))
+    return FetchResult(queued, RequestUpdate(state, queue.name, queued.attempts, failure=failure, note=note))
 
 
 def _finished(
-    task: QueuedRequest, turn: QueueBatch, capture: Capture | None, outcome: Outcome
+    queued: QueuedRequest, queue: ActiveQueue, capture: Capture | None, outcome: Outcome
 ) -> FetchResult:
     if outcome.failure is None:
         state = State.DONE
@@ -255,21 +285,21 @@ def _finished(
         state = State.SKIPPED
     else:
         state = State.PARKED if outcome.park else State.FAILED
-    change = RequestUpdate(
+    update = RequestUpdate(
         state,
-        turn.queue,
-        task.attempts + 1,
+        queue.name,
+        queued.attempts + 1,
         0,
         capture.id if capture else None,
         outcome.failure,
         outcome.note,
         outcome.location,
     )
-    return FetchResult(task, change, capture, outcome)
+    return FetchResult(queued, update, capture, outcome)
 
 
 def _peek(capture: Capture, limit: int) -> bytes:
-    """Decode all of a body, to know that it can be, and keep its start."""
+    """Return the start of a body, after decoding all of it to be sure that it is whole."""
     start = b""
     for chunk in capture.decoded(limit):
         start += chunk[: PEEK - len(start)]

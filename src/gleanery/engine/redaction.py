@@ -1,7 +1,7 @@
 """Secrets taken out of a response, before a handler reads it and before anything of it is stored.
 
 The handler sees references where the site repeated a secret, so the links that it follows still work.
-What is archived, and what the handler found, has placeholders. See `model/references.py`.
+What is archived, and what the handler found, has placeholders. See `model/secret_references.py`.
 """
 
 import codecs
@@ -52,6 +52,7 @@ class Redactor:
         return bool(request.grants) or request.profile in self._secrets.variables
 
     def remember(self, passwords: Mapping[Grant, str]) -> None:
+        """Keep in memory the passwords that a page's forms are to send."""
         self._passwords |= {grant.token: value for grant, value in passwords.items()}
 
     def values(self, request: Request, grants: Iterable[Grant]) -> dict[Grant, str]:
@@ -118,7 +119,7 @@ class Redactor:
 
 
 class _Search:
-    """Replaces the echoes in the parts of one response, and notes whose they were."""
+    """Replaces the secrets in the parts of one response, and notes which it has found."""
 
     def __init__(self, secrets: Mapping[Grant, str], request: Request, head: Head) -> None:
         self._secrets = secrets
@@ -134,48 +135,49 @@ class _Search:
         names = (found.name for found in map(webencodings.lookup, self._labels) if found)
         charsets = tuple(name for name in dict.fromkeys(names) if not name.startswith(("utf-16", "repl")))
         every = [
-            (echo, grant)
+            (occurrence, grant)
             for grant, secret in self._secrets.items()
-            for echo in secret_search.find(data, secret, charsets)
+            for occurrence in secret_search.find(data, secret, charsets)
         ]
         pieces, end = [], 0
-        for echo, grant in sorted(every, key=lambda pair: (pair[0].start, -pair[0].end, pair[0].form)):
-            if echo.start >= end:
+        for occurrence, grant in sorted(every, key=lambda pair: (pair[0].start, -pair[0].end, pair[0].form)):
+            if occurrence.start >= end:
                 text = secret_references.reference(
-                    grant.name, grant.token, echo.form, echo.charset, echo.depth
+                    grant.name, grant.token, occurrence.form, occurrence.charset, occurrence.depth
                 )
-                pieces += [data[end : echo.start], text.encode()]
-                end = echo.end
-                self._note(grant, echo, data)
+                pieces += [data[end : occurrence.start], text.encode()]
+                end = occurrence.end
+                self._note(grant, occurrence, data)
         return b"".join([*pieces, data[end:]])
 
-    def _note(self, grant: Grant, echo: secret_search.Occurrence, data: bytes) -> None:
+    def _note(self, grant: Grant, occurrence: secret_search.Occurrence, data: bytes) -> None:
         self.found[grant] = None
         secret = self._secrets[grant]
         is_text = (
-            secret_search.is_ordinary(secret) and not secret_search.forms_of(secret)[echo.form].is_encoded
+            secret_search.is_ordinary(secret)
+            and not secret_search.forms_of(secret)[occurrence.form].is_encoded
         )
         # In a link's query it does no harm, since the link is followed as it was written.
-        if is_text and not _IN_A_QUERY.search(data[max(echo.start - 100, 0) : echo.start]):
+        if is_text and not _IN_A_QUERY.search(data[max(occurrence.start - 100, 0) : occurrence.start]):
             self.uncertain.add(grant.name)
 
 
-def for_storage(step: FetchResult) -> FetchResult:
-    """Return the step with placeholders for references, in all but the requests that it leads to."""
-    if capture := step.capture:
+def for_storage(result: FetchResult) -> FetchResult:
+    """Return the result with placeholders for references, in all but the requests that it leads to."""
+    if capture := result.capture:
         head = _rewrite_head(capture.head, bytes_to_placeholders)
         capture = replace(capture, url=to_placeholders(capture.url), head=head)
         if "body" in capture.echoed:
             content = _rewrite_content(b"".join(capture.body), head, bytes_to_placeholders)
             capture = _with_body(capture, content)
-    change = step.change._replace(
-        failure=_rewrite_failure(step.change.failure, bytes_to_placeholders),
-        note=to_placeholders(step.change.note),
-        location=to_placeholders(step.change.location),
+    update = result.update._replace(
+        failure=_rewrite_failure(result.update.failure, bytes_to_placeholders),
+        note=to_placeholders(result.update.note),
+        location=to_placeholders(result.update.location),
     )
-    outcome = replace(step.outcome, items=[_plain_item(item) for item in step.outcome.items])
-    robots = step.robots and step.robots._replace(text=to_placeholders(step.robots.text))
-    return replace(step, change=change, capture=capture, outcome=outcome, robots=robots)
+    outcome = replace(result.outcome, items=[_plain_item(item) for item in result.outcome.items])
+    robots = result.robots and result.robots._replace(text=to_placeholders(result.robots.text))
+    return replace(result, update=update, capture=capture, outcome=outcome, robots=robots)
 
 
 def _plain_item(item: Item) -> Item:

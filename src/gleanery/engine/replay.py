@@ -11,14 +11,17 @@ from gleanery.workspace.folder import Workspace
 
 
 class Replay:
-    """Every method blocks, so a worker that has sites to serve calls them in a thread."""
+    """Finds the archived responses to requests. Its methods block, so they are called in a thread."""
 
     def __init__(self, workspace: Workspace, run: int, archive: WarcIndex | None) -> None:
         self._workspace, self._run, self._archive = workspace, run, archive
         self.is_offline = archive is not None
 
     def find(self, request: Request) -> Capture | None:
-        """None means that the site must be asked, which never happens offline."""
+        """Return the archived response to a request, or None if the site must be asked.
+
+        Offline, a request that the archive cannot answer gives a capture with a failure, and never None.
+        """
         if self._archive is None:
             with self._workspace.store.read() as db:
                 stored = captures.reusable(db, self._run, request.fingerprint, request.url)
@@ -39,11 +42,12 @@ class Replay:
         return capture
 
     def get(self, capture: str) -> Capture:
+        """Return the capture with this id."""
         with self._workspace.store.read() as db:
             return self._workspace.load(captures.by_id(db, [capture])[capture])
 
     def follow(self, request: Request) -> Capture | Request:
-        """The capture that a request's redirects ended in, or else the hop that is still to be made."""
+        """Return the capture in which a request's redirects ended, or the hop that is still to be made."""
         while True:
             with self._workspace.store.read() as db:
                 entry = requests.find(db, self._run, request)

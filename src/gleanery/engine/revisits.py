@@ -1,4 +1,4 @@
-"""What a job has fetched before: a request is made conditional, and the same body is stored once."""
+"""Revisits of URLs that a job has fetched before: the request is conditional, and a body is stored once."""
 
 from dataclasses import dataclass, replace
 
@@ -13,55 +13,64 @@ _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
-    original: Capture  # which holds the body
-    digest: str
-    head: Head  # the newest
+class EarlierCapture:
+    """The last capture of a URL."""
 
-    def ask(self, request: Request) -> Request:
-        found = ((asking, self.head.get(name)) for name, asking in _VALIDATORS.items())
+    original: Capture  # the capture that holds the body
+    digest: str
+    head: Head  # of the newest capture, which may be a revisit
+
+    def conditional(self, request: Request) -> Request:
+        """Return the request with the headers that ask whether the page has changed since."""
+        found = ((condition, self.head.get(name)) for name, condition in _VALIDATORS.items())
         conditions = [(name, value) for name, value in found if value.isascii() and request.method == "GET"]
         return replace(request, headers=(*request.headers, *conditions))
 
-    def compare(self, capture: Capture) -> None:
-        """Make the capture a revisit if it is one. A 304 gets the head and the body that it stands for."""
+    def mark_if_revisit(self, capture: Capture) -> None:
+        """Mark a capture as a revisit if its page is unchanged. A 304 gets the earlier head and body."""
         original, reply = self.original, capture.head
-        if reply.status == 304 or (reply.status == 200 and not capture.failure and self.is_same(capture)):
+        if reply.status == 304 or (
+            reply.status == 200 and not capture.failure and self.has_same_body(capture)
+        ):
             capture.revisit = Revisit(original.id, original.url, original.time, reply)
             capture.head = original.head.refreshed(reply) if reply.status == 304 else reply
             capture.body = original.body
 
-    def is_same(self, capture: Capture) -> bool:
+    def has_same_body(self, capture: Capture) -> bool:
+        """Return whether a capture's body has the earlier one's digest."""
         return str(Digest(rest=capture.body)) == self.digest
 
 
 class Revisits:
-    """Every method blocks, so the worker calls them in a thread."""
+    """Finds a job's earlier captures. Its methods block, so the worker calls them in a thread."""
 
     def __init__(self, workspace: Workspace, job: str) -> None:
         self._workspace, self._job = workspace, job
 
-    def earlier(self, request: Request, url: str = "") -> Earlier | None:
-        """Only if its body can still be read: the user may have removed old segments."""
+    def find_earlier(self, request: Request, url: str = "") -> EarlierCapture | None:
+        """Return the last capture of a request, if its body can still be read from its segment."""
         with self._workspace.store.read() as db:
             if (last := captures.last(db, self._job, request.fingerprint, url or request.url)) is None:
                 return None
             first = captures.by_id(db, [last.original])[last.original] if last.original else last
         try:
             original = self._workspace.load(first)
-            found = Earlier(
+            found = EarlierCapture(
                 original, first.digest, (original if first is last else self._workspace.load(last)).head
             )
         except WorkspaceError:
             return None
-        return found if found.is_same(original) else None
+        return found if found.has_same_body(original) else None
 
-    def rendering(self, request: Request, capture: Capture) -> Capture:
-        """No server sent a rendering or a screenshot, so an equal earlier one takes its place."""
+    def deduplicate_rendering(self, request: Request, capture: Capture) -> Capture:
+        """Return a rendered page and its screenshot, each replaced by an equal earlier one if there is one.
+
+        No server sent them, so they need no revisit record.
+        """
         if capture.failure:
             return capture
-        screenshot = capture.screenshot and self.rendering(request, capture.screenshot)
-        earlier = self.earlier(request, capture.url)
+        screenshot = capture.screenshot and self.deduplicate_rendering(request, capture.screenshot)
+        earlier = self.find_earlier(request, capture.url)
         return replace(
-            earlier.original if earlier and earlier.is_same(capture) else capture, screenshot=screenshot
+            earlier.original if earlier and earlier.has_same_body(capture) else capture, screenshot=screenshot
         )

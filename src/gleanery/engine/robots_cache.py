@@ -1,4 +1,4 @@
-"""robots.txt for a worker. Its fetch is a request like any other, with the same delays and retries."""
+"""A worker's cache of robots.txt files. Each is fetched as an ordinary request, with delays and retries."""
 
 import time
 from collections import OrderedDict
@@ -16,13 +16,16 @@ from gleanery.store import robots as stored
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
-FIRST = 2**31 - 1
-CACHE_BYTES = 4_000_000  # of text; parsed, it takes some twenty times as much
-_OVERHEAD = 200
+HIGHEST_PRIORITY = 2**31 - 1
+CACHE_BYTES = 4_000_000  # of text, which takes some twenty times as much once it is parsed
+_OVERHEAD = 200  # bytes that each entry counts for beside its text
 
 
 class RobotsCache:
-    """It reads the store on the event loop: a read waits for no writer, and is cheaper than a thread."""
+    """Gives the rules for each origin, from memory or else from the store.
+
+    It reads the store on the event loop, since a read waits for no writer and is cheaper than a thread.
+    """
 
     def __init__(self, workspace: Workspace, run: Run, replay: Replay) -> None:
         self._store, self._run, self._replay = workspace.store, run.id, replay
@@ -31,20 +34,23 @@ class RobotsCache:
         self._size = 0
 
     def rules(self, page: Request) -> robots.Rules | Request | None:
-        """Its origin's rules; or the request to be made for them first; or None while that is under way."""
+        """Return a page's rules, or the request that must fetch them, or None while that is under way."""
         rules = self._cache.get(origin := urls.origin(page.url))
         if rules and rules.file.expires > time.time():
             self._cache.move_to_end(origin)
             return rules
         found = self._look_up(origin, page)
-        return self._keep(found) if isinstance(found, RobotsFile) else found
+        return self._add_to_cache(found) if isinstance(found, RobotsFile) else found
 
-    def learn(self, request: Request, capture: Capture, rest: float) -> robots.Rules:
-        """What it says must outlast the queue's `rest`, or it would be fetched again before any page."""
+    def learn(self, request: Request, capture: Capture, wait: float) -> robots.Rules:
+        """Parse and cache a robots.txt that was just fetched, and return its rules.
+
+        They stay valid for the queue's `wait` longer, or a long Crawl-delay would outlast them for ever.
+        """
         origin = request.tag.partition(" ")[0]
         earlier = self._read(origin) if capture.failure else None
-        rules = self._keep(robots.read(origin, capture, earlier))
-        rules.file = rules.file._replace(expires=rules.file.expires + max(rest, rules.delay))
+        rules = self._add_to_cache(robots.read(origin, capture, earlier))
+        rules.file = rules.file._replace(expires=rules.file.expires + max(wait, rules.delay))
         return rules
 
     def _read(self, origin: str) -> RobotsFile | None:
@@ -64,28 +70,30 @@ class RobotsCache:
                 tag=tag,
                 queue=page.queue,
                 profile=page.profile,
-                priority=FIRST,
+                priority=HIGHEST_PRIORITY,
             )
             if requests.find(db, self._run, request) is None:
                 return request
-        return self._rescue(request, file)
+        return self._move_stranded_redirect(request, file)
 
-    def _rescue(self, request: Request, earlier: RobotsFile | None) -> RobotsFile | Request | None:
-        """A redirect may have led it into a queue that the run has left, where it would wait for ever."""
+    def _move_stranded_redirect(
+        self, request: Request, earlier: RobotsFile | None
+    ) -> RobotsFile | Request | None:
+        """Move or fail a robots.txt that redirects into a closed or parked queue, and so is stuck."""
         hop = self._replay.follow(request)
         if isinstance(hop, Capture):
             return None
-        rescued = replace(hop, tag=f"{hop.tag} moved", queue=request.live_queue)
+        moved = replace(hop, tag=f"{hop.tag} moved", queue=request.live_queue)
         with self._store.read() as db:
             backlog = queues.backlog(db, self._run, hop.live_queue)
             if backlog and backlog.closed:  # its site takes requests, and gets no others from this run
-                return None if requests.find(db, self._run, rescued) else rescued
+                return None if requests.find(db, self._run, moved) else moved
         if not backlog or not backlog.parked:
             return None
         failure = Failure(Kind.CONNECTION, f"it redirects to {backlog.queue}, which is parked")
         return robots.read(request.tag.partition(" ")[0], Capture(hop.url, failure=failure), earlier)
 
-    def _keep(self, file: RobotsFile) -> robots.Rules:
+    def _add_to_cache(self, file: RobotsFile) -> robots.Rules:
         if old := self._cache.pop(file.origin, None):
             self._size -= len(old.file.text) + _OVERHEAD
         rules = self._cache[file.origin] = robots.Rules(file, self._token)

@@ -1,4 +1,4 @@
-"""What became of a URL, and how a run stands."""
+"""The state of a run and of each of its requests, as users are told of it."""
 
 import time
 from collections import Counter
@@ -16,6 +16,8 @@ from gleanery.workspace.folder import Workspace
 
 
 class UrlHistory(NamedTuple):
+    """One request for a URL, with each try at it and the request whose page led to it."""
+
     entry: requests.StoredRequest
     tries: list[captures.StoredCapture]
     parent: requests.StoredRequest | None
@@ -30,14 +32,17 @@ class WorkerInfo(NamedTuple):
 
 
 class RunStatus(NamedTuple):
+    """A run with its counts and its workers."""
+
     run: Run
-    state: str  # the run's own, or "interrupted" if no command attends it
+    state: str  # the run's own, or "interrupted" if no process is working on it
     requests: int
     waiting: int
     workers: list[WorkerInfo]
 
 
 def history_of(db: Db, entry: requests.StoredRequest) -> UrlHistory:
+    """Return a request with its tries and its parent."""
     tries = captures.tries(db, entry.id, entry.request.fingerprint)
     if entry.capture and all(stored.id != entry.capture for stored in tries):  # the archive answered it
         tries += captures.by_id(db, [entry.capture]).values()
@@ -45,7 +50,7 @@ def history_of(db: Db, entry: requests.StoredRequest) -> UrlHistory:
 
 
 def url_histories(db: Db, url: str) -> Iterator[UrlHistory]:
-    """Every request that counts as this URL, and all that was fetched in a scope of that name."""
+    """Yield each request for a URL, and each in a scope of that name, such as a scraped page's downloads."""
     entries = {
         entry.id: entry
         for name in {url, urls.plain(url.partition("#")[0])}
@@ -59,21 +64,22 @@ def url_histories(db: Db, url: str) -> Iterator[UrlHistory]:
 
 
 def statuses(workspace: Workspace, chosen: Iterable[Run] | None = None) -> list[RunStatus]:
-    """Of these runs, or of all."""
+    """Return the status of these runs, or of all."""
     found = []
     with workspace.store.read() as db:
-        live, held = workspace.locked_runs(), Counter(lease.worker for lease in leases.held(db).values())
+        locked, held = workspace.locked_runs(), Counter(lease.worker for lease in leases.held(db).values())
         for run in runs.every(db) if chosen is None else chosen:
             totals = runs.totals(db, run.id, (REQUESTS, WAITING))
-            is_left = run.state is State.RUNNING and run.id not in live and not run.placed
-            crew = [] if is_left or run.ended else leases.workers_of(db, workspace.id, run.id)
-            workers = sorted(WorkerInfo(one.host, one.process, held[one.id]) for one in crew)
-            state = "interrupted" if is_left else run.state.value
+            is_interrupted = run.state is State.RUNNING and run.id not in locked and not run.placed
+            rows = [] if is_interrupted or run.ended else leases.workers_of(db, workspace.id, run.id)
+            workers = sorted(WorkerInfo(one.host, one.process, held[one.id]) for one in rows)
+            state = "interrupted" if is_interrupted else run.state.value
             found.append(RunStatus(run, state, totals[REQUESTS], totals[WAITING], workers))
     return found
 
 
 def progress(db: Db, run: int, done: int, failed: int, total: int) -> Progress:
+    """Return a run's progress, from the job's own counts and the engine's."""
     totals = runs.totals(db, run, (REQUESTS, BYTES))
     queue, until = queues.soonest(db, run) or ("", 0)
     wait = max(until - now(db), 0)
@@ -87,7 +93,7 @@ def progress_in_requests(db: Db, run: int) -> Progress:
 
 
 def unfinished(workspace: Workspace, number: int | None) -> Run:
-    """The run with this number or, without one, the newest that has not ended."""
+    """Return the run with this number, or else the newest, that has not ended. Raise InputError."""
     with workspace.store.read() as db:
         fitting = [run for run in runs.every(db) if number in (None, run.id) and not run.state.has_ended]
     if not fitting:
@@ -97,7 +103,11 @@ def unfinished(workspace: Workspace, number: int | None) -> Run:
 
 
 def conclude(db: Db, number: int, shortfall: str) -> Run:
-    """End a run whose workers have left, unless it was paused or stopped or has been given more to do."""
+    """Set the final state of a run whose workers have left, and return the run.
+
+    It is incomplete if `shortfall` says what is missing, a queue is parked, or its deadline has passed.
+    A run that was paused, stopped or given more to do keeps its state.
+    """
     run = runs.get(db, number)
     if run.state is State.RUNNING:
         if queues.soonest(db, number) is None:
@@ -112,11 +122,11 @@ def conclude(db: Db, number: int, shortfall: str) -> Run:
 
 
 def reason(entry: requests.StoredRequest, run: Run, backlog: queues.Backlog | None) -> str:
-    """Why a request is in its state."""
+    """Return in words why a request is in its state."""
     redirect = entry.location and f"it redirects to {entry.location}"
-    said = entry.failure.reason if entry.failure else entry.note or redirect
+    last_try = entry.failure.reason if entry.failure else entry.note or redirect
     if entry.state is not requests.State.WAITING:
-        return said
+        return last_try
     if backlog and backlog.closed:
         cause = f"its site is closed, as {backlog.closed}"
     elif backlog and backlog.parked:
@@ -129,4 +139,4 @@ def reason(entry: requests.StoredRequest, run: Run, backlog: queues.Backlog | No
         cause = f"it is tried again in {duration(left)}"
     else:
         cause = "its turn has not come"
-    return f"{said}; {cause}" if said else cause
+    return f"{last_try}; {cause}" if last_try else cause

@@ -1,4 +1,4 @@
-"""A capture as a browser may safely be shown it."""
+"""A capture as a browser may safely show it, with no scripts and with its URLs rewritten."""
 
 import sys
 from collections.abc import Iterable
@@ -15,12 +15,14 @@ MAX_MARKUP = 50 * MB
 
 
 class SafeContent(NamedTuple):
+    """A content type and a body."""
+
     type: str
     chunks: Iterable[bytes]
 
 
 def use_of(capture: Capture, asked_as: str = "") -> Use:
-    """What to read it as. Of its content, only the start is needed."""
+    """Return whether a capture is to be shown as a page, as a style sheet or as it is."""
     mime = capture.head.mime
     if mime in ("text/html", "application/xhtml+xml") or (not mime and looks_like_html(capture.content)):
         return Use.FRAME
@@ -28,19 +30,25 @@ def use_of(capture: Capture, asked_as: str = "") -> Use:
 
 
 def content_of(capture: Capture) -> bytes:
-    """Raises ContentError."""
+    """Return a capture's decoded body. Raise ContentError if it is broken or too large."""
     return b"".join(capture.decoded(MAX_MARKUP))
 
 
 def page_of(capture: Capture) -> Page:
+    """Return a capture parsed as HTML. Raise ContentError if its body is broken or too large."""
     return Page(content_of(capture), capture.url, capture.head.mime, capture.head.charset)
 
 
 def show(capture: Capture, use: Use, link: Link, encoding: str = "") -> SafeContent:
-    """A style sheet that names no encoding has this one, its page's. Raises ContentError."""
+    """Return a capture with each of its URLs passed through `link`. Raise ContentError.
+
+    `encoding` is that of the page, which a style sheet has unless it names its own.
+    """
     if use is Use.FRAME:
         return SafeContent(HTML, [rewrite_html(page_of(capture), link).encode(errors="replace")])
-    if use is Use.STYLE:  # the mark outranks any @charset, and a static host's own idea of the encoding
+    if (
+        use is Use.STYLE
+    ):  # a byte order mark outranks any @charset, and a static host's own idea of the encoding
         css = rewrite_css(
             styles.decode(content_of(capture), capture.head.charset, encoding), capture.url, link
         )

@@ -1,4 +1,4 @@
-"""Waiting for a service that is away."""
+"""Waiting for PostgreSQL or the object store to come back."""
 
 import functools
 import time
@@ -13,11 +13,14 @@ T = TypeVar("T")
 
 LONGEST_PAUSE = 3.0
 
-_away: dict[str, UnavailableError] = {}  # by service, so that of all the threads that wait, one speaks
+_outages: dict[str, UnavailableError] = {}  # by service, so that only one of the waiting threads logs it
 
 
 def retry_while_unavailable(function: Callable[P, T], *, waits: bool = True) -> Callable[P, T]:
-    """Call it again until it gets through. Even one that never `waits` gets a fresh connection to try."""
+    """Return a function that calls this one again for as long as it raises UnavailableError.
+
+    Unless it `waits`, it tries only once more, which gets it a fresh connection.
+    """
 
     @functools.wraps(function)
     def call(*arguments: P.args, **named: P.kwargs) -> T:
@@ -28,12 +31,12 @@ def retry_while_unavailable(function: Callable[P, T], *, waits: bool = True) -> 
             except UnavailableError as error:
                 if tries and not waits:
                     raise
-                if tries and _away.setdefault(service := error.service, error) is error:
+                if tries and _outages.setdefault(service := error.service, error) is error:
                     log.warning("%s Waiting for it; nothing is lost.", error)
                 time.sleep(min(tries / 2, LONGEST_PAUSE))
                 tries += 1
             else:
-                if _away.pop(service, None):
+                if _outages.pop(service, None):
                     log.info("%s is back.", service)
                 return result
 

@@ -1,4 +1,4 @@
-"""An exchange as it happened, or the failure that took its place."""
+"""A capture, which is an HTTP exchange as it happened or the failure that took its place."""
 
 import os
 import random
@@ -16,11 +16,11 @@ from gleanery.model.cookies import MAX_COUNT, Jar, merge, parse
 from gleanery.model.failure import Failure
 
 CHUNK = 256 * 1024
-IN_MEMORY = 1024 * 1024
-SCREENSHOT = "urn:view:"  # before a page's URL, as Webrecorder's tools name theirs
+IN_MEMORY = 1024 * 1024  # a body of more bytes than this moves to a file
+SCREENSHOT = "urn:view:"  # the prefix of a screenshot's URL, as in Webrecorder's tools
 
-_chance = random.Random()  # our own, which no program's random.seed() touches
-os.register_at_fork(after_in_child=_chance.seed)
+_random = random.Random()  # a generator of its own, which no program's random.seed() touches
+os.register_at_fork(after_in_child=_random.seed)
 _STATUS = re.compile(r"HTTP/[\d.]+ +(\d{3})")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _OF_THE_BODY = ("content-", "transfer-encoding")
@@ -28,18 +28,18 @@ _CHARSET = re.compile(r"""(?i);\s*charset\s*=\s*["']?([^\s;,"']+)""")
 
 
 def new_id() -> str:
-    """A version 7 UUID. It sorts by time, so an index of them grows only at its end."""
-    text = f"{time.time_ns() // 1_000_000:012x}{_chance.getrandbits(72):018x}"
+    """Return a version 7 UUID. These sort by time, so an index of them grows only at its end."""
+    text = f"{time.time_ns() // 1_000_000:012x}{_random.getrandbits(72):018x}"
     return f"{text[:8]}-{text[8:12]}-7{text[12:15]}-8{text[15:18]}-{text[18:]}"
 
 
 def time_of(capture_id: str) -> float:
-    """When one of our ids was made: for a capture, as its reply ended."""
+    """Return the time at which `new_id` made an id, which for a capture is when its reply ended."""
     return int(capture_id[:13].replace("-", ""), 16) / 1000
 
 
 def mime_of(content_type: str) -> str:
-    """Some servers send it twice, or leave the semicolon out."""
+    """Return a Content-Type's media type, also if a server sent it twice or left the semicolon out."""
     return content_type.partition(";")[0].partition(",")[0].strip().partition(" ")[0].lower()
 
 
@@ -61,36 +61,39 @@ class Head:
 
     @classmethod
     def of_type(cls, content_type: str) -> "Head":
-        """A head for content that came with none."""
+        """Return the head of a 200 with this type, for content that came with no head."""
         return cls(f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\n\r\n".encode())
 
     def refreshed(self, reply: "Head") -> "Head":
-        """This stored head, as a cache has it after that 304 (RFC 9111, section 3.2)."""
+        """Return this stored head as a cache updates it from a 304 (RFC 9111, section 3.2)."""
         fields = {name: values for name, values in self.fields.items() if name != "set-cookie"}
         fields |= {name: values for name, values in reply.fields.items() if not name.startswith(_OF_THE_BODY)}
         lines = "".join(f"{name}: {value}\r\n" for name, values in fields.items() for value in values)
         return Head(self.raw.splitlines()[0] + f"\r\n{lines}\r\n".encode("latin-1"))
 
     def get(self, name: str) -> str:
+        """Return the last value of the field with this lower-case name, or ""."""
         return self.fields.get(name, ("",))[-1]
 
     @property
     def mime(self) -> str:
+        """The media type, in lower case."""
         return mime_of(self.get("content-type"))
 
     @property
     def charset(self) -> str | None:
+        """The character set that Content-Type names."""
         return found[1] if (found := _CHARSET.search(self.get("content-type"))) else None
 
     @property
     def location(self) -> str:
-        """Where a redirect points, with its bytes escaped as they came."""
+        """The target of a redirect, with its bytes escaped as they came, or "" for any other response."""
         redirects = self.status in (301, 302, 303, 307, 308)
         return urls.escape_bytes(self.get("location").encode("latin-1")) if redirects else ""
 
 
 class Body:
-    """Bytes as they came, which move to a nameless file in `folder` once they are many."""
+    """A body's bytes as they came. A large one is kept in a temporary file in `folder`."""
 
     def __init__(self, chunks: Iterable[bytes] = (), folder: Path | None = None) -> None:
         self.size = 0
@@ -101,6 +104,7 @@ class Body:
             self.write(chunk)
 
     def write(self, chunk: bytes) -> None:
+        """Append bytes."""
         self.size += len(chunk)
         self._parts.append(chunk)
         if self.size > IN_MEMORY:
@@ -132,6 +136,8 @@ class Revisit(NamedTuple):
 
 @dataclass(slots=True)
 class Capture:
+    """One request and its response, as they are archived."""
+
     url: str
     head: Head = field(default_factory=lambda: Head(b""))  # its status is 0 if nothing came
     body: Body = field(default_factory=Body)
@@ -139,25 +145,25 @@ class Capture:
     id: str = field(default_factory=new_id)
     time: float = field(default_factory=time.time)
     sent: bytes = b""  # the request, without secrets
-    address: str = ""
+    address: str = ""  # the IP address that answered
     truncated: str = ""  # a value of WARC-Truncated
     redacted: tuple[str, ...] = ()  # the header fields that secrets were taken out of
     echoed: tuple[str, ...] = ()  # the response's fields, and "body", that repeated a secret
     rendered_from: str = ""  # the capture that a browser made this one from
     copied_from: str = ""  # the record in another archive that this one repeats
     revisit: Revisit | None = None
-    screenshot: "Capture | None" = None  # of a rendered page, and stored with it
-    replayed: bool = False  # read from an archive, and perhaps in ours already
+    screenshot: "Capture | None" = None  # a rendered page's, which is stored with it
+    replayed: bool = False  # it was read from an archive, perhaps this workspace's own
     content: bytes = b""  # the decoded body, for the handler; of a download, only its start
 
     def decoded(self, limit: int) -> Iterator[bytes]:
-        """The body with its content codings undone. Raises ContentError."""
+        """Yield the body with its content codings undone. Raise ContentError, also past `limit` bytes."""
         return content_encoding.decode(
             self.body, ",".join(self.head.fields.get("content-encoding", ())), limit
         )
 
     def cookies(self, jar: Jar) -> Jar:
-        """The jar, after this response's Set-Cookie fields."""
+        """Return a cookie jar, updated by this response's Set-Cookie fields."""
         lines = self.head.fields.get("set-cookie")
         if not lines:
             return jar

@@ -88,8 +88,8 @@ def _limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
         yield chunk
 
 
-def _undo(chunks: Iterable[bytes], name: str, most: int) -> Iterator[bytes]:
-    """`most` bounds the members that are joined, since an empty one costs time and adds no size."""
+def _undo(chunks: Iterable[bytes], name: str, max_members: int) -> Iterator[bytes]:
+    """Undo one coding. Joined members are limited, since an empty one costs time but adds no size."""
     stream, members = None, 0
     try:
         for data in (chunk[at : at + _SLICE] for chunk in chunks for at in range(0, len(chunk), _SLICE)):
@@ -97,8 +97,8 @@ def _undo(chunks: Iterable[bytes], name: str, most: int) -> Iterator[bytes]:
                 if stream and stream.eof and not data.startswith(_NEXT_MEMBER):
                     return
                 if stream is None or stream.eof:
-                    if (members := members + 1) > most:
-                        raise ContentError(f"the body is made of over {most:,} {name} streams")
+                    if (members := members + 1) > max_members:
+                        raise ContentError(f"the body is made of over {max_members:,} {name} streams")
                     stream = _CODINGS[name](data)
                 for piece in itertools.chain([data], itertools.repeat(b"")):
                     yield stream.decompress(piece, _STEP)

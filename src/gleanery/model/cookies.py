@@ -18,6 +18,8 @@ CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class Cookie(NamedTuple):
+    """A cookie. With `subdomains`, it goes to every host under its domain."""
+
     name: str
     value: str
     domain: str
@@ -28,9 +30,11 @@ class Cookie(NamedTuple):
 
     @property
     def pair(self) -> str:
+        """The cookie as it stands in a Cookie header."""
         return f"{self.name}={self.value}" if self.name else self.value
 
     def goes_to(self, url: str, now: float) -> bool:
+        """Return whether a browser would send it to this URL at this time."""
         host, path = urls.host(url), urls.path(url)
         return (
             (urls.within(host, self.domain) if self.subdomains else host == self.domain)
@@ -66,13 +70,13 @@ def parse(line: str, url: str, now: float) -> Cookie | None:
 
 
 def merge(jar: Iterable[Cookie], new: Iterable[Cookie], now: float) -> Jar:
-    """A cookie that is set again keeps its place, and one that has expired leaves."""
+    """Return a jar with new cookies. One that is set again keeps its place, and an expired one goes."""
     cookies = {(c.name, c.domain, c.path): c for c in (*jar, *new)}
     return tuple(c for c in cookies.values() if c.expires is None or c.expires > now)
 
 
 def for_url(jar: Iterable[Cookie], url: str, now: float) -> list[Cookie]:
-    """The cookies to send, longest path first and otherwise oldest first."""
+    """Return the cookies to send to a URL, longest path first and otherwise oldest first."""
     return sorted((c for c in jar if c.goes_to(url, now)), key=lambda c: -len(c.path))
 
 

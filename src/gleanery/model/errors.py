@@ -7,7 +7,7 @@
     │   └── MissingExtraError
     ├── ContentError            one response cannot be read; it fails that request alone
     ├── ServiceError            an outside service, or the user's own function, failed or refused
-    ├── AwayError               PostgreSQL or the object store does not answer; it may come back
+    ├── UnavailableError        PostgreSQL or the object store does not answer; it may come back
     ├── WorkspaceError          the store or the disk failed; work stops without committing
     │   ├── MissingSegmentError
     │   └── DamagedRecordError
@@ -62,11 +62,11 @@ class WorkspaceError(GleaneryError):
 
 
 class MissingSegmentError(WorkspaceError):
-    """The user may have removed it, or moved it away for a while."""
+    """A WARC file is not there. The user may have removed it, or moved it away for a while."""
 
 
 class DamagedRecordError(WorkspaceError):
-    """Its bytes are not those that were committed."""
+    """A WARC record's bytes are not those that were committed."""
 
 
 class WorkerError(GleaneryError):

@@ -1,4 +1,4 @@
-"""Why a request gave nothing: a value that is stored, never raised."""
+"""The failure of a request, which is a value that is stored and never raised."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -6,6 +6,8 @@ from http import HTTPStatus
 
 
 class Kind(StrEnum):
+    """The cause of a failure. Its values are stored."""
+
     # These may pass, so they are tried again.
     DNS = "dns"
     CONNECTION = "connection"
@@ -13,7 +15,7 @@ class Kind(StrEnum):
     CUT_SHORT = "cut-short"
     SERVER_ERROR = "server-error"
     RATE_LIMITED = "rate-limited"
-    UNEXPECTED = "unexpected"  # by the handler's word, as for an error that was sent as 200
+    UNEXPECTED = "unexpected"  # the handler refused the page, such as an error that was sent as 200
     # These would only happen again.
     STATUS = "status"
     CERTIFICATE = "certificate"
@@ -47,15 +49,19 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """A failure's cause, and its reason in words for the user."""
+
     kind: Kind
     reason: str
 
     @property
     def transient(self) -> bool:
+        """Whether the cause may pass, so that the request is worth another try."""
         return self.kind in _TRANSIENT
 
     @classmethod
     def of_status(cls, status: int) -> "Failure":
+        """Return the failure that an HTTP status stands for."""
         if status == 429:
             kind = Kind.RATE_LIMITED
         elif status in (408, 425) or status >= 500:

@@ -1,4 +1,4 @@
-"""What a job makes of a capture."""
+"""The interface between the engine and a job's code in a worker: a handler, its outcome, and a policy."""
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,43 +14,44 @@ from gleanery.model.secret_references import Grant
 
 
 class Rank(IntEnum):
-    """Which queues go first when more are due than can be served."""
+    """The order in which queues are served when more are due than a worker can serve."""
 
     FIRST = 0
-    BEGUN = 1  # before new ones, so that a long list of sites gives results from the start
+    BEGUN = 1  # these go before new ones, so that a long list of sites gives results from the start
     NEW = 2
     LAST = 3
 
 
 class Item(NamedTuple):
-    """Something found. It is stored with the capture that it was found in."""
+    """A piece of data that a handler has extracted. It is stored with the capture that it was found in."""
 
     kind: str
     data: Json
-    text: bytes = b""  # too long to be worth passing through JSON
+    text: bytes = b""  # a text that is too long to be worth passing through JSON
     scope: str | None = None  # where to file it, if not under its request's
 
 
 @dataclass(slots=True)
 class Outcome:
-    """All of it is committed together with the end of its request, or none of it is."""
+    """What a handler makes of a capture. All of it is committed with the end of the request, or none is."""
 
     requests: Sequence[Request] = ()
     items: Sequence[Item] = ()
     skipped: Sequence[tuple[Request, str]] = ()  # links that are not followed, each with the reason
     state: Json | None = None  # replaces what the job remembers about this queue
     rank: Rank | None = None
-    close: str = ""  # why this queue is to be left, with all that waits in it
-    park: bool = False  # keep this failed request for when its site is given another chance
+    close: str = ""  # if set, why nothing more is to be fetched from this queue
+    park: bool = False  # keep this failed request, to be retried when the run is resumed
     counters: Mapping[str, int] = field(default_factory=dict)  # added to the run's counters
     failure: Failure | None = None
-    excused: bool = False  # its capture's failure is none, as for a file that most sites lack
-    note: str = ""  # for `why`
+    excused: bool = False  # the capture's failure does not count, as for a file that most sites lack
+    note: str = ""  # what `gleanery why` says of the request
     location: str = ""  # the URL that its request redirected to
-    passwords: Mapping[Grant, str] | None = None  # that its requests refer to. They stay in memory
+    passwords: Mapping[Grant, str] | None = None  # those that its requests are to send. They stay in memory
 
     @classmethod
     def of_redirect(cls, request: Request, location: str, status: int = 303) -> "Outcome":
+        """Return the outcome that follows a redirect, or that fails if it cannot be followed."""
         if len(request.via) >= MAX_REDIRECTS:
             return cls(failure=Failure(Kind.REDIRECT, f"it still redirects after {MAX_REDIRECTS} hops"))
         if (url := urls.fetchable(location, request.url)) is None:
@@ -61,48 +62,49 @@ class Outcome:
 
 
 class Handler(Protocol):
-    """How a job reads a capture. All that it wants done is in what it returns.
+    """A function that reads a capture, like a Scrapy callback. It writes nothing, and returns an Outcome.
 
-    It sees each request's last capture, failed or not, and never a redirect. The request's
-    cookies already include the response's. If it finds a transient failure in a capture that had
-    none, the outcome is dropped and the request is tried again, while it has tries left.
+    It sees each request's last capture, failed or not, and never a redirect. The request's cookies already
+    include the response's. `state` is what the job remembers about the queue. If it finds a transient
+    failure in a capture that had none, the outcome is dropped and the request is tried again.
     """
 
     def __call__(self, request: Request, capture: Capture, state: Json, /) -> Outcome: ...
 
 
 class FrontierPolicy:
-    """A job's say in what is fetched. The defaults follow every request, in order."""
+    """A job's control over what is fetched, and in which order. The defaults fetch every request in order."""
 
     # Whether a new request of higher priority is made next however short the delay, as a site that
     # keeps a session needs. Otherwise that order is not worth a commit for each page.
     keeps_order = False
 
     def choose(self, lanes: list[str], state: Json, /) -> Iterable[tuple[str, int]]:
-        """Which of the lanes with waiting requests to take from next, and how many at most from each."""
+        """Return the lanes to take requests from next, each with the most requests to take."""
         return ((lane, sys.maxsize) for lane in lanes)
 
     def prepare(self, request: Request, state: Json) -> Request | str:
-        """The request as it should be made now, or why it should not be."""
+        """Return the request as it should be made now, or the reason why it should be skipped."""
         return request
 
-    def ban(self, rules: Request, /) -> str:
-        """Why this robots.txt is not to be fetched. `prepare` must then refuse every page that needs it."""
+    def ban(self, request: Request, /) -> str:
+        """Return why a robots.txt is not to be fetched, or "". `prepare` must then skip its pages."""
         return ""
 
     def unwanted(self, request: Request, head: Head) -> str:
-        """Why the body that follows this head is not worth receiving, if it is not."""
+        """Return why the body that follows these headers is not worth receiving, or ""."""
         return ""
 
     def on_retry(self, request: Request, state: Json) -> Outcome:
-        """What follows from a failure after which the request is to be tried again."""
+        """Return what follows from a failure after which the request will be tried again."""
         return Outcome()
 
     def on_redirect(self, hop: Request) -> Outcome:
+        """Return the outcome of a redirect, given the request for its target."""
         return Outcome([hop])
 
     def on_robots(self, origin: str, sitemaps: list[str]) -> Outcome:
-        """What follows from reading an origin's robots.txt."""
+        """Return what follows from reading an origin's robots.txt, which lists these sitemaps."""
         return Outcome(rank=Rank.BEGUN)
 
 

@@ -1,4 +1,4 @@
-"""How a running job speaks: by snapshots of its progress, and through the logger "gleanery"."""
+"""How a running job reports: by snapshots of its progress, and through the logger "gleanery"."""
 
 import logging
 from dataclasses import dataclass

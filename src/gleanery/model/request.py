@@ -1,4 +1,4 @@
-"""What to fetch."""
+"""A request, and the hashes by which it is recognised again."""
 
 import hashlib
 import zlib
@@ -13,7 +13,7 @@ from gleanery.model.secret_references import Grant, bytes_to_placeholders, to_pl
 MAX_REDIRECTS = 20  # as in the Fetch standard
 
 # Queues that stand for no site, so they have no delay.
-ARCHIVE_QUEUES = tuple(f"(archive {number})" for number in range(64))  # so that processes can share the work
+ARCHIVE_QUEUES = tuple(f"(archive {number})" for number in range(64))  # many, for many processes
 BROWSER_QUEUE = "(browser)"
 _LOCAL = frozenset((*ARCHIVE_QUEUES, BROWSER_QUEUE))
 _INHERITED = ("scope", "cookies", "grants", "queue", "profile", "reuse")
@@ -22,6 +22,8 @@ Json = dict[str, Any]
 
 
 class Role(StrEnum):
+    """What a request is for, which decides its limits and who reads its response."""
+
     PAGE = "page"
     DOWNLOAD = "download"  # may be large, so it is never held in memory
     RENDER = "render"  # an archived page, run in the browser
@@ -36,10 +38,11 @@ class Unredacted(NamedTuple):
     request: "Request"  # with the passwords in it, as the first release stored such a request
 
 
-@dataclass(slots=True)  # never changed; not frozen only because that makes each link cost more
+@dataclass(slots=True)  # It is never changed, and is not frozen only because that is slower.
 class Request:
-    """Within a run, two requests are one when scope, role, tag, method, URL and body agree.
+    """Something to fetch.
 
+    Within a run, two requests are the same if their scope, role, tag, method, URL and body agree.
     References to secrets count as their placeholders, so a request is found again without its tokens.
     """
 
@@ -50,14 +53,14 @@ class Request:
     cookies: Jar = ()
     referrer: str = ""
     role: Role = Role.PAGE
-    scope: str = ""  # empty for the whole run
+    scope: str = ""  # the group of requests that give one result, or empty for the whole run
     tag: str = ""  # keeps requests apart that would otherwise be one
-    queue: str = ""  # empty for the URL's site
-    profile: str = ""  # names its delay and its proxy, if they are not the run's
+    queue: str = ""  # the queue's name, if it is not the URL's site
+    profile: str = ""  # the key of its own delay, proxy and secrets, such as a region's code
     lane: str = ""  # a part of the queue that the job can prefer. What is in no lane goes first
-    priority: int = 0  # the highest in a lane goes first. Found again with a higher one, it moves
+    priority: int = 0  # the highest in a lane goes first. It rises if a later link has a higher one
     alias: str = ""  # the URL that it counts as, if not its own
-    context: Json = field(default_factory=dict)  # the job's own, handed back with the capture
+    context: Json = field(default_factory=dict)  # the job's own data, which its handler gets back
     via: tuple[str, ...] = ()  # the identities that redirected here
     reuse: bool = False  # look in the archive before asking the site
     source: str = ""  # the capture to render
@@ -66,40 +69,46 @@ class Request:
 
     @property
     def identity(self) -> str:
+        """The URL by which it counts as seen."""
         return self.alias or (to_placeholders(self.url) if self.grants else self.url)
 
     @property
     def first_queue(self) -> str:
+        """The queue in which it starts, which with `reuse` is one of the archive's."""
         if not self.reuse:
             return self.live_queue
-        # By its URL, so that no two processes copy the same record.
+        # The queue is chosen by the URL, so that no two processes copy the same record.
         return ARCHIVE_QUEUES[zlib.crc32(self.url.encode()) % len(ARCHIVE_QUEUES)]
 
     @property
     def live_queue(self) -> str:
-        """Where the request waits if the archive cannot answer it."""
+        """The queue in which it waits if the archive cannot answer it."""
         return BROWSER_QUEUE if self.role is Role.RENDER else self.queue or urls.site(self.url)
 
     @property
     def fingerprint(self) -> int:
+        """The hash by which its archived captures are found, in any run."""
         url, body = self.url, self.body
         if self.grants:
             url, body = to_placeholders(url), bytes_to_placeholders(body)
         return fingerprint(url, self.method, body, rendered=self.role is Role.RENDER)
 
     def key(self, run: int) -> int:
+        """Return the hash by which it counts as seen in a run."""
         # A redirect back to an earlier URL is a new request: it carries the cookie that was just set.
-        lap = self.via.count(identity := self.identity)
+        earlier_visits = self.via.count(identity := self.identity)
         body = bytes_to_placeholders(self.body) if self.grants else self.body
-        return digest(f"{run}\n{self.scope}\n{self.role}\n{self.tag}\n{lap}\n{self.method}\n{identity}", body)
+        return digest(
+            f"{run}\n{self.scope}\n{self.role}\n{self.tag}\n{earlier_visits}\n{self.method}\n{identity}", body
+        )
 
     def child(self, url: str, **fields: Any) -> "Request":
-        """A request that this one's page leads to, in the same scope and with its cookies and grants."""
+        """Return a request that this one's page leads to, in the same scope and with its cookies and grants."""
         inherited = {name: getattr(self, name) for name in _INHERITED}
         return Request(url, referrer=self.url, **inherited | fields)
 
     def redirect(self, url: str, status: int = 303) -> "Request":
-        """The next hop, changed as the Fetch standard says."""
+        """Return the request for a redirect's target, changed as the Fetch standard says."""
         hop = replace(self, url=url, alias="", via=(*self.via, self.identity))
         if clear := self.unredacted:
             hop = replace(hop, unredacted=clear._replace(request=clear.request.redirect(url, status)))
@@ -124,15 +133,15 @@ class QueuedRequest:
 
 
 def is_local(queue: str) -> bool:
-    """Whether it stands for no site."""
+    """Return whether a queue is the archive's or the browser's, and so stands for no site."""
     return queue in _LOCAL
 
 
 def fingerprint(url: str, method: str = "GET", body: bytes = b"", *, rendered: bool = False) -> int:
-    """What an archived capture is found by."""
+    """Return the hash by which the archived captures of a request are found."""
     return digest(f"{rendered}\n{method}\n{url}", body)
 
 
 def digest(text: str, data: bytes = b"") -> int:
-    """A stable hash that fits a signed 64-bit column."""
+    """Return a stable hash that fits a signed 64-bit column."""
     return int.from_bytes(hashlib.blake2b(text.encode() + b"\0" + data, digest_size=8).digest(), signed=True)

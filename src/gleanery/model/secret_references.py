@@ -41,6 +41,7 @@ class Grant(NamedTuple):
 
 
 def new_token() -> str:
+    """Return a random token for a grant."""
     return os.urandom(16).hex()
 
 

@@ -1,4 +1,4 @@
-"""How a run fetches. These are stored with the run, so they hold no secret."""
+"""The settings by which a run fetches. They are stored with the run, so they hold no secret."""
 
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +9,7 @@ from gleanery.model.version import VERSION
 
 
 def user_agent(contact: str | None = None) -> str:
-    """Our name, and how a site's owner can reach the person who runs us."""
+    """Return gleanery's User-Agent, with the address at which a site's owner can reach the user."""
     if not (contact := (contact or "").strip()):
         return f"gleanery/{VERSION}"
     plain = contact.isascii() and contact.isprintable() and not set(contact) & set(" ()")
@@ -20,8 +20,10 @@ def user_agent(contact: str | None = None) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """A run's delays, timeouts and limits. Times are in seconds, and sizes in bytes."""
+
     delay: float = 3.0  # from the end of one response to the next request of its queue
-    delays: dict[str, float] = field(default_factory=dict)  # in its place, by the request's profile
+    delays: dict[str, float] = field(default_factory=dict)  # in place of `delay`, by the request's profile
     user_agent: str = user_agent()
     attempts: int = 3
     connect_timeout: float = 30
@@ -31,11 +33,11 @@ class Settings:
     handler_timeout: float = 30
     max_page: int = 50 * MB  # both as sent and once decoded
     max_download: int = 2000 * MB
-    connections: int = 4000  # for each worker, and so the queues that it serves at once
-    parks: bool = False  # leave a site that keeps failing for later. One that keeps refusing always is
+    connections: int = 4000  # of each worker, and so the most queues that it serves at once
+    parks: bool = False  # park a queue that keeps failing. One that keeps getting 429 always is parked
     revisits: bool = False  # ask whether a page has changed, and store no body twice
     whole_pages: bool = False  # the handler sees a page's parts, and the browser takes pictures too
-    budget: dict[str, int] = field(default_factory=dict)  # the run ends when one of these tallies is reached
+    budget: dict[str, int] = field(default_factory=dict)  # the run ends when one of these counters is reached
     private: list[str] = field(default_factory=list)  # hosts and networks that may be private addresses
     certificates: dict[str, str] = field(default_factory=dict)  # domain: PEM file that is trusted for it
 
@@ -50,9 +52,11 @@ class Settings:
         )
 
     def size_limit(self, role: Role) -> int:
+        """Return the most bytes that a response to a request with this role may have."""
         if role is Role.ROBOTS:  # a low limit for pages must not make a site's rules unreadable
             return max(self.max_page, 50 * MB)
         return self.max_download if role is Role.DOWNLOAD else self.max_page
 
     def time_limit(self, role: Role) -> float:
+        """Return the most seconds that a request with this role may take."""
         return self.download_timeout if role is Role.DOWNLOAD else self.page_timeout

@@ -28,7 +28,7 @@ _QUERY = re.compile(r"(?s)^([^?#]*\?)([^#]*)")
 
 
 def resolve(reference: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
-    """The absolute URL that a link names, of any scheme, or None if it is not a URL."""
+    """Return the absolute URL that a link names, of any scheme, or None if it is not a URL."""
     if not reference.isascii() and not encoding.lower().startswith("utf"):
         reference = _QUERY.sub(lambda parts: parts[1] + _encode_query(parts[2], encoding), reference)
     try:
@@ -38,7 +38,7 @@ def resolve(reference: str, base: str | None = None, encoding: str = "utf-8") ->
 
 
 def fetchable(reference: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
-    """The URL to request for a link: http or https, with no fragment and no credentials."""
+    """Return the URL to request for a link, with no fragment or credentials, or None if it is not HTTP."""
     url = resolve(reference, base, encoding)
     if url is None or len(url) > MAX_LENGTH or not url.startswith(("http://", "https://")):
         return None
@@ -50,7 +50,7 @@ def fetchable(reference: str, base: str | None = None, encoding: str = "utf-8") 
 
 
 def routed(reference: str) -> str | None:
-    """The same, but with a fragment by which a page's scripts choose what to show, such as #/article/1."""
+    """Return what `fetchable` does, but keep a fragment that chooses a page, such as #/article/1."""
     if (url := fetchable(reference)) is None or "#" not in reference:
         return url
     fragment = (resolve(reference) or "").partition("#")[2]
@@ -75,30 +75,33 @@ def _encode_query(query: str, encoding: str) -> str:
 
 
 def origin(url: str) -> str:
+    """Return a URL's scheme, host and port."""
     return url[: url.index("/", 8)]
 
 
 def authority(url: str) -> str:
-    """The host, with its port unless that is the scheme's own."""
+    """Return a URL's host, with its port unless that is the scheme's default."""
     return url.split("/", 3)[2]
 
 
 def host(url: str) -> str:
+    """Return a URL's host, without its port."""
     name = authority(url)
     return name if name.endswith("]") else name.rsplit(":", 1)[0]
 
 
 def target(url: str) -> str:
-    """The path and the query."""
+    """Return a URL's path and query."""
     return url[url.index("/", 8) :]
 
 
 def path(url: str) -> str:
+    """Return a URL's path, without its query."""
     return target(url).partition("?")[0]
 
 
 def plain(url: str) -> str:
-    """Without what only identifies a visit, a campaign, or a comment on the page."""
+    """Return a URL without its session ids, tracking parameters and links to single comments."""
     if "?" not in url and ";" not in url and "/(" not in url:
         return url
     start, _, query = url.partition("?")
@@ -107,12 +110,12 @@ def plain(url: str) -> str:
 
 
 def site(url: str) -> str:
-    """The registrable domain. An address, or a name that is itself a suffix, is its own site."""
+    """Return a URL's registrable domain. An IP address or a public suffix is its own site."""
     return _site_of(url.split("/", 3)[2])
 
 
 def address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    """The address that a host spells out, if it is not a name."""
+    """Return the IP address that a host spells out, or None if it is a name."""
     try:
         return ipaddress.ip_address(name.strip("[]"))
     except ValueError:
@@ -120,12 +123,12 @@ def address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def within(name: str, domain: str) -> bool:
-    """Whether a host is this domain or lies under it."""
+    """Return whether a host is this domain or lies under it."""
     return name == domain or (name.endswith(f".{domain}") and address(name) is None)
 
 
 def is_suffix(domain: str) -> bool:
-    """Whether strangers can register names directly under this one."""
+    """Return whether a domain is a public suffix, under which strangers can register names."""
     return bool(_suffixes().is_public(domain))
 
 
