@@ -77,10 +77,7 @@ class Ran:
 
 
 def dawdle(request, capture, state):
-    for _ in range(4):
-        time.sleep(0.4)
-        yield
-    return Outcome
+    time.sleep(60)
 
 
 def run_engine(seeds, handler, *, deadline=None, processes=1, **settings):
@@ -89,7 +86,7 @@ def run_engine(seeds, handler, *, deadline=None, processes=1, **settings):
         with workspace.store.write() as db:
             number = runs.create(db, "test", "test", Settings(**{"delay": 0} | settings), {}, deadline)
             frontier.seed(db, runs.get(db, number), seeds)
-        local.work(workspace, WorkerConfig(workspace.folder, number, handler), lambda: None, processes)
+        local.run_workers(workspace, WorkerConfig(workspace.folder, number, handler), lambda: None, processes)
         with workspace.store.write() as db:
             found = scopes.found_in(db, number, {"", *(seed.scope for seed in seeds)})
             failures = {e.request.url: e.failure for e in requests.unfetched(db, number)}
