@@ -1,6 +1,6 @@
 """Start gleanery's processes as forks of a server that has done the imports, which saves a second each.
 
-`patches` replaces the standard library's three ways to start a program, so neither the tests nor gleanery
+`patches` replaces the standard library's two ways to start a program, so neither the tests nor gleanery
 have to know. A fork becomes a child of the process that asks, as if that had started it. This takes Linux.
 """
 
@@ -9,7 +9,6 @@ import contextlib
 import ctypes
 import fcntl
 import gc
-import multiprocessing.util
 import os
 import pickle
 import resource
@@ -30,7 +29,6 @@ _STARTUP_VARIABLES = ("PYTHON", "LC_", "LANG")
 _SET_CHILD_SUBREAPER = 36
 
 _fork_exec, _posix_spawn = subprocess._fork_exec, os.posix_spawn
-_spawnv_passfds = multiprocessing.util.spawnv_passfds
 _lock = threading.Lock()  # since being a subreaper is a setting of the whole process
 _servers = {}  # by the id of the process that each one serves
 
@@ -51,11 +49,7 @@ def patches():
     """Return the object, the attribute and the replacement for each way to start a program."""
     if sys.platform != "linux":
         return []
-    return [
-        (subprocess, "_fork_exec", _popen),
-        (os, "posix_spawn", _spawn),
-        (multiprocessing.util, "spawnv_passfds", _multiprocess),
-    ]
+    return [(subprocess, "_fork_exec", _popen), (os, "posix_spawn", _spawn)]
 
 
 def _popen(*given):
@@ -76,20 +70,13 @@ def _spawn(path, line, env, *, file_actions=(), setsid=False, **options):
     return _fork(line, env, {place: file for _, file, place in file_actions}, new_session=setsid)
 
 
-def _multiprocess(path, line, kept):
-    if not _can_fork(line, os.environ):
-        return _spawnv_passfds(path, line, kept)
-    return _fork(line, os.environ, {file: file for file in kept})
-
-
 def _can_fork(line, env):
     """Say whether this is a command of gleanery's, or an interpreter that gleanery starts."""
     program, *arguments = map(os.fsdecode, line)
     is_ours = arguments[:2] == ["-m", "gleanery"] or arguments[:1] == ["-P"]
-    is_helper = any(word.startswith("from multiprocessing.") for word in arguments[:3])
     return (
         program == sys.executable
-        and (is_ours or is_helper)
+        and is_ours
         and _startup_settings(env) == _STARTUP_SETTINGS
         and (os.getpid() in _servers or os.getpid() == _first_process)
     )
