@@ -103,7 +103,7 @@ class Request:
         )
 
     def child(self, url: str, **fields: Any) -> "Request":
-        """Return a request that this one's page leads to, in the same scope and with its cookies and grants."""
+        """Return a request that this one's page leads to, with the same scope, cookies and grants."""
         inherited = {name: getattr(self, name) for name in _INHERITED}
         return Request(url, referrer=self.url, **inherited | fields)
 
