@@ -10,6 +10,7 @@ from annotated_types import Interval
 
 from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.yamlfile import Options
+from gleanery.inputs.yamltree import Yaml
 from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.settings import user_agent
@@ -66,10 +67,10 @@ KEYS = [one.name for one in fields(Config)]
 class LoadedConfig:
     config: Config
     folder: Path  # that the paths of Python files start from
-    places: Mapping[str, str]  # of the options that a file gave
+    places: Mapping[str, Yaml]  # where each option stands that the file gave and no argument overrode
 
     def error(self, key: str, text: str) -> InputError:
-        return InputError(f"{self.places[key]}: {key} {text}" if key in self.places else f"{key} {text}")
+        return self.places[key].error(text) if key in self.places else InputError(f"{key} {text}")
 
 
 def load(path: Path | None, given: Mapping[str, Any]) -> LoadedConfig:
@@ -88,7 +89,7 @@ def load(path: Path | None, given: Mapping[str, Any]) -> LoadedConfig:
     except pydantic.ValidationError as invalid:
         first = invalid.errors()[0]
         raise InputError(f"{first['loc'][0]} {first['msg'].replace('Input should', 'must')}.") from None
-    places = {key: file.where(key) for key in file.values if key not in given} if file else {}
+    places = {key: file.at(key) for key in file.values if key not in given} if file else {}
     loaded = LoadedConfig(config, path.parent if path else Path(), places)
     for key in (key for key in KEYS if key.endswith("_url")):
         if not is_base(getattr(config, key)):

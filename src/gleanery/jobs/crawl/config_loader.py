@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gleanery.inputs.urllist import UrlList, read_urls
 from gleanery.inputs.yamlfile import Options
+from gleanery.inputs.yamltree import Yaml
 from gleanery.jobs.crawl import languages
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.crawl_scope import READABLE
@@ -37,9 +38,9 @@ def from_options(options: Options) -> LoadedConfig:
     config = options.build(Config)
     warnings: list[str] = []
     if not config.user_agent.strip().isprintable():
-        raise options.error(("user_agent",), "must be one line of text.")
+        raise options.at("user_agent").error("must be one line of text.")
     if config.text_extractor == "trafilatura":
-        require("trafilatura", "trafilatura", f"{options.where('text_extractor')}: this extractor")
+        require("trafilatura", "trafilatura", f"{options.at('text_extractor').where}: this extractor")
     blacklist = [name for entry in config.url_blacklist for name in _names(entry)]
     config = replace(
         config, url_blacklist=blacklist, accepted_content=config.accepted_content.replace(", ", "|")
@@ -73,14 +74,14 @@ def _file(options: Options, key: str, name: str) -> Path:
     path = _from_home(options, key, name)
     if found := next(filter(os.path.exists, (path, options.path.parent / path)), None):
         return found
-    raise options.error((key,), f"names {path}, and there is no such file. Check its folder.")
+    raise options.at(key).error(f"names {path}, and there is no such file. Check its folder.")
 
 
 def _from_home(options: Options, key: str, name: str) -> Path:
     try:
         return Path(name).expanduser()
     except RuntimeError:
-        raise options.error((key,), f"names {name}, and there is no such user. Start it with ~/.") from None
+        raise options.at(key).error(f"names {name}, and there is no such user. Start it with ~/.") from None
 
 
 def _check_quotes(options: Options) -> None:
@@ -88,7 +89,7 @@ def _check_quotes(options: Options) -> None:
         for place, text in enumerate(value if isinstance(value, list) else [value]):
             if isinstance(text, str) and text.startswith(_CURLY_QUOTES):
                 fix = "has curly quotes, as a word processor makes them. Write straight ones."
-                raise options.error((name, place), fix)
+                raise options.at(name, place).error(fix)
 
 
 def _check_patterns(options: Options, config: Config) -> None:
@@ -103,16 +104,16 @@ def _check_patterns(options: Options, config: Config) -> None:
                 re.compile(pattern.removeprefix("*") if name == "url_blacklist" else pattern)
             except (re.error, OverflowError, RecursionError) as error:
                 fix = "Put a backslash before a sign that is meant literally."
-                raise options.error(
-                    (name, place), f"has {pattern!r}, which is no regular expression: {error}. {fix}"
+                raise options.at(name, place).error(
+                    f"has {pattern!r}, which is no regular expression: {error}. {fix}"
                 ) from None
 
 
 def _check_content(options: Options, config: Config) -> None:
     types = [*READABLE, *(f"{mime}; charset=utf-8" for mime in READABLE)]
     if not any(map(re.compile(config.accepted_content, re.IGNORECASE).search, types)):
-        raise options.error(
-            ("accepted_content",), f"admits no type that can be read. Use some of {'|'.join(READABLE)}."
+        raise options.at("accepted_content").error(
+            f"admits no type that can be read. Use some of {'|'.join(READABLE)}."
         )
 
 
@@ -121,14 +122,14 @@ def _seeds(options: Options, config: Config, warnings: list[str]) -> list[str]:
     if config.seed_urls_from_file:
         if config.seed_urls:
             warnings.append(
-                f"{options.where('seed_urls')}: seed_urls is not used, since seed_urls_from_file is set."
+                f"{options.at('seed_urls').where}: seed_urls is not used, since seed_urls_from_file is set."
             )
         listed = read_urls(_file(options, "seed_urls_from_file", config.seed_urls_from_file), hosts=True)
         warnings += listed.problems[:20]
     else:
         for place, entry in enumerate(config.seed_urls):
             for seed in [entry] if "?" in entry else _BETWEEN_SEEDS.split(entry):
-                listed.add(seed.strip(), options.where("seed_urls", place), hosts=True)
+                listed.add(seed.strip(), options.at("seed_urls", place).where, hosts=True)
     if listed.bad and not (config.seed_urls_from_file and listed.urls):
         raise InputError("\n".join(listed.problems[:20]))
     if not listed.urls:
@@ -140,8 +141,8 @@ def _tld(options: Options, place: int, tld: str) -> str:
     if not re.fullmatch(r"[\w.-]+", name := tld.lstrip("*.")) or not (
         url := urls.fetchable(f"http://{name}/")
     ):
-        raise options.error(
-            ("accepted_tlds", place), f"has {tld!r}, which is no domain. Write it like cat or co.uk."
+        raise options.at("accepted_tlds", place).error(
+            f"has {tld!r}, which is no domain. Write it like cat or co.uk."
         )
     return urls.host(url)
 
@@ -156,25 +157,29 @@ def _languages(options: Options, config: Config) -> tuple[Config, Languages]:
     try:
         labels = Detector(config.custom_fasttext_langid).labels()
     except InputError as error:
-        raise type(error)(f"{options.where('custom_fasttext_langid')}: {error}") from None
+        raise type(error)(f"{options.at('custom_fasttext_langid').where}: {error}") from None
 
-    def recognised(place: tuple[str, int], given: str) -> str:
+    def recognised(node: Yaml, given: str) -> str:
         if code := languages.recognise(given, labels):
             return code
         if config.custom_fasttext_langid:
             fix = "which the model does not know. Use an ISO 639 code among its labels"
         else:
             fix = "which CLD2 cannot recognise. Check the ISO 639 code, or name a custom_fasttext_langid"
-        raise options.error(place, f"has {given!r}, {fix}.{languages.guess(given, labels)}")
+        raise node.error(f"has {given!r}, {fix}.{languages.guess(given, labels)}")
 
     given = _words(config.langs_of_interest)
-    wanted = list(dict.fromkeys(recognised(("langs_of_interest", place), code) for place, code in given))
+    wanted = list(
+        dict.fromkeys(recognised(options.at("langs_of_interest", place), code) for place, code in given)
+    )
     if not wanted:
-        raise options.error(("langs_of_interest",), "is empty. Give it a value.")
-    mandatory = recognised(("mandatory_lang", 0), config.mandatory_lang) if config.mandatory_lang else None
+        raise options.at("langs_of_interest").error("is empty. Give it a value.")
+    mandatory = (
+        recognised(options.at("mandatory_lang"), config.mandatory_lang) if config.mandatory_lang else None
+    )
     if mandatory and mandatory not in wanted:
-        raise options.error(
-            ("mandatory_lang",), f"is {mandatory}, so no site could be kept. Add it to langs_of_interest."
+        raise options.at("mandatory_lang").error(
+            f"is {mandatory}, so no site could be kept. Add it to langs_of_interest."
         )
     return replace(config, langs_of_interest=wanted, mandatory_lang=mandatory), languages.describe(
         wanted, labels
@@ -191,7 +196,7 @@ def _reachable(options: Options, config: Config, warnings: list[str]) -> Config:
         return config
     if "min_langs_in_site" in options.values:
         warnings.append(
-            f"{options.where('min_langs_in_site')}: no site could show {config.min_langs_in_site} wanted "
+            f"{options.at('min_langs_in_site').where}: no site could show {config.min_langs_in_site} wanted "
             f"languages under these options, so min_langs_in_site is taken as {most}."
         )
     return replace(config, min_langs_in_site=most)

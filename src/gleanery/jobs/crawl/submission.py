@@ -24,7 +24,7 @@ class Crawl(Submission):
     def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
         options = Options(Path("the configuration"), self.config)
         if named := next((key for key in _OPERATOR_ONLY if options.values.get(key)), None):
-            raise options.error((named,), "can be used only on the command line. Remove it.")
+            raise options.at(named).error("can be used only on the command line. Remove it.")
         options.values["output_dir"] = str(workspace.folder)
         _, config, languages, _ = config_loader.from_options(options)
         config = replace(config, max_jobs=min(config.max_jobs, os.cpu_count() or 1))
