@@ -1,1 +1,1 @@
-"""Files and arguments as people write them."""
+"""Readers of the files, arguments and environment variables that users give."""

@@ -1,4 +1,4 @@
-"""The user's headers, cookie file, proxy and certificates. No message here repeats a value."""
+"""The user's headers, cookie file, proxy and certificates. No message here repeats a secret value."""
 
 import os
 import re
@@ -14,7 +14,14 @@ from gleanery.model.request import Json
 from gleanery.model.secrets import Header, Secrets
 
 _HEADER = re.compile(r"(?:(\S*[^\s:])[ \t]+)?([\w!#$%&'*+.^`|~-]+):[ \t]*(\S.*)", re.ASCII)
-_OURS = {"accept-encoding", "connection", "content-length", "host", "transfer-encoding", "user-agent"}
+_RESERVED_HEADERS = {
+    "accept-encoding",
+    "connection",
+    "content-length",
+    "host",
+    "transfer-encoding",
+    "user-agent",
+}
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -28,6 +35,7 @@ class Access:
 
     @classmethod
     def of_reference(cls, run: int, reference: Json | None) -> "Access":
+        """Rebuild a run's access from what `reference` returned. Raise InputError if that was None."""
         if reference is None:
             raise InputError(
                 f"run {run} was given secrets, which are never stored. Resume it with its own command."
@@ -35,6 +43,7 @@ class Access:
         return cls(**reference)
 
     def read(self) -> Secrets:
+        """Read the named files and return the secrets. Raise InputError for a mistake in any."""
         if self.proxy and not is_proxy(self.proxy):
             raise InputError("the proxy is not a URL. Write it like http://proxy.example:3128.")
         headers = tuple(_header(line, where, self.site) for line, where in _lines(self.headers))
@@ -46,7 +55,7 @@ class Access:
         return Secrets(headers, jar, self.proxy)
 
     def reference(self) -> Json | None:
-        """What the store may keep in order to resume: the names of files. None if that is not enough."""
+        """Return what the store may keep for resuming, or None if that would include a secret."""
         if "@" in (self.proxy or "") or not all(header.startswith("@") for header in self.headers):
             return None
         return {
@@ -58,12 +67,13 @@ class Access:
 
 
 def is_proxy(text: str) -> bool:
+    """Return whether a text is the URL of an HTTP or SOCKS proxy."""
     return re.match(r"(?i)(https?|socks(4a?|5h?))://[^\s/]+/?$", text) is not None
 
 
 def read_certificates(entries: Iterable[str]) -> dict[str, str]:
-    """Each entry is `DOMAIN FILE`."""
-    found = {}
+    """Return the absolute path of each domain's PEM file, from entries like `DOMAIN FILE`."""
+    certificates = {}
     for entry in entries:
         name, _, file = entry.strip().partition(" ")
         if not (file := file.strip()):
@@ -72,26 +82,29 @@ def read_certificates(entries: Iterable[str]) -> dict[str, str]:
             )
         if "-----BEGIN CERTIFICATE-----" not in read_text(Path(file)):
             raise InputError(f"{file}: holds no certificate. Give one in the PEM format.")
-        found[_domain(name, entry)] = str(Path(file).absolute())
-    return found
+        certificates[_domain(name, entry)] = str(Path(file).absolute())
+    return certificates
 
 
 def _domain(text: str, where: str) -> str:
-    """A domain as it stands in URLs, from a name or a URL."""
+    """Return a domain as it is written in URLs, from a name or a URL."""
     if (url := urls.fetchable(text if "://" in text else f"http://{text.lstrip('*.')}")) is None:
         raise InputError(f"{where}: the domain is not valid. Write it like journal.example.")
     return urls.host(url)
 
 
 def _lines(headers: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for place, header in enumerate(headers, 1):
+    """Yield each header with its position for messages, reading the lines of each `@FILE`."""
+    for number, header in enumerate(headers, 1):
         if not header.startswith("@"):
-            yield header.strip(), f"header {place}"
+            yield header.strip(), f"header {number}"
             continue
         lines = enumerate(map(str.strip, read_text(Path(header[1:])).split("\n")), 1)
-        if not (found := [(line, f"{header[1:]}, line {n}") for n, line in lines if line and line[0] != "#"]):
+        if not (
+            in_file := [(line, f"{header[1:]}, line {n}") for n, line in lines if line and line[0] != "#"]
+        ):
             raise InputError(f"{header[1:]}: holds no header. Write them like 'journal.example Name: value'.")
-        yield from found
+        yield from in_file
 
 
 def _header(line: str, where: str, site: str | None) -> Header:
@@ -99,19 +112,19 @@ def _header(line: str, where: str, site: str | None) -> Header:
         raise InputError(
             f"{where}: is not a header. Write it on one line, like 'journal.example Name: value'."
         )
-    named, name, value = parts.groups()
-    if name.lower() in _OURS:
+    domain, name, value = parts.groups()
+    if name.lower() in _RESERVED_HEADERS:
         raise InputError(f"{where}: gleanery sets {name} itself. To say who you are, give a contact address.")
-    if not (named or site):
+    if not (domain or site):
         raise InputError(
             f"{where}: your URLs lead to several sites, and a header goes to only one. "
             f"Name it first, like 'journal.example {name}: ...'."
         )
-    return Header(_domain(named, where) if named else site or "", name, _as_sent(value))
+    return Header(_domain(domain, where) if domain else site or "", name, _as_sent(value))
 
 
 def _cookies(path: Path) -> Iterator[Cookie]:
-    """Netscape's format, which curl, wget and browser extensions write."""
+    """Yield the cookies of a file in Netscape's format, which curl, wget and browser extensions write."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
         line = line.strip().removeprefix("#HttpOnly_")
         if not line or line.startswith("#"):
@@ -135,5 +148,5 @@ def _cookies(path: Path) -> Iterator[Cookie]:
 
 
 def _as_sent(text: str) -> str:
-    """Header text is Latin-1, one character for each byte."""
+    """Return a text's UTF-8 bytes as Latin-1 characters, which is how headers are held."""
     return text.encode(errors="surrogateescape").decode("latin-1")

@@ -8,11 +8,11 @@ from gleanery.model.errors import InputError
 
 STORE, SEGMENTS, CLUSTER, LEASE = (f"GLEANERY_{name}" for name in ("STORE", "SEGMENTS", "CLUSTER", "LEASE"))
 
-_flags: dict[str, str] = {}  # by the name of the variable that each stands for
+_flags: dict[str, str] = {}  # keyed by the environment variable that each flag overrides
 
 
 def set_flag(name: str, value: str) -> None:
-    """Let a flag of this process, such as `store`, outrank its variable."""
+    """Make a flag of this process, such as `store`, override its environment variable."""
     _flags[f"GLEANERY_{name.upper()}"] = value
 
 
@@ -26,7 +26,7 @@ def _setting(variable: str) -> str:
 
 
 def store() -> str:
-    """The URL of PostgreSQL, or nothing."""
+    """Return the URL of the PostgreSQL store, or "" if none is set."""
     scheme, _, rest = _setting(STORE).partition("://")
     if scheme and not re.fullmatch(r"(?i)postgres(ql)?(\+psycopg)?", scheme):
         raise InputError("the store is not PostgreSQL's URL. Write it like postgresql://user@host/database.")
@@ -36,13 +36,14 @@ def store() -> str:
 
 
 def without_secrets(url: str) -> str:
+    """Return a URL without its password and without the query parameters that hold secrets."""
     base, _, query = re.sub(r"(://[^:/@]*):[^/@]*@", r"\1@", url).partition("?")
     kept = [(key, value) for key, value in parse_qsl(query) if not re.search("password|secret|_key$", key)]
     return base + (f"?{urlencode(kept, safe='/', quote_via=quote)}" if kept else "")
 
 
 def segments() -> str:
-    """The URL of the objects that hold a new workspace's archive, or nothing."""
+    """Return the S3 URL under which a new workspace keeps its WARC segments, or "" if none is set."""
     url = _setting(SEGMENTS).rstrip("/")
     if url and not re.fullmatch(r"(?i)s3://[\w.-]+(/[^\s@?]+)?", url):
         raise InputError(
@@ -52,11 +53,12 @@ def segments() -> str:
 
 
 def is_wanted() -> bool:
+    """Return whether the user asked for the run to be done by a cluster."""
     return _setting(CLUSTER).lower() not in ("", "0", "no", "false", "off")
 
 
 def lease() -> float:
-    """How many seconds a silent worker keeps its queues."""
+    """Return how many seconds a silent worker keeps its queues."""
     text = _setting(LEASE) or "30"
     if not re.fullmatch(r"[0-9]{1,4}(\.[0-9]+)?", text) or not 3 <= float(text) <= 3600:
         raise InputError(f"{LEASE} is {text!r}. Give a number of seconds from 3 to 3600.")

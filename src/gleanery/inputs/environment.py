@@ -12,8 +12,8 @@ _UNSENDABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def read_secret(name: str) -> str:
-    """Return a variable's value. Raises DefinitionError, for the caller to say where it was named."""
-    value = os.environ.get(name, "").strip("\r\n")  # as a file of variables may leave at the end
+    """Return a variable's value, or raise a DefinitionError to which the caller adds the position."""
+    value = os.environ.get(name, "").strip("\r\n")  # An env file may leave a line break at the end.
     if not value.strip():
         state = "is empty" if name in os.environ else "is not set"
         fault = f"{state}. Set it where gleanery runs, like: export {name}='...'"

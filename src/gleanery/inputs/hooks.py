@@ -1,4 +1,4 @@
-"""The user's own Python files."""
+"""The loader of Python files in which users write hooks."""
 
 import functools
 import sys
@@ -11,13 +11,16 @@ from gleanery.model.request import digest
 
 @functools.lru_cache(maxsize=64)
 def load(source: str, file: str) -> types.ModuleType:
+    """Run a file's source as a new module. Raise DefinitionError, with the line, if that fails."""
     module = types.ModuleType(f"gleanery_hooks_{abs(digest(source)):x}")
-    sys.modules[module.__name__] = module  # dataclasses look their module up
+    sys.modules[module.__name__] = module  # A dataclass looks its module up while it is defined.
     try:
         exec(compile(source, file, "exec"), module.__dict__)
     except Exception as error:
-        own = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-        line = own[-1] if own else getattr(error, "lineno", 1)
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file
+        ]
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
         raise DefinitionError(
             f"{file}, line {line}: cannot be loaded: {type(error).__name__}: {error}."
         ) from None

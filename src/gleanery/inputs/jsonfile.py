@@ -11,16 +11,18 @@ MAX_DEPTH = 100
 
 
 def read_json(path: Path) -> Any:
+    """Return the data in a JSON file. Raise InputError if it cannot be read or parsed."""
     return parse_json(read_text(path), str(path))
 
 
 def parse_json(text: str, path: str) -> Any:
+    """Return the data in a JSON text. Raise InputError with `path`, the position and a likely fix."""
     try:
         _check_depth(data := json.loads(text))
         json.dumps(data, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{path}, line {error.lineno}, column {error.colno}: is not JSON. {_fix(error)}"
+            f"{path}, line {error.lineno}, column {error.colno}: is not JSON. {_suggest_fix(error)}"
         ) from None
     except UnicodeEncodeError:
         raise InputError(f"{path}: has half of a \\u surrogate pair. Write the character itself.") from None
@@ -29,19 +31,21 @@ def parse_json(text: str, path: str) -> Any:
             f"{path}: is nested over {MAX_DEPTH} deep. Check that it is the right file."
         ) from None
     except ValueError:
-        raise InputError(f"{path}: has an endless number. Check that it is the right file.") from None
+        raise InputError(
+            f"{path}: has a number with too many digits. Check that it is the right file."
+        ) from None
     return data
 
 
 def _check_depth(data: Any, depth: int = 0) -> None:
-    """What the parser just manages would overflow the stack later, when it is stored."""
+    """Raise RecursionError for data that the parser manages, but that would overflow when it is stored."""
     if depth > MAX_DEPTH:
         raise RecursionError
     for part in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
         _check_depth(part, depth + 1)
 
 
-def _fix(error: json.JSONDecodeError) -> str:
+def _suggest_fix(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not error.doc.strip():
         return "The file is empty."

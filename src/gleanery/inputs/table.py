@@ -16,6 +16,8 @@ _DIGIT = re.compile(r"\d")
 
 
 class Table(NamedTuple):
+    """A table's headings and the rows under them."""
+
     headings: list[str]
     rows: list[list[str]]
 
@@ -30,8 +32,8 @@ def read_table(text: str) -> Table:
 def read_rows(text: str) -> Table:
     """Return the headings of a CSV text, and all other filled rows under them. Raises csv.Error."""
     csv.field_size_limit(sys.maxsize)
-    if told := re.match(r"(?i)\"?sep=(.)\"?\r?\n", text):  # Excel's own first line
-        text, delimiter = text[told.end() :], told[1]
+    if declared := re.match(r"(?i)\"?sep=(.)\"?\r?\n", text):  # Excel names the delimiter so.
+        text, delimiter = text[declared.end() :], declared[1]
     else:
         delimiter = max(_DELIMITERS, key=lambda delimiter: _evenness(text[:200_000], delimiter))
     rows = list(_rows(text, delimiter, strict=True))
@@ -49,9 +51,11 @@ def first_wide_row(rows: Sequence[Sequence[str]]) -> int:
     labels = list(map(count_parameters, rows))
     others = [row for row, count in zip(rows, labels, strict=True) if not count and sum(map(bool, row)) > 1]
     # Headings like "No: | Name" have one label too, but what follows them is data.
-    least = 2 if not others or any(map(has_digit, others[0])) else 1
-    widths = [sum(map(bool, row)) * (count < least) for row, count in zip(rows, labels, strict=True)]
-    return next((place for place, width in enumerate(widths) if width > max(widths) / 2), 0)
+    min_labels = 2 if not others or any(map(has_digit, others[0])) else 1
+    widths = [
+        sum(map(bool, row)) if count < min_labels else 0 for row, count in zip(rows, labels, strict=True)
+    ]
+    return next((index for index, width in enumerate(widths) if width > max(widths) / 2), 0)
 
 
 def by_heading(headings: Sequence[str], cells: Sequence[str]) -> dict[str, list[str]]:
@@ -63,6 +67,7 @@ def by_heading(headings: Sequence[str], cells: Sequence[str]) -> dict[str, list[
 
 
 def has_digit(text: str) -> bool:
+    """Return whether a text holds a digit of any script."""
     return _DIGIT.search(text) is not None
 
 
@@ -74,6 +79,6 @@ def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
 
 
 def _evenness(text: str, delimiter: str) -> tuple[int, int]:
-    """The right delimiter cuts the most rows to one width."""
+    """Score a delimiter by how many rows it cuts to one width, and then by that width."""
     widths = [len(row) for row in itertools.islice(_rows(text, delimiter, strict=False), _SAMPLE)]
     return max(((widths.count(width), width) for width in widths if width > 1), default=(0, 0))

@@ -1,4 +1,4 @@
-"""The one reader of users' text files."""
+"""The reader of users' text files."""
 
 import re
 from pathlib import Path
@@ -10,6 +10,7 @@ from gleanery.model.units import MB, size
 
 
 def read_text(path: Path, limit: int = 10 * MB) -> str:
+    """Return a file's text. Raise InputError if it is missing, over `limit` bytes, or not text."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -25,7 +26,7 @@ def read_text(path: Path, limit: int = 10 * MB) -> str:
 
 
 def decode(data: bytes, name: str) -> str:
-    """With plain newlines. It is UTF-8, or has a byte order mark that says otherwise."""
+    """Return text with plain newlines, from UTF-8 or the encoding that a byte order mark names."""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{name}: is a spreadsheet or another packed file. Save it as CSV or plain text.")
     try:

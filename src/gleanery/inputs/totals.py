@@ -37,14 +37,14 @@ _FOOTER = re.compile(
 )
 _LABEL = re.compile(r"([^:：]{2,60})[:：] ?(.*)")
 _WORD = re.compile(r"[^\W\d_]+")
-_LETTERS = re.compile(r"[^\d\s:：=()\[\].,*#$€£¥₹/-]+")  # unlike \w, this takes the vowel signs of Hindi
+_LETTERS = re.compile(r"[^\d\s:：=()\[\].,*#$€£¥₹/-]+")  # Unlike \w, this takes Hindi's vowel signs.
 _NUMBER = re.compile(r"(\d{1,3}(?:[ ,.']\d{2,3})*?|\d{1,20})(?:[.,](\d{1,2}))?")
 _FIGURE = re.compile(rf"(?:[A-Z]{{1,3}} ?)?[^\w]{{0,3}}{_NUMBER.pattern}(?: ?[^\W\d]{{1,12}})?[^\w]{{0,3}}")
 _MONEY = re.compile(r"[$€£¥₹]|\d[.,]\d\d$")
 _DASHES = "-–—"  # which some tables print in a blank cell
-_LONGEST = 60  # characters of a caption
+_MAX_CAPTION = 60  # characters of a caption
 _SAMPLE = 30  # rows
-_MANY = 5  # records, from which a column that they all fill is taken to be required
+_MANY_RECORDS = 5  # records, from which a column that they all fill is taken to be required
 
 
 class Verdict(enum.Enum):
@@ -73,6 +73,7 @@ class _Records:
         self._sums: dict[int, tuple[int, Decimal]] = {}  # how many rows each column's sum covers so far
 
     def add(self, row: Sequence[str]) -> None:
+        """Add a record, and narrow the columns that all records fill."""
         filled = {column for column, text in enumerate(row) if text.strip(_DASHES)}
         self.required = self.required & filled if self.rows else filled
         self.rows.append(row)
@@ -86,6 +87,7 @@ class _Records:
         )
 
     def has_words_in(self, column: int) -> bool:
+        """Return whether the first records have text in a column, and never a digit."""
         texts = [text for row in self.rows[:_SAMPLE] if (text := _cell(row, column))]
         return bool(texts) and not any(character.isdigit() for text in texts for character in text)
 
@@ -116,31 +118,34 @@ class _Judge:
             if _HAS_TOTAL.search(" ".join(row).casefold())
             and any(grades := [_caption(text, nouns) for text in row])
         }
-        self._lone = {index: "".join(row) for index, row in enumerate(rows) if sum(map(bool, row)) == 1}
+        self._single_cells = {
+            index: "".join(row) for index, row in enumerate(rows) if sum(map(bool, row)) == 1
+        }
         self._notes = notes = {n: first for n, row in enumerate(rows) if _is_note(first := _first(row))}
         # In a table of labels and their values, a colon says nothing.
         self._is_form = sum(not is_footer(text) for text in notes.values()) > max(len(rows) / 2, 1)
-        unusual = {*self._captions, *self._lone, *notes}
+        unusual = {*self._captions, *self._single_cells, *notes}
         ordinary = {index: row for index, row in enumerate(rows) if index not in unusual}
-        self._lead = min((row.index(_first(row)) for row in ordinary.values() if any(row)), default=0)
-        leads = {index: text for index, row in ordinary.items() if (text := _cell(row, self._lead))}
+        self._first_column = min((row.index(_first(row)) for row in ordinary.values() if any(row)), default=0)
+        leads = {index: text for index, row in ordinary.items() if (text := _cell(row, self._first_column))}
         ids = [text for text in leads.values() if _is_id(text)]
         has_ids = len(ids) > 1 and len(leads) - len(ids) <= max(len(leads) / 10, 1)
         self._id_shapes = set(map(shape_of, ids)) if has_ids else set()
-        self._last = max(ordinary, default=-1)
+        self._last_ordinary = max(ordinary, default=-1)
         self._ordinary = _Records()
         for index in leads:
             self._ordinary.add(rows[index])
         totalled = {_group_of(rows[index]) for index in self._captions if not _has_other_words(rows[index])}
-        self._group_names = totalled.intersection(map(_words, self._lone.values())) - {""}
+        self._group_names = totalled.intersection(map(_words, self._single_cells.values())) - {""}
 
     def verdicts(self) -> list[Verdict]:
+        """Return a verdict for each row, judged from the top down."""
         verdicts, is_after_total = [], False
         for index, row in enumerate(self._rows):
             verdict = self._as_total(index) if index in self._captions else Verdict.RECORD
             if verdict is Verdict.NO_RECORD:
                 is_after_total = True
-            elif verdict is Verdict.RECORD and index in self._lone:
+            elif verdict is Verdict.RECORD and index in self._single_cells:
                 verdict = self._as_heading(index, is_after_total=is_after_total)
             if verdict is Verdict.RECORD and any(row):
                 verdict = self._as_footer(index)
@@ -160,14 +165,14 @@ class _Judge:
         is_bare = all(self._is_sum(column, text) for column, text in others.items())
         figures = [re.sub(r"^\D+", "", text) if grades[n] else text for n, text in enumerate(row)]
         adds_up, has_gap = self._adds_up(figures), self._has_gap(row)
-        is_emphasised, is_at_end, grade = index in self._emphasised, index > self._last, max(grades)
+        is_emphasised, is_at_end, grade = index in self._emphasised, index > self._last_ordinary, max(grades)
         name, above = _group_of(row), self._table.rows[-1] if count else ()
         # In the column of ids, a total may repeat its group's value or give the count.
-        is_new_id = _cell(row, self._lead) not in (_cell(above, self._lead), str(count))
+        is_new_id = _cell(row, self._first_column) not in (_cell(above, self._first_column), str(count))
         if self._has_id(row) and (is_new_id or not (has_gap or is_emphasised)):
             is_like_total = is_bare and (is_emphasised or (adds_up and count > 1))
             return _verdict(False, is_like_total and grade >= _Caption.LIKELY)
-        if self._lacks_id(row) and grades[self._lead]:
+        if self._lacks_id(row) and grades[self._first_column]:
             return _verdict(is_bare or (grade >= _Caption.LIKELY and (adds_up or has_gap)), True)
         if is_bare and name and (name in self._group_names or (adds_up and name in map(_words, above))):
             return Verdict.NO_RECORD
@@ -187,24 +192,24 @@ class _Judge:
 
     def _as_heading(self, index: int, *, is_after_total: bool) -> Verdict:
         """Judge a row with one filled cell, which may be a group's heading, a note or a sparse record."""
-        row, text, required = self._rows[index], self._lone[index], self._ordinary.required
-        if not _cell(row, self._lead) or len(required) < 2 or self._has_id(row):
+        row, text, required = self._rows[index], self._single_cells[index], self._ordinary.required
+        if not _cell(row, self._first_column) or len(required) < 2 or self._has_id(row):
             return Verdict.RECORD
         if self._id_shapes:
             return _verdict(self._lacks_id(row), True)
-        is_under_table = index > self._last and (is_after_total or text.startswith("*"))
+        is_under_table = index > self._last_ordinary and (is_after_total or text.startswith("*"))
         if is_under_table or is_footer(text) or _words(text) in self._group_names:
             return Verdict.NO_RECORD
         # A table that is grouped starts with a heading, and has several.
-        is_grouped = 0 in self._lone and len(self._lone) > 1 and index < self._last
+        is_grouped = 0 in self._single_cells and len(self._single_cells) > 1 and index < self._last_ordinary
         is_emphasised = index in self._emphasised
-        is_rare = len(self._ordinary.rows) >= _MANY and len(required) > 2
+        is_rare = len(self._ordinary.rows) >= _MANY_RECORDS and len(required) > 2
         return _verdict(is_grouped and is_emphasised, is_grouped or is_emphasised or is_rare)
 
     def _as_footer(self, index: int) -> Verdict:
         """Judge a row with no caption of a total, such as "Prepared by:", "Count: 2" or a bare sum."""
         row = self._rows[index]
-        first, has_gap, is_at_end = _first(row), self._has_gap(row), index >= self._last
+        first, has_gap, is_at_end = _first(row), self._has_gap(row), index >= self._last_ordinary
         if not (has_gap or is_at_end or index in self._notes) or self._has_id(row):
             return Verdict.RECORD
         lacks_id, count = self._lacks_id(row), len(self._table.rows)
@@ -238,14 +243,15 @@ class _Judge:
         return figure in counts or not text.isdecimal() or not self._table.has_words_in(column)
 
     def _has_gap(self, row: Sequence[str]) -> bool:
+        """Return whether a row leaves a column blank that every record above it fills."""
         return not all(column < len(row) and row[column].strip(_DASHES) for column in self._table.required)
 
     def _has_id(self, row: Sequence[str]) -> bool:
-        return bool(self._id_shapes) and shape_of(_cell(row, self._lead)) in self._id_shapes
+        return bool(self._id_shapes) and shape_of(_cell(row, self._first_column)) in self._id_shapes
 
     def _lacks_id(self, row: Sequence[str]) -> bool:
         """Return whether a row has words in the column in which the records have an id or a date."""
-        text = _cell(row, self._lead)
+        text = _cell(row, self._first_column)
         return bool(self._id_shapes and text) and not _is_id(text)
 
 
@@ -256,7 +262,7 @@ def judge_rows(
 
     The cells are stripped texts. `emphasised` has the indexes of rows that stand out, as by bold type.
     """
-    if 0 in emphasised and len(emphasised) > max(len(rows) / 2, 1):  # it is how records look here
+    if 0 in emphasised and len(emphasised) > max(len(rows) / 2, 1):  # In this table, emphasis marks records.
         emphasised = ()
     return _Judge(headings, rows, emphasised).verdicts()
 
@@ -332,20 +338,21 @@ def _has_other_words(row: Sequence[str]) -> bool:
 
 def _group_of(row: Sequence[str]) -> str:
     """Return "north" for a row with the caption "North Total" or "Total for North"."""
-    found = next(filter(None, (_WITH_WORDS.fullmatch(_words(text[:_LONGEST])) for text in row)), None)
-    return (found[1] or found[2]).removeprefix("for ") if found else ""
+    match = next(filter(None, (_WITH_WORDS.fullmatch(_words(text[:_MAX_CAPTION])) for text in row)), None)
+    return (match[1] or match[2]).removeprefix("for ") if match else ""
 
 
 def _caption(text: str, nouns: Collection[str]) -> _Caption:
-    if len(text) > _LONGEST or re.fullmatch(r"[\w./-]*\d[\w./-]*", text):  # "SUM-17" is an id
+    """Return how surely a cell announces a total. `nouns` are the things that the table may count."""
+    if len(text) > _MAX_CAPTION or re.fullmatch(r"[\w./-]*\d[\w./-]*", text):  # "SUM-17" is an id
         return _Caption.NONE
     words = _words(text)
     if _ONLY_A_TOTAL.fullmatch(words):
         return _Caption.CERTAIN
     if _BARE.fullmatch(words):
         grade = _Caption.LIKELY
-    elif found := _WITH_WORDS.fullmatch(words):
-        rest = (found[1] or found[2]).split()
+    elif match := _WITH_WORDS.fullmatch(words):
+        rest = (match[1] or match[2]).split()
         is_known = rest[0] == "for" or all(word in nouns or word.removesuffix("s") in nouns for word in rest)
         grade = _Caption.LIKELY if is_known or _ONLY_A_TOTAL.search(words) else _Caption.POSSIBLE
     else:
@@ -356,8 +363,8 @@ def _caption(text: str, nouns: Collection[str]) -> _Caption:
 
 def _figure(text: str) -> Decimal | None:
     """Return the number in a cell like "$1,200.50", "1.200,50 EUR" or "3 charges", without its sign."""
-    found = _FIGURE.fullmatch(text) if len(text) < _LONGEST else None
-    return Decimal(f"{re.sub(r'[^0-9]', '', found[1]) or 0}.{found[2] or 0}") if found else None
+    match = _FIGURE.fullmatch(text) if len(text) < _MAX_CAPTION else None
+    return Decimal(f"{re.sub(r'[^0-9]', '', match[1]) or 0}.{match[2] or 0}") if match else None
 
 
 def _is_filled(text: str) -> bool:

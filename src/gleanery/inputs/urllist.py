@@ -30,26 +30,32 @@ _Layout = tuple[int, str, int]  # the first row, the delimiter if there is one, 
 
 @dataclass(slots=True)
 class UrlList:
-    places: list[str | None] = field(default_factory=list)  # a bad line keeps its place, as None
-    bad: dict[str, str] = field(default_factory=dict)  # where each stands, and what is wrong
+    """The URLs of a list in their order, with its bad lines and the notes for the user."""
+
+    places: list[str | None] = field(default_factory=list)  # each entry's URL, or None for a bad line
+    bad: dict[str, str] = field(default_factory=dict)  # what is wrong with each bad line, by its position
     notes: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "UrlList":
-        found = cls()
-        for place, text in enumerate(texts, 1):
-            found.add(str(text), f"URL {place}")
-        return found
+        """Return a list of these URLs, whose problems are reported as "URL 1", "URL 2" and so on."""
+        listed = cls()
+        for number, text in enumerate(texts, 1):
+            listed.add(str(text), f"URL {number}")
+        return listed
 
     @property
     def urls(self) -> list[str]:
+        """The valid URLs, each once."""
         return list(dict.fromkeys(filter(None, self.places)))
 
     @property
     def problems(self) -> list[str]:
+        """A message for each bad line."""
         return [f"{where}: {problem}" for where, problem in self.bad.items()]
 
     def add(self, text: str, where: str, *, hosts: bool = False) -> None:
+        """Append a URL, or record under `where` why the text is none. `hosts` is as for `parse_url`."""
         try:
             self.places.append(parse_url(text, hosts=hosts))
         except InputError as error:
@@ -58,7 +64,10 @@ class UrlList:
 
 
 def parse_url(text: str, *, hosts: bool = False) -> str:
-    """The URL that a person means. A DOI stands for its resolver's, and with `hosts`, a name for its own."""
+    """Return the URL that a person means by a text, or raise InputError.
+
+    A DOI stands for its URL at doi.org. With `hosts`, a bare host name stands for its home page.
+    """
     if not (text := _bare(text)):
         raise InputError("has no URL. Give it one, or remove it.")
     if hosts and _is_host(text):
@@ -78,26 +87,27 @@ def parse_url(text: str, *, hosts: bool = False) -> str:
 
 
 def read_urls(path: Path, *, hosts: bool = False) -> UrlList:
-    """Read a list. A bad line is reported in the result and stops nothing."""
+    """Return the list in a file. A bad line is reported in the result and stops nothing."""
     return parse_urls(read_text(path, MAX_SIZE), path, hosts=hosts)
 
 
 def parse_urls(text: str, path: Path, *, hosts: bool = False) -> UrlList:
+    """Return the list in a text, which messages call `path`. Raise InputError if it has no entry."""
     lines = text.split("\n")
     start, delimiter, column = _named_column(lines, hosts) or _unnamed_column(lines, path, hosts)
-    found = UrlList()
+    listed = UrlList()
     if any(line.strip() and not line.lstrip().startswith("#") for line in lines[:start]):
-        found.notes.append(f"{path}: what stands above line {start + 1} is taken as a heading.")
+        listed.notes.append(f"{path}: what stands above line {start + 1} is taken as a heading.")
     for number, cells in _rows(lines, start, delimiter):
         if any(cells) and not (cells[0].startswith("#") and not any(map(_is_url, cells[1:]))):
-            found.add(cells[column] if column < len(cells) else "", f"{path}, line {number}", hosts=hosts)
-    if not found.places:
+            listed.add(cells[column] if column < len(cells) else "", f"{path}, line {number}", hosts=hosts)
+    if not listed.places:
         raise InputError(f"{path}: holds no URL. Put one on each line, starting with https:// or http://.")
-    return found
+    return listed
 
 
 def _bare(text: str) -> str:
-    """Without the quotes, invisible marks and trailing note that pasting leaves around a URL."""
+    """Strip the quotes, invisible marks and trailing note that pasting leaves around a URL."""
     text = re.split(r"\s#|\t", text.strip(), maxsplit=1)[0].strip().strip("\ufeff\u200b")
     return text[1:-1].strip() if text[:1] + text[-1:] in ('""', "''", "<>", "“”") else text
 
@@ -121,17 +131,21 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _rows(lines: list[str], at: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """A quoted cell may span lines. A row whose quotes are broken is its first line, and costs no other."""
-    tried = 0  # where the last broken row ended: reading up to there again would take quadratic time
+    """Yield the line number and the cells of each row, from the index `at` on.
+
+    A quoted cell may span lines. A row with broken quotes is cut to its first line, so no other row is
+    lost.
+    """
+    broken_until = 0  # where the last broken row ended: reading up to there again would take quadratic time
     while at < len(lines):
         cells, length = _cells(lines[at], delimiter), 1
-        if delimiter and '"' in lines[at] and at >= tried:
+        if delimiter and '"' in lines[at] and at >= broken_until:
             ahead = (lines[number] + "\n" for number in range(at, len(lines)))
             reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
             try:
                 cells, length = [cell.strip() for cell in next(reader)], reader.line_num
             except csv.Error:
-                tried = at + reader.line_num - 1
+                broken_until = at + reader.line_num - 1
         yield at + 1, cells
         at += length
 
@@ -144,7 +158,7 @@ def _has_url(line: str, hosts: bool) -> bool:
 
 
 def _named_column(lines: list[str], hosts: bool) -> _Layout | None:
-    """By a heading above the first URL that names its column."""
+    """Return the layout that a heading such as "url" gives, if one stands above the first URL."""
     for number, line in enumerate(itertools.takewhile(lambda line: not _has_url(line, hosts), lines)):
         for delimiter in _DELIMITERS:
             titles = _cells(line, delimiter)
@@ -154,20 +168,23 @@ def _named_column(lines: list[str], hosts: bool) -> _Layout | None:
 
 
 def _unnamed_column(lines: list[str], path: Path, hosts: bool) -> _Layout:
-    """By the first line with a URL. A URL may hold commas, so they divide a line only on other evidence."""
+    """Guess the layout from the first line with a URL.
+
+    A URL may hold commas, so they divide a line only if something else shows that the file is a table.
+    """
     start = next((number for number, line in enumerate(lines) if _has_url(line, hosts)), len(lines))
     heading = next(
         (line for line in reversed(lines[:start]) if line.strip() and not line.startswith("# ")), ""
     )
     for delimiter in _DELIMITERS if start < len(lines) else ():
         cells = _cells(lines[start].partition(" #")[0], delimiter)
-        columns = [place for place, cell in enumerate(cells) if _is_url(cell)]
-        if hosts and not columns:  # beside a URL, a name like a.example is only a title
-            columns = [place for place, cell in enumerate(cells) if _is_host(cell)]
+        columns = [index for index, cell in enumerate(cells) if _is_url(cell)]
+        if hosts and not columns:  # Beside a URL, a name like a.example is only a title.
+            columns = [index for index, cell in enumerate(cells) if _is_host(cell)]
         is_table = delimiter in heading or (path.suffix.lower() == ".csv" and not heading) or columns != [0]
         if len(cells) > 1 and columns and (is_table or delimiter == "\t"):
             if len(columns) > 1:
-                which = " and ".join(str(place + 1) for place in columns)
+                which = " and ".join(str(index + 1) for index in columns)
                 raise InputError(
                     f"{path}, line {start + 1}: columns {which} hold URLs. Head the one to use with 'url'."
                 )

@@ -16,21 +16,25 @@ from gleanery.model.errors import InputError
 from gleanery.model.settings import user_agent
 
 PORT = 8080
-BASE_URL = f"http://127.0.0.1:{PORT}/archives/"  # where `gleanery replay` shows them
-OWN = "own"
+BASE_URL = f"http://127.0.0.1:{PORT}/archives/"  # where `gleanery replay` serves archives
+OWN = "own"  # what users write to choose gleanery's built-in service
 
-Point = str | Callable[..., Any]
+Point = str | Callable[..., Any]  # the value of an extension point: a service's name, or a function
 
 
 @pydantic.with_config(extra="forbid")
 @dataclass(frozen=True)
 class Route:
+    """An archiving service, and the URLs that are sent to it."""
+
     service: Point
     match: str = ""  # a regular expression that is searched for in a URL
 
 
 @dataclass(frozen=True)
 class Config:
+    """An archive's options, with their defaults and limits."""
+
     base_url: str = BASE_URL
     contact: str = ""
     per_minute: Annotated[float, Interval(ge=0.001, le=1e9)] = 60
@@ -60,36 +64,39 @@ class Config:
     service_delay: Annotated[float, Interval(ge=0, le=3600)] | None = None
 
 
-KEYS = [one.name for one in fields(Config)]
+KEYS = [option.name for option in fields(Config)]
 
 
 @dataclass(frozen=True, slots=True)
 class LoadedConfig:
+    """A checked configuration, and where its options came from."""
+
     config: Config
-    folder: Path  # that the paths of Python files start from
+    folder: Path  # the folder to which the paths of Python files are relative
     places: Mapping[str, Yaml]  # where each option stands that the file gave and no argument overrode
 
     def error(self, key: str, text: str) -> InputError:
+        """Return an error about an option, with its file and line if it came from a file."""
         return self.places[key].error(text) if key in self.places else InputError(f"{key} {text}")
 
 
-def load(path: Path | None, given: Mapping[str, Any]) -> LoadedConfig:
-    """An argument outranks the file, unless it is None."""
+def load(path: Path | None, arguments: Mapping[str, Any]) -> LoadedConfig:
+    """Return the options of a file, if there is one, overridden by each argument that is not None."""
     file = Options(path) if path else None
-    given = {key: value for key, value in given.items() if value is not None}
-    if unknown := next((key for key in given if key not in KEYS), None):
+    arguments = {key: value for key, value in arguments.items() if value is not None}
+    if unknown := next((key for key in arguments if key not in KEYS), None):
         raise InputError(f"{unknown} is not an option. {suggest(unknown, KEYS)}")
     values = vars(file.build(Config) if file else Config())
-    given = {
-        k: [v] if isinstance(values[k], list) and not isinstance(v, list | tuple) else v
-        for k, v in given.items()
+    arguments = {
+        key: [value] if isinstance(values[key], list) and not isinstance(value, list | tuple) else value
+        for key, value in arguments.items()
     }
     try:
-        config = pydantic.TypeAdapter(Config).validate_python(values | given)
+        config = pydantic.TypeAdapter(Config).validate_python(values | arguments)
     except pydantic.ValidationError as invalid:
         first = invalid.errors()[0]
         raise InputError(f"{first['loc'][0]} {first['msg'].replace('Input should', 'must')}.") from None
-    places = {key: file.at(key) for key in file.values if key not in given} if file else {}
+    places = {key: file.at(key) for key in file.values if key not in arguments} if file else {}
     loaded = LoadedConfig(config, path.parent if path else Path(), places)
     for key in (key for key in KEYS if key.endswith("_url")):
         if not is_base(getattr(config, key)):
@@ -102,8 +109,10 @@ def load(path: Path | None, given: Mapping[str, Any]) -> LoadedConfig:
 
 
 def is_base(url: str) -> bool:
+    """Return whether a URL is one to which a path can be appended."""
     return urls.fetchable(url) is not None and not set(url) & set(" ?#")
 
 
 def persistent_url(base: str, archive: str) -> str:
+    """Return the URL by which an archive is cited."""
     return f"{(urls.fetchable(base) or base).rstrip('/')}/{archive}/"

@@ -1,1 +1,1 @@
-"""Language-focused crawling, by linguacrawl's configuration."""
+"""The crawl job, which collects text in wanted languages and reads linguacrawl's configurations."""

@@ -1,4 +1,4 @@
-"""A crawl's options: linguacrawl's, with its defaults, and ours."""
+"""A crawl's options: linguacrawl's, with its defaults, and those that gleanery adds."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -11,7 +11,7 @@ from gleanery.model.units import MB
 from gleanery.model.urls import authority
 
 JOB = "crawl"
-MAX_SITEMAP = 50 * 1024 * 1024  # by sitemaps.org
+MAX_SITEMAP = 50 * 1024 * 1024  # bytes, the limit of sitemaps.org
 
 Text = Annotated[str, MinLen(1)]
 Count = Annotated[int, Interval(ge=1, le=10**15)]
@@ -20,6 +20,8 @@ Amount = Annotated[float, Interval(gt=0, le=10**12)]
 
 @dataclass(frozen=True, slots=True)
 class Config:
+    """A crawl's options, with their defaults and limits. A run stores them under these names."""
+
     user_agent: Text
     langs_of_interest: Annotated[list[str], MinLen(1)]
     output_dir: Text
@@ -43,7 +45,7 @@ class Config:
     mandatory_lang: str | None = None
     min_percent_mandatory_lang: Annotated[float, Interval(ge=0, le=100)] = 10
     custom_fasttext_langid: str | None = None
-    # Ours
+    # The options that gleanery adds:
     max_pages: Count | None = None
     max_size: Amount | None = None  # MB
     max_time: Amount | None = None  # seconds
@@ -54,6 +56,7 @@ class Config:
     allow_private: list[str] = field(default_factory=list)
 
     def settings(self) -> Settings:
+        """Return the engine's settings for these options."""
         budget = {PAGES: self.max_pages, BYTES: self.max_size and round(self.max_size * MB)}
         return Settings(
             delay=self.crawl_delay,

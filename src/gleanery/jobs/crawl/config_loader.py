@@ -1,4 +1,4 @@
-"""A configuration file, checked and put in its plain form before any request."""
+"""The loader of a crawl's configuration, which checks and normalises it before any request is made."""
 
 import os
 import re
@@ -23,6 +23,8 @@ _BETWEEN_SEEDS = re.compile(r",\s*(?=https?://)|,\s+")
 
 
 class LoadedConfig(NamedTuple):
+    """A checked configuration, with its file's name, its language tables and the warnings for the user."""
+
     name: str
     config: Config
     languages: Languages
@@ -30,10 +32,12 @@ class LoadedConfig(NamedTuple):
 
 
 def load(path: Path) -> LoadedConfig:
+    """Return the configuration in a file. Raise InputError, with the line and the fix, for a mistake."""
     return from_options(Options(path))
 
 
 def from_options(options: Options) -> LoadedConfig:
+    """Check and normalise a configuration that has been parsed. Raise InputError for a mistake."""
     _check_quotes(options)
     config = options.build(Config)
     warnings: list[str] = []
@@ -41,7 +45,7 @@ def from_options(options: Options) -> LoadedConfig:
         raise options.at("user_agent").error("must be one line of text.")
     if config.text_extractor == "trafilatura":
         require("trafilatura", "trafilatura", f"{options.at('text_extractor').where}: this extractor")
-    blacklist = [name for entry in config.url_blacklist for name in _names(entry)]
+    blacklist = [name for entry in config.url_blacklist for name in _split_blacklist_entry(entry)]
     config = replace(
         config, url_blacklist=blacklist, accepted_content=config.accepted_content.replace(", ", "|")
     )
@@ -50,34 +54,36 @@ def from_options(options: Options) -> LoadedConfig:
     config = replace(
         config,
         user_agent=config.user_agent.strip(),
-        output_dir=str(_from_home(options, "output_dir", config.output_dir)),
+        output_dir=str(_expand_home(options, "output_dir", config.output_dir)),
         seed_urls=_seeds(options, config, warnings),
-        accepted_tlds=[_tld(options, place, tld) for place, tld in _words(config.accepted_tlds)],
-        custom_fasttext_langid=_model(options, config),
+        accepted_tlds=[_tld(options, index, tld) for index, tld in _words(config.accepted_tlds)],
+        custom_fasttext_langid=_model_path(options, config),
     )
-    config, known = _languages(options, config)
-    return LoadedConfig(options.path.name, _reachable(options, config, warnings), known, warnings)
+    config, tables = _languages(options, config)
+    return LoadedConfig(
+        options.path.name, _lower_unreachable_minimum(options, config, warnings), tables, warnings
+    )
 
 
 def _words(entries: list[str]) -> list[tuple[int, str]]:
-    """Also from a list that was written without brackets, as in "es, cat"."""
-    return [(place, word) for place, entry in enumerate(entries) for word in re.findall(r"[^\s,;]+", entry)]
+    """Return each word with the index of its entry. One entry may hold several, as in "es, cat"."""
+    return [(index, word) for index, entry in enumerate(entries) for word in re.findall(r"[^\s,;]+", entry)]
 
 
-def _names(entry: str) -> list[str]:
-    """Names with commas between are a list, and no pattern. So is anything with a space after them."""
+def _split_blacklist_entry(entry: str) -> list[str]:
+    """Split an entry of the blacklist at its commas, except those that may be part of a pattern."""
     return re.split(", ?" if re.fullmatch(r"[\w*., -]+", entry) else ", ", entry)
 
 
-def _file(options: Options, key: str, name: str) -> Path:
-    """Relative to the working folder, as in linguacrawl, or else beside the configuration."""
-    path = _from_home(options, key, name)
-    if found := next(filter(os.path.exists, (path, options.path.parent / path)), None):
-        return found
+def _find_file(options: Options, key: str, name: str) -> Path:
+    """Find a file relative to the working folder, as linguacrawl does, or else beside the configuration."""
+    path = _expand_home(options, key, name)
+    if existing := next(filter(os.path.exists, (path, options.path.parent / path)), None):
+        return existing
     raise options.at(key).error(f"names {path}, and there is no such file. Check its folder.")
 
 
-def _from_home(options: Options, key: str, name: str) -> Path:
+def _expand_home(options: Options, key: str, name: str) -> Path:
     try:
         return Path(name).expanduser()
     except RuntimeError:
@@ -86,10 +92,10 @@ def _from_home(options: Options, key: str, name: str) -> Path:
 
 def _check_quotes(options: Options) -> None:
     for name, value in options.values.items():
-        for place, text in enumerate(value if isinstance(value, list) else [value]):
+        for index, text in enumerate(value if isinstance(value, list) else [value]):
             if isinstance(text, str) and text.startswith(_CURLY_QUOTES):
                 fix = "has curly quotes, as a word processor makes them. Write straight ones."
-                raise options.at(name, place).error(fix)
+                raise options.at(name, index).error(fix)
 
 
 def _check_patterns(options: Options, config: Config) -> None:
@@ -99,12 +105,12 @@ def _check_patterns(options: Options, config: Config) -> None:
         "url_blacklist": config.url_blacklist,
     }
     for name, patterns in lists.items():
-        for place, pattern in enumerate(patterns):
+        for index, pattern in enumerate(patterns):
             try:
                 re.compile(pattern.removeprefix("*") if name == "url_blacklist" else pattern)
             except (re.error, OverflowError, RecursionError) as error:
                 fix = "Put a backslash before a sign that is meant literally."
-                raise options.at(name, place).error(
+                raise options.at(name, index).error(
                     f"has {pattern!r}, which is no regular expression: {error}. {fix}"
                 ) from None
 
@@ -124,12 +130,12 @@ def _seeds(options: Options, config: Config, warnings: list[str]) -> list[str]:
             warnings.append(
                 f"{options.at('seed_urls').where}: seed_urls is not used, since seed_urls_from_file is set."
             )
-        listed = read_urls(_file(options, "seed_urls_from_file", config.seed_urls_from_file), hosts=True)
+        listed = read_urls(_find_file(options, "seed_urls_from_file", config.seed_urls_from_file), hosts=True)
         warnings += listed.problems[:20]
     else:
-        for place, entry in enumerate(config.seed_urls):
+        for index, entry in enumerate(config.seed_urls):
             for seed in [entry] if "?" in entry else _BETWEEN_SEEDS.split(entry):
-                listed.add(seed.strip(), options.at("seed_urls", place).where, hosts=True)
+                listed.add(seed.strip(), options.at("seed_urls", index).where, hosts=True)
     if listed.bad and not (config.seed_urls_from_file and listed.urls):
         raise InputError("\n".join(listed.problems[:20]))
     if not listed.urls:
@@ -137,23 +143,23 @@ def _seeds(options: Options, config: Config, warnings: list[str]) -> list[str]:
     return list(dict.fromkeys(url.partition("#")[0] for url in listed.urls))
 
 
-def _tld(options: Options, place: int, tld: str) -> str:
-    if not re.fullmatch(r"[\w.-]+", name := tld.lstrip("*.")) or not (
-        url := urls.fetchable(f"http://{name}/")
-    ):
-        raise options.at("accepted_tlds", place).error(
+def _tld(options: Options, index: int, tld: str) -> str:
+    name = tld.lstrip("*.")
+    if not re.fullmatch(r"[\w.-]+", name) or not (url := urls.fetchable(f"http://{name}/")):
+        raise options.at("accepted_tlds", index).error(
             f"has {tld!r}, which is no domain. Write it like cat or co.uk."
         )
     return urls.host(url)
 
 
-def _model(options: Options, config: Config) -> str | None:
+def _model_path(options: Options, config: Config) -> str | None:
     if not config.custom_fasttext_langid:
         return None
-    return str(_file(options, "custom_fasttext_langid", config.custom_fasttext_langid).resolve())
+    return str(_find_file(options, "custom_fasttext_langid", config.custom_fasttext_langid).resolve())
 
 
 def _languages(options: Options, config: Config) -> tuple[Config, Languages]:
+    """Return the configuration with canonical language codes, and the tables for those languages."""
     try:
         labels = Detector(config.custom_fasttext_langid).labels()
     except InputError as error:
@@ -170,7 +176,7 @@ def _languages(options: Options, config: Config) -> tuple[Config, Languages]:
 
     given = _words(config.langs_of_interest)
     wanted = list(
-        dict.fromkeys(recognised(options.at("langs_of_interest", place), code) for place, code in given)
+        dict.fromkeys(recognised(options.at("langs_of_interest", index), code) for index, code in given)
     )
     if not wanted:
         raise options.at("langs_of_interest").error("is empty. Give it a value.")
@@ -181,22 +187,21 @@ def _languages(options: Options, config: Config) -> tuple[Config, Languages]:
         raise options.at("mandatory_lang").error(
             f"is {mandatory}, so no site could be kept. Add it to langs_of_interest."
         )
-    return replace(config, langs_of_interest=wanted, mandatory_lang=mandatory), languages.describe(
-        wanted, labels
-    )
+    config = replace(config, langs_of_interest=wanted, mandatory_lang=mandatory)
+    return config, languages.describe(wanted, labels)
 
 
-def _reachable(options: Options, config: Config, warnings: list[str]) -> Config:
-    """Lower a scout's rule that no site could meet."""
-    most = min(len(config.langs_of_interest), config.scout_steps)
+def _lower_unreachable_minimum(options: Options, config: Config, warnings: list[str]) -> Config:
+    """Lower min_langs_in_site if no site could meet it."""
+    reachable = min(len(config.langs_of_interest), config.scout_steps)
     if config.mandatory_lang and config.min_percent_mandatory_lang:
         others = config.scout_steps * (100 - config.min_percent_mandatory_lang) // 100
-        most = min(most, 1 + int(others))
-    if config.min_langs_in_site <= most:
+        reachable = min(reachable, 1 + int(others))
+    if config.min_langs_in_site <= reachable:
         return config
     if "min_langs_in_site" in options.values:
         warnings.append(
             f"{options.at('min_langs_in_site').where}: no site could show {config.min_langs_in_site} wanted "
-            f"languages under these options, so min_langs_in_site is taken as {most}."
+            f"languages under these options, so min_langs_in_site is taken as {reachable}."
         )
-    return replace(config, min_langs_in_site=most)
+    return replace(config, min_langs_in_site=reachable)

@@ -17,73 +17,81 @@ from gleanery.store import captures, requests, scopes
 from gleanery.store.disk_map import DiskMap
 from gleanery.workspace.folder import Workspace
 
-NEAR = 0.8  # the share of their runs of five words that near duplicates have in common
-SHINGLE = 5
-SKETCH = 96
+NEAR_SIMILARITY = 0.8  # the share of shingles that near duplicates have in common
+SHINGLE_WORDS = 5
+SKETCH_SIZE = 96  # how many of a text's smallest shingle hashes stand for it
 PROBES = 4  # a near duplicate is missed only if it shares none of so many smallest hashes
 
-Links = dict[str, bool]  # to translations, each with whether it is a declared alternate
+Links = dict[str, bool]  # the URLs of translations, each with whether hreflang declares it
 
 
 class Document(NamedTuple):
+    """A page of the corpus: its exported record, its item's data, and the capture that it was read from."""
+
     record: Json
-    about: Json  # its item
+    item_data: Json
     capture: captures.StoredCapture
 
 
 def read(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> Iterator[Document]:
-    """In the order that they were fetched, so the first of its kind is the original."""
+    """Yield a run's documents in the order that they were fetched, so that an original precedes its copies.
+
+    `duplicates` and `reserved` say whether to include duplicates, and documents whose rights are reserved.
+    """
     after = 0
     with contextlib.closing(DiskMap()) as scratch:
         while True:
             with workspace.store.read() as db:
-                found = scopes.found_after(db, run, after, 200)
-                stored = captures.by_id(db, (item.capture for item in found))
-            if not found:
+                items = scopes.found_after(db, run, after, 200)
+                stored = captures.by_id(db, (item.capture for item in items))
+            if not items:
                 return
-            after = found[-1].id
-            for item in found:
+            after = items[-1].id
+            for item in items:
                 if item.kind == DOCUMENT and (reserved or not item.data["reserved"]):
-                    kind, original = _duplicate(scratch, item.capture, item.text)
+                    kind, original = _find_original(scratch, item.capture, item.text)
                     if duplicates or not kind:
                         cited = workspace.cite(stored[item.capture])
                         yield Document(_record(item, cited, kind, original), item.data, stored[item.capture])
 
 
 def pairs(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> Iterator[Json]:
-    """Documents in two languages that are linked as translations.
+    """Yield each pair of documents in two languages that are linked as translations.
 
-    A declared alternate is enough, unless it declares only others. Any other link must be returned,
-    since a language menu often leads to the home page.
+    An hreflang link is enough, unless its target declares only other alternates. Any other link must be
+    returned, since a language menu often leads to the home page.
     """
-    with contextlib.closing(DiskMap()) as earlier, contextlib.closing(DiskMap()) as wanted:
+    with contextlib.closing(DiskMap()) as by_url, contextlib.closing(DiskMap()) as by_alternate:
         for document in read(workspace, run, duplicates, reserved):
-            name = urls.plain(document.record["url"])
-            links = _landings(workspace, run, document.about["translations"])
-            found = [
-                *(one for url in links for one in earlier.get(digest(url))),
-                *wanted.get(digest(name), 100),
+            plain_url = urls.plain(document.record["url"])
+            links = _after_redirects(workspace, run, document.item_data["translations"])
+            candidates = [
+                *(packed for url in links for packed in by_url.get(digest(url))),
+                *by_alternate.get(digest(plain_url), 100),
             ]
-            for record, its_links in map(_unpack, dict.fromkeys(found)):
-                by = _linked_by(links, urls.plain(record["url"]), its_links, name)
-                if by and record["language"] != document.record["language"]:
-                    both = sorted((record, document.record), key=lambda one: one["language"])
-                    yield {"source": both[0], "target": both[1], "linked_by": by}
+            for record, other_links in map(_unpack, dict.fromkeys(candidates)):
+                linked_by = _linked_by(links, urls.plain(record["url"]), other_links, plain_url)
+                if linked_by and record["language"] != document.record["language"]:
+                    both = sorted((record, document.record), key=lambda side: side["language"])
+                    yield {"source": both[0], "target": both[1], "linked_by": linked_by}
             packed = zlib.compress(json.dumps([document.record, links]).encode(), 1)
-            earlier.add([digest(name)], packed)
-            wanted.add((digest(url) for url, is_declared in links.items() if is_declared), packed)
+            by_url.add([digest(plain_url)], packed)
+            by_alternate.add((digest(url) for url, is_declared in links.items() if is_declared), packed)
 
 
-def _linked_by(links: Links, other: str, its_links: Links, own: str) -> str:
-    there, back = links.get(other), its_links.get(own)
+def _linked_by(links: Links, other_url: str, other_links: Links, url: str) -> str:
+    """Return how two documents are linked as translations, or "" if they are not."""
+    there, back = links.get(other_url), other_links.get(url)
     if there is not None and back is not None:
         return "hreflang" if there or back else "language links"
-    return "hreflang" if (there and not any(its_links.values())) or (back and not any(links.values())) else ""
+    return (
+        "hreflang" if (there and not any(other_links.values())) or (back and not any(links.values())) else ""
+    )
 
 
-def _landings(workspace: Workspace, run: int, links: Links) -> Links:
-    """The same links, after their redirects."""
-    landed: Links = {}
+def _after_redirects(workspace: Workspace, run: int, links: Links) -> Links:
+    """Return the links with each URL replaced by the end of its redirects."""
+    targets: Links = {}
     with workspace.store.read() as db:
         for url, is_declared in links.items():
             last, entry = url, requests.find(db, run, Request(url))
@@ -91,8 +99,8 @@ def _landings(workspace: Workspace, run: int, links: Links) -> Links:
                 if not entry or not entry.location:
                     break
                 last, entry = urls.plain(entry.location), requests.next_hop(db, entry)
-            landed[last] = is_declared or landed.get(last, False)
-    return landed
+            targets[last] = is_declared or targets.get(last, False)
+    return targets
 
 
 def _unpack(packed: bytes) -> tuple[Json, Links]:
@@ -101,41 +109,44 @@ def _unpack(packed: bytes) -> tuple[Json, Links]:
 
 
 def _record(item: scopes.Found, cited: Json, duplicate: str, original: str) -> Json:
-    """No field is ever null, so that a reader which guesses types from the first lines guesses right."""
-    about = item.data
+    """Return a document's exported record. No field is null, since readers guess types from early lines."""
+    item_data = item.data
     return {
         "id": item.capture,
-        "url": about["url"],
+        "url": item_data["url"],
         "date": cited["date"],
-        "language": about["language"],
-        "language_score": float(about["language_score"]),
-        "declared_language": about.get("declared_language", ""),
+        "language": item_data["language"],
+        "language_score": float(item_data["language_score"]),
+        "declared_language": item_data.get("declared_language", ""),
         "site": item.scope,
-        "title": about.get("title", ""),
-        "words": about["words"],
+        "title": item_data.get("title", ""),
+        "words": item_data["words"],
         "duplicate": duplicate,
         "duplicate_of": original,
-        "reserved": about["reserved"],
+        "reserved": item_data["reserved"],
         "captures": [cited],
         "text": item.text.decode(),
     }
 
 
-def _duplicate(scratch: DiskMap, name: str, text: bytes) -> tuple[str, str]:
-    """Whether it is an exact or a near one, and of which. Near ones are found by bottom-k MinHash."""
-    whole = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
-    if same := scratch.get(whole):
+def _find_original(seen: DiskMap, capture_id: str, text: bytes) -> tuple[str, str]:
+    """Return "exact" or "near" with the original's id, or two empty strings, and remember the text.
+
+    Near duplicates are found by bottom-k MinHash.
+    """
+    text_hash = int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
+    if same := seen.get(text_hash):
         return "exact", same[0].decode()
-    scratch.add([whole], name.encode())
+    seen.add([text_hash], capture_id.encode())
     # A tuple of integers has the same hash in every process, which a string does not.
     words = [zlib.crc32(word.encode()) for word in split_words(text.decode().casefold())]
-    shingles = set(map(hash, zip(*(words[n:] for n in range(SHINGLE)), strict=False)))
-    sketch = heapq.nsmallest(SKETCH, shingles)
-    for candidate in dict.fromkeys(one for key in sketch[:PROBES] for one in scratch.get(key, 8)):
+    shingles = set(map(hash, zip(*(words[n:] for n in range(SHINGLE_WORDS)), strict=False)))
+    sketch = heapq.nsmallest(SKETCH_SIZE, shingles)
+    for candidate in dict.fromkeys(value for key in sketch[:PROBES] for value in seen.get(key, 8)):
         original, _, packed = candidate.partition(b" ")
-        own, other = set(sketch), set(array.array("q", packed))
-        union = sorted(own | other)[:SKETCH]
-        if len((own & other).intersection(union)) >= NEAR * len(union):
+        hashes, other_hashes = set(sketch), set(array.array("q", packed))
+        union = sorted(hashes | other_hashes)[:SKETCH_SIZE]
+        if len((hashes & other_hashes).intersection(union)) >= NEAR_SIMILARITY * len(union):
             return "near", original.decode()
-    scratch.add(sketch[:PROBES], name.encode() + b" " + array.array("q", sketch).tobytes())
+    seen.add(sketch[:PROBES], capture_id.encode() + b" " + array.array("q", sketch).tobytes())
     return "", ""

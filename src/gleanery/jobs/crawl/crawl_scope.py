@@ -1,4 +1,4 @@
-"""Which URLs a crawl may ask for."""
+"""The crawl scope, in Heritrix's sense: the rules for which URLs a crawl may fetch."""
 
 import functools
 import re
@@ -14,7 +14,7 @@ HTML = ("text/html", "application/xhtml+xml")
 READABLE = (*HTML, "text/plain", "application/pdf")
 
 _DOMAIN = re.compile(r"(?:\*?\.)?([\w-]+(?:\\?\.[\w-]+)*)\.?")
-_FILES = frozenset(
+_FILE_EXTENSIONS = frozenset(
     """7z avi bmp css deb dmg doc docx epub exe flac flv gif gz ico iso jpeg jpg js m4a mkv mov mp3 mp4
     mpeg mpg odp ods odt ogg pdf png ppt pptx ps rar rpm svg tar tgz tif tiff ttf wav webm webp wmv woff
     woff2 xls xlsx xz zip""".split()
@@ -22,10 +22,15 @@ _FILES = frozenset(
 
 
 class CrawlScope:
+    """Decides from a crawl's options which URLs may be fetched, and which types may be kept.
+
+    It has nothing to do with `Request.scope`, which names a group of requests.
+    """
+
     def __init__(self, config: Config) -> None:
         self.seeds = frozenset(map(urls.plain, config.seed_urls))
         self._tlds = tuple(f".{tld}" for tld in config.accepted_tlds)
-        self._depth = config.max_folder_tree_depth
+        self._max_depth = config.max_folder_tree_depth
         self._content = re.compile(config.accepted_content, re.IGNORECASE)
         self._prefixes = [re.compile(prefix) for prefix in config.prefix_filter if prefix]
         self._domains, self._patterns = [], []
@@ -34,54 +39,72 @@ class CrawlScope:
                 self._domains.append((entry, f".{_ascii(domain[1])}."))
             else:
                 self._patterns.append(re.compile(entry.removeprefix("*")))
-        self._unwanted = _FILES - {"pdf"} if self.accepts("application/pdf") else _FILES
-        self._place = self._refusals = "", ""  # the last folder and home that were judged
+        self._unwanted_extensions = (
+            _FILE_EXTENSIONS - {"pdf"} if self.accepts("application/pdf") else _FILE_EXTENSIONS
+        )
+        # Most links share a folder with the link before them, so the last verdicts are kept.
+        self._last_judged = self._last_refusals = "", ""
 
     @functools.cached_property
-    def _sites(self) -> frozenset[str]:
+    def _seed_sites(self) -> frozenset[str]:
         return frozenset(map(urls.site, self.seeds))
 
     @functools.cached_property
-    def _origins(self) -> frozenset[str]:
+    def _seed_origins(self) -> frozenset[str]:
         return frozenset(map(urls.origin, self.seeds))
 
     def accepts(self, content_type: str) -> bool:
-        """Whether the user wants documents of this type, and we can read them."""
+        """Return whether the user wants documents of this type, and they can be read."""
         return (mime := mime_of(content_type)) in READABLE and bool(
             self._content.search(content_type) or (mime in HTML and self._content.search(HTML[0]))
         )
 
-    def refusal(self, url: str, home: str = "", written: str = "", *, is_page: bool = True) -> str:
-        """Why not, or nothing. `home` is a site that is always allowed; `written`, the link as it stood."""
+    def refusal(self, url: str, allowed_site: str = "", href: str = "", *, is_page: bool = True) -> str:
+        """Return why a URL may not be fetched, or "" if it may.
+
+        `allowed_site` counts as a seed's site. `href` is the link as its page wrote it, which prefix_filter
+        sees too. Only a page is judged by its file extension.
+        """
         if url in self.seeds:
             return ""
         folder, _, name = url.partition("?")[0].rpartition("/")
-        if self._place != (folder, home):  # most of a page's links follow one in the same folder
-            self._place = folder, home
-            self._refusals = self._of_host(url, home), self._of_folders(folder.split("/")[3:])
-        of_host, of_folders = self._refusals
-        if of_host:
-            return of_host
+        if self._last_judged != (folder, allowed_site):
+            self._last_judged = folder, allowed_site
+            self._last_refusals = (
+                self._host_refusal(url, allowed_site),
+                self._folder_refusal(folder.split("/")[3:]),
+            )
+        host_refusal, folder_refusal = self._last_refusals
+        if host_refusal:
+            return host_refusal
         for pattern in self._patterns:
             if pattern.search(url):
                 return f"url_blacklist has {pattern.pattern!r}"
         for prefix in self._prefixes:
-            if prefix.match(url) or (written and prefix.match(written)):
+            if prefix.match(url) or (href and prefix.match(href)):
                 return f"prefix_filter has {prefix.pattern!r}"
-        if of_folders:
-            return of_folders
-        if is_page and "." in name and (extension := name.rpartition(".")[2].lower()) in self._unwanted:
+        if folder_refusal:
+            return folder_refusal
+        if (
+            is_page
+            and "." in name
+            and (extension := name.rpartition(".")[2].lower()) in self._unwanted_extensions
+        ):
             return f"accepted_content does not admit .{extension} files"
         return ""
 
     def ban(self, url: str) -> str:
-        """Why no page of this URL's origin can be wanted, so that not even its rules need be asked for."""
+        """Return why no page of a URL's origin may be fetched, nor even its robots.txt, or else ""."""
         reason = self._blacklisted(urls.host(url).removesuffix("."))
-        return reason if reason and urls.origin(url) not in self._origins else ""
+        return reason if reason and urls.origin(url) not in self._seed_origins else ""
 
-    def _of_host(self, url: str, home: str) -> str:
+    def _host_refusal(self, url: str, allowed_site: str) -> str:
         host = urls.host(url).removesuffix(".")
-        if not host.endswith(self._tlds) and (site := urls.site(url)) != home and site not in self._sites:
+        if (
+            not host.endswith(self._tlds)
+            and (site := urls.site(url)) != allowed_site
+            and site not in self._seed_sites
+        ):
             return "it is outside accepted_tlds and the seeds' sites"
         return self._blacklisted(host)
 
@@ -91,8 +114,8 @@ class CrawlScope:
                 return f"url_blacklist has {entry!r}"
         return ""
 
-    def _of_folders(self, folders: list[str]) -> str:
-        if len(folders) > self._depth:
+    def _folder_refusal(self, folders: list[str]) -> str:
+        if len(folders) > self._max_depth:
             return "it is deeper than max_folder_tree_depth"
         folder = _repeated(folders)
         return "" if folder is None else f"a trap: its path repeats /{folder}/"
@@ -110,6 +133,6 @@ def _repeated(folders: list[str]) -> str | None:
 
 
 def _ascii(domain: str) -> str:
-    """As it stands in URLs."""
+    """Return a domain as it is written in URLs."""
     name = domain.replace("\\", "").lower()
     return name if name.isascii() else urls.host(urls.fetchable(f"http://{name}/") or "http://-/")

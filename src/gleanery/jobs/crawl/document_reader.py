@@ -17,77 +17,90 @@ from gleanery.page import links, maintext, text
 from gleanery.page.document import Page, looks_like_html
 from gleanery.page.language import UNKNOWN, Detector
 
-MOST_TRANSLATIONS = 50
-NOT_TO_KEEP = {"noindex", "noarchive"}
+MAX_TRANSLATIONS = 50
+NO_KEEP_DIRECTIVES = {"noindex", "noarchive"}
 
 # XHTML may close any element at once. Read as HTML, a script would then swallow the rest of the page.
-_CLOSED = re.compile(rb"<(?!br\b)(\w+)(\s[^<>]*)?/>")
+_SELF_CLOSING = re.compile(rb"<(?!br\b)(\w+)(\s[^<>]*)?/>")
 
 
 @dataclass(slots=True)
 class ParsedDocument:
+    """What was read from one response."""
+
     page: Page | None  # None for plain text and PDF
     links: list[tuple[str, links.Anchor]]
-    directives: set[str]
-    text: str
-    whole: str  # also what stands around the main text
+    directives: set[str]  # for robots, such as noindex
+    text: str  # the main text
+    full_text: str  # the main text and what stands around it
     language: str
-    unkept: str  # why it has no place in the corpus, if so
-    about: Json  # for its item
+    rejection: str  # why it is left out of the corpus, or ""
+    item_data: Json  # what is stored in the page's item
 
 
 class DocumentReader:
-    def __init__(self, config: Config, languages: Languages, bounds: CrawlScope) -> None:
-        self._wanted, self._codes, self._bounds = config.langs_of_interest, languages.codes, bounds
+    """Extracts the main text and the links of HTML, plain text and PDF, and detects the language."""
+
+    def __init__(self, config: Config, languages: Languages, crawl_scope: CrawlScope) -> None:
+        self._wanted, self._codes, self._crawl_scope = config.langs_of_interest, languages.codes, crawl_scope
         is_builtin = config.text_extractor == "builtin"
         self._extract = maintext.main_text if is_builtin else maintext.by_trafilatura
         self._detector = Detector(config.custom_fasttext_langid)
         self._token = product_token(config.user_agent)
-        self.hints = LinkLanguage(config, languages, self._detector)
+        self.link_language = LinkLanguage(config, languages, self._detector)
 
     def read(self, capture: Capture) -> ParsedDocument:
         """Return a response's text, language and links. Raise ContentError if it cannot be read."""
-        mime = _sniffed(capture)
-        page = _parsed(mime, capture) if mime in HTML else None
+        mime = _sniff_mime(capture)
+        page = _parse_html(mime, capture) if mime in HTML else None
         directives = links.directives(page, capture.head, self._token)
-        is_accepted = self._bounds.accepts(
+        is_accepted = self._crawl_scope.accepts(
             capture.head.get("content-type") if mime == capture.head.mime else mime
         )
-        about: Json = {"url": capture.url, "encoding": page and page.encoding}
+        item_data: Json = {"url": capture.url, "encoding": page and page.encoding}
         if page:
-            about |= {"title": text.title(page), "declared_language": text.language(page)}
-            found = list(itertools.islice(links.links(page).items(), MAX_LINKS))
-            whole = maintext.strip(page)  # after the links, as it takes the page apart
-            prose = self._extract(page, whole)
+            item_data |= {"title": text.title(page), "declared_language": text.language(page)}
+            page_links = list(itertools.islice(links.links(page).items(), MAX_LINKS))
+            full_text = maintext.strip(page)  # This takes the page apart, so the links are read first.
+            main_text = self._extract(page, full_text)
         else:
-            found = []
-            prose = whole = _text_of_file(mime, capture) if is_accepted else ""
-        label, about["language_score"] = self._detector.detect(prose)
-        language = about["language"] = self._codes.get(label, UNKNOWN)
+            page_links = []
+            main_text = full_text = _text_of_file(mime, capture) if is_accepted else ""
+        label, item_data["language_score"] = self._detector.detect(main_text)
+        language = item_data["language"] = self._codes.get(label, UNKNOWN)
 
-        if refusal := directives & NOT_TO_KEEP:
-            unkept = f"it says {min(refusal)} to robots"
+        if refusal := directives & NO_KEEP_DIRECTIVES:
+            rejection = f"it says {min(refusal)} to robots"
         elif not is_accepted:
-            unkept = f"accepted_content does not admit {mime or 'its type'}"
+            rejection = f"accepted_content does not admit {mime or 'its type'}"
         elif language not in self._wanted:
-            unkept = "its language cannot be told" if language == UNKNOWN else f"it is in {language}"
+            rejection = "its language cannot be told" if language == UNKNOWN else f"it is in {language}"
         else:
-            unkept = ""
-            about["words"] = text.count_words(prose)
-            about["translations"] = self._translations(page, found, language) if page else {}
-        return ParsedDocument(page, found, directives, prose, whole, language, unkept, about)
+            rejection = ""
+            item_data["words"] = text.count_words(main_text)
+            item_data["translations"] = self._translations(page, page_links, language) if page else {}
+        return ParsedDocument(
+            page, page_links, directives, main_text, full_text, language, rejection, item_data
+        )
 
-    def _translations(self, page: Page, found: list[tuple[str, links.Anchor]], own: str) -> dict[str, bool]:
-        """Links to this page in other wanted languages, each with whether it is a declared alternate."""
+    def _translations(
+        self, page: Page, page_links: list[tuple[str, links.Anchor]], page_language: str
+    ) -> dict[str, bool]:
+        """Return the page's links to other wanted languages, each with whether hreflang declares it."""
         linked: dict[str, bool] = {}
-        for written, anchor in found if len(self._wanted) > 1 else ():
-            language = self.hints.translation(anchor)
-            if language and language != own and (url := urls.fetchable(written, page.base, page.encoding)):
+        for href, anchor in page_links if len(self._wanted) > 1 else ():
+            language = self.link_language.translation(anchor)
+            if (
+                language
+                and language != page_language
+                and (url := urls.fetchable(href, page.base, page.encoding))
+            ):
                 linked[urls.plain(url)] = links.is_alternate(anchor) or linked.get(urls.plain(url), False)
-        return dict(itertools.islice(linked.items(), MOST_TRANSLATIONS))
+        return dict(itertools.islice(linked.items(), MAX_TRANSLATIONS))
 
 
-def _sniffed(capture: Capture) -> str:
+def _sniff_mime(capture: Capture) -> str:
+    """Return a response's MIME type, corrected by its first bytes."""
     mime, start = capture.head.mime, capture.content[:1024]
     if start.lstrip().startswith(b"%PDF-"):
         return "application/pdf"
@@ -96,8 +109,8 @@ def _sniffed(capture: Capture) -> str:
     return "text/html" if is_doubtful and looks_like_html(capture.content) else mime
 
 
-def _parsed(mime: str, capture: Capture) -> Page:
-    content = capture.content if mime == "text/html" else _CLOSED.sub(rb"<\1\2></\1>", capture.content)
+def _parse_html(mime: str, capture: Capture) -> Page:
+    content = capture.content if mime == "text/html" else _SELF_CLOSING.sub(rb"<\1\2></\1>", capture.content)
     return Page(content, capture.url, "text/html", capture.head.charset, guesses=True)
 
 

@@ -36,32 +36,34 @@ class CrawlExport(Export):
     include_reserved: bool = False
 
     def write(self, workspace: Workspace) -> None:
-        chosen = (workspace, self.run or self.newest, not self.drop_duplicates, self.include_reserved)
+        selection = (workspace, self.run or self.newest, not self.drop_duplicates, self.include_reserved)
         if self.format == "warc2text":
-            return _write_warc2text(workspace, corpus.read(*chosen), self.file)
+            return _write_warc2text(workspace, corpus.read(*selection), self.file)
         if self.format == "parquet":
             require("pyarrow", "parquet", "Parquet")
         records = (
-            corpus.pairs(*chosen) if self.format == "pairs" else (one.record for one in corpus.read(*chosen))
+            corpus.pairs(*selection)
+            if self.format == "pairs"
+            else (document.record for document in corpus.read(*selection))
         )
         with self.open() as file:
             if self.format == "parquet":
                 return write_parquet(file, {**_COLUMNS, "captures": CITED}, records)
             if self.format == "csv":
                 return text_formats.write_csv(
-                    file, list(_COLUMNS), ([str(r[name]) for name in _COLUMNS] for r in records)
+                    file, list(_COLUMNS), ([str(record[name]) for name in _COLUMNS] for record in records)
                 )
             return text_formats.write_jsonl(file, records)
 
 
 def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document], folder: Path | None) -> None:
-    """A folder for each language, whose files have a line for each document."""
+    """Write a folder for each language, whose files have a line for each document."""
     if folder is None or folder.is_file():
         raise InputError("warc2text's layout is a folder. Name one after the workspace.")
     with disk_errors(folder), contextlib.ExitStack() as stack:
         folder.mkdir(parents=True, exist_ok=True)
         files: dict[str, list[igzip.IGzipFile]] = {}
-        for record, about, capture in documents:
+        for record, item_data, capture in documents:
             if (language := record["language"]) not in files:
                 (folder / language).mkdir(exist_ok=True)
                 opened = [
@@ -70,12 +72,13 @@ def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document],
                 files[language] = [
                     stack.enter_context(igzip.IGzipFile("", "wb", 2, raw, mtime=0)) for raw in opened
                 ]
-            place = f"{workspace.address(capture.segment)}:{capture.offset}:{capture.length}"
-            plain = (text.encode() for text in (record["url"], capture.mime, record["date"], place))
-            coded = map(
-                b64encode, (site_files.html_of(about, workspace.page(capture)[1]), record["text"].encode())
+            location = f"{workspace.address(capture.segment)}:{capture.offset}:{capture.length}"
+            plain = (text.encode() for text in (record["url"], capture.mime, record["date"], location))
+            encoded = map(
+                b64encode,
+                (site_files.html_of(item_data, workspace.page(capture)[1]), record["text"].encode()),
             )
-            for file, line in zip(files[language], (*plain, *coded), strict=True):
+            for file, line in zip(files[language], (*plain, *encoded), strict=True):
                 file.write(line + b"\n")
     if stale := sorted({path.parent.name for path in folder.glob("*/url.gz")} - files.keys()):
         log.warning("%s: still holds %s from an earlier export.", folder, ", ".join(stale))

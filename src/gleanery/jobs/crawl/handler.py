@@ -1,4 +1,4 @@
-"""What a crawl makes of each capture."""
+"""A crawl's handler, which turns each capture into a document, new requests and its site's state."""
 
 import math
 import time
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gleanery.jobs.crawl import frontier_policy, lanes, scout, sitemaps, tdmrep, traps
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.document_reader import NOT_TO_KEEP, DocumentReader, ParsedDocument
+from gleanery.jobs.crawl.document_reader import NO_KEEP_DIRECTIVES, DocumentReader, ParsedDocument
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.languages import Languages
 from gleanery.jobs.crawl.link_filter import FilteredLinks, LinkFilter, LinkSource
@@ -19,62 +19,67 @@ from gleanery.model.progress import PAGES
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
 from gleanery.page.links import refresh
 
-DOCUMENT, PAGE = "document", "page"  # the kinds of item: with its text, and without
-MOST_ORIGINS = 20  # of one site, whose reservations are kept
-TELLING, POOR, GOOD = 5, 0.1, 0.4  # the pages after which a site is ranked, and the yields that rank it
+DOCUMENT, PAGE = "document", "page"  # the item kinds of a page with its text, and of one without
+MAX_ORIGINS = 20  # how many origins of one site have their TDM lists kept
+MIN_PAGES_TO_RANK = 5
+POOR_YIELD, GOOD_YIELD = 0.1, 0.4  # the mean worth of a page at which a site goes last, or first
 
-_CUT = f"; links after the first {sitemaps.MAX_LINKS:,} are not followed"
+_LINKS_CUT = f"; links after the first {sitemaps.MAX_LINKS:,} are not followed"
 _WORTH = {lanes.BEST: 1, lanes.WANTED: 0.5, lanes.OTHER: 0}
 
 
 class CrawlHandler:
-    def __init__(self, config: Config, languages: Languages, steer: CrawlPolicy) -> None:
-        self._config, self._policy = config, steer
-        self._reader = DocumentReader(config, languages, steer.bounds)
-        self._gatherer = LinkFilter(steer.bounds, self._reader.hints)
-        self._since = time.time()
+    """Reads pages, sitemaps and TDM lists, and updates what is known about their site."""
+
+    def __init__(self, config: Config, languages: Languages, policy: CrawlPolicy) -> None:
+        self._config, self._policy = config, policy
+        self._reader = DocumentReader(config, languages, policy.crawl_scope)
+        self._link_filter = LinkFilter(policy.crawl_scope, self._reader.link_language)
+        self._started_at = time.time()
 
     def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
         if request.tag == frontier_policy.TDMREP:
-            return _tdmrep(request, capture, state)
-        found: Failure | ParsedDocument | tuple[list[str], bool]
+            return _read_tdmrep(request, capture, state)
+        parsed: Failure | ParsedDocument | tuple[list[str], bool]
         try:
             if capture.failure:
-                found = capture.failure
+                parsed = capture.failure
             elif request.tag == frontier_policy.SITEMAP:
-                found = sitemaps.read(capture)
+                parsed = sitemaps.read(capture)
             else:
-                found = self._reader.read(capture)
+                parsed = self._reader.read(capture)
         except ContentError as error:
-            found = Failure(Kind.CONTENT, str(error))
-        return self._learn(request, capture, state, found)
+            parsed = Failure(Kind.CONTENT, str(error))
+        return self._outcome(request, capture, state, parsed)
 
-    def _learn(
+    def _outcome(
         self,
         request: Request,
         capture: Capture,
         state: Json,
-        found: Failure | ParsedDocument | tuple[list[str], bool],
+        parsed: Failure | ParsedDocument | tuple[list[str], bool],
     ) -> Outcome:
-        source = LinkSource(urls.site(request.url), capture.url, lanes.Yield(state))
+        """Return the outcome of a page, a sitemap or a failure, and close a site that is worth no more."""
+        source = LinkSource(urls.site(request.url), capture.url, lanes.SiteYield(state))
         if is_seed := self._policy.is_seed(request):
             state["seeded"] = True
-        if request.identity in request.via:  # the site let us in only once we had its cookie
+        if request.identity in request.via:  # The site redirected back here after it set a cookie.
             state["cookies"] = request.cookies
-        if isinstance(found, Failure):
-            outcome = Outcome(failure=found)
-        elif isinstance(found, ParsedDocument):
-            outcome = self._page(request, capture, state, source, found)
+        if isinstance(parsed, Failure):
+            outcome = Outcome(failure=parsed)
+        elif isinstance(parsed, ParsedDocument):
+            outcome = self._page(request, capture, state, source, parsed)
         else:
-            outcome = self._sitemap(request, source, *found)
+            outcome = self._sitemap(request, source, *parsed)
         if outcome.failure or request.tag:
-            source.learned.learn(request.lane, 0)
+            source.site_yield.learn(request.lane, 0)
 
-        outcome.state, outcome.rank = state, _rank(state.get("pages", 0), source.learned.rate)
+        outcome.state = state
+        outcome.rank = _rank(state.get("pages", 0), source.site_yield.rate)
         outcome.park = is_seed and outcome.failure is not None and outcome.failure.transient
-        scout.spend(state, self._config, capture.time, self._since)
+        scout.count_time(state, self._config, capture.time, self._started_at)
         if closing := scout.closing(state, self._config):
-            if "closed" not in state:  # more of its pages may have been under way
+            if "closed" not in state:  # Pages that were under way must not count the site again.
                 state["closed"] = closing.cause
                 outcome.counters = {**outcome.counters, f"dropped:{closing.cause}": 1}
             outcome.close = closing.reason
@@ -82,90 +87,99 @@ class CrawlHandler:
 
     def _sitemap(self, request: Request, source: LinkSource, listed: list[str], is_index: bool) -> Outcome:
         if not is_index:
-            found = self._gatherer.gather(((link, None) for link in listed), source)
-            note = f"it lists {len(listed):,} URLs" + _CUT * (len(listed) == sitemaps.MAX_LINKS)
-            return Outcome(found.requests, skipped=found.skipped, note=note)
+            links = self._link_filter.filter(((link, None) for link in listed), source)
+            note = f"it lists {len(listed):,} URLs" + (
+                _LINKS_CUT if len(listed) == sitemaps.MAX_LINKS else ""
+            )
+            return Outcome(links.requests, skipped=links.skipped, note=note)
         if (depth := request.context["depth"]) > sitemaps.MAX_DEPTH:
             reason = f"it is an index of sitemaps within {sitemaps.MAX_DEPTH} others"
             return Outcome(failure=Failure(Kind.CONTENT, reason))
-        return replace(self._policy.mapped(request.url, listed, depth + 1), note="it lists sitemaps")
+        return replace(
+            self._policy.request_sitemaps(request.url, listed, depth + 1), note="it lists sitemaps"
+        )
 
     def _page(
-        self, request: Request, capture: Capture, state: Json, source: LinkSource, reading: ParsedDocument
+        self, request: Request, capture: Capture, state: Json, source: LinkSource, document: ParsedDocument
     ) -> Outcome:
-        hints, is_echo = self._reader.hints, traps.is_duplicate_page(state, reading.whole)
-        source.learned.learn(request.lane, 0 if is_echo else _WORTH[hints.grade(reading.language)])
-        source.hint, source.context = (
-            hints.of_page(reading.language),
-            frontier_policy.ON_DUPLICATE_PAGE if is_echo else {},
+        link_language = self._reader.link_language
+        is_duplicate = traps.is_duplicate_page(state, document.full_text)
+        source.site_yield.learn(
+            request.lane, 0 if is_duplicate else _WORTH[link_language.grade(document.language)]
         )
-        found = self._links(request, capture, reading, source)
-        scout.step(state, self._config, reading.language, len(capture.content))
+        source.hint = link_language.of_page(document.language)
+        source.context = frontier_policy.ON_DUPLICATE_PAGE if is_duplicate else {}
+        links = self._links(request, capture, document, source)
+        scout.count_page(state, self._config, document.language, len(capture.content))
 
-        reserved = _reservations(reading.directives, state, capture.url)
-        about = reading.about | {"reserved": reserved}
-        kind, text = (PAGE, b"") if reading.unkept else (DOCUMENT, reading.text.encode())
-        items = [] if reading.directives & NOT_TO_KEEP else [Item(kind, about, text, source.site)]
-        note, counters = _account(reading, reserved, source.site)
+        reserved = _reservations(document.directives, state, capture.url)
+        item_data = document.item_data | {"reserved": reserved}
+        kind, text = (PAGE, b"") if document.rejection else (DOCUMENT, document.text.encode())
+        items = [] if document.directives & NO_KEEP_DIRECTIVES else [Item(kind, item_data, text, source.site)]
+        note, counters = _note_and_counters(document, reserved, source.site)
         counters |= {PAGES: 1, "sites": state["pages"] == 1}
-        note += _CUT * (len(reading.links) == sitemaps.MAX_LINKS)
-        if found.broken:
-            note += f"; skipped as no URLs: {', '.join(map(repr, found.broken[:5]))}"
-        if pattern := traps.observe(state, request.url, is_echo, [new.url for new in found.requests]):
+        if len(document.links) == sitemaps.MAX_LINKS:
+            note += _LINKS_CUT
+        if links.broken:
+            note += f"; skipped as no URLs: {', '.join(map(repr, links.broken[:5]))}"
+        if pattern := traps.observe(state, request.url, is_duplicate, [new.url for new in links.requests]):
             counters[f"trap:{pattern}"] = 1
-        for folder in found.repeated_folders:
+        for folder in links.repeated_folders:
             counters[f"trap:{source.site}/.../{folder[:200]}/..."] = 1
-        return Outcome(found.requests, items, found.skipped, counters=counters, note=note)
+        return Outcome(links.requests, items, links.skipped, counters=counters, note=note)
 
     def _links(
-        self, request: Request, capture: Capture, reading: ParsedDocument, source: LinkSource
+        self, request: Request, capture: Capture, document: ParsedDocument, source: LinkSource
     ) -> FilteredLinks:
-        if (page := reading.page) is None:
+        """Return the requests for a page's links, and for the target of its meta refresh."""
+        if (page := document.page) is None:
             return FilteredLinks()
         source.base, source.encoding = page.base, page.encoding
-        links = [] if "nofollow" in reading.directives else reading.links
+        links = [] if "nofollow" in document.directives else document.links
         if (target := refresh(page, capture.head, within=math.inf)) and refresh(page, capture.head):
             is_onward = urls.plain(target) not in request.via and len(request.via) < MAX_REDIRECTS
             is_moved = urls.site(target) != source.site and self._policy.is_seed(request)
-            is_visit = reading.unkept and urls.plain(target) == request.identity
-            if is_onward and (is_moved or is_visit):  # it takes the crawl along, or hands out a visit's id
+            is_same_page = document.rejection and urls.plain(target) == request.identity
+            # A refresh counts as a redirect if a seed has moved, or if it only adds a session id.
+            if is_onward and (is_moved or is_same_page):
                 moved = self._policy.on_redirect(request.redirect(target))
                 return FilteredLinks(list(moved.requests), list(moved.skipped))
-        elif target and ("nofollow" in reading.directives or urls.path(target) == urls.path(capture.url)):
-            target = None  # a slow one is a mere link, unless it is a reload
-        return self._gatherer.gather([(target, None), *links] if target else links, source)
+        elif target and ("nofollow" in document.directives or urls.path(target) == urls.path(capture.url)):
+            target = None  # A slow refresh is an ordinary link, unless it reloads the page.
+        return self._link_filter.filter([(target, None), *links] if target else links, source)
 
 
-def _account(reading: ParsedDocument, reserved: str, site: str) -> tuple[str, dict[str, int]]:
-    """What became of a page, for `why` and for the run's counters."""
-    if reading.unkept:
-        return f"not kept: {reading.unkept}", {}
+def _note_and_counters(document: ParsedDocument, reserved: str, site: str) -> tuple[str, dict[str, int]]:
+    """Return the note that `gleanery why` shows for a page, and what it adds to the run's counters."""
+    if document.rejection:
+        return f"not kept: {document.rejection}", {}
     if reserved:
         return f"out of the corpus, as its rights are reserved ({reserved})", {"reserved": 1}
-    words = reading.about["words"]
-    counters = {"documents": 1, f"words:{reading.language}": words, f"site:{site}": words}
-    return f"kept, with {words:,} words in {reading.language}", counters
+    words = document.item_data["words"]
+    counters = {"documents": 1, f"words:{document.language}": words, f"site:{site}": words}
+    return f"kept, with {words:,} words in {document.language}", counters
 
 
 def _rank(pages: int, rate: float) -> Rank:
-    if pages < TELLING or POOR <= rate < GOOD:
+    if pages < MIN_PAGES_TO_RANK or POOR_YIELD <= rate < GOOD_YIELD:
         return Rank.BEGUN
-    return Rank.FIRST if rate >= GOOD else Rank.LAST
+    return Rank.FIRST if rate >= GOOD_YIELD else Rank.LAST
 
 
-def _tdmrep(request: Request, capture: Capture, state: Json) -> Outcome:
+def _read_tdmrep(request: Request, capture: Capture, state: Json) -> Outcome:
     rules = [] if capture.failure else tdmrep.read(capture.content)
     if not any(reserved for _, reserved in rules):
         return Outcome(excused=capture.head.status == 404, note="it reserves nothing")
-    known = state.setdefault("tdm", {})
+    by_origin = state.setdefault("tdm", {})
     # On a site of very many hosts, the last list stands for the rest.
-    known[urls.origin((*request.via, request.url)[0]) if len(known) < MOST_ORIGINS else "*"] = rules
+    by_origin[urls.origin((*request.via, request.url)[0]) if len(by_origin) < MAX_ORIGINS else "*"] = rules
     return Outcome(state=state, note="it reserves rights")
 
 
 def _reservations(directives: set[str], state: Json, url: str) -> str:
-    """A page's own word on TDM overrides its site's list."""
-    known = state.get("tdm", {})
-    rules = known.get(urls.origin(url)) or known.get("*")
+    """Return which of "tdm" and "noai" apply to a page. Its own directives override its site's list."""
+    by_origin = state.get("tdm", {})
+    rules = by_origin.get(urls.origin(url)) or by_origin.get("*")
     is_listed = rules and "no-tdm" not in directives and tdmrep.is_reserved(rules, url)
-    return " ".join(["tdm"] * bool(is_listed or "tdm" in directives) + ["noai"] * ("noai" in directives))
+    applies = {"tdm": is_listed or "tdm" in directives, "noai": "noai" in directives}
+    return " ".join(name for name in applies if applies[name])

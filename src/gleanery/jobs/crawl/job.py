@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 COUNT_TIME_EVERY = 1.0
 WRITE_FILES_EVERY = 30.0
 RETRY_PARKED_EVERY = 3600.0
-ENDED_AFTER = 600.0  # with nothing to do for so long, a site has ended, though a link to it may yet turn up
+ENDED_AFTER = 600.0  # A site that is idle for so long counts as ended, though a link may yet turn up.
 
 
 class CrawlExecution(Execution[CrawlReport]):
@@ -44,7 +44,8 @@ class CrawlExecution(Execution[CrawlReport]):
 
     def __init__(self, workspace: Workspace, run: Run, secrets: Secrets) -> None:
         self._config = config = Config(**run.config["options"])
-        handler = CrawlHandler(config, Languages(**run.config["languages"]), policy := CrawlPolicy(config))
+        policy = CrawlPolicy(config)
+        handler = CrawlHandler(config, Languages(**run.config["languages"]), policy)
         super().__init__(workspace, run, handler, secrets, policy=policy)
         self.processes = config.max_jobs
         self._counted_at = self._written_at = self._retried_at = time.monotonic()
@@ -55,7 +56,7 @@ class CrawlExecution(Execution[CrawlReport]):
         runs.resume(db, self.run.id, deadline(db, self.run.id, self._config))
 
     def perform(self, fetch: Callable[[], None]) -> CrawlReport:
-        self._counted_at = time.monotonic()  # a wait for the store is not part of max_time
+        self._counted_at = time.monotonic()  # A wait for the store is not part of max_time.
         try:
             fetch()
         except KeyboardInterrupt:
@@ -114,10 +115,10 @@ class CrawlExecution(Execution[CrawlReport]):
         """With `verbose`, log a line for each page that was read since the last call."""
         while self._config.verbose:
             with self.workspace.store.read() as db:
-                if not (found := scopes.found_after(db, self.run.id, self._last_logged_item, 500)):
+                if not (items := scopes.found_after(db, self.run.id, self._last_logged_item, 500)):
                     return
-            self._last_logged_item = found[-1].id
-            for item in found:
+            self._last_logged_item = items[-1].id
+            for item in items:
                 kept = f"{item.data['words']:,} words" if item.kind == DOCUMENT else "not kept"
                 log.info("%s: %s, %s", item.data["url"], item.data["language"], kept)
 
@@ -151,6 +152,7 @@ class CrawlJob(Job):
 
 
 def _failed_seeds(db: Db, run: int, config: Config) -> dict[str, str]:
+    """Return the reason for each seed that could not be fetched."""
     policy = CrawlPolicy(config)
     return {
         (*entry.request.via, entry.request.url)[0]: entry.failure.reason
@@ -160,14 +162,18 @@ def _failed_seeds(db: Db, run: int, config: Config) -> dict[str, str]:
 
 
 def _conclude(db: Db, run: runs.Run, parked: dict[str, str]) -> runs.Run:
-    """Dead links, a budget and parked sites are the ordinary ends of a crawl. Fetching nothing is not."""
+    """Set a run's final state, and return the run.
+
+    Dead links, a spent budget and parked sites are ordinary ends of a crawl. It is incomplete only if it
+    fetched nothing.
+    """
     if run.state is not State.RUNNING:
         return run
     totals, reason = runs.totals(db, run.id, (PAGES, BYTES, TAKEN_OVER)), ""
     if queues.soonest(db, run.id):
         spent = [name for name, limit in run.settings.budget.items() if totals[name] >= limit]
         if not spent and runs.may_go_on(db, run.id, time.time()):
-            return run  # another command has given it more to do
+            return run  # Another command has given it more to do.
         reason = f"it reached {'max_pages' if PAGES in spent else 'max_size' if spent else 'max_time'}"
     elif parked:
         sites = {urls.site(f"http://{host}/") for host in parked}

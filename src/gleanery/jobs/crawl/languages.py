@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 
 _RETIRED = ("in", "iw", "ji", "jw", "mo")
-_SAME = {"nb": "no", "no": "nb"}  # detectors label Bokmål as either
+_SAME = {"nb": "no", "no": "nb"}  # Detectors label Bokmål as either.
 # Names that language menus use, and CLDR does not.
 _ALSO_CALLED = {
     "ca": ("valencià", "valenciano", "valencian"),
@@ -20,22 +20,24 @@ _ALSO_CALLED = {
 
 @dataclass(frozen=True, slots=True)
 class Languages:
-    codes: dict[str, str]  # each of the detector's labels, as we write it
-    tags: dict[str, str]  # each code that stands for a wanted language, in lower case
-    names: dict[str, str]  # and each name
+    """The tables by which a worker maps labels, tags and names to a crawl's language codes."""
+
+    codes: dict[str, str]  # the code for each of the detector's labels
+    tags: dict[str, str]  # the wanted language that each lower-case tag stands for
+    names: dict[str, str]  # the wanted language that each lower-case name stands for
 
 
 def recognise(given: str, labels: list[str]) -> str | None:
-    """The code for what the user wrote, if the detector can tell that language."""
+    """Return the code for a language that the user wrote, or None if no label of the detector has it."""
     language, _, rest = given.strip().replace("_", "-").partition("-")
     code, known = _canonical(language), {_canonical(label) for label in labels}
-    if len(rest) == 4 and (scripted := f"{code}-{rest.title()}") != "zh-Hans":  # which is CLD2's plain zh
+    if len(rest) == 4 and (scripted := f"{code}-{rest.title()}") != "zh-Hans":  # CLD2 labels zh-Hans as zh.
         return scripted if scripted in map(_with_script, labels) else None
     return code if code in known or _SAME.get(code) in known else None
 
 
 def guess(given: str, labels: list[str]) -> str:
-    """A hint for a language's name in place of its code, or for a script that the detector does not tell."""
+    """Return a sentence to add to an error, if the user wrote a language's name or a needless script."""
     if code := recognise(_canonical(given), labels):
         return f" Without a script, as {code}, it is known."
     named = [code for code, name in _names_in("en").items() if name.lower() == given.lower()]
@@ -43,11 +45,13 @@ def guess(given: str, labels: list[str]) -> str:
 
 
 def describe(wanted: list[str], labels: list[str]) -> Languages:
+    """Build the tables for the wanted languages and a detector's labels."""
     codes = {}
     for label in labels:
         code = _canonical(label)
         codes[label] = next(
-            (one for one in (_with_script(label), code, _SAME.get(code)) if one in wanted), code
+            (candidate for candidate in (_with_script(label), code, _SAME.get(code)) if candidate in wanted),
+            code,
         )
     tags: dict[str, str] = {}
     names: dict[str, str] = {}
@@ -55,7 +59,7 @@ def describe(wanted: list[str], labels: list[str]) -> Languages:
         language = code.partition("-")[0]
         others = [old for old, new in _aliases().items() if new == language and len(old) == 3]
         tags |= dict.fromkeys(filter(None, (language, *others, _SAME.get(language))), code)
-        # Its own name, and what English and the other wanted languages call it.
+        # A menu may name a language in itself, in English or in another wanted language.
         called = [_names_in(reader.partition("-")[0]).get(language) for reader in ("en", *wanted)]
         called += _ALSO_CALLED.get(language, ())
         names |= {form: code for name in called if name for form in (name.casefold(), _unaccented(name))}
@@ -78,7 +82,7 @@ def _aliases() -> dict[str, str]:
 
 
 def _canonical(label: str) -> str:
-    """Two letters where the language has them, and otherwise three."""
+    """Return a language's two-letter code if it has one, and otherwise its three-letter code."""
     code = re.split(r"[-_]", label.lower())[0]
     if len(code) == 2 and code not in _RETIRED:
         return code

@@ -11,13 +11,15 @@ from gleanery.model.errors import InputError
 VISITED = "linguacrawl fetched it"
 
 
-class OldState(NamedTuple):
+class LinguacrawlState(NamedTuple):
+    """The URLs of one site that linguacrawl has fetched, and those that it had yet to fetch."""
+
     visited: list[str]
     pending: list[str]
 
 
-class _DataOnly(pickle.Unpickler):
-    """A pickle runs code only through the names that it asks for, and here it gets none but `set`."""
+class _DataUnpickler(pickle.Unpickler):
+    """An unpickler that resolves no name but `set`, since a pickle runs code only through names."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module in ("builtins", "__builtin__") and name == "set":
@@ -25,12 +27,13 @@ class _DataOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
 
 
-def read(path: Path) -> OldState:
+def read(path: Path) -> LinguacrawlState:
+    """Return the state in a `.state` file. Raise InputError if the file is not one of linguacrawl's."""
     try:
         with path.open("rb") as file:
-            state = _DataOnly(file).load()
+            state = _DataUnpickler(file).load()
         visited, pending = list(_urls(state["visited"])), list(_urls(state["pendingurls"]))
-    except Exception as error:  # a torn pickle can raise nearly anything
+    except Exception as error:  # A truncated pickle can raise nearly anything.
         cause = (
             error
             if isinstance(error, pickle.UnpicklingError | OSError)
@@ -39,12 +42,12 @@ def read(path: Path) -> OldState:
         raise InputError(f"{path}: is not a linguacrawl state, so its site starts afresh: {cause}.") from None
     # linguacrawl also lists as visited the links that it only passed on to other sites.
     domain = path.name.removesuffix(".state").removesuffix(".").lower()
-    own = [url for url in visited if urls.within(urls.host(url), domain)]
-    # It took the last slash off every path.
+    on_site = [url for url in visited if urls.within(urls.host(url), domain)]
+    # linguacrawl strips the last slash from every path, so both forms count as visited.
     slashed = [
-        f"{url}/" for url in own if "?" not in url and "." not in urls.path(url) and not url.endswith("/")
+        f"{url}/" for url in on_site if "?" not in url and "." not in urls.path(url) and not url.endswith("/")
     ]
-    return OldState([*own, *slashed], [*pending, *sorted(set(visited) - set(own))])
+    return LinguacrawlState([*on_site, *slashed], [*pending, *sorted(set(visited) - set(on_site))])
 
 
 def _urls(texts: Any) -> Iterator[str]:

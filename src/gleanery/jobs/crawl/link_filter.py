@@ -1,4 +1,4 @@
-"""A capture's links, sorted into new requests and those that are skipped."""
+"""The filter that sorts a capture's links into new requests and skipped ones."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,80 +10,94 @@ from gleanery.model import urls
 from gleanery.model.request import Json, Request
 from gleanery.page.links import Anchor
 
-SEEN = 100_000  # links that a worker remembers, twice over, to spare the store
-IN_ORDER = 20
+MAX_SEEN = 100_000  # links in each of the two sets that a worker keeps, to spare the store
+MAX_UNSHUFFLED = 20  # Up to so many new links keep their page's order.
 
 
 @dataclass(slots=True)
 class LinkSource:
-    """Where links stand."""
+    """The page or sitemap on which links were found."""
 
     site: str
     base: str
-    learned: lanes.Yield
+    site_yield: lanes.SiteYield
     encoding: str = "utf-8"
-    hint: str = lanes.NO_HINT  # for a link that says nothing itself
+    hint: str = lanes.NO_HINT  # for the links that have no language hint themselves
     context: Json = field(default_factory=dict)
 
 
 @dataclass(slots=True)
 class FilteredLinks:
+    """What became of the links of one page or sitemap."""
+
     requests: list[Request] = field(default_factory=list)
     skipped: list[tuple[Request, str]] = field(default_factory=list)
-    broken: list[str] = field(default_factory=list)  # what is no URL at all
-    repeated_folders: set[str] = field(default_factory=set)  # by which the site's own links are traps
+    broken: list[str] = field(default_factory=list)  # the hrefs that are not valid URLs
+    repeated_folders: set[str] = field(default_factory=set)  # the folders that trap links on this site repeat
 
 
 class LinkFilter:
-    """What it remembers dies with its worker, as does all that the worker has not committed."""
+    """Drops the links that its worker has seen lately, and checks the others against the crawl scope.
 
-    def __init__(self, bounds: CrawlScope, hints: LinkLanguage) -> None:
-        self._bounds, self._hints = bounds, hints
+    Its memory is lost with the worker, as is all that the worker has not committed, so no link goes
+    missing.
+    """
+
+    def __init__(self, crawl_scope: CrawlScope, link_language: LinkLanguage) -> None:
+        self._crawl_scope, self._link_language = crawl_scope, link_language
         self._seen: set[int] = set()
         self._seen_before: set[int] = set()
 
-    def gather(self, links: Iterable[tuple[str, Anchor | None]], source: LinkSource) -> FilteredLinks:
-        found, base = FilteredLinks(), source.base
+    def filter(self, links: Iterable[tuple[str, Anchor | None]], source: LinkSource) -> FilteredLinks:
+        """Return the requests for the new links. Each link is an href, with its anchor if it has one."""
+        result, base = FilteredLinks(), source.base
         # Most links stand on many pages, and are known by how they are written, before any parsing.
-        depends_on = {"/": (origin := base[: base.find("/", 8)]), "?": base}
+        origin = base[: base.find("/", 8)]
+        depends_on = {"/": origin, "?": base}
         folder = base.partition("?")[0].rpartition("/")[0]
-        for written, anchor in links:
-            is_whole = written.startswith(("https://", "http://"))
-            start = origin if is_whole else depends_on.get(written[:1], folder)
-            if self._is_known((start, written, source.hint, anchor and self._hints.translation(anchor))):
+        for href, anchor in links:
+            is_absolute = href.startswith(("https://", "http://"))
+            start = origin if is_absolute else depends_on.get(href[:1], folder)
+            if self._check_seen(
+                (start, href, source.hint, anchor and self._link_language.translation(anchor))
+            ):
                 continue
-            if (url := urls.fetchable(written, base, source.encoding)) is not None:
-                self._sort(url, written, anchor, source, found)
-            elif (whole := urls.resolve(written, base)) is None or whole.startswith(("http:", "https:")):
-                found.broken.append(written[:100])
-        if len(found.requests) > IN_ORDER:
+            if (url := urls.fetchable(href, base, source.encoding)) is not None:
+                self._add_link(url, href, anchor, source, result)
+            elif (resolved := urls.resolve(href, base)) is None or resolved.startswith(("http:", "https:")):
+                result.broken.append(href[:100])
+        if len(result.requests) > MAX_UNSHUFFLED:
             # A lane is served in order. This order samples every part of a long list from the start.
-            places = sorted(range(len(found.requests)), key=lambda place: place * frontier_policy.GOLDEN % 1)
-            found.requests = [found.requests[place] for place in places]
-        if len(self._seen) > SEEN:
+            order = sorted(
+                range(len(result.requests)), key=lambda index: index * frontier_policy.GOLDEN_RATIO % 1
+            )
+            result.requests = [result.requests[index] for index in order]
+        if len(self._seen) > MAX_SEEN:
             self._seen_before, self._seen = self._seen, set()
-        return found
+        return result
 
-    def _sort(
-        self, url: str, written: str, anchor: Anchor | None, source: LinkSource, found: FilteredLinks
+    def _add_link(
+        self, url: str, href: str, anchor: Anchor | None, source: LinkSource, result: FilteredLinks
     ) -> None:
-        is_new = not self._is_known((source.site, plain := urls.plain(url)))
-        if reason := self._bounds.refusal(plain, source.site, written):
+        plain = urls.plain(url)
+        is_new = not self._check_seen((source.site, plain))
+        if reason := self._crawl_scope.refusal(plain, source.site, href):
             if is_new:
-                found.skipped.append((frontier_policy.link(url, lanes.unplaced(lanes.NO_HINT)), reason))
+                result.skipped.append((frontier_policy.link(url, lanes.lane_of_hint(lanes.NO_HINT)), reason))
                 if (folder := repeated_folder(plain)) is not None and urls.site(url) == source.site:
-                    found.repeated_folders.add(folder)
+                    result.repeated_folders.add(folder)
             return
-        hint, is_own = self._hints.of_link(plain, anchor, source.hint), urls.site(url) == source.site
-        # A sitemap may have listed it long before a link tells its language.
-        is_better = is_own and lanes.priority(hint) >= 0 and not self._is_known((plain, lanes.BEST))
+        hint = self._link_language.of_link(plain, anchor, source.hint)
+        is_same_site = urls.site(url) == source.site
+        # A sitemap may have listed a URL long before a link tells its language.
+        is_better = is_same_site and lanes.priority(hint) >= 0 and not self._check_seen((plain, lanes.BEST))
         if is_new or is_better:
-            lane = source.learned.place(plain, hint) if is_own else lanes.unplaced(hint)
-            found.requests.append(frontier_policy.link(url, lane, context=source.context))
+            lane = source.site_yield.lane_of_link(plain, hint) if is_same_site else lanes.lane_of_hint(hint)
+            result.requests.append(frontier_policy.link(url, lane, context=source.context))
 
-    def _is_known(self, link: object) -> bool:
-        """And from now on it is."""
-        if (mark := hash(link)) in self._seen:
+    def _check_seen(self, link: object) -> bool:
+        """Return whether a link was seen, and mark it seen."""
+        if (key := hash(link)) in self._seen:
             return True
-        self._seen.add(mark)
-        return mark in self._seen_before
+        self._seen.add(key)
+        return key in self._seen_before

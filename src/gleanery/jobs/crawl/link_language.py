@@ -1,4 +1,4 @@
-"""What a link says of the language behind it."""
+"""Hints at the language of a page that has not been fetched, from the links to it."""
 
 import re
 
@@ -17,6 +17,8 @@ _CODE = re.compile(r"(?://|[/=]|[._](?=\w+\.\w+$)|html\.)([a-z]{2,3})(?:[-_][a-z
 
 
 class LinkLanguage:
+    """Guesses the language behind a link from its hreflang, its text and its URL."""
+
     def __init__(self, config: Config, languages: Languages, detector: Detector) -> None:
         self._languages, self._detector = languages, detector
         self._named = languages.tags | languages.names
@@ -26,26 +28,29 @@ class LinkLanguage:
         }
 
     def grade(self, language: str | None) -> int:
+        """Return how much a language is wanted, as `lanes.BEST`, `lanes.WANTED` or `lanes.OTHER`."""
         return self._grades.get(language or "", lanes.OTHER)
 
     def of_page(self, language: str) -> str:
+        """Return the hint that a page in this language passes on to its links."""
         return lanes.NO_HINT if language == UNKNOWN else lanes.BY_PAGE[self.grade(language)]
 
     def translation(self, anchor: links.Anchor) -> str | None:
-        """The wanted language that a link names: empty if `hreflang` names another, None if nothing does."""
+        """Return the wanted language that a link names, "" if its hreflang names another, or else None."""
         if tag := links.declared_language(anchor):
             return self._languages.tags.get(re.split("[-_]", tag.lower())[0], "")
         label = links.label(anchor)
         return self._named.get(label.casefold()) if len(label) <= LONG_LABEL else None
 
-    def of_link(self, url: str, anchor: links.Anchor | None, otherwise: str) -> str:
+    def of_link(self, url: str, anchor: links.Anchor | None, page_hint: str) -> str:
+        """Return the hint for a link, or `page_hint` if the link itself gives none."""
         if anchor is not None and (language := self.translation(anchor)) is not None:
             return lanes.BY_LINK[self.grade(language)]
-        if otherwise == lanes.BY_PAGE[lanes.BEST]:  # nothing more could say better
-            return otherwise
+        if page_hint == lanes.BY_PAGE[lanes.BEST]:  # The URL and the text cannot improve on this hint.
+            return page_hint
         if language := self._in_url(url.lower()) or self._of_label(links.label(anchor) if anchor else ""):
             return lanes.BY_LINK[self.grade(language)]
-        return otherwise
+        return page_hint
 
     def _in_url(self, url: str) -> str | None:
         tags, names = self._languages.tags, self._languages.names
@@ -55,9 +60,7 @@ class LinkLanguage:
         )
 
     def _of_label(self, label: str) -> str | None:
-        code = (
-            self._languages.codes.get(self._detector.detect(label[:200])[0])
-            if len(label) >= LONG_LABEL
-            else None
-        )
+        if len(label) < LONG_LABEL:
+            return None
+        code = self._languages.codes.get(self._detector.detect(label[:200])[0])
         return code if code in self._grades else None

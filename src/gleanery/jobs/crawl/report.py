@@ -20,45 +20,56 @@ class Harvest:
 
     pages: int
     documents: int  # the pages that are in the corpus
-    reserved: int  # and those that would be, but for a TDM reservation or noai
+    reserved: int  # the pages that are left out for a TDM reservation or noai
     sites: int
     words: dict[str, int]  # by language
-    best_sites: dict[str, int]  # with their words
+    best_sites: dict[str, int]  # the sites with the most words, and their words
     dropped: dict[str, int]  # the number of sites for each cause
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlProgress(Progress):
+    """How far a crawl has got, with what it has gathered."""
+
     harvest: Harvest
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlReport:
+    """How a crawl ended, and what it gathered."""
+
     output: Path
     run: int
     state: str  # done, incomplete, paused or stopped
     reason: str  # what ended it, if not that it ran out of links
     harvest: Harvest
-    parked: dict[str, str]  # each site's reason
-    failed_seeds: dict[str, str]  # and each seed's
+    parked: dict[str, str]  # the reason for each parked site
+    failed_seeds: dict[str, str]  # the reason for each seed that failed
     traps: list[str]
-    _folder: Path = field(repr=False)  # whatever the working folder becomes
+    _folder: Path = field(repr=False)  # absolute, since the working folder may change
 
     @property
     def ok(self) -> bool:
+        """Whether the crawl ended as done."""
         return self.state == "done"
 
     def documents(self, *, duplicates: bool = True, reserved: bool = False) -> Iterator[dict[str, Any]]:
-        """The records of the JSONL export."""
+        """Yield the records of the JSONL export.
+
+        The arguments say whether to include duplicates, and documents whose rights are reserved.
+        """
         with Workspace(self._folder) as workspace:
-            yield from (one.record for one in corpus.read(workspace, self.run, duplicates, reserved))
+            yield from (
+                document.record for document in corpus.read(workspace, self.run, duplicates, reserved)
+            )
 
 
 def harvest_of(db: Db, run: int) -> Harvest:
+    """Return what a run has gathered so far, from its counters."""
     totals = runs.totals(db, run, (PAGES, "documents", "reserved", "sites"))
-    families = (
+    breakdowns = (
         runs.largest(db, run, "words"),
         runs.largest(db, run, "site", BEST_SITES),
         runs.largest(db, run, "dropped"),
     )
-    return Harvest(totals[PAGES], totals["documents"], totals["reserved"], totals["sites"], *families)
+    return Harvest(totals[PAGES], totals["documents"], totals["reserved"], totals["sites"], *breakdowns)

@@ -1,7 +1,7 @@
-"""What a site has given so far, and whether it is worth more.
+"""The scout, which judges by a sample of a site's pages whether the rest is worth crawling.
 
-The counts live in the queue's state. A site that the scout has kept stays kept. Any other verdict is
-worked out from the counts, so a resumed crawl with another rule judges the same sample anew.
+The counts live in the state of the site's queue. A site that the scout has kept stays kept. Any other
+verdict is computed from the counts, so a resumed crawl with another rule judges the same sample anew.
 """
 
 from typing import NamedTuple
@@ -10,39 +10,43 @@ from gleanery.jobs.crawl.config import Config
 from gleanery.model.request import Json
 from gleanery.model.units import MB, count, duration, size
 
-IDLE = 60  # seconds; in a longer gap a site had nothing to do
+MAX_GAP = 60  # seconds; in a longer gap a site had nothing to do
 
 
 class Closing(NamedTuple):
-    cause: str  # the same for all sites that were left for it
-    reason: str
+    """Why a site is crawled no further."""
+
+    cause: str  # a short label, by which dropped sites are counted
+    reason: str  # a sentence with this site's figures
 
 
-def spend(state: Json, config: Config, now: float, since: float) -> None:
-    """Count the time since the site's last request, if that was in this command, which began at `since`."""
+def count_time(state: Json, config: Config, now: float, since: float) -> None:
+    """Add the time since a site's last request, unless that came before this command began at `since`."""
     if state.get("last", 0) >= since:
-        gap = min(max(now - state["last"], 0), max(IDLE, 10 * config.crawl_delay))
+        gap = min(max(now - state["last"], 0), max(MAX_GAP, 10 * config.crawl_delay))
         state["seconds"] = state.get("seconds", 0) + gap
     state["last"] = now
 
 
-def step(state: Json, config: Config, language: str, bytes_: int) -> None:
+def count_page(state: Json, config: Config, language: str, bytes_: int) -> None:
+    """Count a fetched page, and judge the site once its sample is complete."""
     state["pages"] = state.get("pages", 0) + 1
     state["bytes"] = state.get("bytes", 0) + bytes_
     languages = state.setdefault("languages", {})
     languages[language] = languages.get(language, 0) + 1
     if is_scouting(state, config) and state["pages"] >= config.scout_steps:
         state["sample"] = dict(languages)
-    if not (is_scouting(state, config) or _fault(state, config)):
+    if not (is_scouting(state, config) or _drop_cause(state, config)):
         state["kept"] = True
 
 
 def is_scouting(state: Json, config: Config) -> bool:
+    """Return whether a site's sample is still being taken."""
     return "kept" not in state and sum(state.get("sample", {}).values()) < config.scout_steps
 
 
 def shortfall(sample: dict[str, int], config: Config) -> str:
-    """How a sample of pages fails the scout's rule, if it does."""
+    """Return how a sample, given as pages by language, fails the scout's rule, or "" if it passes."""
     wanted = sum(language in sample for language in config.langs_of_interest)
     mandatory = config.mandatory_lang
     if not wanted and (mandatory or config.min_langs_in_site):
@@ -56,12 +60,13 @@ def shortfall(sample: dict[str, int], config: Config) -> str:
     return ""
 
 
-def _fault(state: Json, config: Config) -> str:
+def _drop_cause(state: Json, config: Config) -> str:
     return "" if "kept" in state else shortfall(state["sample"], config)
 
 
 def closing(state: Json, config: Config) -> Closing | None:
-    if not is_scouting(state, config) and (cause := _fault(state, config)):
+    """Return why a site must be closed, if the scout has dropped it or it has reached a limit."""
+    if not is_scouting(state, config) and (cause := _drop_cause(state, config)):
         return Closing(cause, verdict(state, config))
     if config.max_size_per_site and state.get("bytes", 0) >= config.max_size_per_site * MB:
         return Closing("max_size_per_site", f"it reached max_size_per_site with {size(state['bytes'])}")
@@ -73,14 +78,15 @@ def closing(state: Json, config: Config) -> Closing | None:
 
 
 def verdict(state: Json, config: Config) -> str:
+    """Return in words what the scout has made of a site so far."""
     if is_scouting(state, config):
-        so_far = _sample(state.get("languages", {}))
+        so_far = _describe_sample(state.get("languages", {}))
         return f"the scout judges it at {config.scout_steps:,} pages, and has seen {so_far}"
-    cause, sample = _fault(state, config), _sample(state["sample"])
+    cause, sample = _drop_cause(state, config), _describe_sample(state["sample"])
     return f"the scout dropped it: {cause} in {sample}" if cause else f"the scout kept it on {sample}"
 
 
-def _sample(sample: dict[str, int]) -> str:
+def _describe_sample(sample: dict[str, int]) -> str:
     shares = ", ".join(
         f"{language} {n:,}" for language, n in sorted(sample.items(), key=lambda pair: -pair[1])
     )

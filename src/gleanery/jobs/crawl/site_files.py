@@ -1,4 +1,4 @@
-"""Each site's files, as linguacrawl names them. They are copied out of the store in numbered parts."""
+"""Each site's output files, as linguacrawl names them. They are copied out of the store in numbered parts."""
 
 import json
 import os
@@ -25,62 +25,66 @@ from gleanery.workspace.folder import Workspace
 from gleanery.workspace.output_files import OutputFiles
 
 SUFFIXES = (".warc.gz", ".bitextor.gz", ".state")
-BATCH = 500
-TOGETHER = 10  # sites whose files are synced at once
+PARTS_PER_BATCH = 500
+SITES_PER_SYNC = 10
 
 
 def write(workspace: Workspace, run: int, config: Config, idle_since: float | None = None) -> bool:
-    """Write some parts that are due: every site's, or those of sites that have ended. False if none was."""
+    """Write a batch of the parts that are due, and return whether there were any.
+
+    With `idle_since`, only the sites that have been idle since that time are due.
+    """
     with workspace.store.read() as db:
         if not workspace.has_output_files or not (
             output_parts.unwritten(db, run) or output_parts.due(db, run, idle_since, 1)
         ):
             return False
-    # A part's number and range are settled first, so that a crash repeats it exactly.
+    # A part's number and range are committed first, so that a crash repeats it exactly.
     with workspace.store.write() as db:
         if not (waiting := output_parts.unwritten(db, run)):
             waiting = [
-                _numbered(workspace, db, part) for part in output_parts.due(db, run, idle_since, BATCH)
+                _number_part(workspace, db, part)
+                for part in output_parts.due(db, run, idle_since, PARTS_PER_BATCH)
             ]
             output_parts.add(db, run, waiting)
-    for some in batched(waiting, TOGETHER):
-        with OutputFiles(workspace) as drafts:
-            for part in some:
-                _write_part(workspace, drafts, run, config, part)
+    for group in batched(waiting, SITES_PER_SYNC):
+        with OutputFiles(workspace) as files:
+            for part in group:
+                _write_part(workspace, files, run, config, part)
         with workspace.store.write() as db:
-            for part in some:
+            for part in group:
                 output_parts.mark_written(db, run, part)
     return True
 
 
-def _names(part: Part) -> list[str]:
+def _file_names(part: Part) -> list[str]:
     site = re.sub(r"[^\w.-]", "_", part.scope).lstrip(".")
     site = site if len(site) < 200 else f"{site[:180]}-{digest(site) % 2**64:016x}"
     return [f"{site}{f'.{part.number}' if part.number else ''}{suffix}" for suffix in SUFFIXES]
 
 
-def _numbered(workspace: Workspace, db: Db, part: Part) -> Part:
-    """With the first number that no file has: linguacrawl's, another run's, or anyone's."""
-    while output_paths.ours(db, _names(part)) or any(
-        os.path.lexists(workspace.folder / name) for name in _names(part)
+def _number_part(workspace: Workspace, db: Db, part: Part) -> Part:
+    """Give a part the first number that no file of any program has, and claim its file names."""
+    while output_paths.ours(db, _file_names(part)) or any(
+        os.path.lexists(workspace.folder / name) for name in _file_names(part)
     ):
         part = part._replace(number=part.number + 1)
-    output_paths.claim(db, _names(part))
+    output_paths.claim(db, _file_names(part))
     return part
 
 
-def _write_part(workspace: Workspace, drafts: OutputFiles, run: int, config: Config, part: Part) -> None:
-    warc_name, table_name, state_name = _names(part)
+def _write_part(workspace: Workspace, files: OutputFiles, run: int, config: Config, part: Part) -> None:
+    warc_name, table_name, state_name = _file_names(part)
     with workspace.store.read() as db:
-        found = (
-            f
-            for f in scopes.found_between(db, run, part.scope, part.first, part.last)
-            if not f.data["reserved"]
+        items = (
+            item
+            for item in scopes.found_between(db, run, part.scope, part.first, part.last)
+            if not item.data["reserved"]
         )
-        with drafts.write(warc_name) as warc, drafts.write(table_name) as table:
+        with files.write(warc_name) as warc, files.write(table_name) as table:
             warc.writelines(records.warcinfo(warc_name, time.time()))
-            pages = sum(_copy(workspace, db, batch, warc, table) for batch in batched(found, 20))
-            table.write(igzip.compress(b"", mtime=0))  # an empty file is not valid gzip
+            pages = sum(_copy_pages(workspace, db, batch, warc, table) for batch in batched(items, 20))
+            table.write(igzip.compress(b"", mtime=0))  # An empty file is not valid gzip.
         backlog = queues.backlog(db, run, part.scope)
     state = json.loads(backlog.state or "{}") if backlog else {}
     summary = {
@@ -93,36 +97,37 @@ def _write_part(workspace: Workspace, drafts: OutputFiles, run: int, config: Con
         "scout": scout.verdict(state, config),
         "closed": backlog and backlog.closed,
     }
-    with drafts.write(state_name) as file:
+    with files.write(state_name) as file:
         file.write(json.dumps(summary, indent=2).encode() + b"\n")
 
 
-def _copy(workspace: Workspace, db: Db, batch: list[scopes.Found], warc: IO[bytes], table: IO[bytes]) -> int:
-    stored, lines = captures.by_id(db, (found.capture for found in batch)), []
-    for found in batch:
+def _copy_pages(
+    workspace: Workspace, db: Db, batch: list[scopes.Found], warc: IO[bytes], table: IO[bytes]
+) -> int:
+    """Append pages to a part's WARC and Bitextor files, and return how many could be read."""
+    stored, lines = captures.by_id(db, (item.capture for item in batch)), []
+    for item in batch:
         try:
-            record, content = workspace.page(stored[found.capture])
-            lines.append(_line(found, content) if found.kind == DOCUMENT else b"")
+            record, content = workspace.page(stored[item.capture])
+            lines.append(_bitextor_line(item, content) if item.kind == DOCUMENT else b"")
         except (ContentError, WorkspaceError) as error:
-            log.warning("%s is left out of its site's files: %s", found.data["url"], error)
+            log.warning("%s is left out of its site's files: %s", item.data["url"], error)
         else:
             warc.write(record)
     table.write(igzip.compress(b"".join(lines), 1, mtime=0))
     return len(lines)
 
 
-def _line(found: scopes.Found, content: bytes) -> bytes:
-    about = found.data
-    html, text = pybase64.b64encode(html_of(about, content)), pybase64.b64encode(found.text)
-    return b"%s\t%s\t%s\t%s\n" % (about["url"].encode(), about["language"].encode(), html, text)
+def _bitextor_line(item: scopes.Found, content: bytes) -> bytes:
+    item_data = item.data
+    html, text = pybase64.b64encode(html_of(item_data, content)), pybase64.b64encode(item.text)
+    return b"%s\t%s\t%s\t%s\n" % (item_data["url"].encode(), item_data["language"].encode(), html, text)
 
 
-def html_of(about: dict[str, str], content: bytes) -> bytes:
-    """A document's HTML in UTF-8. Plain text and PDFs have none."""
-    if not about["encoding"]:
+def html_of(item_data: dict[str, str], content: bytes) -> bytes:
+    """Return a document's HTML in UTF-8, or nothing for plain text and PDF."""
+    if not item_data["encoding"]:
         return b""
-    return (
-        content
-        if about["encoding"] == "UTF-8"
-        else str(webencodings.decode(content, about["encoding"])[0]).encode()
-    )
+    if item_data["encoding"] == "UTF-8":
+        return content
+    return str(webencodings.decode(content, item_data["encoding"])[0]).encode()

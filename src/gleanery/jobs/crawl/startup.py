@@ -1,4 +1,4 @@
-"""Starting a crawl's run, or carrying one on under the options as they now stand."""
+"""The start of a crawl's run, or its resumption under options that may have changed."""
 
 import functools
 import json
@@ -22,10 +22,10 @@ from gleanery.store import captures, output_paths, queues, requests, runs
 from gleanery.store.database import Db
 from gleanery.workspace.folder import Workspace
 
-MILLISECONDS = "milliseconds"  # the tally of the time that the run has been worked on
-TAKEN_OVER = "taken over"  # and of the sites that linguacrawl had begun
+MILLISECONDS = "milliseconds"  # the counter of the time that the run has been worked on
+TAKEN_OVER = "taken over"  # the counter of the sites that linguacrawl had begun
 
-_BOUNDS = (
+_CRAWL_SCOPE_OPTIONS = (
     "seed_urls",
     "accepted_tlds",
     "accepted_content",
@@ -78,7 +78,7 @@ def deadline(db: Db, run: int | None, config: Config) -> float | None:
 
 
 def _reconsider_sites(db: Db, run: runs.Run, before: Config, config: Config) -> None:
-    """Take up those that only the earlier options kept out."""
+    """Judge the closed sites by the new options, and reopen those that pass."""
     reasons: dict[str, str | None] = {}
     states, causes = {}, Counter[str]()
     for backlog in list(queues.closed(db, run.id)) if config != before else ():
@@ -89,10 +89,8 @@ def _reconsider_sites(db: Db, run: runs.Run, before: Config, config: Config) -> 
             if closing:
                 state["closed"] = closing.cause
                 causes[f"dropped:{closing.cause}"] += 1
-            reasons[backlog.queue], states[backlog.queue] = (
-                closing.reason if closing else None,
-                json.dumps(state),
-            )
+            reasons[backlog.queue] = closing.reason if closing else None
+            states[backlog.queue] = json.dumps(state)
     queues.change(db, run.id, "closed", reasons)
     queues.change(db, run.id, "state", states)
     runs.increment(db, run.id, causes)
@@ -100,8 +98,8 @@ def _reconsider_sites(db: Db, run: runs.Run, before: Config, config: Config) -> 
 
 
 def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) -> None:
-    """The same for links, and for the seeds and lists of reservations whose failure need not last."""
-    steer = frontier_policy.CrawlPolicy(config)
+    """Queue again the links that the new options allow, and the failed seeds and TDM lists that may work."""
+    policy = frontier_policy.CrawlPolicy(config)
     asks_anew = config.user_agent != before.user_agent or not runs.totals(db, run.id, [PAGES])[PAGES]
 
     @functools.lru_cache(maxsize=10_000)
@@ -110,19 +108,19 @@ def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) 
         return {"seeded": backlog and json.loads(backlog.state or "{}").get("seeded")}
 
     def is_wanted(entry: requests.StoredRequest) -> bool:
-        if entry.capture:  # its type was not admitted
+        if entry.capture:  # It was skipped for its type.
             head = Head.of_type(captures.by_id(db, [entry.capture])[entry.capture].mime)
-            if steer.unwanted(entry.request, head):
+            if policy.unwanted(entry.request, head):
                 return False
-        return not steer.refusal(entry.request, state(entry.queue))
+        return not policy.refusal(entry.request, state(entry.queue))
 
     def is_worth_asking(entry: requests.StoredRequest) -> bool:
         if entry.request.tag == frontier_policy.TDMREP:
             return bool(entry.failure and entry.failure.transient)
-        return asks_anew and steer.is_seed(entry.request)
+        return asks_anew and policy.is_seed(entry.request)
 
     again = [entry.id for entry in requests.failed_first(db, run.id) if is_worth_asking(entry)]
-    if any(getattr(config, name) != getattr(before, name) for name in _BOUNDS):
+    if any(getattr(config, name) != getattr(before, name) for name in _CRAWL_SCOPE_OPTIONS):
         again += (entry.id for entry in requests.skipped(db, run.id) if is_wanted(entry))
     frontier.revive(db, run, again)
 
@@ -143,12 +141,13 @@ def _warn_of_changes(before: Config, config: Config) -> None:
 
 
 def _take_over(workspace: Workspace, db: Db, run: runs.Run, config: Config, names: list[str]) -> None:
-    bounds, lane = CrawlScope(config), lanes.unplaced(lanes.NO_HINT)
+    """Import linguacrawl's `.state` files, so that what it fetched is not fetched again."""
+    crawl_scope, lane = CrawlScope(config), lanes.lane_of_hint(lanes.NO_HINT)
     pending: dict[str, None] = {}
     sites = 0
     for name in names:
         try:
-            old = linguacrawl_state.read(workspace.folder / name)
+            state = linguacrawl_state.read(workspace.folder / name)
         except InputError as error:
             log.warning("%s", error)
             continue
@@ -156,11 +155,11 @@ def _take_over(workspace: Workspace, db: Db, run: runs.Run, config: Config, name
             db,
             run,
             requests.State.DONE,
-            ((frontier_policy.link(url, lane), linguacrawl_state.VISITED) for url in old.visited),
+            ((frontier_policy.link(url, lane), linguacrawl_state.VISITED) for url in state.visited),
         )
-        pending |= dict.fromkeys(old.pending)
+        pending |= dict.fromkeys(state.pending)
         sites += 1
-    refusals = {url: bounds.refusal(urls.plain(url)) for url in pending}
+    refusals = {url: crawl_scope.refusal(urls.plain(url)) for url in pending}
     frontier.record(
         db,
         run,

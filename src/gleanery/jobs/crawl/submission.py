@@ -18,13 +18,15 @@ _OPERATOR_ONLY = ("seed_urls_from_file", "custom_fasttext_langid", "allow_privat
 
 
 class Crawl(Submission):
+    """A request to start a crawl."""
+
     job: Literal["crawl"]
     config: str = Field(description="A crawl's YAML. Its output_dir is ignored.")
 
     def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
         options = Options(Path("the configuration"), self.config)
-        if named := next((key for key in _OPERATOR_ONLY if options.values.get(key)), None):
-            raise options.at(named).error("can be used only on the command line. Remove it.")
+        if forbidden := next((key for key in _OPERATOR_ONLY if options.values.get(key)), None):
+            raise options.at(forbidden).error("can be used only on the command line. Remove it.")
         options.values["output_dir"] = str(workspace.folder)
         _, config, languages, _ = config_loader.from_options(options)
         config = replace(config, max_jobs=min(config.max_jobs, os.cpu_count() or 1))

@@ -9,7 +9,7 @@ MAX_RULES = 100
 
 
 def read(content: bytes) -> list[tuple[str, bool]]:
-    """Each location with whether it is reserved. What is not such a list reserves nothing."""
+    """Return each location of a list with whether it is reserved. Anything but such a list gives none."""
     try:
         entries = json.loads(content)
     except (ValueError, RecursionError):
@@ -22,22 +22,20 @@ def read(content: bytes) -> list[tuple[str, bool]]:
         and entry["location"].isprintable()
         if str(entry.get("tdm-reservation")) in ("0", "1")
     ]
-    # Of a longer list, the reservations matter most.
-    return (
-        rules
-        if len(rules) <= MAX_RULES
-        else [*rules[:MAX_RULES], ("/", any(r[1] for r in rules[MAX_RULES:]))]
-    )
+    if len(rules) <= MAX_RULES:
+        return rules
+    # If any rule past the limit reserves something, all that the others leave open counts as reserved.
+    return [*rules[:MAX_RULES], ("/", any(reserved for _, reserved in rules[MAX_RULES:]))]
 
 
 def is_reserved(rules: list[tuple[str, bool]], url: str) -> bool:
-    """The first location that matches decides."""
+    """Return whether a URL is reserved, by the first location that matches it."""
     target = urls.target(url)
     return next((reserved for location, reserved in rules if _matches(location, target)), False)
 
 
 def _matches(location: str, target: str) -> bool:
-    """By robots.txt's patterns, in linear time."""
+    """Match a path against a pattern like those of robots.txt, in linear time."""
     first, *rest = urls.escape_bytes(location.encode()).split("*")
     target += "$"
     at = len(first) if target.startswith(first) else -1

@@ -1,1 +1,1 @@
-"""Declarative scraping by scraperJSON definitions."""
+"""The scrape job, which applies scraperJSON definitions to a list of URLs."""

@@ -63,14 +63,14 @@ def scrape(
         max_download=max_download_mb,
     )
     loaded = definition.load(definitions)
-    archive = WarcIndex(Path(from_warc)) if from_warc else None
-    listed = _listed(urls, loaded, archive)
+    warc_index = WarcIndex(Path(from_warc)) if from_warc else None
+    listed = _url_list(urls, loaded, warc_index)
     sites = {site(url) for url in listed.urls} - {"doi.org"} if headers else set()
-    access = Access(_several(headers), cookies, proxy, sites.pop() if len(sites) == 1 else None)
+    access = Access(_as_list(headers), cookies, proxy, sites.pop() if len(sites) == 1 else None)
     secrets = access.read()
     if domains := sorted({header.domain for header in secrets.headers}):
         log.info("your headers go only to %s.", ", ".join(domains))
-    if headless and not archive:
+    if headless and not warc_index:
         find_program()
     seed_hosts = sorted({authority(url) for url in listed.urls})
     settings = replace(
@@ -78,18 +78,14 @@ def scrape(
         attempts=attempts,
         max_page=round(max_page_mb * MB),
         max_download=round(max_download_mb * MB),
-        private=[*seed_hosts, *_several(allow_private)],
-        certificates=read_certificates(_several(certificates)),
+        private=[*seed_hosts, *_as_list(allow_private)],
+        certificates=read_certificates(_as_list(certificates)),
     )
     config = config_for(
         loaded, download, headless, str(Path(from_warc).resolve()) if from_warc else None, access
     )
-    for fault in (
-        *(fault for found in loaded for fault in found.faults),
-        *(archive.problems if archive else ()),
-    ):
-        log.warning("%s", fault)
-    for problem in listed.problems[:20]:
+    faults = [fault for parsed in loaded for fault in parsed.faults]
+    for problem in (*faults, *(warc_index.problems if warc_index else ()), *listed.problems[:20]):
         log.warning("%s", problem)
 
     name = Path(urls).name if isinstance(urls, os.PathLike) else listed.urls[0]
@@ -98,22 +94,23 @@ def scrape(
         for note in listed.notes:
             log.info("%s", note)
         run = driver.start(workspace, lambda db: open_run(workspace, db, request))
-        return driver.execute(ScrapeExecution(workspace, run, secrets, archive, listed), progress)
+        return driver.execute(ScrapeExecution(workspace, run, secrets, warc_index, listed), progress)
 
 
-def _listed(
+def _url_list(
     urls: str | Iterable[str] | os.PathLike[str] | None,
     definitions: list[definition.Definition],
-    archive: WarcIndex | None,
+    warc_index: WarcIndex | None,
 ) -> UrlList:
+    """Return the URLs to scrape, from whichever form they were given in. Raise InputError for none."""
     if isinstance(urls, os.PathLike):
         listed = read_urls(Path(urls))
     elif isinstance(urls, str) and "://" not in urls and os.path.isfile(urls):  # noqa: PTH113
         raise InputError(f"{urls} is a file, not a URL. Give it with --urllist, or in Python as a Path.")
     elif urls is not None:
-        listed = UrlList.of(_several(urls))
-    elif archive:
-        listed = UrlList([url for url in archive.pages() if definition.choose(definitions, url)])
+        listed = UrlList.of(_as_list(urls))
+    elif warc_index:
+        listed = UrlList([url for url in warc_index.pages() if definition.choose(definitions, url)])
     else:
         raise InputError("there is nothing to scrape. Give a URL with --url, or a list with --urllist.")
     if not listed.urls:
@@ -122,12 +119,14 @@ def _listed(
     return listed
 
 
-def _several(texts: str | Iterable[str]) -> list[str]:
+def _as_list(texts: str | Iterable[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
 def _check_positive(**numbers: float) -> None:
     for name, number in numbers.items():
         if not (math.isfinite(number) and 1e-3 <= number <= 1e9) or (name == "timeout" and number > 3600):
-            most = "3,600" if name == "timeout" else "1,000,000,000"
-            raise InputError(f"--{name.replace('_', '-')} is {number:g}. Give a number from 0.001 to {most}.")
+            maximum = "3,600" if name == "timeout" else "1,000,000,000"
+            raise InputError(
+                f"--{name.replace('_', '-')} is {number:g}. Give a number from 0.001 to {maximum}."
+            )

@@ -25,16 +25,18 @@ _ALSO_NAMED = {
 
 
 def bibjson(result: Result) -> Json:
-    def every(name: str) -> list[str]:
-        found = (list(_texts(result.values.get(key))) for key in (name, *_ALSO_NAMED.get(name, ())))
-        return next(filter(None, found), [])
+    """Return the BibJSON record of a result whose page was scraped."""
+
+    def all_texts(name: str) -> list[str]:
+        candidates = (list(_texts(result.values.get(key))) for key in (name, *_ALSO_NAMED.get(name, ())))
+        return next(filter(None, candidates), [])
 
     def first(name: str) -> str:
-        return next(iter(every(name)), "")
+        return next(iter(all_texts(name)), "")
 
     def people(role: str) -> list[Json]:
         columns = {
-            part: every(f"{role}_{part}") for part in ("name", "givenName", "familyName", "institution")
+            part: all_texts(f"{role}_{part}") for part in ("name", "givenName", "familyName", "institution")
         }
         count = len(columns["name"] or columns["familyName"])
         # A list of another length cannot be matched to people without guessing.
@@ -49,7 +51,7 @@ def bibjson(result: Result) -> Json:
         for name in _SECTIONS
     }
     lists = {
-        name: [{"html": html} for html in every(f"{name}_html")]
+        name: [{"html": html} for html in all_texts(f"{name}_html")]
         for name in ("references", "tables", "figures")
     }
     record = {
@@ -61,16 +63,15 @@ def bibjson(result: Result) -> Json:
         | {name: first(name) for name in ("volume", "issue", "firstpage", "lastpage", "pages")},
         "publisher": {"name": first("publisher")},
         "identifier": [{"type": name, "id": first(name)} for name in ("doi", "pmid") if first(name)],
-        "link": [{"type": name, "url": url} for name in _LINKS for url in every(name)],
+        "link": [{"type": name, "url": url} for name in _LINKS for url in all_texts(name)],
         "sections": sections | lists,
-        "license": [{"raw": text} for text in every("license")],
-        "copyright": every("copyright"),
+        "license": [{"raw": text} for text in all_texts("license")],
+        "copyright": all_texts("copyright"),
         "log": [{"date": result.captures[0]["date"], "event": f"scraped by gleanery v{VERSION}"}],
     }
     # quickscrape always writes these five, so programs that read its files may not expect them absent.
-    return {"link": [], "journal": {}, "sections": {}, "date": {}, "identifier": []} | _without_empties(
-        record
-    )
+    required: Json = {"link": [], "journal": {}, "sections": {}, "date": {}, "identifier": []}
+    return required | _without_empties(record)
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -89,16 +90,18 @@ def _without_empties(record: Json) -> Json:
 
 
 def _date(text: str) -> str:
-    """In ISO 8601, as precisely as it was given. One that can be read in two ways stays as it is."""
-    if len(text) > 100:  # no date, and slow to find so
+    """Return a date in ISO 8601, as precisely as it was given. An ambiguous date stays as it is."""
+    if len(text) > 100:  # So long a text is no date, and the parser would be slow to say so.
         return text
     try:
         # Whatever two readings with different defaults and orders agree on is really in the text.
-        one = parser.parse(text, default=datetime(1004, 1, 1), ignoretz=True)  # noqa: DTZ001
-        other = parser.parse(text, default=datetime(1008, 3, 2), ignoretz=True)  # noqa: DTZ001
-        swapped = parser.parse(text, default=one, ignoretz=True, dayfirst=not re.match(r"\d{4}", text))
+        first = parser.parse(text, default=datetime(1004, 1, 1), ignoretz=True)  # noqa: DTZ001
+        second = parser.parse(text, default=datetime(1008, 3, 2), ignoretz=True)  # noqa: DTZ001
+        swapped = parser.parse(text, default=first, ignoretz=True, dayfirst=not re.match(r"\d{4}", text))
     except (ValueError, OverflowError):
         return text
-    if one.year != other.year or one != swapped or str(one.year) not in text:
+    if first.year != second.year or first != swapped or str(first.year) not in text:
         return text
-    return one.date().isoformat()[: 4 if one.month != other.month else 7 if one.day != other.day else 10]
+    return first.date().isoformat()[
+        : 4 if first.month != second.month else 7 if first.day != second.day else 10
+    ]

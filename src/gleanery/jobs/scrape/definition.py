@@ -1,4 +1,4 @@
-"""scraperJSON definitions: read, checked and compiled. `schema.json` describes the same shapes."""
+"""The loader of scraperJSON definitions, which checks and compiles them. `schema.json` has their shape."""
 
 import os
 import re
@@ -21,43 +21,49 @@ SCHEMA = Path(__file__).with_name("schema.json")
 _ROOT_KEYS = ("url", "elements", "followables", "headless", "actions", "name", "generic", "doi")
 _ELEMENT_KEYS = ("selector", "css", "attribute", "regex", "download", "follow", "elements", "name")
 _COMMENT = re.compile(r"(comments?|description)$|[_#$]|//")
-_OWN_ATTRIBUTES = {name.lower(): name for name in ("text", "html", "innerText")}
+_SPECIAL_ATTRIBUTES = {name.lower(): name for name in ("text", "html", "innerText")}
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class Element:
+    """One named thing that a definition extracts, follows or downloads."""
+
     name: str
-    extractor: Extractor | None  # None for a mere group of children, and with a fault
+    extractor: Extractor | None  # None if the element only groups its children, or has a fault
     fault: str = ""  # what is wrong with its selector
     download: bool = False
     rename: str = ""
-    follow: str = ""
+    follow: str = ""  # the element whose links lead to the pages that this one is read from
     children: tuple["Element", ...] = ()
-    is_shown: bool = True  # a followable is not
+    is_shown: bool = True  # False for a followable, which is left out of the results
 
 
 @dataclass(slots=True)
 class Definition:
+    """A compiled definition, with the JSON that it was made from."""
+
     name: str
     data: Json
     patterns: list[Regex] = field(default_factory=list)
     elements: list[Element] = field(default_factory=list)
     headless: bool = False
-    faults: list[str] = field(default_factory=list)  # each costs one element
+    faults: list[str] = field(
+        default_factory=list
+    )  # broken selectors, each of which leaves its element empty
     notes: list[str] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return parse, (self.data, self.name)
 
     def fit(self, url: str) -> tuple[bool, int] | None:
-        """How specifically it targets this URL, or None if it does not."""
+        """Return a score of how specifically the definition targets a URL, or None if it does not."""
         return max(filter(None, (_fit(pattern, url) for pattern in self.patterns)), default=None)
 
 
 def choose(definitions: Iterable[Definition], url: str) -> Definition | None:
-    """The most specific. Of equals, the first."""
+    """Return the definition that matches a URL most specifically, the first of equals, or None."""
     fitting = [(fit, definition) for definition in definitions if (fit := definition.fit(url))]
     return max(fitting, key=lambda pair: pair[0])[1] if fitting else None
 
@@ -72,18 +78,20 @@ def _fit(pattern: Regex, url: str) -> tuple[bool, int] | None:
 
 
 def load(sources: Source | Iterable[Source]) -> list[Definition]:
-    """Read files, folders of files, or parsed JSON. One error lists every broken definition."""
-    found: list[Path | Mapping[str, Any]] = []
-    for source in [sources] if isinstance(sources, str | os.PathLike | Mapping) else sources:
-        found += [source] if isinstance(source, Mapping) else _files(Path(source))
+    """Return the definitions in files, folders or parsed JSON. One DefinitionError lists all broken ones."""
+    inputs: list[Path | Mapping[str, Any]] = []
+    for given in [sources] if isinstance(sources, str | os.PathLike | Mapping) else sources:
+        inputs += [given] if isinstance(given, Mapping) else _files(Path(given))
     definitions: dict[str, Definition] = {}
     errors = []
-    for place, one in enumerate(found, 1):
-        name = one.name if isinstance(one, Path) else f"definition {place}"
-        name = f"{name} ({place})" if name in definitions else name
+    for number, source in enumerate(inputs, 1):
+        name = source.name if isinstance(source, Path) else f"definition {number}"
+        name = f"{name} ({number})" if name in definitions else name
         try:
             definitions[name] = (
-                parse(read_json(one), name, str(one)) if isinstance(one, Path) else parse(one, name)
+                parse(read_json(source), name, str(source))
+                if isinstance(source, Path)
+                else parse(source, name)
             )
         except InputError as error:
             errors.append(str(error))
@@ -104,10 +112,13 @@ def _files(path: Path) -> list[Path]:
 
 
 def parse(data: Any, name: str, file: str = "") -> Definition:
+    """Compile a definition's JSON. Raise DefinitionError, naming `file` or else `name`, for a mistake."""
     return _Parser(name, file or name).definition(data)
 
 
 class _Parser:
+    """Compiles one definition. Each `key` is the dotted path by which messages name a value."""
+
     def __init__(self, name: str, file: str) -> None:
         self._file = file
         self._result = Definition(name, {})
@@ -128,7 +139,7 @@ class _Parser:
         result.headless = root.get("headless", False) or "actions" in root
         if "actions" in root:
             result.notes.append(
-                self._say("actions", "has no defined format. The page is rendered, and no more.")
+                self._message("actions", "has no defined format. The page is rendered, and no more.")
             )
 
         shown = self._elements(root.get("elements"), "elements", 0)
@@ -155,8 +166,8 @@ class _Parser:
     def _element(self, name: str, data: Any, key: str, depth: int, is_shown: bool) -> Element:
         # As in thresher, a child may also stand directly in its parent.
         inline = {k: v for k, v in data.items() if _is_child(k, v)} if isinstance(data, Mapping) else {}
-        own = {k: v for k, v in data.items() if k not in inline} if inline else data
-        spec = self._object(own, key, _ELEMENT_KEYS, '{"selector": "//h1"}')
+        settings = {k: v for k, v in data.items() if k not in inline} if inline else data
+        spec = self._object(settings, key, _ELEMENT_KEYS, '{"selector": "//h1"}')
         children = (
             self._elements(spec["elements"], f"{key}.elements", depth + 1) if "elements" in spec else ()
         )
@@ -177,9 +188,9 @@ class _Parser:
         if xpath and css:
             self._fail(key, 'has both "selector" and "css". Keep one.')
         if not (xpath or css):
-            return (
-                (None, "") if optional else self._fail(key, 'needs a "selector" (XPath) or a "css" selector.')
-            )
+            if not optional:
+                self._fail(key, 'needs a "selector" (XPath) or a "css" selector.')
+            return None, ""
         attribute = self._text(spec, key, "attribute") or "text"
         regex = self._regex(spec["regex"], f"{key}.regex") if spec.get("regex") is not None else None
         try:
@@ -193,10 +204,10 @@ class _Parser:
                 else "Check its brackets and quotes"
             )
             self._result.faults.append(
-                self._say(f"{key}.{'selector' if xpath else 'css'}", f"{error}. {fix}.")
+                self._message(f"{key}.{'selector' if xpath else 'css'}", f"{error}. {fix}.")
             )
             return None, f"the selector {error}"
-        return Extractor(selector, _OWN_ATTRIBUTES.get(attribute.lower(), attribute), regex), ""
+        return Extractor(selector, _SPECIAL_ATTRIBUTES.get(attribute.lower(), attribute), regex), ""
 
     def _regex(self, data: Any, key: str) -> Regex:
         example = '{"source": "([0-9]+)", "flags": ["g"]}'
@@ -228,7 +239,7 @@ class _Parser:
         if re.search(r"[/\\]", rename) or (rename and not rename.strip(". ")):
             self._fail(f"{key}.rename", 'must be a file name without a folder, like "fulltext.pdf".')
         if "follow" in spec:
-            self._result.notes.append(self._say(f"{key}.follow", "has no effect inside a download."))
+            self._result.notes.append(self._message(f"{key}.follow", "has no effect inside a download."))
         return True, rename
 
     def _check_follows(self) -> None:
@@ -237,10 +248,8 @@ class _Parser:
             if elements.setdefault(element.name, element) is not element:
                 self._fail(f"followables.{element.name}", "has the name of an element. Rename one of them.")
         for element in elements.values():
-            key, chain = (
-                f"{'elements' if element.is_shown else 'followables'}.{element.name}.follow",
-                [element.name],
-            )
+            key = f"{'elements' if element.is_shown else 'followables'}.{element.name}.follow"
+            chain = [element.name]
             if element.follow and element.follow not in elements:
                 self._fail(
                     key,
@@ -270,11 +279,11 @@ class _Parser:
             self._fail(f"{key}.{name}", "must be text, in double quotes.")
         return value
 
-    def _say(self, key: str, text: str) -> str:
+    def _message(self, key: str, text: str) -> str:
         return f"{self._file}: {key or 'the definition'} {text}"
 
     def _fail(self, key: str, text: str) -> NoReturn:
-        raise DefinitionError(self._say(key, text)) from None
+        raise DefinitionError(self._message(key, text)) from None
 
 
 def _is_child(key: str, value: Any) -> bool:

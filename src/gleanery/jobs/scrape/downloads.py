@@ -1,4 +1,4 @@
-"""What a download should be, whether it is, and what to call it."""
+"""The checks that a download is the kind of file that was expected, and the choice of its file name."""
 
 import email.message
 import email.utils
@@ -26,7 +26,7 @@ _SCRIPTS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".cfm", ".do")
 
 
 def expected(element: str, rename: str, url: str) -> str:
-    """The extension of the document that the definition or the link promises, if either does."""
+    """Return the extension that `rename`, the element's name or the URL leads one to expect, or ""."""
     for name in (rename, url.partition("?")[0].rpartition("/")[2] if "//" in url else ""):
         extension = name.rpartition(".")[2].lower() if "." in name else ""
         if _DOCUMENTS.fullmatch(extension):
@@ -37,11 +37,14 @@ def expected(element: str, rename: str, url: str) -> str:
 
 
 def mismatch(extension: str, capture: Capture) -> str:
-    """Why this is not such a document, if it is not. The bytes decide, since labels lie both ways."""
+    """Return why a capture is not a file with this extension, or "" if it may be.
+
+    The bytes decide, since servers label pages as files and files as pages.
+    """
     if extension == "pdf" and b"%PDF-" in capture.content[:1024]:
         return ""
     labelled = capture.head.mime in ("text/html", "application/xhtml+xml")
-    is_markup = extension in ("xml", "svg")  # whose own tags may be named like HTML's
+    is_markup = extension in ("xml", "svg")  # Their tags may be named like HTML's.
     if extension and looks_like_html(capture.content) and (labelled or not is_markup):
         return f"a web page came in place of the {extension.upper()}; it may ask you to sign in"
     if extension == "pdf":
@@ -50,8 +53,8 @@ def mismatch(extension: str, capture: Capture) -> str:
 
 
 def offered_name(capture: Capture) -> str:
-    """The name in Content-Disposition (RFC 6266), or else in the URL, with an extension that fits."""
-    name = _disposition(capture) or unquote(
+    """Return the name in Content-Disposition (RFC 6266) or else in the URL, with a fitting extension."""
+    name = _disposition_name(capture) or unquote(
         urls.path(capture.url).rstrip("/").rpartition("/")[2], errors="replace"
     )
     name = re.split(r"[/\\]", name)[-1] or "download"
@@ -65,12 +68,13 @@ def offered_name(capture: Capture) -> str:
 
 
 def split(name: str) -> tuple[str, str]:
+    """Return a file name's stem and its extension, which may be double like .tar.gz."""
     parts = _EXTENSION.fullmatch(name)
     return (parts[1], parts[2] or "") if parts else ("", "")
 
 
 def safe_name(name: str, taken: set[str]) -> str:
-    """A name that any file system takes, that keeps its extension, and that is new to `taken`."""
+    """Return a name that any file system takes and that `taken` lacks, and add it to `taken`."""
     stem, extension = split("".join(letter for letter in name if letter.isprintable()).strip(". "))
     stem = stem.encode()[: MAX_NAME - len(extension)].decode(errors="ignore").lstrip("-")
     stem = sanitize_filename(stem, replacement_text="_", platform="universal") or "download"
@@ -80,16 +84,16 @@ def safe_name(name: str, taken: set[str]) -> str:
     return name
 
 
-def _disposition(capture: Capture) -> str:
+def _disposition_name(capture: Capture) -> str:
     message = email.message.Message()
     message["content-disposition"] = urls.escape_bytes(
-        capture.head.get("content-disposition")[:4096].encode("latin-1")  # email takes quadratic time
+        capture.head.get("content-disposition")[:4096].encode("latin-1")  # The parser takes quadratic time.
     )
     try:
         names = [value for key, value in message.get_params([], "content-disposition") if key == "filename"]
-        encoded = [name for name in names if isinstance(name, tuple)]  # filename* comes first
+        encoded = [name for name in names if isinstance(name, tuple)]  # filename* outranks filename.
         return (
             email.utils.collapse_rfc2231_value(encoded[0]) if encoded else unquote(names[0]) if names else ""
         )
-    except (TypeError, ValueError):  # email's answers to a senseless header, which is not worth a file
+    except (TypeError, ValueError):  # A malformed header must not cost the download.
         return ""

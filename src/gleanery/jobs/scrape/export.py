@@ -25,7 +25,7 @@ class ScrapeExport(Export):
     formats = ("jsonl", "csv", "bibjson")
 
     def write(self, workspace: Workspace) -> None:
-        """Write each scraped URL once: as one run had it, or as the last run that had it."""
+        """Write each scraped URL once, from the chosen run or else from the last run that had it."""
         with workspace.store.read() as db:
             chosen = newest(db, self.run)
         written = 0
@@ -49,11 +49,13 @@ class ScrapeExport(Export):
                     f"values.{name}" if name in (*_FIRST_COLUMNS, *_LAST_COLUMNS) else name for name in names
                 ]
                 text_formats.write_csv(
-                    file, [*_FIRST_COLUMNS, *titles, *_LAST_COLUMNS], (_row(r, names) for r in scraped())
+                    file,
+                    [*_FIRST_COLUMNS, *titles, *_LAST_COLUMNS],
+                    (_row(result, names) for result in scraped()),
                 )
         if missing := len(chosen) - written:
             log.warning(
-                "left out for want of a result: %s of %s. See why with: gleanery why %s",
+                "left out, as they have no result: %s of %s. See why with: gleanery why %s",
                 count(missing, "URL"),
                 f"{len(chosen):,}",
                 text_formats.shell(workspace.folder),
@@ -67,7 +69,7 @@ def _row(result: Result, names: list[str]) -> list[str]:
 
 
 def _cell(values: list[Any]) -> str:
-    """Texts stand on a line each. Anything deeper, but a regex's one group, is JSON."""
+    """Return a CSV cell with a text on each line, or with JSON for nested values and several regex groups."""
     texts = [value[0] if isinstance(value, list) and len(value) == 1 else value for value in values]
     if all(isinstance(text, str) for text in texts):
         return "\n".join(texts)

@@ -1,4 +1,4 @@
-"""A definition applied to one page."""
+"""The extraction of a definition's values from one page."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from gleanery.page.hints import hint
 
 
 class Link(NamedTuple):
-    """Something to download."""
+    """A link that an element asks to download."""
 
     element: str
     url: str
@@ -25,8 +25,10 @@ class Link(NamedTuple):
 
 @dataclass
 class Extraction:
+    """What a definition found on one page. Its fields are stored under these names in the page's item."""
+
     values: dict[str, list[Any]] = field(default_factory=dict)
-    hints: dict[str, str] = field(default_factory=dict)
+    hints: dict[str, str] = field(default_factory=dict)  # why each empty element may be empty
     follows: dict[str, list[str]] = field(default_factory=dict)  # the links of each element that is followed
     downloads: list[Link] = field(default_factory=list)
 
@@ -42,28 +44,29 @@ def extract(
 
     Nothing is fetched, so elements that follow a link are empty. `url` makes download links absolute.
     """
-    found, *others = load(definition)
+    loaded, *others = load(definition)
     if others:
         raise DefinitionError(f"{definition}: holds several definitions. Name one file.")
-    if found.faults:
-        raise DefinitionError("\n".join(found.faults))
+    if loaded.faults:
+        raise DefinitionError("\n".join(loaded.faults))
     head = Head.of_type(content_type)
-    values = read(found, Page(content, url, head.mime, head.charset)).values
-    return {element.name: values.get(element.name, []) for element in found.elements if element.is_shown}
+    values = read(loaded, Page(content, url, head.mime, head.charset)).values
+    return {element.name: values.get(element.name, []) for element in loaded.elements if element.is_shown}
 
 
 def read(definition: Definition, page: Page, followed: str = "") -> Extraction:
-    """Read the elements that follow the named one, or those that follow nothing."""
+    """Extract the elements that follow the element named `followed`, or by default those that follow none."""
     reader = _Reader(page, {element.follow for element in definition.elements})
     for element in definition.elements:
         if element.follow == followed:
             values = reader.values(element, page.root, element.name)
             if element.is_shown:
-                reader.reading.values[element.name] = values
-    return reader.reading
+                reader.extraction.values[element.name] = values
+    return reader.extraction
 
 
 def is_filled(value: Any) -> bool:
+    """Return whether a value holds any text but whitespace, however deeply it is nested."""
     if isinstance(value, dict | list):
         return any(map(is_filled, value.values() if isinstance(value, dict) else value))
     return bool(value and value.strip())
@@ -73,10 +76,11 @@ class _Reader:
     def __init__(self, page: Page, followed: set[str]) -> None:
         self._page, self._followed = page, followed
         self._filled: set[str] = set()
-        self.reading = Extraction()
+        self.extraction = Extraction()
 
     def values(self, element: Element, node: Node, path: str) -> list[Any]:
-        hints = self.reading.hints
+        """Return an element's values within a node, and note a hint under `path` if it has none."""
+        hints = self.extraction.hints
         if element.fault:
             hints[path] = element.fault
             return []
@@ -93,7 +97,7 @@ class _Reader:
         return values
 
     def _records(self, element: Element, node: Node, path: str) -> list[Any]:
-        """One for each match, so that a missing cell cannot shift values between records."""
+        """Return a record for each match, so that a missing cell cannot shift values between records."""
         matches = element.extractor.selector.select(self._page, node) if element.extractor else [node]
         return [
             {child.name: self.values(child, match, f"{path}.{child.name}") for child in element.children}
@@ -102,18 +106,19 @@ class _Reader:
         ]
 
     def _leaves(self, element: Element, node: Node, path: str) -> list[Any]:
+        """Return the values of an element without children, and note the links to follow or download."""
         extractor = element.extractor
         assert extractor
         texts = extractor.texts(self._page, node)
         if element.download or path in self._followed:
             links = [(self._page.resolve(text) or text) if text.strip() else "" for text in texts]
             if path in self._followed:
-                self.reading.follows[path] = list(dict.fromkeys(filter(None, map(urls.fetchable, links))))
+                self.extraction.follows[path] = list(dict.fromkeys(filter(None, map(urls.fetchable, links))))
             if element.download:
                 for link in filter(None, links):
                     url = urls.fetchable(link) or link
                     expected = downloads.expected(element.name, element.rename, url)
-                    self.reading.downloads.append(Link(path, url, element.rename, expected))
+                    self.extraction.downloads.append(Link(path, url, element.rename, expected))
                 if not extractor.regex:
                     return links
         return [extractor.shape(text) for text in texts]

@@ -15,16 +15,17 @@ SAMPLE = 500  # how many of a run's results are compared
 
 @dataclass(slots=True)
 class Fill:
-    """How one definition did."""
+    """How many pages a definition read, how many filled each element, and the hints for the empty ones."""
 
     pages: int = 0
     filled: Counter[str] = field(default_factory=Counter)
     hints: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
 
-def fills(found: Iterable[Result]) -> dict[str, Fill]:
+def fills(scraped: Iterable[Result]) -> dict[str, Fill]:
+    """Return the fill rates of these results, by the name of their definition."""
     table: dict[str, Fill] = defaultdict(Fill)
-    for result in found:
+    for result in scraped:
         if result.scraper:
             fill = table[result.scraper]
             fill.pages += 1
@@ -36,10 +37,10 @@ def fills(found: Iterable[Result]) -> dict[str, Fill]:
 
 
 def _filled(values: dict[str, list[Any]], prefix: str) -> Iterator[tuple[str, bool]]:
-    for name, found in values.items():
-        yield prefix + name, is_filled(found)
-        if found and isinstance(found[0], dict):
-            merged = {child: [value for record in found for value in record[child]] for child in found[0]}
+    for name, matches in values.items():
+        yield prefix + name, is_filled(matches)
+        if matches and isinstance(matches[0], dict):
+            merged = {child: [value for record in matches for value in record[child]] for child in matches[0]}
             yield from _filled(merged, f"{prefix}{name}.")
 
 
@@ -47,9 +48,11 @@ def drops(workspace: Workspace, run: runs.Run) -> Iterator[str]:
     """Yield a sentence for each element whose fill has halved since the last scrape by these definitions."""
     with workspace.store.read() as db:
         earlier = runs.newest(db, 200, run.id, run.job)
-    alike = (one for one in earlier if one.config["definitions"] == run.config["definitions"])
-    sampled = (_sample(workspace, one.id) for one in sorted(alike, key=lambda one: one.name != run.name))
-    before = next((each for each in sampled if any(fill.filled for fill in each.values())), {})
+    alike = (other for other in earlier if other.config["definitions"] == run.config["definitions"])
+    sampled = (
+        _sample(workspace, other.id) for other in sorted(alike, key=lambda other: other.name != run.name)
+    )
+    before = next((sample for sample in sampled if any(fill.filled for fill in sample.values())), {})
     after = _sample(workspace, run.id) if before else {}
     for name in before.keys() & after.keys():
         for element, filled in before[name].filled.items():

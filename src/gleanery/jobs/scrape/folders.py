@@ -1,4 +1,4 @@
-"""Each URL's folder: which it is, and the files in it. They are views, and can be written again."""
+"""Each URL's output folder: its name, and the files in it, which can be written again from the store."""
 
 import contextlib
 import json
@@ -24,11 +24,11 @@ BATCH = 100
 
 
 def assign(listed: UrlList, earlier: dict[str, Json], *, numbered: bool) -> tuple[dict[str, Json], str]:
-    """Where each listed or earlier URL goes, and a note if the user should know something.
+    """Return the folders of each listed or earlier URL, and a note for the user if numbers have shifted.
 
-    A URL has its `folders`, and the number that its list is counted on from, its `start`. Numbers
-    follow the list as it stands now. A list that shares no URL with those that are numbered already
-    is another list, and starts after them.
+    Each URL gets its `folders`, and as `start` the number from which its list is counted on. Numbers follow
+    the list as it is given. A list that shares no URL with the numbered ones is another list, and starts
+    after them.
     """
     folders: dict[str, list[str]] = defaultdict(list)
     starts = {url: data["start"] for url, data in earlier.items() if data.get("start") is not None}
@@ -41,10 +41,10 @@ def assign(listed: UrlList, earlier: dict[str, Json], *, numbered: bool) -> tupl
         starts |= dict.fromkeys(listed.urls, start)
         if start:
             note = f"another list has the folders up to {start}, so this one is numbered from {start + 1}."
-        for place, url in enumerate(listed.places, start + 1):
+        for number, url in enumerate(listed.places, start + 1):
             if url:
-                folders[url].append(str(place))
-                if owners.get(str(place), url) != url:
+                folders[url].append(str(number))
+                if owners.get(str(number), url) != url:
                     note = "the list has changed, so its folders are numbered anew."
     taken = {name.casefold() for names in folders.values() for name in names}
     for url, data in earlier.items():
@@ -57,7 +57,7 @@ def assign(listed: UrlList, earlier: dict[str, Json], *, numbered: bool) -> tupl
 
 
 def _name_for(url: str, taken: set[str]) -> str:
-    """As quickscrape names it, with a hash where that would be too long or not distinct."""
+    """Return quickscrape's name for a URL's folder, with a hash if it would be too long or is taken."""
     name = re.sub(r'[:?*"<>|\\]', "", re.sub("/+", "_", url)).rstrip(".")
     if len(name) > MAX_NAME or name.casefold() in taken:
         name = f"{name[: MAX_NAME - 17]}-{digest(url) % 2**64:016x}"
@@ -66,32 +66,35 @@ def _name_for(url: str, taken: set[str]) -> str:
 
 
 def settle(workspace: Workspace, run: int) -> int:
-    """Write the folders of some scopes that have drained, and return how many."""
+    """Write the folders of a batch of URLs whose requests have all ended, and return how many URLs."""
     with workspace.store.read() as db:
         drained = scopes.drained(db, run, BATCH)
     if not drained:
         return 0
-    found = list(results(workspace, (scope._replace(reason="") for scope in drained)))
+    finished = list(results(workspace, (scope._replace(reason="") for scope in drained)))
     with workspace.store.read() as db:
-        stored = captures.by_id(db, (d.capture for result in found for d in result.downloads if d.capture))
-    plans = [_plan(workspace, scope, result, stored) for scope, result in zip(drained, found, strict=True)]
-    plans = plans if workspace.has_output_files else [{} for _ in plans]  # the same command writes them later
+        stored = captures.by_id(
+            db, (download.capture for result in finished for download in result.downloads if download.capture)
+        )
+    plans = [_plan(workspace, scope, result, stored) for scope, result in zip(drained, finished, strict=True)]
+    if not workspace.has_output_files:  # The same command writes them when it is run again.
+        plans = [{} for _ in plans]
     foreign = workspace.claim([path for plan in plans for path in plan])
-    with OutputFiles(workspace) as drafts:
-        reasons = [_write(drafts, foreign, plan, result) for plan, result in zip(plans, found, strict=True)]
+    with OutputFiles(workspace) as files:
+        reasons = [_write(files, foreign, plan, result) for plan, result in zip(plans, finished, strict=True)]
     with workspace.store.write() as db:
         scopes.settle(db, zip(drained, reasons, strict=True))
     return len(drained)
 
 
-def _write(drafts: OutputFiles, foreign: set[str], plan: dict[str, Iterable[bytes]], result: Result) -> str:
-    """Returns all that went wrong with this URL."""
+def _write(files: OutputFiles, foreign: set[str], plan: dict[str, Iterable[bytes]], result: Result) -> str:
+    """Write a URL's files, except the `foreign` paths, and return all the URL's errors as one text."""
     for path in sorted(foreign & plan.keys()):
         result.errors.append(f"{path} was not written, as the file of that name is not ours. Move it away")
     for path, chunks in plan.items():
         try:
             if path not in foreign:
-                with drafts.write(path) as file:
+                with files.write(path) as file:
                     file.writelines(chunks)
         except ContentError as error:
             result.errors.append(f"{path} was not written: {error} Fetch it again with --new-run")
@@ -99,7 +102,7 @@ def _write(drafts: OutputFiles, foreign: set[str], plan: dict[str, Iterable[byte
 
 
 def is_written(workspace: Workspace, folders: list[str]) -> bool:
-    """Whether the folders still hold all that their manifests list."""
+    """Return whether the folders still hold all that their manifests list."""
     for folder in folders:
         manifest = _manifest(workspace, folder)
         names = [download["file"] for download in manifest.get("downloads", ()) if download["file"]]
@@ -111,25 +114,25 @@ def is_written(workspace: Workspace, folders: list[str]) -> bool:
 def _plan(
     workspace: Workspace, scope: Scope, result: Result, stored: dict[str, captures.StoredCapture]
 ) -> dict[str, Iterable[bytes]]:
-    """Each file's path and content. The manifest comes last, so what it lists is there."""
+    """Return the path and content of a URL's files. The manifest is last, so that what it lists exists."""
 
     def body(capture: str) -> Iterable[bytes]:
         try:
             loaded = workspace.load(stored[capture])
-        except WorkspaceError as error:  # a damaged record costs its own file, and does not stop the run
+        except WorkspaceError as error:  # A damaged record costs one file, and does not stop the run.
             raise ContentError(error) from error
         yield from loaded.decoded(limit=2**63)
 
     def manifest(folder: str, older: list[str]) -> Iterable[bytes]:
-        about = {field.name: getattr(result, field.name) for field in fields(result)}
-        about |= {"downloads": list(map(asdict, result.downloads))}
-        del about["values"], about["folder"]
+        data = {field.name: getattr(result, field.name) for field in fields(result)}
+        data |= {"downloads": list(map(asdict, result.downloads))}
+        del data["values"], data["folder"]
         names = [
             path.removeprefix(f"{folder}/")
             for path in older
             if path not in plan and (workspace.folder / path).exists()
         ]
-        yield _json(about | {"older_files": names} if names else about)
+        yield _json(data | {"older_files": names} if names else data)
 
     plan: dict[str, Iterable[bytes]] = {}
     for folder in scope.data["folders"]:
@@ -138,8 +141,12 @@ def _plan(
             with workspace.store.read() as db:
                 older = output_paths.under(db, folder)
         elif owner:
-            workspace.clear_output_files(folder)  # its former URL has another folder now
-        plan |= {f"{folder}/{d.file}": body(d.capture) for d in result.downloads if d.capture}
+            workspace.clear_output_files(folder)  # The URL that had this folder has moved to another.
+        plan |= {
+            f"{folder}/{download.file}": body(download.capture)
+            for download in result.downloads
+            if download.capture
+        }
         if result.scraper:
             plan[f"{folder}/{RESULTS}"] = [
                 _json({name: {"value": value} for name, value in result.values.items()})
@@ -151,12 +158,13 @@ def _plan(
 
 
 def _manifest(workspace: Workspace, folder: str) -> Json:
+    """Return a folder's manifest, or an empty dict if it has none that gleanery wrote."""
     with contextlib.suppress(OSError, ValueError):
-        found = json.loads((workspace.folder / folder / MANIFEST).read_bytes())
-        if isinstance(found, dict) and "captures" in found:
-            return found
+        manifest = json.loads((workspace.folder / folder / MANIFEST).read_bytes())
+        if isinstance(manifest, dict) and "captures" in manifest:
+            return manifest
     return {}
 
 
 def _json(data: Json) -> bytes:
-    return to_json(data, indent=2) + b"\n"  # json.dumps indents in Python, ten times slower
+    return to_json(data, indent=2) + b"\n"  # json.dumps indents in Python, which is ten times slower.

@@ -50,7 +50,7 @@ class ScrapeExecution(Execution[ScrapeReport]):
         with workspace.store.read() as db:
             others = {other.id for other in runs.every(db, JOB)} - workspace.locked_runs() - {run}
             waiting = runs.totals(db, run, [WAITING])[WAITING]
-        for other in others:  # this run's list may have moved their URLs to other folders
+        for other in others:  # This run's list may have moved their URLs to other folders.
             while folders.settle(workspace, other):
                 pass
         if self.worker_config.archive:

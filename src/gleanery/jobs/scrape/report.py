@@ -20,16 +20,17 @@ class ScrapeReport:
     reason: str  # why the run is incomplete, if it is
     done: int
     unfinished: int
-    failed: dict[str, str]  # each URL's reason; for a bad line, its place
-    _folder: Path = field(repr=False)  # whatever the working folder becomes
+    failed: dict[str, str]  # the reason for each failed URL, and for each bad line by its position
+    _folder: Path = field(repr=False)  # absolute, since the working folder may change
     _urls: Collection[str] | None = field(repr=False)
 
     @property
     def ok(self) -> bool:
+        """Whether every URL was scraped without an error."""
         return not self.failed and not self.unfinished
 
     def results(self) -> Iterator[Result]:
-        """The result of each URL that has finished, well or not."""
+        """Yield the result of each URL that has finished, well or not."""
         with Workspace(self._folder) as workspace:
             with workspace.store.read() as db:
                 chosen = newest(db, self.run, self._urls)

@@ -1,4 +1,4 @@
-"""Which run a command continues, and what it makes of the URLs there. It works on its own list alone."""
+"""The start of a scrape: which run a command continues, and which of its URLs need fetching."""
 
 import json
 from collections import Counter, defaultdict
@@ -24,6 +24,8 @@ from gleanery.workspace.folder import Workspace
 
 @dataclass(frozen=True, slots=True)
 class ScrapeRequest:
+    """All that a command or a server's client asks of a scrape."""
+
     listed: UrlList
     name: str
     config: Json
@@ -41,9 +43,9 @@ def settings_for(per_minute: float, contact: str | None) -> Settings:
 def config_for(
     definitions: Iterable[Definition], download: bool, headless: bool | None, warc: str | None, access: Access
 ) -> Json:
-    found = {one.name: one.data for one in definitions}
+    """Return the configuration that a run stores, from which it can be resumed."""
     return {
-        "definitions": found,
+        "definitions": {definition.name: definition.data for definition in definitions},
         "download": download,
         "headless": headless,
         "warc": warc,
@@ -52,60 +54,68 @@ def config_for(
 
 
 def recipe(config: Json) -> int:
-    """Stands for all that decides a page's result."""
+    """Return a digest of all in a run's configuration that decides a page's result."""
     return digest(json.dumps([config[key] for key in ("definitions", "download", "headless", "warc")]))
 
 
-def open_run(workspace: Workspace, db: Db, order: ScrapeRequest) -> runs.Run:
+def open_run(workspace: Workspace, db: Db, request: ScrapeRequest) -> runs.Run:
     """Create a run or continue an earlier one, and seed it with the URLs of the list that need fetching."""
-    config = order.config | {"list": digest(" ".join(order.listed.urls))}
+    config = request.config | {"list": digest(" ".join(request.listed.urls))}
     known = list(scopes.of_job(db, JOB))
-    earlier = None if order.new_run else _continued(workspace, db, order, config, known)
-    run = driver.open_run(db, driver.RunSpec(JOB, order.name, order.settings, config), earlier)
-    for note in _fill(workspace, db, run, order, known):
+    earlier = None if request.new_run else _run_to_continue(workspace, db, request, config, known)
+    run = driver.open_run(db, driver.RunSpec(JOB, request.name, request.settings, config), earlier)
+    for note in _apply_list(workspace, db, run, request, known):
         log.info("%s", note)
     return run
 
 
-def _continued(
-    workspace: Workspace, db: Db, order: ScrapeRequest, config: Json, known: list[Scope]
+def _run_to_continue(
+    workspace: Workspace, db: Db, request: ScrapeRequest, config: Json, known: list[Scope]
 ) -> runs.Run | None:
-    """Of the runs that may be continued, the one that has most of the list. Of equals, the newest."""
-    listed, busy = set(order.listed.urls), workspace.locked_runs()
+    """Return the continuable run that has most of the list's URLs, the newest of equals, or None."""
+    listed, busy = set(request.listed.urls), workspace.locked_runs()
     shared = Counter(scope.run for scope in known if scope.name in listed)
 
     def may_be_continued(run: runs.Run) -> bool:
-        if run.id in busy:  # only the very same command may work beside another
-            return (run.config, run.settings) == (config, order.settings)
+        if run.id in busy:  # Only the very same command may work beside another.
+            return (run.config, run.settings) == (config, request.settings)
         is_alike = recipe(run.config) == recipe(config)
-        if (
-            config["warc"] or run.config["warc"]
-        ):  # to read an archive anew costs no request, and it may have grown
+        # Reading a WARC file anew costs no request, and the file may have grown.
+        if config["warc"] or run.config["warc"]:
             return is_alike and not run.state.has_ended
         return run.id in shared or (is_alike and run.state.has_ended)
 
     return max(
-        filter(may_be_continued, runs.every(db, JOB)), key=lambda r: (shared[r.id], r.id), default=None
+        filter(may_be_continued, runs.every(db, JOB)), key=lambda run: (shared[run.id], run.id), default=None
     )
 
 
-def _fill(workspace: Workspace, db: Db, run: runs.Run, order: ScrapeRequest, known: list[Scope]) -> list[str]:
-    listed = dict.fromkeys(order.listed.urls)
+def _apply_list(
+    workspace: Workspace, db: Db, run: runs.Run, request: ScrapeRequest, known: list[Scope]
+) -> list[str]:
+    """Make a run match the list, and return notes for the user.
+
+    Unfinished URLs that the list lacks are left out, and new ones are seeded. The others are done again if
+    they failed, if the definitions have changed, or if their folders have.
+    """
+    listed = dict.fromkeys(request.listed.urls)
     last = {scope.name: scope for scope in known}
-    own = {scope.name: scope for scope in known if scope.run == run.id}
-    places, note = folders.assign(
-        order.listed, {url: s.data for url, s in last.items()}, numbered=order.numbered
+    in_run = {scope.name: scope for scope in known if scope.run == run.id}
+    assigned, note = folders.assign(
+        request.listed, {url: scope.data for url, scope in last.items()}, numbered=request.numbered
     )
-    stamp = {"recipe": recipe(order.config), "bibjson": order.bibjson}
+    stamp = {"recipe": recipe(request.config), "bibjson": request.bibjson}
 
-    left = [url for url, scope in own.items() if url not in listed and scope.state == State.OPEN]
+    left = [url for url, scope in in_run.items() if url not in listed and scope.state == State.OPEN]
     frontier.leave(db, run, left, "it is no longer in the list")
-    kept = [own[url] for url in listed if url in own]
-    changed = {s.name for s in kept if s.data["recipe"] != stamp["recipe"] and s.state != State.LEFT}
+    kept = [in_run[url] for url in listed if url in in_run]
+    changed = {
+        scope.name for scope in kept if scope.data["recipe"] != stamp["recipe"] and scope.state != State.LEFT
+    }
     redone = changed | {scope.name for scope in kept if scope.state == State.LEFT}
     frontier.forget(db, run, redone)
-    new = [url for url in listed if url not in own or url in redone]
-    offline = bool(order.config["warc"])
+    new = [url for url in listed if url not in in_run or url in redone]
+    offline = bool(request.config["warc"])
     frontier.seed(
         db, run, (Request(url.partition("#")[0], scope=url, reuse=offline or url in redone) for url in new)
     )
@@ -117,19 +127,14 @@ def _fill(workspace: Workspace, db: Db, run: runs.Run, order: ScrapeRequest, kno
         if scope.name not in redone
         if scope.name in failed
         or scope.state == State.FAILED
-        or scope.data != places[scope.name] | stamp
-        or last[scope.name] is not scope  # another run wrote its folder last
+        or scope.data != assigned[scope.name] | stamp
+        or last[scope.name] is not scope  # Another run wrote its folder last.
         or (scope.state == State.DONE and not folders.is_written(workspace, scope.data["folders"]))
     ]
     frontier.retry(db, run, again)
-    scopes.describe(db, run.id, {url: places[url] | stamp for url in [*new, *again]}, touch=True)
-    _move(
-        db,
-        [scope for scope in known if scope.run != run.id or scope.name not in listed],
-        places,
-        listed,
-        last,
-    )
+    scopes.describe(db, run.id, {url: assigned[url] | stamp for url in [*new, *again]}, touch=True)
+    others = [scope for scope in known if scope.run != run.id or scope.name not in listed]
+    _move_folders(db, others, assigned, listed, last)
 
     notes = [note] if note else []
     if left:
@@ -142,19 +147,21 @@ def _fill(workspace: Workspace, db: Db, run: runs.Run, order: ScrapeRequest, kno
     return notes
 
 
-def _move(
-    db: Db, others: list[Scope], places: dict[str, Json], listed: dict[str, None], last: dict[str, Scope]
+def _move_folders(
+    db: Db, others: list[Scope], assigned: dict[str, Json], listed: dict[str, None], last: dict[str, Scope]
 ) -> None:
-    """Tell every other scope its folders. A URL that lost its number to this list is written anew."""
+    """Update the folders of the other scopes. A URL that lost its number to this list is written anew."""
     moved: dict[int, list[Scope]] = defaultdict(list)
     for scope in others:
-        if scope.data | places[scope.name] != scope.data:
+        if scope.data | assigned[scope.name] != scope.data:
             moved[scope.run].append(scope)
-    for number, own in moved.items():
+    for run_id, in_run in moved.items():
         scopes.describe(
-            db, number, {scope.name: scope.data | places[scope.name] for scope in own}, touch=False
+            db, run_id, {scope.name: scope.data | assigned[scope.name] for scope in in_run}, touch=False
         )
         displaced = (
-            s.name for s in own if s.name not in listed and last[s.name] is s and s.state in scopes.SETTLED
+            scope.name
+            for scope in in_run
+            if scope.name not in listed and last[scope.name] is scope and scope.state in scopes.SETTLED
         )
-        frontier.refresh(db, runs.get(db, number), (), displaced)
+        frontier.refresh(db, runs.get(db, run_id), (), displaced)

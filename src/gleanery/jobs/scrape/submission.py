@@ -16,6 +16,8 @@ from gleanery.workspace.folder import Workspace
 
 
 class Scrape(Submission):
+    """A request to start a scrape."""
+
     job: Literal["scrape"]
     urls: list[str] | str = Field(description="A list, or the text of one.")
     definitions: list[dict[str, Any]] | dict[str, Any] | str = Field(
@@ -40,11 +42,11 @@ class Scrape(Submission):
             if isinstance(self.definitions, str)
             else self.definitions
         )
-        each = enumerate(given if isinstance(given, list) and given else [given], 1)
-        loaded = [definition.parse(data, f"definition {number}") for number, data in each]
-        if faults := [fault for one in loaded for fault in one.faults]:
+        numbered = enumerate(given if isinstance(given, list) and given else [given], 1)
+        loaded = [definition.parse(data, f"definition {number}") for number, data in numbered]
+        if faults := [fault for parsed in loaded for fault in parsed.faults]:
             raise InputError("\n".join(faults))
         config = startup.config_for(loaded, self.download, self.headless, None, Access())
         settings = startup.settings_for(self.per_minute, self.contact or server.contact)
-        order = startup.ScrapeRequest(listed, listed.urls[0], config, settings, False, False, new_run=True)
-        return lambda db: startup.open_run(workspace, db, order)
+        request = startup.ScrapeRequest(listed, listed.urls[0], config, settings, False, False, new_run=True)
+        return lambda db: startup.open_run(workspace, db, request)
