@@ -50,14 +50,14 @@ def ingest_with(
     secrets = startup.secrets_for(request.regions, proxy)
     with Workspace(output, create=True, private=private) as workspace:
         with workspace.store.read() as db:
-            abandoned = _abandoned_nights(workspace, db, request, startup.unfinished(db, request))
+            abandoned = _abandoned_nights(workspace, db, request, startup.unfinished_run(db, request))
         finalize.end_nights(workspace, abandoned, finalize.REPLACED)
 
         def open_run(db: Db) -> runs.Run:
-            earlier = startup.unfinished(db, request)
-            if late := _abandoned_nights(workspace, db, request, earlier):
+            earlier = startup.unfinished_run(db, request)
+            if begun := _abandoned_nights(workspace, db, request, earlier):
                 raise InputError(
-                    f"run {late[0].run} has just begun {late[0].region}. Run this command again."
+                    f"run {begun[0].run} has just begun {begun[0].region}. Run this command again."
                 )
             if earlier:
                 log.info("run %s is resumed.", earlier.id)
@@ -74,7 +74,7 @@ def _abandoned_nights(
 
     They must end first, since a region's nights are written in the order of their runs.
     """
-    codes, locked = {one.code for one in request.regions}, workspace.locked_runs()
+    codes, locked = {region.code for region in request.regions}, workspace.locked_runs()
     others = [n for n in nights.running(db) if n.region in codes and not (earlier and n.run == earlier.id)]
     if busy := next((night for night in others if night.run in locked), None):
         raise InputError(

@@ -1,4 +1,4 @@
-"""What the keeper of a workspace does between runs: accept a night, decide a match, extract again."""
+"""What a user does between runs: list nights, accept one, decide a match, or extract again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +24,10 @@ ENDED = (*WRITTEN, State.DOUBTFUL, State.FAILED)
 
 
 def find_night(db: Db, code: str, run: int | None, states: Sequence[State] = ENDED) -> Night:
-    """The region's night in this run, or its last."""
+    """Return a region's night in this run or, without `run`, its last night in one of these states.
+
+    Raise InputError if there is none.
+    """
     if (code := code.lower()) not in (known := nights.regions(db)):
         raise InputError(
             f"the workspace holds no region {code!r}. "
@@ -51,15 +54,20 @@ def listed(workspace: Workspace, codes: Sequence[str]) -> list[report.Night]:
 
 
 def accept(workspace: Workspace, codes: Sequence[str], run: int | None) -> list[report.Night]:
-    """Write nights whose values were in doubt. What they missed stays missed."""
+    """Write nights that were in doubt, and return them and the later nights that were written again.
+
+    A night that missed pages stays incomplete. Raise InputError for a night that is not in doubt.
+    """
     with workspace.store.read() as db:
         chosen = [find_night(db, code, run) for code in codes]
-    if sure := next((night for night in chosen if night.state is not State.DOUBTFUL), None):
-        raise InputError(f"{sure.region} is {sure.state} in run {sure.run}, so there is nothing to accept.")
+    if undoubted := next((night for night in chosen if night.state is not State.DOUBTFUL), None):
+        raise InputError(
+            f"{undoubted.region} is {undoubted.state} in run {undoubted.run}, so there is nothing to accept."
+        )
     written = []
     for night in chosen:
         with workspace.store.write() as db:
-            _concluded(db, rebuild.upgrade(db, night.region))
+            _update_run_states(db, rebuild.upgrade(db, night.region))
             nights.save(db, replace(find_night(db, night.region, night.run), accepted=True))
             written += _rebuild(db, night.region, night.run)
     return written
@@ -75,11 +83,11 @@ def decide(workspace: Workspace, name: str, same_as: str | None) -> review_cases
         review, decisions = _find_review(db, name)
         if review.decision and not review.is_open:
             raise InputError(f"{review.id} is decided already. Take that back first, with --undo.")
-        if review.id not in {one.id for one in decisions.waiting()}:
+        if review.id not in {held.id for held in decisions.waiting()}:
             raise InputError(f"no match {name!r} is held. List them with gleanery review.")
         assert review.profile
         # Where several candidates lead to one record, the decision names the one that is most alike.
-        choices = {decisions.shown_id(one): one for one in reversed(review.candidates)}
+        choices = {decisions.shown_id(profile): profile for profile in reversed(review.candidates)}
         if same_as and (same_as := same_as.strip().lower()) not in choices:
             raise InputError(
                 f"{same_as} is not a candidate for {review.id}. Choose from {', '.join(sorted(choices))}."
@@ -109,7 +117,7 @@ def undo(workspace: Workspace, name: str) -> None:
 
 def _upgrade_region_of(workspace: Workspace, name: str) -> None:
     with workspace.store.write() as db:
-        _concluded(db, rebuild.upgrade(db, _find_review(db, name)[0].region))
+        _update_run_states(db, rebuild.upgrade(db, _find_review(db, name)[0].region))
 
 
 def _find_review(db: Db, name: str) -> tuple[reviews.Review, Decisions]:
@@ -119,11 +127,11 @@ def _find_review(db: Db, name: str) -> tuple[reviews.Review, Decisions]:
 
 
 def recorded(workspace: Workspace, folder: Path, codes: Sequence[str], run: int | None) -> list[Region]:
-    """These regions, or all of the project's that the workspace or the run has."""
+    """Load the named regions or, if none is named, the project's regions that the workspace or run has."""
     project = Project.open(folder)
     with workspace.store.read() as db:
-        held = {night.region for night in nights.of_run(db, run)} if run else set(nights.regions(db))
-    if not (chosen := list(codes) or [code for code in project.choose([]) if code in held]):
+        stored = {night.region for night in nights.of_run(db, run)} if run else set(nights.regions(db))
+    if not (chosen := list(codes) or [code for code in project.choose([]) if code in stored]):
         raise InputError(
             f"{workspace.folder}: holds no {f'run {run}' if run else 'run'} of this project's regions. "
             f"See gleanery nights."
@@ -134,26 +142,26 @@ def recorded(workspace: Workspace, folder: Path, codes: Sequence[str], run: int 
 def redo(
     workspace: Workspace, region: Region, run: int | None, since: int | None
 ) -> tuple[list[report.Night], bool]:
-    """Extract nights again from the archive, and write them and all later ones again.
+    """Extract nights again from the archive, and write them and all later nights again.
 
-    Returns what was written, and whether every night that was asked for could be extracted.
+    The nights are all from the run `since` on, or else the night of `run`, or else the last. Return the
+    nights that were written, and whether every night that was asked for could be extracted.
     """
     with workspace.store.write() as db:
-        _concluded(db, rebuild.upgrade(db, region.code))
-        later = (
-            [night for night in nights.of_region(db, region.code, since) if night.state in ENDED]
-            if since
-            else []
-        )
-        if not (chosen := later if since else [find_night(db, region.code, run)]):
+        _update_run_states(db, rebuild.upgrade(db, region.code))
+        if since:
+            chosen = [night for night in nights.of_region(db, region.code, since) if night.state in ENDED]
+        else:
+            chosen = [find_night(db, region.code, run)]
+        if not chosen:
             log.warning("%s has no finished night since run %s. See gleanery nights.", region.code, since)
         stored_regions.check_keys(db, region)
         definition, layout = stored_regions.keep(db, [region])[region.code]
         redone = []
         for night in chosen:
-            found = replay(workspace, db, night, region)
-            if found.absent and not night.gaps:  # it would only lose records
-                pages = count(found.absent, "page")
+            replayed = replay(workspace, db, night, region)
+            if replayed.absent and not night.gaps:  # extracting it again would only lose records
+                pages = count(replayed.absent, "page")
                 log.warning(
                     "%s, run %s: is left as it was, since the definition asks for %s that it never fetched.",
                     night.region,
@@ -162,31 +170,31 @@ def redo(
                 )
                 continue
             scopes.forget_items(db, night.run, night.scopes())
-            scopes.add_items(db, found.items)
+            scopes.add_items(db, replayed.items)
             has_erased = bool(records.ids(db, night.region, records.State.ERASED))
             fresh = replace(
                 night,
                 definition=definition,
                 layout=layout,
-                gaps=list(found.gaps),
-                summary=night.summary | {night_writer.MISSED: found.gaps},
+                gaps=list(replayed.gaps),
+                summary=night.summary | {night_writer.MISSED: replayed.gaps},
                 accepted=False,
+                state=State.INCOMPLETE,
+                day=region.conventions.day(night.started).isoformat(),
                 swept=not has_erased,
             )
-            nights.save(
-                db,
-                replace(fresh, state=State.INCOMPLETE, day=region.conventions.day(night.started).isoformat()),
-            )
+            nights.save(db, fresh)
             redone.append(night.run)
-        return _rebuild(db, region.code, redone[0]) if redone else [], len(redone) == len(chosen)
+        written = _rebuild(db, region.code, redone[0]) if redone else []
+        return written, len(redone) == len(chosen)
 
 
 def _rebuild(db: Db, code: str, since: int) -> list[report.Night]:
-    written = _concluded(db, rebuild.rebuild(db, code, since))
+    written = _update_run_states(db, rebuild.rebuild(db, code, since))
     return [report.night_of(db, night) for night in written if night.run >= since]
 
 
-def _concluded(db: Db, written: list[Night]) -> list[Night]:
+def _update_run_states(db: Db, written: list[Night]) -> list[Night]:
     for night in written:
-        finalize.conclude(db, night.run)
+        finalize.update_run_state(db, night.run)
     return written

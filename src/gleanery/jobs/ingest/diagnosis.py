@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gleanery.jobs.ingest import hints
@@ -16,23 +15,23 @@ from gleanery.model.errors import ContentError
 from gleanery.model.failure import Kind
 from gleanery.page import data
 
-PAGES_OF_A_KIND = 3  # that are examined, since each is parsed a second time
-MATCHES_OF_A_RECORD = 5
+MAX_PAGES_OF_A_KIND = 3  # only so many are examined, since each is parsed a second time
+MAX_MATCHES_OF_A_RECORD = 5
 
 
 @dataclass(slots=True)
 class Tried:
-    """One field of a definition."""
+    """How one field of a definition fared on the pages that were tried."""
 
     looked: int = 0
     matched: int = 0
-    text: str = ""  # the first that it matched
+    text: str = ""  # the first text that it matched
     unshaped: str = ""  # what a regex or another shaper made that text from
-    hint: str = ""  # about the first place where it matched nothing
+    hint: str = ""  # why it matched nothing, at the first place where that happened
 
 
 class Diagnosis:
-    """Pass `observe` and `watch` to a replay, and then read `fields` and `notes`."""
+    """Collects what a definition matches. Pass `observe` and `watch` to a replay, then read the results."""
 
     def __init__(self, region: Region) -> None:
         self._region = region
@@ -44,6 +43,7 @@ class Diagnosis:
         self._examined: dict[tuple[str, bool], int] = {}
 
     def observe(self, spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:
+        """Note the texts that one field matched in one record, or why it matched none."""
         tried = self._fields.setdefault(f"{spec.type.name}.{name}", Tried())
         tried.looked += 1
         tried.matched += bool(found)
@@ -54,13 +54,16 @@ class Diagnosis:
             tried.hint = hints.hint(spec.fields[name], context)
 
     def watch(self, exchange: Exchange) -> None:
+        """Examine a replayed page for failed checks, and for records and ways that match nothing."""
         request, response, failure = exchange.request, exchange.response, exchange.outcome.failure
         page = self._region.pages.get(request.context["page"])
         if page is None or response is None or response.head.location:
             return
         self._followed |= {(page.name, child.context["page"]) for child in exchange.outcome.requests}
         kind = (page.name, failure is None)
-        if (failure and failure.kind is not Kind.UNEXPECTED) or self._examined.get(kind) == PAGES_OF_A_KIND:
+        if (failure and failure.kind is not Kind.UNEXPECTED) or self._examined.get(
+            kind
+        ) == MAX_PAGES_OF_A_KIND:
             return
         self._examined[kind] = self._examined.get(kind, 0) + 1
         with contextlib.suppress(ContentError):  # the page's own failure reports it
@@ -72,11 +75,11 @@ class Diagnosis:
 
     def fields(self) -> dict[str, Tried]:
         """Return every field of the definition, by its entity and name."""
-        tops = (spec for page in self._region.pages.values() for spec in page.records)
-        found = dict(self._fields)
-        for label in (label for spec in tops for label in _labels(spec)):
-            found.setdefault(label, Tried(hint=self._unreached.get(label, "its page was never read")))
-        return found
+        records = (spec for page in self._region.pages.values() for spec in page.records)
+        fields = dict(self._fields)
+        for label in (label for spec in records for label in spec.labels()):
+            fields.setdefault(label, Tried(hint=self._unreached.get(label, "its page was never read")))
+        return fields
 
     def notes(self) -> list[str]:
         """Return why pages failed their checks, and why follows led nowhere."""
@@ -101,10 +104,10 @@ class Diagnosis:
                 self._dead_ends.setdefault((page.name, follow.page), note)
 
     def _examine_record(self, spec: RecordSpec, context: Context) -> None:
-        admitted = list(itertools.islice(spec.repeat.contexts(context), MATCHES_OF_A_RECORD))
+        admitted = list(itertools.islice(spec.repeat.contexts(context), MAX_MATCHES_OF_A_RECORD))
         if not admitted:
             cause = hints.repeat_hint(spec.repeat, context)
-            for label in _labels(spec):
+            for label in spec.labels():
                 self._unreached.setdefault(label, cause)
         for inner, child in itertools.product(admitted, spec.children):
             self._examine_record(child, inner)
@@ -118,9 +121,3 @@ def _dead_end(follow: Follow, context: Context) -> str:
     if follow.click and not follow.click.nodes(first):
         return f"'click' finds nothing: {hints.hint(follow.click, first)}"
     return ""
-
-
-def _labels(spec: RecordSpec) -> Iterator[str]:
-    yield from (f"{spec.type.name}.{name}" for name in spec.fields)
-    for child in spec.children:
-        yield from _labels(child)

@@ -20,6 +20,8 @@ _NO_KEY = Hasher(b"")  # for hashes that are never stored or shown
 
 
 class DryRun(NamedTuple):
+    """What a definition finds on a night's pages, as `gleanery try` shows it."""
+
     pages: int
     records: int
     fields: dict[str, Tried]
@@ -39,20 +41,22 @@ class Extraction(NamedTuple):
 
 @dataclass(slots=True)
 class Comparison:
+    """How many records a definition gives, and how they differ from those of a stored night."""
+
     records: int
     differences: list[str] = field(default_factory=list)  # with no private value
 
 
-def extract(region: Region, found: Replayed, *, is_sample: bool) -> Extraction:
+def extract(region: Region, replayed: Replayed, *, is_sample: bool) -> Extraction:
     """Convert and merge what a replay found. A sample of a site is not held to the site's own total."""
-    with _staged(region, _NO_KEY, found) as stage:
+    with _stage(region, _NO_KEY, replayed) as staged:
         records, rejected = list[Entity](), list[Entity]()
-        for seen in stage.seen:
-            (rejected if seen.is_rejected else records).append(stage.entity([seen.signature]))
+        for listing in staged.seen:
+            (rejected if listing.is_rejected else records).append(staged.entity([listing.signature]))
         if is_sample:
-            stage.totals.clear()
+            staged.totals.clear()
         return Extraction(
-            records, rejected, [*found.gaps, *sanity_checks.shortfalls(stage, region)], stage.warnings()
+            records, rejected, [*replayed.gaps, *sanity_checks.shortfalls(staged, region)], staged.warnings()
         )
 
 
@@ -60,31 +64,32 @@ def try_out(workspace: Workspace, night: Night, region: Region) -> DryRun:
     """Return what each field of a definition matches on a night's pages."""
     diagnosis = Diagnosis(region)
     with workspace.store.read() as db:
-        found = replay(workspace, db, night, region, diagnosis.observe, diagnosis.watch)
-    extracted = extract(region, found, is_sample=True)
+        replayed = replay(workspace, db, night, region, diagnosis.observe, diagnosis.watch)
+    extracted = extract(region, replayed, is_sample=True)
     records = [*extracted.records, *extracted.rejected]
     values: dict[str, object] = {}
     for record in records[:50]:
         for name, entity, _ in record.walk(region.root.name):
             values = {f"{name}.{key}": cell.value for key, cell in entity.cells.items()} | values
     problems = [*extracted.gaps, *extracted.warnings, *([] if records else ["no record was found"])]
-    return DryRun(found.pages, len(records), diagnosis.fields(), values, problems, diagnosis.notes())
+    return DryRun(replayed.pages, len(records), diagnosis.fields(), values, problems, diagnosis.notes())
 
 
 def compare(workspace: Workspace, night: Night, region: Region) -> Comparison:
     """Compare the records that this definition makes of a night's pages with those of the night itself."""
     with workspace.store.read() as db:
-        found, hasher = replay(workspace, db, night, region), Hasher(nights.secret(db))
+        replayed, hasher = replay(workspace, db, night, region), Hasher(nights.secret(db))
         recorded = region_of(db, night)
         old = Stage(recorded, hasher, staging.items_of(db, night))
-    with old, _staged(region, hasher, found) as new:
-        olds, news = ({seen.signature for seen in stage.seen} for stage in (old, new))
-        said = [gap for gap in found.gaps if gap not in night.gaps]
-        said += [f"{count(len(lost), 'record')} lost"] if (lost := olds - news) else []
-        said += [f"{count(len(more), 'record')} more"] if (more := news - olds) else []
-        said += [f"{count(new.keyless - old.keyless, 'more record')} without a key"] * (
-            new.keyless > old.keyless
-        )
+    with old, _stage(region, hasher, replayed) as new:
+        olds, news = ({listing.signature for listing in staged.seen} for staged in (old, new))
+        differences = [gap for gap in replayed.gaps if gap not in night.gaps]
+        if lost := olds - news:
+            differences.append(f"{count(len(lost), 'record')} lost")
+        if more := news - olds:
+            differences.append(f"{count(len(more), 'record')} more")
+        if new.keyless > old.keyless:
+            differences.append(f"{count(new.keyless - old.keyless, 'more record')} without a key")
         changed, examples = Counter[str](), dict[str, str]()
         for signature in olds & news:
             before, after = _values(recorded, old, signature), _values(region, new, signature)
@@ -94,28 +99,29 @@ def compare(workspace: Workspace, night: Night, region: Region) -> Comparison:
                     label, f", such as {before.get(label, 'nothing')} to {after.get(label, 'nothing')}"
                 )
         private = {
-            f"{own.name}.{name}"
-            for one in (region, recorded)
-            for own in one.root.walk()
-            for name, f in own.fields.items()
-            if f.private
+            f"{entity.name}.{name}"
+            for definition in (region, recorded)
+            for entity in definition.root.walk()
+            for name, spec in entity.fields.items()
+            if spec.private
         }
-        said += [
+        differences += [
             f"{label} differs in {count(times, 'record')}{'' if label in private else examples[label]}"
             for label, times in sorted(changed.items())
         ]
-        said += [warning for warning in new.warnings() if warning not in old.warnings()]
-        return Comparison(len(news), said)
+        differences += [warning for warning in new.warnings() if warning not in old.warnings()]
+        return Comparison(len(news), differences)
 
 
-def _staged(region: Region, hasher: Hasher, found: Replayed) -> Stage:
-    return Stage(region, hasher, (scopes.found_of(number, row) for number, row in enumerate(found.items)))
+def _stage(region: Region, hasher: Hasher, replayed: Replayed) -> Stage:
+    return Stage(region, hasher, (scopes.found_of(number, row) for number, row in enumerate(replayed.items)))
 
 
-def _values(region: Region, stage: Stage, signature: int) -> dict[str, str]:
-    found: dict[str, list[str]] = {}
-    for name, entity, _ in stage.entity([signature]).walk(region.root.name):
+def _values(region: Region, staged: Stage, signature: int) -> dict[str, str]:
+    """Return the values of one listing as texts, by entity and field."""
+    by_label: dict[str, list[str]] = {}
+    for name, entity, _ in staged.entity([signature]).walk(region.root.name):
         for key, cell in entity.cells.items():
             if cell.value is not None:
-                found.setdefault(f"{name}.{key}", []).append(repr(cell.value))
-    return {label: ", ".join(sorted(values)) for label, values in found.items()}
+                by_label.setdefault(f"{name}.{key}", []).append(repr(cell.value))
+    return {label: ", ".join(sorted(values)) for label, values in by_label.items()}

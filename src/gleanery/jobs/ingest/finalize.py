@@ -23,7 +23,10 @@ REPLACED = "a later run took its place"
 
 
 def finalize_next(workspace: Workspace, run: runs.Run) -> bool:
-    """Deal with one visit that has nothing left to fetch. False if there is none."""
+    """Finish one visit that has nothing left to fetch, and return whether there was one.
+
+    Its night ends, unless the site's session expired and the region can start again.
+    """
     with workspace.store.read() as db:
         if not (drained := scopes.drained(db, run.id, 1)):
             return False
@@ -31,16 +34,19 @@ def finalize_next(workspace: Workspace, run: runs.Run) -> bool:
         has_expired = any(scopes.of_kind(db, run.id, drained[0].name, EXPIRED))
     is_current = night and night.state is State.RUNNING and night.scope() == drained[0].name
     if night and is_current and not (has_expired and _visit_again(workspace, run, night)):
-        end(workspace, run, night)
+        end_night(workspace, run, night)
     with workspace.store.write() as db:
         scopes.settle(db, [(drained[0], "")])
     return True
 
 
-def end(workspace: Workspace, run: runs.Run, night: Night, cut: str = "") -> None:
-    """`cut` is why the pages that still wait are not fetched."""
+def end_night(workspace: Workspace, run: runs.Run, night: Night, cut_short: str = "") -> None:
+    """End a night and write its records, or mark it as failed if they cannot be written.
+
+    `cut_short` is the reason why pages that still wait are not fetched, if any do.
+    """
     try:
-        _end(workspace, run, night, cut)
+        _write_night(workspace, run, night, cut_short)
     except (WorkspaceError, UnavailableError):
         raise
     except Exception as error:  # whatever this region's data has caused, the others go on
@@ -62,14 +68,14 @@ def end_nights(workspace: Workspace, unfinished: list[Night], reason: str) -> No
         with workspace.store.read() as db:
             run = runs.get(db, night.run)
         if run.state is runs.State.STOPPED:
-            end(workspace, run, night, "the run was stopped")
+            end_night(workspace, run, night, "the run was stopped")
         elif run.deadline is not None and run.deadline <= time.time():
-            end(workspace, run, night, "the deadline passed")
+            end_night(workspace, run, night, "the deadline passed")
         else:
-            end(workspace, run, night, reason)
-    for number in {night.run for night in unfinished}:
+            end_night(workspace, run, night, reason)
+    for run_id in {night.run for night in unfinished}:
         with workspace.store.write() as db:
-            conclude(db, number)
+            update_run_state(db, run_id)
 
 
 def end_run(workspace: Workspace, run: int, reason: str) -> None:
@@ -78,7 +84,7 @@ def end_run(workspace: Workspace, run: int, reason: str) -> None:
         unfinished = [night for night in nights.running(db) if night.run == run]
     end_nights(workspace, unfinished, reason)
     with workspace.store.write() as db:
-        conclude(db, run)
+        update_run_state(db, run)
 
 
 def end_abandoned(workspace: Workspace, regions: Collection[str]) -> set[str]:
@@ -91,21 +97,22 @@ def end_abandoned(workspace: Workspace, regions: Collection[str]) -> set[str]:
     return {night.region for night in unfinished if night.run in busy}
 
 
-def conclude(db: Db, number: int) -> None:
+def update_run_state(db: Db, run_id: int) -> None:
     """Set a run's state from those of its nights, once they have all ended."""
-    counts = nights.counts(db, number)
-    if not counts[State.RUNNING] and runs.get(db, number).state is not runs.State.STOPPED:
-        bad = sum(counts.values()) - counts[State.COMPLETE] - counts[State.TRIED]
-        short = sum(
+    counts = nights.counts(db, run_id)
+    if not counts[State.RUNNING] and runs.get(db, run_id).state is not runs.State.STOPPED:
+        incomplete = sum(counts.values()) - counts[State.COMPLETE] - counts[State.TRIED]
+        with_rejections = sum(
             night.state is State.COMPLETE and bool(night.summary["reasons"])
-            for night in nights.of_run(db, number)
+            for night in nights.of_run(db, run_id)
         )
-        parts = [f"{count(bad, 'region')} not complete"] * bool(bad)
-        parts += [f"{count(short, 'region')} with rejected records"] * bool(short)
-        runs.set_state(db, number, runs.State.INCOMPLETE if parts else runs.State.DONE, ", ".join(parts))
+        problems = {"not complete": incomplete, "with rejected records": with_rejections}
+        reason = ", ".join(f"{count(n, 'region')} {problem}" for problem, n in problems.items() if n)
+        runs.set_state(db, run_id, runs.State.INCOMPLETE if reason else runs.State.DONE, reason)
 
 
 def _visit_again(workspace: Workspace, run: runs.Run, night: Night) -> bool:
+    """Start a new visit after a session has expired, and return False if the night must end instead."""
     with workspace.store.write() as db:
         if not _is_unchanged(db, night):
             return True
@@ -115,41 +122,43 @@ def _visit_again(workspace: Workspace, run: runs.Run, night: Night) -> bool:
         if done is None:
             return False
         priority = min(entry.request.priority for entry in requests.of_scopes(db, run.id, [night.scope()]))
-        nights.save(db, night := replace(night, visit=night.visit + 1))
+        night = replace(night, visit=night.visit + 1)
+        nights.save(db, night)
         frontier.seed(
             db, run, visits.first_requests(region_of(db, night), night.started, night.scope(), priority, done)
         )
     return True
 
 
-def _end(workspace: Workspace, run: runs.Run, night: Night, cut: str) -> None:
+def _write_night(workspace: Workspace, run: runs.Run, night: Night, cut_short: str) -> None:
     with workspace.store.read() as db:  # converting takes long, and needs no lock
         region = region_of(db, night)
-        ended = _reviewed(db, night, region, cut)
-        stage = Stage(region, Hasher(nights.secret(db)), staging.items_of(db, night))
-    with stage, workspace.store.write() as db:
+        ended = _with_gaps(db, night, region, cut_short)
+        staged = Stage(region, Hasher(nights.secret(db)), staging.items_of(db, night))
+    with staged, workspace.store.write() as db:
         if not _is_unchanged(db, night):
             return
-        if cut:
-            frontier.leave(db, run, [night.scope()], cut)
+        if cut_short:
+            frontier.leave(db, run, [night.scope()], cut_short)
         ended = replace(ended, swept=not records.ids(db, night.region, records.State.ERASED))
         if run.config.get("limit"):
             nights.save(db, replace(ended, state=State.TRIED))
         else:
             if any(not review.profile for review in reviews.of_region(db, night.region)):
-                rebuild.upgrade(db, night.region)  # or tonight would not know of its decisions
-            night_writer.write(db, ended, region, stage)
+                rebuild.upgrade(db, night.region)  # so that format 1's decisions apply tonight
+            night_writer.write(db, ended, region, staged)
 
 
-def _reviewed(db: Db, night: Night, region: Region, cut: str) -> Night:
-    steps = visits.steps(requests.of_scopes(db, night.run, [night.scope()]), cut)
+def _with_gaps(db: Db, night: Night, region: Region, cut_short: str) -> Night:
+    """Return the night with the pages that it missed, and with any changes to the site's terms."""
+    steps = visits.steps(requests.of_scopes(db, night.run, [night.scope()]), cut_short)
     searches, stated = (
         [item for scope in night.scopes() for item in scopes.of_kind(db, night.run, scope, kind)]
         for kind in (SEARCH, GAP)
     )
     documents, notices = terms_of_use.compare(db, night, region, {step.origin for step in steps})
     gaps = visits.gaps(
-        steps, (one.data for one in searches), ((one.data["gap"], one.capture) for one in stated)
+        steps, (item.data for item in searches), ((item.data["gap"], item.capture) for item in stated)
     )
     return replace(
         night,
@@ -160,6 +169,6 @@ def _reviewed(db: Db, night: Night, region: Region, cut: str) -> Night:
 
 
 def _is_unchanged(db: Db, night: Night) -> bool:
-    """Another command may be at work on the same run."""
+    """Return whether no other command has ended this night, or started another visit, since it was read."""
     now = nights.get(db, night.run, night.region)
     return now is not None and (now.state, now.visit) == (night.state, night.visit)

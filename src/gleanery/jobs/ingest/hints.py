@@ -98,7 +98,7 @@ def _finder_hint(value: Value, context: Context) -> str:
         return f"nothing matches ({value.where})"
     kind = "heading" if value.finder == "rows" else value.finder
     shown = {wording(label): label for label in labels.on_page(context.tree, context.tree.root)}
-    if (wanted := value.wanted(context)) and not any(label in shown for label in wanted):
+    if (wanted := value.wanted_labels(context)) and not any(label in shown for label in wanted):
         near = difflib.get_close_matches(wanted[0], shown, n=1, cutoff=0.5)
         return f"the page has no such {kind}" + (f'. Did you mean "{shown[near[0]]}"?' if near else "")
     if value.finder == "rows":

@@ -28,16 +28,16 @@ if TYPE_CHECKING:
 
 
 class IngestExecution(Execution[IngestReport]):
-    """Writes each region's night once all its pages are read.
+    """The execution of an ingest's run, which writes each region's night once all its pages are read.
 
-    Without `secrets`, those that the unfinished regions need are read from the environment.
+    Without `secrets`, the secrets that the unfinished regions need are read from the environment.
     """
 
     def __init__(self, workspace: Workspace, run: Run, secrets: Secrets | None = None) -> None:
         with workspace.store.read() as db:
-            regions = StoredRegions(db, every := nights.of_run(db, run.id))
+            regions = StoredRegions(db, of_run := nights.of_run(db, run.id))
         if secrets is None:
-            unfinished = (regions[night.region] for night in every if night.state is State.RUNNING)
+            unfinished = (regions[night.region] for night in of_run if night.state is State.RUNNING)
             secrets = startup.secrets_for(unfinished, Access.of_reference(run.id, run.config["access"]).proxy)
         handler = IngestHandler(regions, run.config["limit"])
         super().__init__(workspace, run, handler, secrets, policy=IngestPolicy())

@@ -33,14 +33,19 @@ class Night:
 
 def night_of(db: Db, night: nights.Night) -> Night:
     """Return a stored night as users get it."""
-    said = night.summary
-    reasons, warnings = tuple(said.get("reasons", ())), (*said.get("notices", ()), *said.get("warnings", ()))
-    numbers = {name: said.get(name, 0) for name in ("seen", "added", "changed", "gone", "rejected", "held")}
-    cited = said.get("sources", {})
-    pages = captures.by_id(db, {capture for own in cited.values() for capture, _ in own})
+    summary = night.summary
+    reasons, warnings = (
+        tuple(summary.get("reasons", ())),
+        (*summary.get("notices", ()), *summary.get("warnings", ())),
+    )
+    numbers = {
+        name: summary.get(name, 0) for name in ("seen", "added", "changed", "gone", "rejected", "held")
+    }
+    cited = summary.get("sources", {})
+    pages = captures.by_id(db, {capture for places in cited.values() for capture, _ in places})
     sources = {
-        text: [f"{pages[capture].url} {place and f'({place})'}".strip() for capture, place in own]
-        for text, own in cited.items()
+        text: [f"{pages[capture].url} {place and f'({place})'}".strip() for capture, place in places]
+        for text, places in cited.items()
     }
     state = night.state.value
     return Night(night.region, night.run, night.day, state, reasons, warnings, **numbers, sources=sources)
@@ -48,17 +53,20 @@ def night_of(db: Db, night: nights.Night) -> Night:
 
 @dataclass(frozen=True, slots=True)
 class IngestReport:
+    """The result of an ingest: the run's state, and a night for each of its regions."""
+
     output: Path
     run: int
     state: str  # done, incomplete, paused or stopped
     nights: tuple[Night, ...]
-    _folder: Path = field(repr=False)  # whatever the working folder becomes
+    _folder: Path = field(repr=False)  # absolute, since the working directory may change
 
     @property
     def ok(self) -> bool:
+        """Whether every night is complete and has no rejected record."""
         return self.state == runs.State.DONE
 
     def records(self) -> Iterator[dict[str, Any]]:
-        """Those of this run's regions, as `export` gives them."""
+        """Yield the records of this run's regions, as `export` gives them."""
         with Workspace(self._folder) as workspace, workspace.store.read() as db:
             yield from RecordReader(workspace, db, [night.region for night in self.nights]).records()

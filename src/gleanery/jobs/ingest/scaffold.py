@@ -38,7 +38,8 @@ def scaffold(
             files[f"{SETTINGS}.yaml"] = _filled("project", contact=quoted, schema=schema)
         if schema:
             path = project.names(SCHEMAS).get(schema, f"{SCHEMAS}/{schema}.yaml")
-            files |= {} if (folder / path).exists() else {path: _schema(schema, project)}
+            if not (folder / path).exists():
+                files[path] = _schema(schema, project)
         project.texts |= {path: text for path, text in files.items() if not (folder / path).exists()}
         if region:
             if known := project.names(REGIONS).get(region):
@@ -92,22 +93,23 @@ def _child(node: Yaml | None, key: str) -> Yaml | None:
 def _region(project: Project, code: str, vendor: str | None, schema: str | None) -> str:
     name = re.sub(r"[_-]+", " ", code).title()
     setting = _child(_file(project, f"{SETTINGS}.yaml"), "schema")
-    usual = setting.text().lower() if setting else None
-    own = f"schema: {schema}\n" if schema and schema != usual else ""
+    default = setting.text().lower() if setting else None
+    schema_line = f"schema: {schema}\n" if schema and schema != default else ""
     if vendor is None:
-        return own + _filled("region", name=name) + _pages(project, schema or usual or DEFAULT_SCHEMA)
+        return (
+            schema_line + _filled("region", name=name) + _pages(project, schema or default or DEFAULT_SCHEMA)
+        )
     if (vendor := vendor.lower()) not in (known := project.names(VENDORS)):
         fix = suggest(vendor, known) if known else "Put its file there, or leave out --vendor."
         raise InputError(f"{project.folder / VENDORS}: holds no vendor {vendor!r}. {fix}")
     variables = "".join(f"\n  {variable}:" for variable in open_variables(project, known[vendor]))
     return (
-        f"extends: {vendor}\n{own}"
+        f"extends: {vendor}\n{schema_line}"
         + _filled("region", name=name)
         + (f"vars:{variables}\n" if variables else "")
     )
 
 
 def _filled(template: str, **values: str) -> str:
-    return string.Template((_TEMPLATES / f"{template}.yaml").read_text(encoding="utf-8")).safe_substitute(
-        values
-    )
+    text = (_TEMPLATES / f"{template}.yaml").read_text(encoding="utf-8")
+    return string.Template(text).safe_substitute(values)

@@ -51,20 +51,22 @@ class Ingest(Submission):
                 "this server has no project. Paste a region's definition, or start it with --project."
             )
         deadline = deadline or startup.read_deadline(self.deadline or None)
-        order = startup.request_for(
+        request = startup.request_for(
             project, self.regions, self.contact or server.contact, None, deadline, new_run=True
         )
         if self.definition:  # before any variable is read, so that no answer tells which ones are set
-            if proxy := order.regions[0].proxy:
+            if proxy := request.regions[0].proxy:
                 raise proxy.error("can be used only in a project on the server's disk. Remove it.")
-            if use := next(iter(order.regions[0].secrets.values()), None):
+            if use := next(iter(request.regions[0].secrets.values()), None):
                 raise use.error("uses env(), which only a project on the server's disk may. Remove it.")
-        startup.secrets_for(order.regions, None)
-        codes = {one.code for one in order.regions}
+        startup.secrets_for(request.regions, None)
+        codes = {region.code for region in request.regions}
         with workspace.store.read() as db:  # a stopped run's process may have left before it ended its nights
-            holding = {night.run for night in nights.running(db) if night.region in codes}
-            left = {run for run in holding if runs.get(db, run).state.has_ended} - workspace.locked_runs()
-        for run in left:
+            unfinished = {night.run for night in nights.running(db) if night.region in codes}
+            abandoned = {
+                run for run in unfinished if runs.get(db, run).state.has_ended
+            } - workspace.locked_runs()
+        for run in abandoned:
             IngestJob().clean_up(workspace, run)
 
         def open_run(db: Db) -> Run:
@@ -72,7 +74,7 @@ class Ingest(Submission):
                 raise InputError(
                     f"{busy.region} is in run {busy.run}, which is unfinished. Wait for it, or stop it."
                 )
-            return startup.open_run(db, order, None)
+            return startup.open_run(db, request, None)
 
         return open_run
 

@@ -50,6 +50,8 @@ class SavedPage:
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """One test case, as its `case.yaml` describes it."""
+
     folder: Path
     time: float
     pages: list[SavedPage]
@@ -103,6 +105,7 @@ def read_case(folder: Path, project: Path, zone: ZoneInfo, base: str) -> Case:
 
 
 def write_case(case: Case, zone: ZoneInfo) -> None:
+    """Write a case's `case.yaml`."""
     settings = {"date": _write_time(case.time, zone), "limit": case.limit, "partial": case.is_partial}
     document = {key: value for key, value in settings.items() if value}
     writer, text = YAML(pure=True), io.StringIO()
@@ -130,7 +133,7 @@ def _read_page(node: Yaml, folder: Path, project: Path, zone: ZoneInfo, base: st
     return SavedPage(
         url,
         keys["method"].word(("GET", "POST", "PUT"), "a method") if "method" in keys else method,
-        {name: [one.text() for one in given.items()] or [""] for name, given in fields.items()},
+        {name: [value.text() for value in given.items()] or [""] for name, given in fields.items()},
         texts.get("body", ""),
         texts.get("from", "").replace("\\", "/"),
         _read_url(keys["redirect"], url) if "redirect" in keys else "",

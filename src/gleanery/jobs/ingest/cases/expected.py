@@ -18,7 +18,7 @@ from gleanery.model.request import Json
 from gleanery.model.units import MB, count
 
 MAX_SIZE = 100 * MB
-MOST_PAIRINGS = 10_000  # that are scored in the search for a record whose key has changed
+MAX_PAIRINGS = 10_000  # that are scored in the search for a record whose key has changed
 SHOWN_LENGTH = 200
 
 _KEYS = ("complete", "rejected", "records", "comment")
@@ -35,12 +35,14 @@ class Result(NamedTuple):
 
 
 def result_of(root: EntityType, extraction: Extraction) -> Result:
+    """Return extracted records in the form in which they are compared with `expected.json`."""
     # The round trip gives the values the types that they have when they are read from the file.
     records = json.loads(json.dumps([_values(root, record) for record in extraction.records]))
-    return Result([_normalise(root, one) for one in records], len(extraction.rejected), not extraction.gaps)
+    return Result([_normalise(root, item) for item in records], len(extraction.rejected), not extraction.gaps)
 
 
 def write_expected(path: Path, result: Result) -> None:
+    """Write a result as a case's `expected.json`."""
     document: Json = {"comment": result.comment} if result.comment else {}
     document |= {"complete": result.complete, "rejected": result.rejected, "records": result.records}
     path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", encoding="utf-8", newline="\n")
@@ -78,7 +80,7 @@ def differences(root: EntityType, expected: Result, actual: Result) -> list[str]
 def _values(kind: EntityType, entity: Entity) -> Json:
     values: Json = {name: entity.value(name) for name in kind.fields}
     for name, child in kind.children.items():
-        values[name] = [_values(child, one) for one in entity.children.get(name, ())]
+        values[name] = [_values(child, item) for item in entity.children.get(name, ())]
     return values
 
 
@@ -110,7 +112,7 @@ def _lower_keys(mapping: Json) -> Json:
 
 
 def _is_entity_list(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(one, dict) for one in value)
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
 def _children(kind: EntityType, entity: Json, name: str) -> list[Json] | None:
@@ -139,7 +141,7 @@ def _pairs(kind: EntityType, expected: list[Json], actual: list[Json]) -> list[_
     _, expected, actual = _match(expected, actual, lambda entity: _content(kind, entity))
     pairs, expected, actual = _match(expected, actual, lambda entity: _key(kind, entity))
     is_only_child = kind.parent is not None and len(expected) == len(actual) == 1
-    may_score = len(expected) * len(actual) <= MOST_PAIRINGS
+    may_score = len(expected) * len(actual) <= MAX_PAIRINGS
     for old in expected:
         scores = [_likeness(old, new) for new in actual] if may_score else []
         is_paired = is_only_child or max(scores, default=0) >= 0.5
@@ -191,10 +193,10 @@ def _value_at(kind: EntityType, entity: Json, path: tuple[str, ...]) -> Any:
     return children[0].get(path[-1]) if children else None
 
 
-def _likeness(one: Json, other: Json) -> float:
+def _likeness(first: Json, second: Json) -> float:
     """Return the share of fields in which two entities agree."""
-    names = one.keys() | other.keys()
-    return sum(one.get(name) == other.get(name) for name in names) / max(len(names), 1)
+    names = first.keys() | second.keys()
+    return sum(first.get(name) == second.get(name) for name in names) / max(len(names), 1)
 
 
 def _title(kind: EntityType, entity: Json) -> str:

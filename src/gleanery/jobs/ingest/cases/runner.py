@@ -20,10 +20,12 @@ from gleanery.jobs.ingest.fetch.replay import Replayed, walk
 from gleanery.model.errors import ContentError, InputError
 from gleanery.model.request import Request
 
-MOST_UNSAVED = 3  # requests without a saved page that one case's verdict names
+MAX_UNSAVED = 3  # requests without a saved page that one case's verdict names
 
 
 class Status(StrEnum):
+    """How a test case ended."""
+
     PASSED = "passed"
     ACCEPTED = "accepted"  # its expected records were written anew
     FAILED = "failed"
@@ -33,6 +35,8 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The result of one test case, as it is reported."""
+
     name: str  # REGION/CASE, or a region's alone
     status: Status
     records: int = 0
@@ -41,6 +45,8 @@ class Verdict:
 
 
 class CaseRun(NamedTuple):
+    """The records and problems that a definition gives on a case's saved pages."""
+
     result: Result
     problems: list[str]  # what a night of these pages would report
     site: SavedSite
@@ -95,7 +101,9 @@ def _test_region(project: Project, code: str, folders: list[Path], accept: bool)
         return
     verdicts = [_test_case(project, region, folder, accept) for folder in folders]
     yield from verdicts
-    if all(one.status in (Status.PASSED, Status.ACCEPTED) and not one.records for one in verdicts):
+    if all(
+        verdict.status in (Status.PASSED, Status.ACCEPTED) and not verdict.records for verdict in verdicts
+    ):
         yield Verdict(code, Status.UNTESTED, details=["none of its cases expects a record"])
 
 
@@ -122,8 +130,8 @@ def _test_case(project: Project, region: Region, folder: Path, accept: bool) -> 
 
 
 def _unsaved(site: SavedSite) -> list[str]:
-    lines = [site.explain_unsaved(request) for request in site.unsaved[:MOST_UNSAVED]]
-    more = len(site.unsaved) - MOST_UNSAVED
+    lines = [site.explain_unsaved(request) for request in site.unsaved[:MAX_UNSAVED]]
+    more = len(site.unsaved) - MAX_UNSAVED
     return [*lines, *([f"it asks for {more:,} more that are not saved"] if more > 0 else [])]
 
 

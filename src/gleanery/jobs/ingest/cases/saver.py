@@ -28,6 +28,8 @@ _GIT_ATTRIBUTES = f"# Saved pages must keep their line endings.\n**/{PAGES}/* -t
 
 
 class Saved(NamedTuple):
+    """A summary of a test case that was just saved."""
+
     folder: Path
     pages: int
     records: int
@@ -96,36 +98,36 @@ def _fetched(
     for exchange in walk([first], ArchivedVisit(workspace, db, run, scope), handler):
         request, parent = exchange.request, by_step.get(exchange.step.parent)
         if request.via and parent:
-            one = parent
-            one.page = replace(one.page, redirect=request.identity)
+            entry = parent
+            entry.page = replace(entry.page, redirect=request.identity)
         else:
             page = SavedPage(
                 request.identity, request.method, site.readable_fields(request), site.body_of(request)
             )
-            one = _Fetched(page, exchange.step.page, parent)
-        _note_answer(one, exchange)
-        by_step[exchange.step.id] = one
+            entry = _Fetched(page, exchange.step.page, parent)
+        _note_answer(entry, exchange)
+        by_step[exchange.step.id] = entry
     return list(dict.fromkeys(by_step.values()))
 
 
-def _note_answer(one: _Fetched, exchange: Exchange) -> None:
+def _note_answer(entry: _Fetched, exchange: Exchange) -> None:
     response, failure = exchange.response, exchange.outcome.failure
     if response is None and (exchange.capture or failure is None or failure == ABSENT):
-        one.is_lacking = True
+        entry.is_lacking = True
     elif response is None or response.head.location or (response.failure and not response.content):
         if response and response.head.status >= 400:
-            one.page = replace(one.page, status=response.head.status)
+            entry.page = replace(entry.page, status=response.head.status)
         elif failure:
-            one.page = replace(one.page, error=failure.reason)
+            entry.page = replace(entry.page, error=failure.reason)
     elif response.truncated and failure:
-        one.page = replace(one.page, error=failure.reason)
+        entry.page = replace(entry.page, error=failure.reason)
     else:
-        head, one.capture = response.head, response.id
+        head, entry.capture = response.head, response.id
         extension = (
             ".html" if looks_like_html(response.content) else site.FILE_TYPES.guess_extension(head.mime)
         )
-        one.page = replace(
-            one.page,
+        entry.page = replace(
+            entry.page,
             status=head.status,
             # Without a type, a case would guess one, which the night did not.
             content_type=head.get("content-type") or "application/octet-stream",
@@ -138,50 +140,50 @@ def _choose(fetched: list[_Fetched], wanted: Sequence[str], night: Night) -> lis
     """Return the pages at these URLs, what they follow (but not their next pages), and the way to them."""
     chosen: set[_Fetched] = set()
     for url in wanted:
-        named = {one for one in fetched if url in (one.page.url, one.page.redirect)}
+        named = {entry for entry in fetched if url in (entry.page.url, entry.page.redirect)}
         if not named:
             raise InputError(
                 f"{night.region}: the definition does not reach {url} in run {night.run}. See gleanery why."
             )
         chosen |= named
-    for one in fetched:
-        if one.parent and one.parent in chosen and one.kind != one.parent.kind:
-            chosen.add(one)
-    for one in reversed(fetched):
-        if one.parent and one in chosen:
-            chosen.add(one.parent)
-    return [one for one in fetched if one in chosen]
+    for entry in fetched:
+        if entry.parent and entry.parent in chosen and entry.kind != entry.parent.kind:
+            chosen.add(entry)
+    for entry in reversed(fetched):
+        if entry.parent and entry in chosen:
+            chosen.add(entry.parent)
+    return [entry for entry in fetched if entry in chosen]
 
 
 def _available(chosen: list[_Fetched]) -> list[_Fetched]:
     """Return the pages that the archive holds, and that can be reached through such pages alone."""
     kept: dict[_Fetched, None] = {}
-    for one in chosen:
-        if not one.is_lacking and (one.parent is None or one.parent in kept):
-            kept[one] = None
+    for entry in chosen:
+        if not entry.is_lacking and (entry.parent is None or entry.parent in kept):
+            kept[entry] = None
     return list(kept)
 
 
 def _write_pages(workspace: Workspace, db: Db, run: runs.Run, folder: Path, kept: list[_Fetched]) -> None:
-    stored = captures.by_id(db, (one.capture for one in kept))
+    stored = captures.by_id(db, (entry.capture for entry in kept))
     width = max(len(str(len(kept))), 2)
-    for number, one in enumerate(kept, 1):
-        if one.capture:
-            kind = "".join(letter if letter.isalnum() else "-" for letter in one.kind[:40])
-            one.page = replace(one.page, file=f"{PAGES}/{number:0{width}}-{kind}{one.page.file}")
-            with (folder / one.page.file).open("wb") as file:
-                file.writelines(workspace.load(stored[one.capture]).decoded(run.settings.max_page))
+    for number, entry in enumerate(kept, 1):
+        if entry.capture:
+            kind = "".join(letter if letter.isalnum() else "-" for letter in entry.kind[:40])
+            entry.page = replace(entry.page, file=f"{PAGES}/{number:0{width}}-{kind}{entry.page.file}")
+            with (folder / entry.page.file).open("wb") as file:
+                file.writelines(workspace.load(stored[entry.capture]).decoded(run.settings.max_page))
 
 
 def _case(folder: Path, region: Region, night: Night, fetched: list[_Fetched], kept: list[_Fetched]) -> Case:
     """Return the case, with a page's parent and time only where they can make a difference."""
     reads_clock = any("$now" in text for text in region.files.values())
-    day_of, asked = region.conventions.day, Counter(_request(one.page) for one in fetched)
+    day_of, asked = region.conventions.day, Counter(_request(entry.page) for entry in fetched)
     pages = []
-    for one in kept:
-        page = one.page
-        if one.parent and asked[_request(page)] > 1:
-            page = replace(page, parent=one.parent.page.file)
+    for entry in kept:
+        page = entry.page
+        if entry.parent and asked[_request(page)] > 1:
+            page = replace(page, parent=entry.parent.page.file)
         if page.time and not reads_clock and day_of(page.time) == day_of(night.started):
             page = replace(page, time=None)
         pages.append(page)

@@ -41,6 +41,7 @@ class SavedSite:
         self.unsaved: list[Request] = []
 
     def answer(self, request: Request, parent: str, /) -> Capture | Recorded:
+        """Return the saved answer to a request. A request that has none is noted in `unsaved`."""
         is_target = parent in self._redirecting
         page = self._served[parent] if is_target else self._find(request, self._served.get(parent))
         if page is None:

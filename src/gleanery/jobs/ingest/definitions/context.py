@@ -13,16 +13,21 @@ from gleanery.page.tree import Match, Origin, Tree
 
 @dataclass(frozen=True, slots=True)
 class Locals:
-    """What a region gives to values that it may share with others."""
+    """A region's conventions, labels, lists and hooks.
+
+    They are kept apart from compiled values, which the regions of one vendor share.
+    """
 
     conventions: Conventions
-    labels: Mapping[str, list[str]]  # its own words for its vendor's
+    labels: Mapping[str, list[str]]  # the site's words for each of its vendor's labels
     lists: Mapping[str, list[Any]]
     hooks: Mapping[str, Callable[[str], Any]]
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
+    """The current node of a page, with the variables and the date that a value sees there."""
+
     tree: Tree
     node: Node
     variables: Mapping[str, Variable]
@@ -30,14 +35,19 @@ class Context:
     today: date
 
     def having(self, variables: Mapping[str, Variable], node: Node | None = None) -> "Context":
+        """Return a copy with these variables added and, if `node` is given, with that as the current node."""
         here = self.node if node is None else node
         return Context(self.tree, here, {**self.variables, **variables}, self.locals, self.today)
 
     def run(self, query: Query) -> list[Match] | str | float | bool:
+        """Evaluate an XPath query at the current node."""
         return query.evaluate(self.tree, self.node, self.variables)
 
     def origin(self, queries: Sequence[Query] = ()) -> Origin:
-        """Return the origin of a text that these queries worked out: that of their first variable, if any."""
+        """Return the origin of a text that these queries computed.
+
+        It is that of the first variable in them that holds nodes, or else that of the current node.
+        """
         for name in (name for query in queries for name in query.variables):
             if isinstance(nodes := self.variables.get(name), list) and nodes:
                 return self.tree.origin(nodes[0])

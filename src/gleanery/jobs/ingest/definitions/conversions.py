@@ -1,4 +1,4 @@
-"""From a site's text to typed values, by a region's own conventions."""
+"""The conversion of a site's texts to typed values, by a region's time zone, locale and enums."""
 
 import functools
 import re
@@ -22,7 +22,9 @@ LIST = "list"  # short for a list of texts
 # Schemas could give these names to their enums before they were types, so such an enum comes first.
 SHADOWED_TYPES = ("datetime", "partial_date", LIST)
 IGNORE = "ignore"
-MAX_LENGTH = 200  # of a text that is not kept as text
+MAX_LENGTH = 200  # in characters, of a text that is converted to another type
+# Dates in definitions are read as of this day, so that a year of two digits is of this century.
+ANY_DAY = date(2070, 1, 1)
 
 Item = str | int | float | bool
 FieldValue = Item | list[Item] | None
@@ -38,12 +40,18 @@ _SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv)\.?")
 
 @dataclass(slots=True)
 class Enum:
+    """An enum's members, with the words and patterns by which sites write them."""
+
     members: list[str] = field(default_factory=list)
-    words: dict[str, str] = field(default_factory=dict)  # each one's member, or IGNORE
-    patterns: list[tuple[Regex, str]] = field(default_factory=list)  # the last layer's first
+    words: dict[str, str] = field(default_factory=dict)  # the member that each word names, or IGNORE
+    patterns: list[tuple[Regex, str]] = field(default_factory=list)  # later layers come first
 
     def read(self, text: str) -> str | None:
-        found = self.words.get(_plain(text)) or next(
+        """Return the member that a text names, or None if the text is ignored or says that there is none.
+
+        Raise ValueError for any other text.
+        """
+        found = self.words.get(_normalise(text)) or next(
             (member for pattern, member in self.patterns if pattern.start(text) is not None), None
         )
         if found is None and not _NOTHING.fullmatch(text):
@@ -53,19 +61,22 @@ class Enum:
 
 @functools.lru_cache(maxsize=256)
 def enums(declared: tuple[Yaml, ...], added: tuple[Yaml, ...]) -> dict[str, Enum]:
-    """Schemas declare enums and their members. Vendors and regions add words, and the last one wins."""
-    found: dict[str, Enum] = {}
+    """Compile the enums that schemas declare, with the words that vendors and regions add.
+
+    Where two layers give the same word, the later one wins.
+    """
+    compiled: dict[str, Enum] = {}
     for layer in (*declared, *added):
         for name, node in layer.mapping().items():
             if layer not in declared:
-                name = Yaml(name, "enums", node.file, node.line).word(found, "an enum of the schema")
-            enum = found.setdefault(name, Enum())
-            bare = (
+                name = Yaml(name, "enums", node.file, node.line).word(compiled, "an enum of the schema")
+            enum = compiled.setdefault(name, Enum())
+            members = (
                 {item.text(): Yaml(None, item.text(), item.file, item.line) for item in node.items()}
                 if isinstance(node.value, list)
                 else node.mapping()
             )
-            for member, words in bare.items():
+            for member, words in members.items():
                 if member.lower() == IGNORE:
                     member = IGNORE
                 elif layer not in declared:
@@ -74,18 +85,21 @@ def enums(declared: tuple[Yaml, ...], added: tuple[Yaml, ...]) -> dict[str, Enum
                     )
                 elif member not in enum.members:
                     enum.members.append(member)
-                    enum.words[_plain(member)] = member
+                    enum.words[_normalise(member)] = member
                 _add_words(enum, member, words.items())
-    return found
+    return compiled
 
 
 @dataclass(frozen=True, slots=True)
 class Conventions:
+    """How a region writes its values: its time zone, its locale and its enums."""
+
     zone: ZoneInfo
     locale: Locale
     enums: Mapping[str, Enum]
 
     def day(self, time: float) -> date:
+        """Return the region's local date at a Unix time."""
         return datetime.fromtimestamp(time, self.zone).date()
 
     def read(
@@ -132,7 +146,7 @@ class Conventions:
             if text.lower() == "n/a":
                 return True
             if enum:  # a pattern may match one item of many, so only words count
-                return _plain(text) in enum.words
+                return _normalise(text) in enum.words
             if kind not in DATES or separators or re.search("[;|]", text):
                 return False
             try:
@@ -150,13 +164,14 @@ class Conventions:
 
 
 def split_name(name: str) -> tuple[str, str, str]:
-    """Surname, given name and middle names. Without a comma to tell which is which, all are blank."""
+    """Return the surname, the given name and the middle names. All are blank if the name has no comma."""
     surname, comma, rest = name.partition(",")
     words = [word for word in rest.replace(",", " ").split() if not _SUFFIX.fullmatch(word)]
     return (surname.strip(), words[0], " ".join(words[1:])) if comma and words else ("", "", "")
 
 
 def join_name(surname: str, given: str, middle: str) -> str:
+    """Return a whole name in the form "Surname, Given Middle"."""
     return ", ".join(filter(None, (surname, f"{given} {middle}".strip())))
 
 
@@ -166,15 +181,15 @@ def _read_truth(text: str) -> bool:
     return _TRUTHS[text.lower()]
 
 
-def _plain(word: str) -> str:
-    """Punctuation counts as a space, unless it is all that there is."""
+def _normalise(word: str) -> str:
+    """Return a word in upper case with spaces for its punctuation, or unchanged if it is all punctuation."""
     return " ".join(re.findall(r"[^\W_]+\+?", word.upper())) or word
 
 
 def _add_words(enum: Enum, member: str, words: Iterable[Yaml]) -> None:
     for word in words:
         if not isinstance(word.value, dict):
-            enum.words[_plain(word.text())] = member
+            enum.words[_normalise(word.text())] = member
         elif source := word.fields(["regex"]).get("regex"):
             text = source.text()
             with source.blame():

@@ -212,15 +212,15 @@ class DateReader:
             raise ValueError("lies in the future")
 
 
-def is_before(one: str, other: str, zone: ZoneInfo) -> bool:
+def is_before(first: str, second: str, zone: ZoneInfo) -> bool:
     """Return whether one value of any type of date is certainly earlier than another.
 
     They are compared as exactly as both are known, so "1981" is not before "1981-03-04".
     """
-    if "T" in one and "T" in other:
-        return datetime.fromisoformat(one) < datetime.fromisoformat(other)
-    size = min(len(one), len(other))
-    return max(_days(one, zone))[:size] < min(_days(other, zone))[:size]
+    if "T" in first and "T" in second:
+        return datetime.fromisoformat(first) < datetime.fromisoformat(second)
+    size = min(len(first), len(second))
+    return max(_days(first, zone))[:size] < min(_days(second, zone))[:size]
 
 
 def _days(value: str, zone: ZoneInfo) -> list[str]:

@@ -8,7 +8,7 @@ from dateutil.relativedelta import relativedelta
 _SPAN = re.compile(
     r"(?i)(\d{1,6}(?:\.\d+)?)\s*(y|m|w|d|h)(?:ears?|rs?|onths?|os?|ths?|eeks?|ks?|ays?|ys?|ours?)?(?:\(s\))?(?![a-z])"
 )
-_UNITS = {"w": 7, "d": 1, "h": 1 / 24}
+_DAYS_PER_UNIT = {"w": 7, "d": 1, "h": 1 / 24}
 
 
 def read_days(text: str, today: date) -> int:
@@ -19,7 +19,7 @@ def read_days(text: str, today: date) -> int:
     if not spans or re.sub(r"(?i)\band\b|[\s,.]", "", _SPAN.sub("", text)):
         raise ValueError("is not a length of time")
     months = sum(float(size) * {"y": 12, "m": 1}.get(unit.lower(), 0) for size, unit in spans)
-    days = sum(float(size) * _UNITS.get(unit.lower(), 0) for size, unit in spans) + months % 1 * 30
+    days = sum(float(size) * _DAYS_PER_UNIT.get(unit.lower(), 0) for size, unit in spans) + months % 1 * 30
     try:
         return (today + relativedelta(months=int(months)) - today).days + round(days)
     except ValueError:  # its message would repeat the number

@@ -1,20 +1,20 @@
-"""The cutting of a list's text into the texts of its items."""
+"""The splitting of a list's text into the texts of its items."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-_MOST_PIECES = 6  # in one item that holds separators itself
+_MAX_PIECES = 6  # in one item that holds separators itself
 _COMMA = "[,،、，]"
-_ALWAYS = "[;|•؛；]"
+_SEPARATOR = "[;|•؛；]"
 
 
 def default_separator(kind: str) -> str:
     """Return a pattern for the marks between items of a type, which spares the commas within one item."""
     if kind in ("name", "duration"):  # "DOE, JANE" and "2 years, 6 months"
-        return _ALWAYS
+        return _SEPARATOR
     if kind in ("text", "int", "number", "money"):  # "1,000"
-        return rf"{_ALWAYS}|(?<!\d),|,(?!\d)|[،、，]"
-    return f"{_ALWAYS}|{_COMMA}"
+        return rf"{_SEPARATOR}|(?<!\d),|,(?!\d)|[،、，]"
+    return f"{_SEPARATOR}|{_COMMA}"
 
 
 def chosen_separator(marks: Sequence[str]) -> str:
@@ -30,7 +30,7 @@ def split_items(text: str, separator: str, is_one_item: Callable[[str], bool]) -
         ends = [*(mark.start() for mark in marks), len(line)]
         first = 0
         while first < len(starts):
-            longest_first = range(min(first + _MOST_PIECES, len(ends)) - 1, first, -1)
+            longest_first = range(min(first + _MAX_PIECES, len(ends)) - 1, first, -1)
             last = next(
                 (n for n in longest_first if is_one_item(line[starts[first] : ends[n]].strip())), first
             )

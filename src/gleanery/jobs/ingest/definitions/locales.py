@@ -139,14 +139,16 @@ class Locale:
     @functools.cached_property
     def fillers(self) -> set[str]:
         """The words that stand in a date and add nothing to it, like the Spanish "de"."""
-        own = self.cldr
-        patterns = [own.date_formats[style] for style in _STYLES]
-        patterns += [own.datetime_formats[style] for style in _STYLES]
-        patterns += [one for key, one in own.datetime_skeletons.items() if re.fullmatch("yM*E*d?", key)]
+        cldr = self.cldr
+        patterns = [cldr.date_formats[style] for style in _STYLES]
+        patterns += [cldr.datetime_formats[style] for style in _STYLES]
+        patterns += [
+            skeleton for key, skeleton in cldr.datetime_skeletons.items() if re.fullmatch("yM*E*d?", key)
+        ]
         texts = [text for pattern in patterns for kind, text in _tokens(pattern) if kind == "chars"]
-        texts += [word for _, word in _names(own.months) if re.search(r"\d", word)]
-        texts += [_COMMON_FILLERS, _FILLERS.get(own.language, "")]
-        common_era = fold(own.eras["abbreviated"][1])
+        texts += [word for _, word in _names(cldr.months) if re.search(r"\d", word)]
+        texts += [_COMMON_FILLERS, _FILLERS.get(cldr.language, "")]
+        common_era = fold(cldr.eras["abbreviated"][1])
         return {common_era, *(word for text in texts for word in _LITERAL_WORD.findall(fold(text)))}
 
     @functools.cached_property
@@ -154,10 +156,10 @@ class Locale:
         """The hours of the day that each word such as "pm" or "in the evening" covers."""
         found = {"a.m": set(_ALL_HOURS[:12]), "p.m": set(_ALL_HOURS[12:])}
         for source in self._sources:
-            own = defaultdict[str, set[int]](set)
+            hours_by_word = defaultdict[str, set[int]](set)
             for period, word in _names(source.day_periods):
-                own[word].update(_hours_of(period, source))
-            found |= {word: hours for word, hours in own.items() if hours}
+                hours_by_word[word].update(_hours_of(period, source))
+            found |= {word: hours for word, hours in hours_by_word.items() if hours}
         return found
 
     @functools.cached_property
@@ -225,10 +227,10 @@ class Locale:
         """Return the numbers that each name stands for. A later table replaces an earlier one's meaning."""
         found = {word: {number} for word, number in common.items()}
         for table in tables:
-            own = defaultdict(set)
+            numbers_by_word = defaultdict(set)
             for number, word in _names(table):
-                own[word].add(number)
-            found |= own
+                numbers_by_word[word].add(number)
+            found |= numbers_by_word
         return found
 
 

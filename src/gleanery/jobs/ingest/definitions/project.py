@@ -1,4 +1,4 @@
-"""A project's files: in its folder, or as a run stored them."""
+"""A project's files, read from its folder or from the copies that a run stored."""
 
 import csv
 import functools
@@ -25,18 +25,22 @@ _parse = functools.lru_cache(maxsize=256)(yamltree.parse)  # so that a vendor's 
 
 
 class Project:
-    """Paths are relative to the folder, with slashes."""
+    """The files of a project. Paths are relative to its folder, with forward slashes."""
 
     def __init__(
         self, folder: Path, texts: Mapping[str, str] | None = None, hooks: Collection[str] | None = None
     ) -> None:
-        """With `texts`, no file is read. With `hooks`, no other Python may be named."""
+        """With `texts`, the files' contents by path, the folder is not read.
+
+        With `hooks`, a definition may name only those Python functions.
+        """
         self.folder, self._is_stored, self.hooks = folder, texts is not None, hooks
         self.texts = dict(texts or {})
         self._names: dict[str, dict[str, str]] = {}
 
     @classmethod
     def open(cls, folder: Path) -> "Project":
+        """Return the project in a folder. Raise InputError if the folder has no `regions/`."""
         if not (folder / REGIONS).is_dir():
             raise InputError(
                 f"{folder}: is not a project, as it holds no {REGIONS}/ folder. Make one with gleanery new."
@@ -44,27 +48,34 @@ class Project:
         return cls(folder)
 
     def names(self, kind: str) -> dict[str, str]:
-        """The YAML files of one folder, by their names in lower case."""
+        """Return the paths of the YAML files in a subfolder, by their stems in lower case.
+
+        `kind` is the subfolder, or "" for the project's folder. Schemas include those that ship with
+        gleanery.
+        """
         if kind not in self._names:
-            found: dict[str, str] = {}
+            paths: dict[str, str] = {}
             for path in self._paths(kind):
                 name, suffix = posixpath.splitext(posixpath.basename(path).lower())
                 if (
                     suffix in _SUFFIXES
                     and not name.startswith((".", "~"))
-                    and found.setdefault(name, path) != path
+                    and paths.setdefault(name, path) != path
                 ):
-                    raise DefinitionError(f"{self.folder / path}: has the name of {found[name]}. Rename one.")
+                    raise DefinitionError(f"{self.folder / path}: has the name of {paths[name]}. Rename one.")
             if kind == SCHEMAS:
                 for shipped in sorted(SHIPPED.glob("*.yaml")):
-                    if shipped.stem not in found:
-                        found[shipped.stem] = f"{SCHEMAS}/{shipped.name}"
-                        self.texts[found[shipped.stem]] = read_text(shipped)
-            self._names[kind] = found
+                    if shipped.stem not in paths:
+                        paths[shipped.stem] = f"{SCHEMAS}/{shipped.name}"
+                        self.texts[paths[shipped.stem]] = read_text(shipped)
+            self._names[kind] = paths
         return self._names[kind]
 
     def choose(self, codes: list[str]) -> list[str]:
-        """These regions, or all."""
+        """Return the codes of the named regions, or of all if none is named.
+
+        Raise InputError for a region that the project lacks.
+        """
         known = self.names(REGIONS)
         chosen = [re.sub(r"\.ya?ml$", "", Path(code).name.lower()) for code in codes] or list(known)
         if not known:
@@ -75,17 +86,19 @@ class Project:
         return list(dict.fromkeys(chosen))
 
     def text(self, path: str) -> str:
+        """Return a file's text, which is read only once."""
         if path not in self.texts:
             self.texts[path] = read_text(self.folder / path)
         return self.texts[path]
 
     def yaml(self, path: str) -> Yaml:
+        """Return a parsed YAML file. A file with nothing but comments is an empty mapping."""
         if all(line.strip()[:1] in ("", "#") for line in self.text(path).split("\n")):
             return Yaml({}, "the file", str(self.folder / path), 1)
         return _parse(self.text(path), str(self.folder / path))
 
     def find(self, name: str, node: Yaml) -> str:
-        """The path of a file that a definition names."""
+        """Return the path of a file that `node` names. Raise DefinitionError if the project lacks it."""
         path = posixpath.normpath(name.replace("\\", "/"))
         if path.startswith(("/", "../")):
             raise node.error(f"names {name}, which lies outside the project. Move it inside.")
@@ -104,7 +117,7 @@ class Project:
 
 @functools.lru_cache(maxsize=64)
 def name_list(text: str, file: str) -> list[Any]:
-    """A name on each line or, in a CSV file with several columns, a row under headings."""
+    """Return the entries of a `list` file: its lines or, for a CSV file with several columns, its rows."""
     lines = [line.strip() for line in text.split("\n") if line.strip() and not line.lstrip().startswith("#")]
     try:
         names = _cells(lines) if file.lower().endswith((".csv", ".tsv")) else _below_heading(lines)
@@ -130,8 +143,9 @@ def _below_heading(lines: list[str]) -> list[str]:
 
 
 def hook(source: str, file: str, name: str, node: Yaml) -> Callable[[str], Any]:
+    """Return the function `name` from a hook file's source. Raise DefinitionError if it is not defined."""
     functions = {key: value for key, value in vars(hooks.load(source, file)).items() if callable(value)}
     if name not in functions:
         raise node.error(f"names {name!r}, which {file} does not define. {suggest(name, functions)}")
-    found: Callable[[str], Any] = functions[name]
-    return found
+    function: Callable[[str], Any] = functions[name]
+    return function

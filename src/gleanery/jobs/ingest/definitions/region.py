@@ -1,4 +1,4 @@
-"""A region: its project's settings, its vendors' files and its own, laid over each other."""
+"""A region's definition: its file, laid over its vendors' files and the project's settings."""
 
 import functools
 import re
@@ -15,8 +15,8 @@ from gleanery.inputs.yamltree import Yaml
 from gleanery.jobs.ingest.definitions import conversions, project, secrets
 from gleanery.jobs.ingest.definitions.checks import Checks, compile_checks
 from gleanery.jobs.ingest.definitions.context import Locals
-from gleanery.jobs.ingest.definitions.conversions import TYPES, Conventions
-from gleanery.jobs.ingest.definitions.pages import PageSpec, Site, compile_pages
+from gleanery.jobs.ingest.definitions.conversions import ANY_DAY, TYPES, Conventions
+from gleanery.jobs.ingest.definitions.pages import CompiledPages, PageSpec, compile_pages
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, SETTINGS, VENDORS, Project
 from gleanery.jobs.ingest.definitions.rules import Rule, compile_rules
 from gleanery.jobs.ingest.definitions.schema import TODAY, EntityType, compile_entities
@@ -34,18 +34,19 @@ _REGION_KEYS = ("extends", "name", *_SHARED_KEYS)
 PROJECT_KEYS = ("contact", "attempts", "timeout", "max_page", "allow_private", *_SHARED_KEYS)
 _SCHEMA_KEYS = ("extends", "entities", "enums", "rules")
 _LIMITS = {"max_drop": 30, "max_new": 75, "max_fill_drop": 50}  # in percent
-_ANY_DAY = date(2070, 1, 1)  # for dates in definitions, where a year of two digits is of this century
 
-Layer = dict[str, Yaml]
+Layer = dict[str, Yaml]  # the top-level keys of one file
 
 
 class Terms(NamedTuple):
+    """Where a site's terms of use are, and when the user last reviewed them."""
+
     url: str
     reviewed: date
 
 
 class Limits(NamedTuple):
-    """Each as a share."""
+    """The values of `max_drop`, `max_new` and `max_fill_drop`, as fractions."""
 
     drop: float
     new: float
@@ -54,20 +55,22 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Region:
-    code: str
+    """One source of records, compiled: its schema, pages, rules and settings."""
+
+    code: str  # its file's name, without the suffix
     name: str
-    files: Mapping[str, str]  # all that it was made from, by path
+    files: Mapping[str, str]  # the text of each file that it was compiled from, by path
     root: EntityType
     pages: Mapping[str, PageSpec]
     rules: list[Rule]
     expired: Value | None  # for the pages that have none of their own
     variables: Mapping[str, str]
     locals: Locals
-    delay: float
-    queue: str  # empty for each request's site
+    delay: float  # in seconds between requests
+    queue: str  # empty if each request is queued under its site
     proxy: Yaml | None
     terms: Terms | None
-    has_terms: bool  # or says that there are none
+    has_terms: bool  # also true for `terms: none`
     rolling: bool
     limits: Limits
     checks: Checks
@@ -76,96 +79,99 @@ class Region:
 
     @property
     def conventions(self) -> Conventions:
+        """The time zone, locale and enums by which the region's texts are converted."""
         return self.locals.conventions
 
 
 def settings(source: Project) -> Layer:
+    """Return the keys of `project.yaml`, or none if the project has no such file."""
     path = source.names("").get(SETTINGS)
     return source.yaml(path).fields(PROJECT_KEYS, "a key of a project") if path else {}
 
 
 def open_variables(source: Project, vendor: str) -> list[str]:
-    """Those that a region of this vendor must set."""
+    """Return the variables that a region must set if it extends the vendor at this path."""
     keys = _merged([layer for _, layer in _chain(source, vendor, VENDORS, _REGION_KEYS)])
-    return (
-        [name for name, node in keys["vars"].mapping().items() if node.value is None]
-        if "vars" in keys
-        else []
-    )
+    variables = keys["vars"].mapping() if "vars" in keys else {}
+    return [name for name, node in variables.items() if node.value is None]
 
 
 def load(source: Project, code: str) -> Region:
-    """Raises DefinitionError, with the file, the line and the fix."""
+    """Compile a region. Raise DefinitionError, with the file, the line and the fix, for a mistake in it."""
     path = source.names(REGIONS)[code]
     if not re.fullmatch(r"\w[\w.-]*", code):
         raise DefinitionError(f"{source.folder / path}: is not a plain name. Use letters, digits, - and _.")
-    own = dict(_chain(source, path, VENDORS, _REGION_KEYS))
-    layers = [settings(source), *own.values()]
+    files = dict(_chain(source, path, VENDORS, _REGION_KEYS))
+    layers = [settings(source), *files.values()]
     keys = _merged(layers)
     for key, example in (("schema", "schema: jail"), ("pages", "extends: a_vendor")):
         if key not in keys:
             raise DefinitionError(f"{source.folder / path}: has no {key}. Add a line like '{example}'.")
     named = source.names(SCHEMAS)
     schemas = dict(_chain(source, named[keys["schema"].word(named, "a schema")], SCHEMAS, _SCHEMA_KEYS))
-    if not (entities := _all([*schemas.values(), *layers], "entities")):
+    if not (entities := _from_each_layer([*schemas.values(), *layers], "entities")):
         raise keys["schema"].error("names a schema with no entities. Give it some.")
 
-    enums = conversions.enums(_all(list(schemas.values()), "enums"), _all(layers, "enums"))
+    enums = conversions.enums(
+        _from_each_layer(list(schemas.values()), "enums"), _from_each_layer(layers, "enums")
+    )
     conventions = Conventions(_zone(keys.get("timezone")), _locale(keys.get("locale")), enums)
     root, types = compile_entities(entities, tuple(enums)), (*TYPES, *enums)
     _check_constants(root, conventions)
-    site = compile_pages(keys["pages"], root, types)
+    compiled = compile_pages(keys["pages"], root, types)
     # A schema's rules are the most general, so they come last.
-    rules, of_rules = compile_rules(_all([*layers, *schemas.values()], "rules"), root, types)
-    expired = (grammar := ValueParser(types)).optional(keys, "expired")
+    rules, rules_parser = compile_rules(_from_each_layer([*layers, *schemas.values()], "rules"), root, types)
+    expired_parser = ValueParser(types)
+    expired = expired_parser.optional(keys, "expired")
     variables = _variables(
-        keys, path=str(source.folder / path), site=site, others=of_rules.free | grammar.free
+        keys,
+        path=str(source.folder / path),
+        compiled=compiled,
+        others=rules_parser.free | expired_parser.free,
     )
 
-    used = [*filter(None, [source.names("").get(SETTINGS)]), *own, *schemas]
-    helpers = _helpers(source, keys, conventions, [site.grammar, of_rules, grammar], used)
+    used = [*filter(None, [source.names("").get(SETTINGS)]), *files, *schemas]
+    resources = _resources(source, keys, conventions, [compiled.parser, rules_parser, expired_parser], used)
     return Region(
-        code,
-        own[path]["name"].text() if "name" in own[path] else code,
-        {path: source.text(path) for path in used},
-        root,
-        site.pages,
-        rules,
-        expired,
-        variables,
-        helpers,
-        60 / (keys["rate"].number(0.01, 600_000) if "rate" in keys else RATE),
-        f"[{keys['queue'].text().strip().lower()}]"
-        if "queue" in keys
-        else "",  # no site can have such a name
-        _proxy(keys.get("proxy")),
-        _terms(keys["terms"], conventions) if "terms" in keys else None,
-        "terms" in keys,
-        "rolling" in keys and keys["rolling"].truth(),
-        Limits(
-            *(
-                (keys[key].number(1, 1e6, "%") if key in keys else share) / 100
-                for key, share in _LIMITS.items()
-            )
-        ),
-        compile_checks(keys.get("checks"), root, conventions),
-        _hours(keys),
-        site.grammar.secrets,
+        code=code,
+        name=files[path]["name"].text() if "name" in files[path] else code,
+        files={path: source.text(path) for path in used},
+        root=root,
+        pages=compiled.pages,
+        rules=rules,
+        expired=expired,
+        variables=variables,
+        locals=resources,
+        delay=60 / (keys["rate"].number(0.01, 600_000) if "rate" in keys else RATE),
+        # The brackets keep a queue's name apart from every site's.
+        queue=f"[{keys['queue'].text().strip().lower()}]" if "queue" in keys else "",
+        proxy=_proxy(keys.get("proxy")),
+        terms=_terms(keys["terms"], conventions) if "terms" in keys else None,
+        has_terms="terms" in keys,
+        rolling="rolling" in keys and keys["rolling"].truth(),
+        limits=Limits(*(_limit(keys, key) for key in _LIMITS)),
+        checks=compile_checks(keys.get("checks"), root, conventions),
+        hours=_hours(keys),
+        secrets=compiled.parser.secrets,
     )
+
+
+def _limit(keys: Layer, key: str) -> float:
+    return (keys[key].number(1, 1e6, "%") if key in keys else _LIMITS[key]) / 100
 
 
 def _chain(
-    source: Project, path: str, kind: str, known: tuple[str, ...], seen: tuple[str, ...] = ()
+    source: Project, path: str, kind: str, known: tuple[str, ...], visited: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, Layer]]:
-    """A file, after those that it extends."""
+    """Yield the path and the keys of each file that this file extends, and then of the file itself."""
     keys = source.yaml(path).fields(known, f"a key of a {path.partition('/')[0].removesuffix('s')}")
     if parent := keys.get("extends"):
         named = source.names(kind)
         if not named:
             raise parent.error(f"names a vendor, and {source.folder / kind} holds none. Put its file there.")
-        if (base := named[parent.word(named, f"in {kind}/")]) in (*seen, path):
+        if (base := named[parent.word(named, f"in {kind}/")]) in (*visited, path):
             raise parent.error("leads back to this file. Break the circle, or give the file another name.")
-        yield from _chain(source, base, kind, known, (*seen, path))
+        yield from _chain(source, base, kind, known, (*visited, path))
     yield path, keys
 
 
@@ -179,16 +185,16 @@ def _merged(layers: list[Layer]) -> Layer:
     return merged
 
 
-def _all(layers: list[Layer], key: str) -> tuple[Yaml, ...]:
+def _from_each_layer(layers: list[Layer], key: str) -> tuple[Yaml, ...]:
     return tuple(layer[key] for layer in layers if key in layer)
 
 
-def _variables(keys: Layer, path: str, site: Site, others: Mapping[str, Yaml]) -> dict[str, str]:
+def _variables(keys: Layer, path: str, compiled: CompiledPages, others: Mapping[str, Yaml]) -> dict[str, str]:
     given = keys["vars"].mapping() if "vars" in keys else {}
-    needs = {**site.needs, **others}
+    needs = {**compiled.needs, **others}
     for name, node in given.items():
         check_name(node)
-        if name not in needs and name not in site.names and node.file == path and needs:
+        if name not in needs and name not in compiled.bound and node.file == path and needs:
             raise node.error(f"is not a variable that the pages use. {suggest(name, needs)}")
     for name, node in given.items():
         if node.value is None:
@@ -197,22 +203,22 @@ def _variables(keys: Layer, path: str, site: Site, others: Mapping[str, Yaml]) -
             )
     for name, use in needs.items():
         if name not in given:
-            fix = "Set it on every way that leads here, or under 'vars'." if name in site.names else ""
-            near = suggest(name, [*given, *sorted(site.names)])
+            fix = "Set it on every way that leads here, or under 'vars'." if name in compiled.bound else ""
+            near = suggest(name, [*given, *sorted(compiled.bound)])
             raise use.error(f"uses ${name}, which is not set. {fix or near}")
     secrets.refuse_in_variables(given)
     return {name: node.text() for name, node in given.items()}
 
 
-def _helpers(
-    source: Project, keys: Layer, conventions: Conventions, grammars: list[ValueParser], used: list[str]
+def _resources(
+    source: Project, keys: Layer, conventions: Conventions, parsers: list[ValueParser], used: list[str]
 ) -> Locals:
-    """The files that they need are added to `used`."""
+    """Load the lists, hooks and labels that the parsed values use, and add their files to `used`."""
     lists, hooks = {}, {}
-    for name, node in (entry for grammar in grammars for entry in grammar.lists.items()):
+    for name, node in (entry for parser in parsers for entry in parser.lists.items()):
         used.append(path := source.find(name, node))
         lists[name] = project.name_list(source.text(path), str(source.folder / path))
-    for name, node in (entry for grammar in grammars for entry in grammar.hooks.items()):
+    for name, node in (entry for parser in parsers for entry in parser.hooks.items()):
         file, _, function = name.rpartition(":")
         if not file:
             raise node.error("must name a file and a function, like hooks.py:charges.")
@@ -228,12 +234,12 @@ def _helpers(
 
 
 def _check_constants(root: EntityType, conventions: Conventions) -> None:
-    for field, node in (constant for own in root.walk() for constant in own.constants()):
+    for field, node in (constant for entity in root.walk() for constant in entity.constants()):
         if field.type in conventions.enums:
             node.word(conventions.enums[field.type].members, f"a member of {field.type}")
         elif (field.type, node.text().lower()) != ("date", TODAY):
             try:
-                conventions.read(field.type, node.text(), _ANY_DAY)
+                conventions.read(field.type, node.text(), ANY_DAY)
             except ValueError as error:
                 raise node.error(f"{error}.") from None
 
@@ -264,15 +270,15 @@ def _locale(node: Yaml | None) -> conversions.Locale:
 
 
 def _hours(keys: Layer) -> tuple[time, time] | None:
-    found = {"start": time(21), "stop": time(9)}
-    for key, node in ((key, keys[key]) for key in found if key in keys):
+    hours = {"start": time(21), "stop": time(9)}
+    for key, node in ((key, keys[key]) for key in hours if key in keys):
         if (key, node.text().lower()) == ("start", "never"):
             return None
         try:
-            found[key] = time_of_day.read(node.text())
+            hours[key] = time_of_day.read(node.text())
         except ValueError:
             raise node.error("is not a time of day. Write it like 21:00.") from None
-    return found["start"], found["stop"]
+    return hours["start"], hours["stop"]
 
 
 def _proxy(node: Yaml | None) -> Yaml | None:
@@ -296,7 +302,7 @@ def _terms(node: Yaml, conventions: Conventions) -> Terms | None:
     if (url := urls.fetchable(keys["url"].text())) is None:
         raise keys["url"].error("is not a web address. It must start with https:// or http://.")
     try:
-        day = conventions.read("date", keys["reviewed"].text(), _ANY_DAY)
+        day = conventions.read("date", keys["reviewed"].text(), ANY_DAY)
         return Terms(url, date.fromisoformat(str(day)))
     except ValueError:
         raise keys["reviewed"].error("is not a date. Write it like 2026-01-31.") from None

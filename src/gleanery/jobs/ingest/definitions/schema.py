@@ -22,6 +22,8 @@ _FIELD_KEYS = (
 
 @dataclass(frozen=True, slots=True)
 class Field:
+    """A field of an entity, as the schema declares it."""
+
     type: str  # one of TYPES, or an enum's name. A list has that of its items
     private: bool = False
     required: bool = False
@@ -35,34 +37,38 @@ class Field:
     identifies: bool = False  # it says who a record is about, as the fields of its keys do
 
 
-Path = tuple[str, ...]  # a field, perhaps after a child
+Path = tuple[str, ...]  # a field's name, perhaps after a child's name
 
 
 @dataclass(slots=True, eq=False)
 class EntityType:
+    """An entity as the schema declares it, such as a person or a booking, with its place in the tree."""
+
     name: str
     fields: dict[str, Field]
     required: bool  # its parent gets a blank one if the site shows none
     repeats: bool  # one parent may have several that look alike
     parent: "EntityType | None" = None
-    is_single: bool = False
+    is_single: bool = False  # its parent has `one` of it, not `many`
     children: "dict[str, EntityType]" = field(default_factory=dict)
     keys: list[tuple[Path, ...]] = field(default_factory=list)  # the strongest first
-    closed_when: dict[str, list[Yaml]] = field(default_factory=dict)  # with no values, any will do
+    closed_when: dict[str, list[Yaml]] = field(default_factory=dict)  # an empty list stands for `filled`
     gone: dict[str, Yaml] = field(default_factory=dict)
     gone_with_parent: dict[str, Yaml] = field(default_factory=dict)
 
     def walk(self) -> "Iterator[EntityType]":
+        """Yield this type and all the types below it, parents first."""
         yield self
         for child in self.children.values():
             yield from child.walk()
 
     def field_at(self, path: Path) -> Field:
+        """Return the field that a key's path names, in this type or in a child."""
         return (self.children[path[0]] if len(path) > 1 else self).fields[path[-1]]
 
     def constants(self) -> Iterator[tuple[Field, Yaml]]:
-        """Each value that the schema itself gives to a field."""
-        yield from ((own, own.default) for own in self.fields.values() if own.default)
+        """Yield each value that the schema itself gives to a field, such as a default, with that field."""
+        yield from ((spec, spec.default) for spec in self.fields.values() if spec.default)
         for given in (self.gone, self.gone_with_parent):
             yield from ((self.fields[name], node) for name, node in given.items())
         yield from ((self.fields[name], node) for name, nodes in self.closed_when.items() for node in nodes)
@@ -70,25 +76,25 @@ class EntityType:
 
 @functools.lru_cache(maxsize=256)
 def compile_entities(layers: tuple[Yaml, ...], enums: tuple[str, ...]) -> EntityType:
-    """Returns the root."""
+    """Merge the layers of `entities`, and return the root type. Raise DefinitionError for a mistake."""
     whole = functools.reduce(Yaml.under, layers)
     nodes = {_name(node): node for node in whole.mapping().values() if node.value is not None}
     given = {name: node.fields(_ENTITY_KEYS) for name, node in nodes.items()}
     types = {name: _entity(nodes[name], keys, enums) for name, keys in given.items()}
     for name, keys in given.items():
-        own = types[name]
+        entity = types[name]
         for child, count in _mapping(keys, "children", types, "an entity").items():
             if other := types[child].parent:
                 raise count.error(f"is a child of {other.name} too. An entity has one parent.")
-            if child in own.fields:
+            if child in entity.fields:
                 raise count.error(f"is a field of {name} too. Rename one.")
-            types[child].parent, own.children[child] = own, types[child]
+            types[child].parent, entity.children[child] = entity, types[child]
             types[child].is_single = count.word(("one", "many"), "a number of children") == "one"
-    roots = [own for own in types.values() if own.parent is None]
+    roots = [entity for entity in types.values() if entity.parent is None]
     if len(roots) != 1 or len(list(roots[0].walk())) != len(types):
         raise whole.error("must form one tree. Name each entity but the first under its parent's 'children'.")
     for name, keys in given.items():
-        _finish(types[name], keys)
+        _add_keys_and_closing(types[name], keys)
     if not roots[0].keys:
         raise nodes[roots[0].name].error(
             "has no keys. Say which fields tell one from another, like 'keys: [number]'."
@@ -98,24 +104,24 @@ def compile_entities(layers: tuple[Yaml, ...], enums: tuple[str, ...]) -> Entity
 
 def _entity(node: Yaml, keys: dict[str, Yaml], enums: Collection[str]) -> EntityType:
     nodes = keys["fields"].mapping().values() if "fields" in keys else ()
-    named = {_name(one): one for one in nodes if one.value is not None}
+    named = {_name(entry): entry for entry in nodes if entry.value is not None}
     if not named:
         raise node.error("has no fields. Give it some, like 'fields: {name: text}'.")
-    fields = {name: _field(one, named, enums) for name, one in named.items()}
-    for name, own in fields.items():
-        if own.from_age and (own.type, fields[own.from_age].type) != ("date", "int"):
+    fields = {name: _field(entry, named, enums) for name, entry in named.items()}
+    for name, spec in fields.items():
+        if spec.from_age and (spec.type, fields[spec.from_age].type) != ("date", "int"):
             raise named[name].error("must be a date, and its from_age an int.")
-        sources = [*own.parts, *filter(None, [own.from_age])]
-        if sources and any(fields[one].is_list for one in (name, *sources)):
+        sources = [*spec.parts, *filter(None, [spec.from_age])]
+        if sources and any(fields[entry].is_list for entry in (name, *sources)):
             raise named[name].error("has parts or from_age, which cannot fill a list or be filled from one.")
     dated = [
         name
-        for name, own in fields.items()
-        if own.type in DATES and own.type not in enums and not own.is_list
+        for name, spec in fields.items()
+        if spec.type in DATES and spec.type not in enums and not spec.is_list
     ]
-    declared = {one.key.strip().lower(): one for one in nodes}
-    for name, own in fields.items():
-        fields[name] = replace(own, not_before=_not_before(name, declared, dated))
+    declared = {entry.key.strip().lower(): entry for entry in nodes}
+    for name, spec in fields.items():
+        fields[name] = replace(spec, not_before=_not_before(name, declared, dated))
     return EntityType(_name(node), fields, _flag(keys, "required"), _flag(keys, "repeats"))
 
 
@@ -166,41 +172,42 @@ def _separators(node: Yaml, *, is_list: bool) -> tuple[str, ...]:
 
 
 def _not_before(name: str, declared: dict[str, Yaml], dated: Collection[str]) -> str:
-    """Return the field that this one may not precede, if any. `dated` are those that hold one date."""
+    """Return the field that `name` may not precede, or "". `dated` are the fields that hold one date."""
     node = declared[name]
     if not isinstance(node.value, dict) or not (given := node.fields(_FIELD_KEYS).get("not_before")):
         return ""
-    other = given.word([one for one in declared if one != name], "another field of this entity")
-    unfit = [declared[one] for one in (name, other) if one not in dated]
+    other = given.word([sibling for sibling in declared if sibling != name], "another field of this entity")
+    unfit = [declared[sibling] for sibling in (name, other) if sibling not in dated]
     if not unfit:
         return other
     # A file that removes an inherited date, or gives it another type, need not know of this rule.
-    if all(one.file != given.file for one in unfit):
+    if all(sibling.file != given.file for sibling in unfit):
         return ""
     raise given.error(
         f"compares two dates, and {unfit[0].key} is not one. Give it 'type: date', and no list."
     )
 
 
-def _finish(own: EntityType, keys: dict[str, Yaml]) -> None:
+def _add_keys_and_closing(entity: EntityType, keys: dict[str, Yaml]) -> None:
+    """Set a type's keys and closing values. Its children must be linked first, since a key may name them."""
     paths = [
-        *own.fields,
-        *(f"{child.name}/{name}" for child in own.children.values() for name in child.fields),
+        *entity.fields,
+        *(f"{child.name}/{name}" for child in entity.children.values() for name in child.fields),
     ]
     for key in keys["keys"].items() if "keys" in keys else ():
         if parts := tuple(tuple(part.word(paths, "a field").split("/")) for part in key.items()):
-            if listed := next((path for path in parts if own.field_at(path).is_list), None):
+            if listed := next((path for path in parts if entity.field_at(path).is_list), None):
                 raise key.error(
                     f"names {'/'.join(listed)}, which is a list. A list may grow, so it cannot tell "
-                    f"one {own.name} from another. Use a field with one value."
+                    f"one {entity.name} from another. Use a field with one value."
                 )
-            own.keys.append(parts)
-    what = f"a field of {own.name}"
-    for name, node in _mapping(keys, "closed_when", own.fields, what).items():
-        own.closed_when[name] = [] if node.value == "filled" else node.items()
-    own.gone = _mapping(keys, "gone", own.fields, what)
-    own.gone_with_parent = _mapping(keys, "gone_with_parent", own.fields, what) or own.gone
-    for given, node in own.constants():
+            entity.keys.append(parts)
+    what = f"a field of {entity.name}"
+    for name, node in _mapping(keys, "closed_when", entity.fields, what).items():
+        entity.closed_when[name] = [] if node.value == "filled" else node.items()
+    entity.gone = _mapping(keys, "gone", entity.fields, what)
+    entity.gone_with_parent = _mapping(keys, "gone_with_parent", entity.fields, what) or entity.gone
+    for given, node in entity.constants():
         if given.is_list:
             raise node.error(
                 "gives a fixed value to a list, whose items come only from the site. Use a rule."

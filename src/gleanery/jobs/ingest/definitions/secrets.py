@@ -1,4 +1,4 @@
-"""`env('NAME')` in a definition, and the passwords that a definition spells out instead."""
+"""Calls of `env('NAME')`, by which a definition takes a secret from the environment."""
 
 import re
 from collections.abc import Mapping
@@ -16,10 +16,10 @@ _WHERE = "in a page's url, query, headers, data or json, or in a way's fill"
 
 
 class Secret(NamedTuple):
-    """A call of `env`. It is a part of a template and no XPath function, so no expression has its value."""
+    """A call of `env`. It is a part of a template, not an XPath function, so no expression can read it."""
 
     name: str
-    origins: tuple[str, ...]  # to which it may go, besides those of the region's own URLs
+    origins: tuple[str, ...]  # where it may be sent, besides the origins of the region's URLs
 
 
 def read_call(source: str, node: Yaml) -> Secret | None:
@@ -34,6 +34,7 @@ def read_call(source: str, node: Yaml) -> Secret | None:
 
 
 def refuse_in_xpath(source: str, node: Yaml) -> None:
+    """Raise DefinitionError if an XPath expression calls `env`."""
     if any(token["call"] is not None and token["name"].lower() == "env" for token, _ in tokens(source)):
         raise node.error(
             "uses env() where a secret could end up in a record. "
@@ -42,7 +43,7 @@ def refuse_in_xpath(source: str, node: Yaml) -> None:
 
 
 def refuse_in_variables(given: Mapping[str, Yaml]) -> None:
-    """A variable is plain text, so the call itself would be sent in place of the secret."""
+    """Raise DefinitionError if a variable calls `env`, since the call would be sent as plain text."""
     for node in given.values():
         if _IN_BRACES.search(node.text()):
             raise node.error(f"uses env(), but a variable could end up in a record. Use it {_WHERE}.")

@@ -17,17 +17,19 @@ Part = str | Query | Secret
 
 @dataclass(frozen=True, slots=True)
 class Template:
-    """Text with XPath in braces."""
+    """A compiled text with XPath expressions or calls of `env` in braces."""
 
     parts: tuple[Part, ...]
     where: str
 
     @property
     def queries(self) -> list[Query]:
+        """The XPath expressions in the template."""
         return [part for part in self.parts if isinstance(part, Query)]
 
     @property
     def secrets(self) -> list[Secret]:
+        """The calls of `env` in the template."""
         return [part for part in self.parts if isinstance(part, Secret)]
 
     def fill(self, context: Context) -> Iterator[tuple[Part, str | None]]:
@@ -43,7 +45,7 @@ class Template:
                 yield part, as_text(found)
 
     def text(self, context: Context) -> str:
-        """Blank if all that is in braces is."""
+        """Return the filled-in text, or "" if the template has expressions and all of them are blank."""
         filled = list(self.fill(context))
         has_any = any(text for part, text in filled if isinstance(part, Query)) or not self.queries
         return "".join(text or "" for _, text in filled) if has_any else ""

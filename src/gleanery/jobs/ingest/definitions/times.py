@@ -118,7 +118,7 @@ def _grammar(locale: Locale) -> _Grammar:
 def _clock_pattern(locale: Locale) -> re.Pattern[str]:
     """Return a pattern for all that may be a time: "2:30:05 pm", "14 h 30", "9.30 Uhr", "午後2時", "9"."""
     period = _not_a_month(locale) + any_word(locale.day_periods)
-    is_period_first = any(re.search("[aB].*[hK]", re.sub("'.*?'", "", one)) for one in locale.time_patterns)
+    is_period_first = any(re.search("[aB].*[hK]", re.sub("'.*?'", "", cldr)) for cldr in locale.time_patterns)
     # The German "am" leads to a date, as in "12:30 am 4. März", and then says nothing about the hour.
     not_a_filler = r"(?!am[ ](?:\w+\W+)?\d)" if "am" in locale.fillers else ""
     hour_word = f"{_not_a_month(locale)}(?!{period}){any_word(locale.hour_words)}"
@@ -253,20 +253,28 @@ def _since_midnight(clock: Clock) -> timedelta:
 def _readings(wall: datetime, zone: ZoneInfo) -> list[datetime]:
     """Return the instants at which the zone's clocks showed this time: none, or two, when they change."""
     candidates = (wall.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
-    return [one for one in candidates if one.astimezone(UTC).astimezone(zone).replace(tzinfo=None) == wall]
+    return [
+        instant
+        for instant in candidates
+        if instant.astimezone(UTC).astimezone(zone).replace(tzinfo=None) == wall
+    ]
 
 
 def _named_offsets(name: str, wall: datetime, locale: Locale, zone: ZoneInfo) -> set[timedelta | None]:
     """Return the offsets that a zone's name may mean: in the region, else in its country, else anywhere."""
-    if own := {one.utcoffset() for one in _readings(wall, zone) if fold(one.tzname() or "") == name}:
-        return own
+    if in_region := {
+        instant.utcoffset() for instant in _readings(wall, zone) if fold(instant.tzname() or "") == name
+    }:
+        return in_region
     meanings = locale.zone_names.get(name, set())
     region = babel.core.get_global("zone_aliases").get(zone.key, zone.key)
     country = babel.core.get_global("territory_zones").get(locale.cldr.territory or "", ())
     everywhere = [key for meaning in meanings for key in meaning.zones]
     for keys in ([region], country, everywhere):
         if near := [(key, meaning) for meaning in meanings for key in meaning.zones if key in keys]:
-            return {one.utcoffset() for key, meaning in near for one in _in_season(wall, key, meaning)}
+            return {
+                instant.utcoffset() for key, meaning in near for instant in _in_season(wall, key, meaning)
+            }
     return set()
 
 
@@ -279,7 +287,7 @@ def _in_season(wall: datetime, key: str, meaning: ZoneName) -> Iterable[datetime
     # dst() cannot tell, since Ireland's is negative in winter.
     standard = min(zone.utcoffset(wall.replace(month=month, day=1)) or timedelta() for month in (1, 7))
     return [
-        one
-        for one in _readings(wall, zone)
-        if meaning.season in ("generic", "standard" if one.utcoffset() == standard else "daylight")
+        instant
+        for instant in _readings(wall, zone)
+        if meaning.season in ("generic", "standard" if instant.utcoffset() == standard else "daylight")
     ]

@@ -1,4 +1,4 @@
-"""Values as they are written in YAML, and the variables and files that they need."""
+"""The compiler of values as they are written in YAML, which notes the variables and files that they need."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -25,23 +25,29 @@ _BRACES = re.compile(r"""\{\{|\}\}|\{((?:[^{}'"]|'[^']*'|"[^"]*")+)\}|[{}]""")
 
 @dataclass(slots=True)
 class ValueParser:
-    """Reads values where some names are bound, and notes those that are not."""
+    """Compiles values, and notes the variables, lists, hooks and secrets that they use.
 
-    types: Collection[str]
+    Its methods raise DefinitionError for a mistake in the YAML.
+    """
+
+    types: Collection[str]  # the types and enums that `is` may name
     bound: frozenset[str] = frozenset(BUILT_IN)
-    free: dict[str, Yaml] = field(default_factory=dict)  # each with its first use
-    steps: dict[str, Yaml] = field(default_factory=dict)
+    free: dict[str, Yaml] = field(default_factory=dict)  # the unbound variables, each with its first use
+    steps: dict[str, Yaml] = field(default_factory=dict)  # the element names in XPath steps
     lists: dict[str, Yaml] = field(default_factory=dict)
     hooks: dict[str, Yaml] = field(default_factory=dict)
     secrets: dict[str, Yaml] = field(default_factory=dict)
 
     def binding(self, names: Iterable[str]) -> "ValueParser":
+        """Return a parser in which these variables are bound too. It shares this parser's notes."""
         return replace(self, bound=self.bound | set(names))
 
     def optional(self, keys: dict[str, Yaml], key: str) -> Value | None:
+        """Compile the value under a key, or return None if the key is absent."""
         return self.value(keys[key]) if key in keys else None
 
     def value(self, node: Yaml) -> Value:
+        """Compile a value: an XPath, a list of alternatives, or a mapping of a finder and shapers."""
         if isinstance(node.value, list):
             return Value(node.where, options=tuple(map(self.value, node.items())))
         if not isinstance(node.value, dict):
@@ -50,51 +56,57 @@ class ValueParser:
         finders = [key for key in FINDERS if key in keys]
         if len(finders) > 1:
             raise node.error(f"has both {finders[0]} and {finders[1]}. Keep one, or list two values.")
-        found = self._finder(finders[0], keys[finders[0]]) if finders else {}
-        return Value(node.where, when=self.optional(keys, "when"), **found, **self._shapers(keys))
+        finder = self._finder(finders[0], keys[finders[0]]) if finders else {}
+        return Value(node.where, when=self.optional(keys, "when"), **finder, **self._shapers(keys))
 
     def query(self, node: Yaml, source: str | None = None) -> Query:
+        """Compile the XPath in `source`, or else in the node's text. Errors point at the node."""
         source = node.text() if source is None else source
         refuse_in_xpath(source, node)
         with node.blame():
-            found = query(source)
-        for name in found.variables:
+            compiled = query(source)
+        for name in compiled.variables:
             if name not in self.bound:
                 self.free.setdefault(name, node)
-        self.steps.update(dict.fromkeys(found.steps, node))
-        return found
+        self.steps.update(dict.fromkeys(compiled.steps, node))
+        return compiled
 
     def template(self, node: Yaml, *, of_request: bool = True) -> Template:
-        """Compile a text with braces. Only one that is a part of a request may hold a secret."""
+        """Compile a text with braces. It may call `env` only if `of_request` says that it is sent."""
         if isinstance(node.value, dict):
             raise node.error("must be text. If it starts with a brace, put it in quotes.")
         text, end = "" if node.value is None else node.text(), 0
         parts: list[Part] = []
-        for found in _BRACES.finditer(text):
-            if len(found[0]) == 1:
-                raise node.error(f"has a lone {found[0]}. Write {found[0] * 2} for the brace itself.")
-            parts.append(text[end : found.start()])
-            if found[1] and of_request and (secret := read_call(found[1], node)):
+        for braces in _BRACES.finditer(text):
+            if len(braces[0]) == 1:
+                raise node.error(f"has a lone {braces[0]}. Write {braces[0] * 2} for the brace itself.")
+            parts.append(text[end : braces.start()])
+            if braces[1] and of_request and (secret := read_call(braces[1], node)):
                 self.secrets.setdefault(secret.name, node)
                 parts.append(secret)
             else:
-                parts.append(self.query(node, found[1]) if found[1] else found[0][0])
-            end = found.end()
+                parts.append(self.query(node, braces[1]) if braces[1] else braces[0][0])
+            end = braces.end()
         return Template(tuple(part for part in (*parts, text[end:]) if part != ""), node.where)
 
     def let(self, node: Yaml | None) -> "tuple[dict[str, Value], ValueParser]":
-        """Each name is bound for those after it."""
-        names, grammar = {}, self
+        """Compile a `let`, and return its values and a parser in which they are bound.
+
+        Each variable may use the variables before it.
+        """
+        names, parser = {}, self
         for name, given in node.mapping().items() if node else ():
             check_name(given)
             if given.value is not None:
-                names[name] = grammar.value(given)
-                grammar = grammar.binding([name])
-        return names, grammar
+                names[name] = parser.value(given)
+                parser = parser.binding([name])
+        return names, parser
 
     def repeat(self, keys: dict[str, Yaml]) -> "tuple[Repeat, ValueParser]":
+        """Compile `each`, `section`, `let` and `when`, and return a parser for the values within them."""
         each = self.optional(keys, "each")
-        if (section := "section" in keys and keys["section"].truth()) and not each:
+        section = "section" in keys and keys["section"].truth()
+        if section and not each:
             raise keys["section"].error("needs an 'each' that finds the first row of every section.")
         names, inner = (self.binding(["item", "n"]) if each else self).let(keys.get("let"))
         return Repeat(each, section, names, inner.optional(keys, "when")), inner
@@ -123,27 +135,28 @@ class ValueParser:
         return {"finder": key, "templates": templates}
 
     def _shapers(self, keys: dict[str, Yaml]) -> dict[str, Any]:
-        found: dict[str, Any] = {
+        shapers: dict[str, Any] = {
             key: keys[key].text() for key in ("attribute", "join", "python") if key in keys
         }
         if "python" in keys:
-            self.hooks.setdefault(found["python"], keys["python"])
+            self.hooks.setdefault(shapers["python"], keys["python"])
         if node := keys.get("split"):
             given = node.fields(["at", "outside"]) if isinstance(node.value, dict) else {"at": node}
-            found["split"] = given["at"].text().replace("\\n", "\n") if "at" in given else ""
-            found["brackets"] = given["outside"].text() if "outside" in given else ""
-            if not found["split"] or len(found["brackets"]) % 2:
+            shapers["split"] = given["at"].text().replace("\\n", "\n") if "at" in given else ""
+            shapers["brackets"] = given["outside"].text() if "outside" in given else ""
+            if not shapers["split"] or len(shapers["brackets"]) % 2:
                 raise node.error("must be the text to cut at, or like {at: ',', outside: '()'}.")
         if "regex" in keys:
-            found["regex"] = _regex(keys["regex"])
+            shapers["regex"] = _regex(keys["regex"])
         if "is" in keys:
-            found["reads_as"] = keys["is"].word(self.types, "a type or an enum")
+            shapers["reads_as"] = keys["is"].word(self.types, "a type or an enum")
         if "parse" in keys:
-            found["parse"] = keys["parse"].word(data.FORMATS, "a format")
-        return found
+            shapers["parse"] = keys["parse"].word(data.FORMATS, "a format")
+        return shapers
 
 
 def check_name(node: Yaml) -> None:
+    """Raise DefinitionError if a node's key cannot be the name of a variable."""
     if not re.fullmatch(r"[A-Za-z_]\w*", node.key, re.ASCII):
         raise node.error("is not a plain name. Use letters, digits and underscores.")
     if node.key in (*BUILT_IN, "item", "n"):
@@ -157,4 +170,5 @@ def _regex(node: Yaml) -> Regex:
     source = keys["source"].text()
     flags = "".join(flag.text() for flag in keys["flags"].items()) if "flags" in keys else ""
     with node.blame():
-        return found if (found := regex(source, flags)).groups else regex(f"({source})", flags)
+        compiled = regex(source, flags)
+        return compiled if compiled.groups else regex(f"({source})", flags)

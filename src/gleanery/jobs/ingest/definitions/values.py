@@ -1,4 +1,4 @@
-"""A value of a definition: find something on a page, then shape it."""
+"""The values of a definition, which find something on a page and then shape it."""
 
 import re
 from collections import defaultdict, deque
@@ -40,51 +40,46 @@ _RANGE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    where: str
+    """A compiled value: one finder, such as `selector` or `label`, and any shapers, such as `regex`."""
+
+    where: str  # the file and the line
     finder: str = "selector"
     query: Query | None = None  # without one, the current node
     css: Css | None = None
     templates: tuple[Template, ...] = ()  # labels, fixed texts, or a range
-    file: str = ""
-    options: "tuple[Value, ...]" = ()  # the first that is not blank
+    file: str = ""  # of a `list`
+    options: "tuple[Value, ...]" = ()  # alternatives, of which the first that is not blank counts
     when: "Value | None" = None
     attribute: str = ""
     split: str = ""
     brackets: str = ""  # within which `split` does not cut
     regex: Regex | None = None
     join: str | None = None
-    reads_as: str = ""
+    reads_as: str = ""  # the type that `is` names
     python: str = ""
     parse: str = ""
-    _shapes: bool = field(init=False)
+    _has_shapers: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        steps = (
-            self.attribute,
-            self.split,
-            self.regex,
-            self.join is not None,
-            self.reads_as,
-            self.python,
-            self.parse,
-        )
-        object.__setattr__(self, "_shapes", any(steps))
+        shapers = (self.attribute, self.split, self.regex, self.reads_as, self.python, self.parse)
+        object.__setattr__(self, "_has_shapers", any(shapers) or self.join is not None)
 
     def holds(self, context: Context) -> bool:
-        """Whether it finds something. For `rows`, the heading of an empty table is enough."""
-        if self.finder == "rows" and not (self._shapes or self.when):
-            return tables.has_heading(context.tree, context.node, self.wanted(context))
+        """Return whether the value finds something. For `rows`, the heading of an empty table is enough."""
+        if self.finder == "rows" and not (self._has_shapers or self.when):
+            return tables.has_heading(context.tree, context.node, self.wanted_labels(context))
         found = self.find(context)
         if self.finder == "column" and isinstance(found, list):
             return not all(map(is_blank, found))
         return bool(found) and found == found  # NaN is false
 
     def nodes(self, context: Context) -> list[Element]:
+        """Return what the value finds as elements. A number or a boolean becomes an element with its text."""
         found = self.find(context)
         return found if isinstance(found, list) else self._computed(context, found)
 
     def texts(self, context: Context) -> list[Piece]:
-        """On one line each, and none blank."""
+        """Return each text that is not blank, on one line and with the id of its capture."""
         return [(text, origin.capture) for text, origin in self.evidence(context)]
 
     def evidence(self, context: Context) -> list[tuple[str, Origin]]:
@@ -93,15 +88,16 @@ class Value:
         return [(text, context.tree.origin(node)) for text, node in pieces if text]
 
     def find(self, context: Context) -> Found:
+        """Return the shaped matches, or the number or boolean that an XPath computes."""
         if self.when and not self.when.holds(context):
             return []
-        found = self._first(context) if self.options else self._match(context)
-        if not self._shapes:
+        found = self._first_option(context) if self.options else self._match(context)
+        if not self._has_shapers:
             return found
         return self._shape(context, found if isinstance(found, list) else self._computed(context, found))
 
-    def wanted(self, context: Context) -> list[str]:
-        """The labels or headings to look for, in this region's words."""
+    def wanted_labels(self, context: Context) -> list[str]:
+        """Return the labels or headings to look for, in this region's words."""
         given = (tables.wording(template.text(context)) for template in self.templates)
         words = [word for label in given for word in context.locals.labels.get(label, (label,))]
         return words + [full for word in words if (full := context.tree.full_headings.get(word))]
@@ -110,14 +106,13 @@ class Value:
         text = as_text(result)
         return context.tree.pieces([(text, context.origin()._replace(number=text))])
 
-    def _first(self, context: Context) -> Found:
+    def _first_option(self, context: Context) -> Found:
         for option in self.options:
             found = option.find(context)
-            if (
-                not all(map(is_blank, found))
-                if isinstance(found, list)
-                else found or option is self.options[-1]
-            ):
+            if isinstance(found, list):
+                if not all(map(is_blank, found)):
+                    return found
+            elif found or option is self.options[-1]:
                 return found
         return []
 
@@ -130,13 +125,17 @@ class Value:
             case "css":
                 found = node.select(self.css.source) if self.css else []
             case "label" if is_printed(node):
-                found = fields.labelled(node, self.wanted(context))
+                found = fields.labelled(node, self.wanted_labels(context))
             case "label":
-                found = [one for one in labels.beside(tree, node, self.wanted(context)) if not is_blank(one)]
+                found = [
+                    match
+                    for match in labels.beside(tree, node, self.wanted_labels(context))
+                    if not is_blank(match)
+                ]
             case "column":
-                found = tables.column(tree, node, self.wanted(context))
+                found = tables.column(tree, node, self.wanted_labels(context))
             case "rows":
-                found = tables.rows(tree, node, self.wanted(context))
+                found = tables.rows(tree, node, self.wanted_labels(context))
             case "list":
                 return tree.items(context.locals.lists[self.file], tree.capture)
             case "range":
@@ -174,7 +173,7 @@ class Value:
         if self.join is not None and pieces:
             pieces = [(self.join.join(text for text, _ in pieces), pieces[0][1])]
         if self.python:
-            return [node for text, origin in pieces for node in self._call(context, text, origin)]
+            return [node for text, origin in pieces for node in self._call_hook(context, text, origin)]
         if self.parse:
             roots = [data.embed(tree, text, self.parse, origin.capture) for text, origin in pieces]
             for root, (_, origin) in zip(roots, pieces, strict=True):
@@ -184,7 +183,7 @@ class Value:
         return tree.pieces(pieces)
 
     def _pieces(self, context: Context, node: Element) -> list[tuple[str, Origin]]:
-        """Return the texts that are cut from a node. One from a whole PDF is traced to its page."""
+        """Return the texts that are cut from a node. A text from a whole PDF is traced to its page."""
         whole = context.tree.origin(node)
         on_pages: dict[str, deque[Origin]] = defaultdict(deque)
         for page in pages_of(node):
@@ -205,9 +204,9 @@ class Value:
             texts = [" ".join(text.split()) for text in texts]
         if self.regex:
             texts = [group.strip() for text in texts for group in _groups(self.regex, text)]
-        return [text for text in texts if text.strip() and self._reads(context, text)]
+        return [text for text in texts if text.strip() and self._is_readable(context, text)]
 
-    def _reads(self, context: Context, text: str) -> bool:
+    def _is_readable(self, context: Context, text: str) -> bool:
         try:
             return (
                 not self.reads_as
@@ -216,7 +215,7 @@ class Value:
         except ValueError:
             return False
 
-    def _call(self, context: Context, text: str, origin: Origin) -> list[Element]:
+    def _call_hook(self, context: Context, text: str, origin: Origin) -> list[Element]:
         try:
             result = context.locals.hooks[self.python](text)
             items = list(result) if isinstance(result, list | tuple | Iterator) else [result]
@@ -227,7 +226,7 @@ class Value:
 
 @dataclass(frozen=True, slots=True)
 class Repeat:
-    """The words that every record and every follow has: each, let and when, in that order."""
+    """The `each`, `section`, `let` and `when` of a record or a way, which apply in that order."""
 
     each: Value | None = None
     section: bool = False
@@ -235,6 +234,7 @@ class Repeat:
     when: Value | None = None
 
     def matches(self, outer: Context) -> Iterator[Context]:
+        """Yield a context for each match of `each`, or only the outer context if there is no `each`."""
         if not self.each:
             return iter([outer])
         items = self.each.nodes(outer)
@@ -242,28 +242,31 @@ class Repeat:
         return (outer.having({"item": [item], "n": float(n)}, item) for n, item in enumerate(items, 1))
 
     def admit(self, match: Context) -> Context | None:
+        """Return a match's context with the variables of `let`, or None if `when` does not hold there."""
         context = bind(self.let, match)
         return context if not self.when or self.when.holds(context) else None
 
     def contexts(self, outer: Context) -> Iterator[Context]:
+        """Yield the context of each match for which `when` holds."""
         return filter(None, map(self.admit, self.matches(outer)))
 
 
 def bind(names: Mapping[str, Value], context: Context) -> Context:
+    """Return the context with these variables added. Each value sees the variables before it."""
     for name, value in names.items():
         context = context.having({name: value.find(context)})
     return context
 
 
 def spell_out(span: str) -> list[str]:
-    """The numbers or letters from the first to the last. Raises ContentError."""
+    """Return each number or letter of a range like A-Z. Raise ContentError if it is no range, or too long."""
     if not (ends := _RANGE.fullmatch(span)):
         raise ContentError("the range is not like A-Z or 1..20")
     first, last = (int(ends[1]), int(ends[2])) if ends[1] else (ord(ends[3]), ord(ends[4]))
     if last - first >= MAX_RANGE:
         raise ContentError(f"the range has over {MAX_RANGE:,} steps")
     width = len(ends[1]) if ends[1] and ends[1].startswith("0") else 0
-    return [f"{step:0{width}}" if ends[1] else chr(step) for step in range(first, last + 1)]
+    return [f"{n:0{width}}" if ends[1] else chr(n) for n in range(first, last + 1)]
 
 
 def _groups(regex: Regex, text: str) -> list[str]:

@@ -41,53 +41,53 @@ class IngestExport(Export):
     def write(self, workspace: Workspace) -> None:
         """Write the records or the changes that the options ask for."""
         private = self.private.lower().replace("ize", "ise")
-        if private not in (ways := (KEEP, DROP, PSEUDONYMISE)):
-            raise InputError(f"--private is {self.private!r}. {suggest(private, ways)}")
+        if private not in (choices := (KEEP, DROP, PSEUDONYMISE)):
+            raise InputError(f"--private is {self.private!r}. {suggest(private, choices)}")
         if self.format == "parquet":
             require("pyarrow", "parquet", "Parquet")
         until = Cutoff(self.run, _day(self.as_of, "--as-of") if self.as_of else None)
         with workspace.store.read() as db:
-            shelf = RecordReader(workspace, db, _regions(db, self), private)
+            reader = RecordReader(workspace, db, _regions(db, self), private)
             if self.changes or self.since is not None:
-                _export_changes(shelf, self, until)
+                _export_changes(reader, self, until)
             else:
-                _export_records(shelf, self, until)
+                _export_records(reader, self, until)
 
 
-def _export_records(shelf: RecordReader, order: IngestExport, until: Cutoff) -> None:
-    tables = RecordTables(shelf, until, gone=not order.present)
-    if order.format != "jsonl" or (order.entity or "").lower() in (tables.nights, tables.spells):
-        files.write(order, tables, order.entity)
+def _export_records(reader: RecordReader, export: IngestExport, until: Cutoff) -> None:
+    tables = RecordTables(reader, until, gone=not export.present)
+    if export.format != "jsonl" or (export.entity or "").lower() in (tables.nights, tables.spells):
+        files.write(export, tables, export.entity)
         return
-    with order.open() as file:
-        text_formats.write_jsonl(file, shelf.records(until, gone=not order.present))
+    with export.open() as file:
+        text_formats.write_jsonl(file, reader.records(until, gone=not export.present))
 
 
-def _export_changes(shelf: RecordReader, order: IngestExport, until: Cutoff) -> None:
-    since = _since(shelf.db, order.since, until) if order.since else None
-    changes = events.log(shelf, since, until, gone=not order.present)
-    if order.format != "jsonl":
+def _export_changes(reader: RecordReader, export: IngestExport, until: Cutoff) -> None:
+    since = _since(reader.db, export.since, until) if export.since else None
+    changes = events.log(reader, since, until, gone=not export.present)
+    if export.format != "jsonl":
         files.write(
-            order, ChangeTables(shelf, until, changes, with_nights=order.format == "sqlite"), order.entity
+            export, ChangeTables(reader, until, changes, with_nights=export.format == "sqlite"), export.entity
         )
         return
-    with order.open() as file:
+    with export.open() as file:
         text_formats.write_jsonl(file, changes)
 
 
-def _regions(db: Db, order: IngestExport) -> list[str]:
+def _regions(db: Db, export: IngestExport) -> list[str]:
     """Return the regions to export, or none for all. With a run, they must be among that run's."""
-    asked = [code.lower() for code in order.region]
-    if order.run is None:
+    asked = [code.lower() for code in export.region]
+    if export.run is None:
         return asked
-    of_run = {night.region: night for night in nights.of_run(db, order.run)}
+    of_run = {night.region: night for night in nights.of_run(db, export.run)}
     if missing := next((code for code in asked if code not in of_run), None):
-        raise InputError(f"run {order.run} has no region {missing!r}. {suggest(missing, of_run)}")
+        raise InputError(f"run {export.run} has no region {missing!r}. {suggest(missing, of_run)}")
     chosen = asked or list(of_run)
     if unwritten := [code for code in chosen if of_run[code].state not in nights.WRITTEN]:
         log.warning(
             "run %s wrote nothing for %s, such as %s (%s). What is exported of them is from earlier runs.",
-            order.run,
+            export.run,
             count(len(unwritten), "region"),
             unwritten[0],
             of_run[unwritten[0]].state,
@@ -98,7 +98,7 @@ def _regions(db: Db, order: IngestExport) -> list[str]:
 def _since(db: Db, text: str, until: Cutoff) -> Cutoff:
     if not re.fullmatch(r"\d{1,7}", text.strip()):
         since = Cutoff(day=_day(text, "--since"))
-    elif (run := int(text)) > (newest := max(one.id for one in runs.every(db))):
+    elif (run := int(text)) > (newest := max(stored.id for stored in runs.every(db))):
         raise InputError(
             f"--since is {run}, but the last run is {newest}. Give a run, or a date like 2026-01-31."
         )

@@ -22,23 +22,23 @@ from gleanery.workspace.folder import disk_errors
 Cells = list[Any]  # one row, in the order of its table's columns
 
 
-def write(order: Export, source: Tables, entity: str | None) -> None:
+def write(export: Export, source: Tables, entity: str | None) -> None:
     """Write the tables where the order says. A single file, or standard output, gets only one of them."""
-    file, tables = order.file, source.definitions()
+    file, tables = export.file, source.definitions()
     chosen = entity.lower() if entity else next(iter(tables))
     if chosen not in tables:
         raise InputError(f"there is no entity {entity!r}. {suggest(chosen, tables)}")
-    if order.format == "sqlite":
+    if export.format == "sqlite":
         if file is None or (file.exists() and not file.is_file()):
             raise InputError("a SQLite database is a file. Name one after the workspace.")
         with replacing(file) as draft:
             sqlite_export.write(Path(draft.name), tables, _rows(source, tables))
-    elif file is None or entity or len(tables) == 1 or _names_one_file(file, order.format):
-        with order.open() as stream:
+    elif file is None or entity or len(tables) == 1 or _names_one_file(file, export.format):
+        with export.open() as stream:
             rows = (cells for _, cells in _rows(source, {chosen: tables[chosen]}))
-            _WRITERS[order.format](stream, tables[chosen], rows)
+            _WRITERS[export.format](stream, tables[chosen], rows)
     else:
-        _write_folder(order, file, tables, _rows(source, tables))
+        _write_folder(export, file, tables, _rows(source, tables))
 
 
 def _names_one_file(path: Path, ending: str) -> bool:
@@ -55,7 +55,7 @@ def _rows(source: Tables, tables: Mapping[str, Table]) -> Iterator[tuple[str, Ce
 
 
 def _write_folder(
-    order: Export, folder: Path, tables: Mapping[str, Table], rows: Iterable[tuple[str, Cells]]
+    export: Export, folder: Path, tables: Mapping[str, Table], rows: Iterable[tuple[str, Cells]]
 ) -> None:
     """Write a file for each table. The rows come mixed, so they wait in temporary files."""
     with disk_errors(folder), contextlib.ExitStack() as stack:
@@ -68,8 +68,8 @@ def _write_folder(
             spools[name].write(json.dumps(cells) + "\n")
         for name, spool in spools.items():
             spool.seek(0)
-            with replace(order, file=folder / f"{name}.{order.format}").open() as stream:
-                _WRITERS[order.format](stream, tables[name], map(json.loads, spool))
+            with replace(export, file=folder / f"{name}.{export.format}").open() as stream:
+                _WRITERS[export.format](stream, tables[name], map(json.loads, spool))
 
 
 def _write_jsonl(file: IO[bytes], table: Table, rows: Iterable[Cells]) -> None:

@@ -69,6 +69,8 @@ _CHANGE_COLUMNS = {
 
 
 class Tables(Protocol):
+    """A set of tables that an export can write in any format."""
+
     def definitions(self) -> dict[str, Table]:
         """Return each table by its name. The first is the one to write where only one fits."""
 
@@ -80,9 +82,9 @@ class ChangeTables:
     """The log of changes as a table and, in a format that holds several, the nights that it refers to."""
 
     def __init__(
-        self, shelf: RecordReader, until: Cutoff, changes: Iterable[Json], *, with_nights: bool
+        self, reader: RecordReader, until: Cutoff, changes: Iterable[Json], *, with_nights: bool
     ) -> None:
-        self._shelf, self._until, self._changes, self._with_nights = shelf, until, changes, with_nights
+        self._reader, self._until, self._changes, self._with_nights = reader, until, changes, with_nights
 
     def definitions(self) -> dict[str, Table]:
         if not self._with_nights:
@@ -97,42 +99,45 @@ class ChangeTables:
             cited = " ".join(capture.get("note", capture["id"]) for capture in change["captures"])
             yield "changes", change | {"captures": cited}
         if "nights" in wanted:
-            yield from (("nights", night) for night in _night_rows(self._shelf, self._until))
+            yield from (("nights", night) for night in _night_rows(self._reader, self._until))
 
 
 class RecordTables:
     """A table for each entity, and those of the captures, the nights and the spells."""
 
-    def __init__(self, shelf: RecordReader, until: Cutoff, *, gone: bool) -> None:
-        self._shelf, self._until, self._gone = shelf, until, gone
-        self.nights, self.spells = unused_name("nights", shelf.layouts), unused_name("spells", shelf.layouts)
-        self._precisions = {name: self._precision_columns(name) for name in shelf.layouts}
+    def __init__(self, reader: RecordReader, until: Cutoff, *, gone: bool) -> None:
+        self._reader, self._until, self._gone = reader, until, gone
+        self.nights, self.spells = (
+            unused_name("nights", reader.layouts),
+            unused_name("spells", reader.layouts),
+        )
+        self._precisions = {name: self._precision_columns(name) for name in reader.layouts}
 
     def definitions(self) -> dict[str, Table]:
         spells = Table(
             _SPELL_COLUMNS,
             primary_key=("id", "spell"),
-            foreign_keys=_record_key(self._shelf.roots.values())
+            foreign_keys=_record_key(self._reader.roots.values())
             | {("region", "first_run"): self.nights, ("region", "gone_run"): self.nights},
             indexes=[("record",), ("entity", "region")],
         )
-        entities = {name: self._entity_table(name) for name in self._shelf.layouts}
+        entities = {name: self._entity_table(name) for name in self._reader.layouts}
         return entities | {"captures": _CAPTURES, self.nights: _NIGHTS, self.spells: spells}
 
     def rows(self, wanted: Collection[str]) -> Iterator[Row]:
         if self.nights in wanted:
-            yield from ((self.nights, night) for night in _night_rows(self._shelf, self._until))
+            yield from ((self.nights, night) for night in _night_rows(self._reader, self._until))
             if len(wanted) == 1:
                 return
         with contextlib.closing(DiskMap()) as cited:
-            for stored, record in self._shelf.stored_and_shown(self._until, gone=self._gone):
+            for stored, record in self._reader.stored_and_shown(self._until, gone=self._gone):
                 entities = self._entity_rows(record)
                 yield from entities.values()
                 for capture in record["captures"] if "captures" in wanted else ():
                     if capture["id"] not in cited.values(key := digest(capture["id"])):
                         cited.put(key, capture["id"])
                         yield "captures", capture
-                for spell in self._shelf.spells(stored, self._until) if self.spells in wanted else ():
+                for spell in self._reader.spells(stored, self._until) if self.spells in wanted else ():
                     if spell.id in entities and (self._gone or not spell.gone):
                         yield self.spells, _spell_row(stored, spell)
 
@@ -141,29 +146,29 @@ class RecordTables:
         """Return whether any value is from a spreadsheet or a PDF. If none is, no column is added for it."""
         return any(
             cell.place
-            for _, record in self._shelf.entities(self._until)
+            for _, record in self._reader.entities(self._until)
             for _, entity, _ in record.walk("")
             for cell in entity.cells.values()
         )
 
     def _entity_table(self, name: str) -> Table:
         """Return an entity's table. A parent names its single child, and any other child its parent."""
-        shelf, layout = self._shelf, self._shelf.layouts[name]
+        reader, layout = self._reader, self._reader.layouts[name]
         links = [layout.parent] if layout.parent and not layout.is_single else []
-        links += [child for child in layout.children if shelf.layouts[child].is_single]
+        links += [child for child in layout.children if reader.layouts[child].is_single]
         columns = dict.fromkeys(("id", "region", *(["record"] if layout.parent else []), *links), "string")
-        for field, kind in shelf.columns(name).items():
+        for field, kind in reader.columns(name).items():
             columns[field] = _COLUMN_TYPES.get(kind, "string")
             if kind not in TEXTS:
                 columns[f"{field}_raw"] = "string"
         columns |= dict.fromkeys(("first_seen", *([] if layout.parent else ["last_seen"]), "gone"), "date32")
         columns |= dict.fromkeys(("inferred", "evidence", *self._precisions[name].values()), "string")
         if self._has_places:
-            columns[shelf.places_key(name)] = "string"
+            columns[reader.places_key(name)] = "string"
         foreign_keys: dict[tuple[str, ...], str] = {(link,): link for link in links}
         indexes: list[tuple[str, ...]] = [("region",)]
         if layout.parent:
-            foreign_keys |= _record_key(root for root in shelf.roots.values() if name in self._family(root))
+            foreign_keys |= _record_key(root for root in reader.roots.values() if name in self._family(root))
             indexes.append(("record",))
         return Table(columns, layout.lists, ("id",), foreign_keys, indexes)
 
@@ -172,7 +177,7 @@ class RecordTables:
         found, waiting = set[str](), [name]
         while waiting:
             found.add(current := waiting.pop())
-            waiting += [child for child in self._shelf.layouts[current].children if child not in found]
+            waiting += [child for child in self._reader.layouts[current].children if child not in found]
         return found
 
     def _precision_columns(self, name: str) -> dict[str, str]:
@@ -180,10 +185,10 @@ class RecordTables:
 
         A spreadsheet reads 1981-03 as the first of March, so the text alone would not be enough.
         """
-        layout = self._shelf.layouts[name]
+        layout = self._reader.layouts[name]
         return {
-            field: unused_name(f"{field}_precision", {*layout.fields, *self._shelf.layouts})
-            for field, kind in self._shelf.columns(name).items()
+            field: unused_name(f"{field}_precision", {*layout.fields, *self._reader.layouts})
+            for field, kind in self._reader.columns(name).items()
             if kind == "partial_date" and field not in layout.lists
         }
 
@@ -191,7 +196,7 @@ class RecordTables:
         """Return a row for each entity of a record, by its id."""
         erased = {capture["id"] for capture in record["captures"] if "erased" in capture}
         rows: dict[str, Row] = {}
-        for name, entity in self._flatten(self._shelf.roots[record["region"]], record):
+        for name, entity in self._flatten(self._reader.roots[record["region"]], record):
             if entity["id"] in rows and entity["gone"]:  # a shared child is gone only if every copy is
                 continue
             evidence = {field: ERASED if key in erased else key for field, key in entity["evidence"].items()}
@@ -200,14 +205,14 @@ class RecordTables:
             cells |= {"inferred": " ".join(entity["inferred"]), "evidence": _json(evidence)}
             for field, column in self._precisions[name].items():
                 cells[column] = entity[field] and _PRECISIONS[entity[field].count("-")]
-            if (key := self._shelf.places_key(name)) in entity:
+            if (key := self._reader.places_key(name)) in entity:
                 cells[key] = _json(entity[key])
             rows[entity["id"]] = name, cells
         return rows
 
     def _flatten(self, name: str, entity: Json) -> Iterator[tuple[str, Json]]:
         """Yield an entity and all below it, each with the ids of its parent and of its last children."""
-        children = self._shelf.layouts[name].children
+        children = self._reader.layouts[name].children
         yield name, entity | {kind: entity[kind][-1]["id"] if entity[kind] else None for kind in children}
         for kind in children:
             for child in entity[kind]:
@@ -220,16 +225,16 @@ def _record_key(roots: Iterable[str]) -> dict[tuple[str, ...], str]:
     return {("record",): tables.pop()} if len(tables) == 1 else {}
 
 
-def _night_rows(shelf: RecordReader, until: Cutoff) -> Iterator[Json]:
-    for code in shelf.roots:
-        timeline = shelf.timeline(code)
+def _night_rows(reader: RecordReader, until: Cutoff) -> Iterator[Json]:
+    for code in reader.roots:
+        timeline = reader.timeline(code)
         last = timeline.last_written(until)
         for night in timeline.nights:
             # After a change of time zone, a run that is exported may be dated later than the one after it.
             if until.includes(night) or night.run <= last:
                 row = _night_row(night) | {"rolling": night.run in timeline.rolling_runs}
                 # Reasons and warnings quote URLs, which may name a person.
-                yield row if shelf.private == KEEP else row | {"reasons": None, "warnings": None}
+                yield row if reader.private == KEEP else row | {"reasons": None, "warnings": None}
 
 
 def _night_row(night: Night) -> Json:

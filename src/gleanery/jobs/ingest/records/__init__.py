@@ -1,1 +1,1 @@
-"""From staged records to matched entities with a history."""
+"""The conversion, matching and storage of records, with their history."""

@@ -15,6 +15,8 @@ NO_CELL = Cell(None)
 
 
 class Change(NamedTuple):
+    """One thing that happened to an entity or to one of its fields."""
+
     entity: str
     id: str
     change: str  # added, changed, gone or returned
@@ -56,11 +58,11 @@ def differences(
 
 def entities_by_id(root: str, record: Entity | None) -> dict[str, tuple[str, Entity]]:
     """Return each entity of a record with its type's name. A shared child is gone only if every copy is."""
-    found: dict[str, tuple[str, Entity]] = {}
+    by_id: dict[str, tuple[str, Entity]] = {}
     for name, entity, _ in record.walk(root) if record else ():
-        if entity.id not in found or not entity.gone:
-            found[entity.id] = name, entity
-    return found
+        if entity.id not in by_id or not entity.gone:
+            by_id[entity.id] = name, entity
+    return by_id
 
 
 def as_text(value: Any) -> str:
@@ -84,11 +86,11 @@ def _differ(then: Cell, now: Cell) -> bool:
 
 def _last_listed(root: str, wanted: set[str], versions: Iterable[Entity]) -> dict[str, dict[str, Cell]]:
     """Return the cells of each wanted entity in the first of these versions in which it is not gone."""
-    found: dict[str, dict[str, Cell]] = {}
+    cells: dict[str, dict[str, Cell]] = {}
     for version in versions if wanted else ():
         for _, entity, _ in version.walk(root):
             if entity.id in wanted and not entity.gone:
-                found.setdefault(entity.id, entity.cells)
-        if len(found) == len(wanted):
+                cells.setdefault(entity.id, entity.cells)
+        if len(cells) == len(wanted):
             break
-    return found
+    return cells

@@ -21,12 +21,16 @@ class Converter:
     def __init__(self, conventions: Conventions, day_of: Callable[[str], date]) -> None:
         self._conventions, self._day_of = conventions, day_of
         self.unread: Counter[tuple[str, str]] = Counter()  # by field and cause
-        self.samples: dict[tuple[str, str], list[str]] = defaultdict(list)  # none of private fields
-        self.captures: dict[tuple[str, str], str] = {}  # the first behind each
-        self._private: list[str] = []  # the texts of the record at hand
+        self.samples: dict[tuple[str, str], list[str]] = defaultdict(list)  # never of private fields
+        self.captures: dict[tuple[str, str], str] = {}  # the first capture, by field and cause
+        self._private: list[str] = []  # the private texts of the record that is being converted
         self._warned: set[Hashable] = set()  # the dates that were found to be too early
 
     def record(self, root: EntityType, draft: Json, page: str, place: str, faults: list[str]) -> Entity:
+        """Convert a record's draft, and add what is wrong with it to `faults`.
+
+        `page` is the id of its capture, and `place` is a text that tells this draft from all others.
+        """
         self._private = [
             text
             for name, (whole, capture) in draft.get("fields", {}).items()
@@ -40,49 +44,54 @@ class Converter:
 
         `sources` name the drafts that were merged. A date is counted once, however often they are merged.
         """
-        for own, entity, name in list(self._early_dates(root, record)):
-            field, cell = own.fields[name], entity.cells[name]
+        for entity_type, entity, name in list(self._early_dates(root, record)):
+            field, cell = entity_type.fields[name], entity.cells[name]
             entity.cells[name] = cell._replace(value=None)
-            seen = {(source, own.name, name, cell.raw, cell.capture) for source in sources}
-            if self._warned.isdisjoint(seen):
+            occurrences = {(source, entity_type.name, name, cell.raw, cell.capture) for source in sources}
+            if self._warned.isdisjoint(occurrences):
                 self._private = [
                     private.raw or str(private.value)
                     for key, private in record.cells.items()
                     if root.fields[key].private
                 ]
-                cause = f"lies before {own.name}.{field.not_before}"
-                self._warn(f"{own.name}.{name}", cause, field, cell.raw, cell.capture)
-            self._warned |= seen
+                cause = f"lies before {entity_type.name}.{field.not_before}"
+                self._warn(f"{entity_type.name}.{name}", cause, field, cell.raw, cell.capture)
+            self._warned |= occurrences
 
-    def _early_dates(self, own: EntityType, entity: Entity) -> Iterator[tuple[EntityType, Entity, str]]:
-        for name, field in own.fields.items():
+    def _early_dates(
+        self, entity_type: EntityType, entity: Entity
+    ) -> Iterator[tuple[EntityType, Entity, str]]:
+        for name, field in entity_type.fields.items():
             if field.not_before:
                 later, earlier = _read_date(entity, name), _read_date(entity, field.not_before)
                 if later and earlier and dates.is_before(later, earlier, self._conventions.zone):
-                    yield own, entity, name
+                    yield entity_type, entity, name
         for name, children in entity.children.items():
             for child in children:
-                yield from self._early_dates(own.children[name], child)
+                yield from self._early_dates(entity_type.children[name], child)
 
-    def _convert(self, own: EntityType, draft: Json, page: str, place: str, faults: list[str]) -> Entity:
-        """`place` tells this draft from all others. What is wrong with it is added to `faults`."""
+    def _convert(
+        self, entity_type: EntityType, draft: Json, page: str, place: str, faults: list[str]
+    ) -> Entity:
         faults += draft.get("faults", ())
         entity = Entity(same=f"{page} {draft['same']}" if "same" in draft else "")
         places = draft.get("places", {})
         for name, (text, capture) in draft.get("fields", {}).items():
-            if name in own.fields:  # the drafts of an erased page may be of an older schema
-                cell = self._cell(f"{own.name}.{name}", own.fields[name], text, capture)
+            if name in entity_type.fields:  # the drafts of an erased page may be of an older schema
+                cell = self._cell(f"{entity_type.name}.{name}", entity_type.fields[name], text, capture)
                 entity.cells[name] = cell._replace(place=places[name]) if name in places else cell
-        for name, field in own.fields.items():
+        for name, field in entity_type.fields.items():
             if field.parts:
-                _name(entity.cells, name, field.parts)
+                _complete_name(entity.cells, name, field.parts)
             elif field.from_age and entity.value(name) is None:
-                self._guess(entity.cells, name, field.from_age)
+                self._guess_from_age(entity.cells, name, field.from_age)
         for name, drafts in draft.get("children", {}).items():
-            for number, one in enumerate(drafts if name in own.children else ()):
-                child = self._convert(own.children[name], one, page, f"{place} {name} {number}", faults)
+            for number, child_draft in enumerate(drafts if name in entity_type.children else ()):
+                child = self._convert(
+                    entity_type.children[name], child_draft, page, f"{place} {name} {number}", faults
+                )
                 # With no `each` of their own, children stand one to a row, and a page's rows add up.
-                child.listing = place if "listed" in one else page
+                child.listing = place if "listed" in child_draft else page
                 if child.cells or child.children:  # a rule may have emptied it
                     entity.children.setdefault(name, []).append(child)
         return entity
@@ -117,11 +126,11 @@ class Converter:
         self.unread[label, cause] += 1
         self.captures.setdefault((label, cause), capture)
         samples, shown = self.samples[label, cause], set(keys.words(text))
-        is_private = field.private or any(set(keys.words(own)) <= shown for own in self._private)
+        is_private = field.private or any(set(keys.words(private)) <= shown for private in self._private)
         if text and not is_private and len(samples) < 3 and text[:60] not in samples:
             samples.append(text[:60])
 
-    def _guess(self, cells: dict[str, Cell], name: str, source: str) -> None:
+    def _guess_from_age(self, cells: dict[str, Cell], name: str, source: str) -> None:
         if (age := cells.get(source)) and isinstance(age.value, int) and 0 <= age.value <= MAX_AGE:
             born = date(self._day_of(age.capture).year - age.value, 1, 1)
             raw = cells[name].raw if name in cells else ""
@@ -134,7 +143,8 @@ def _read_date(entity: Entity, name: str) -> str:
     return cell.value if cell and cell.basis == Basis.READ and isinstance(cell.value, str) else ""
 
 
-def _name(cells: dict[str, Cell], whole: str, parts: Sequence[str]) -> None:
+def _complete_name(cells: dict[str, Cell], whole: str, parts: Sequence[str]) -> None:
+    """Fill a name's parts from the whole name, or the whole name from its parts, whichever is missing."""
     given = [cells.get(part) for part in parts]
     if known := cells.get(whole):
         surname, first, middle = conversions.split_name(str(known.value))

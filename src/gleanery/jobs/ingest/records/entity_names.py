@@ -9,11 +9,13 @@ from gleanery.jobs.ingest.records.changes import as_text
 from gleanery.jobs.ingest.records.entities import Basis, Entity
 from gleanery.jobs.ingest.records.layouts import Layout
 
-_MOST_VALUES = 4
-_LONGEST_VALUE = 80
+_MAX_VALUES = 4
+_MAX_VALUE_LENGTH = 80
 
 
 class Name(NamedTuple):
+    """How an entity is named to a reader, and where it stands in its record."""
+
     own: str  # like "Theft, CR-12"
     within: str  # its ancestors below the record, like "booking B7 / charge Theft"
 
@@ -40,14 +42,18 @@ def names(layouts: Mapping[str, Layout], root: str, record: Entity) -> dict[str,
 def _names_below(layouts: Mapping[str, Layout], parent: Entity, within: str) -> Iterator[tuple[str, Name]]:
     for kind, children in parent.children.items():
         descriptions = [_describe(layouts[kind], child) for child in children]
-        alike, met = Counter(descriptions), Counter[str]()
+        alike, occurrences = Counter(descriptions), Counter[str]()
         for child, description in zip(children, descriptions, strict=True):
             # A new child is stored after its siblings, so each keeps its number from night to night.
-            met[description] += 1
-            own = f"{description} #{met[description]}".strip() if alike[description] > 1 else description
-            yield child.id, Name(own, within)
-            step = f"{kind} {own}".strip()
-            yield from _names_below(layouts, child, f"{within} / {step}" if within else step)
+            occurrences[description] += 1
+            numbered = (
+                f"{description} #{occurrences[description]}".strip()
+                if alike[description] > 1
+                else description
+            )
+            yield child.id, Name(numbered, within)
+            ancestor = f"{kind} {numbered}".strip()
+            yield from _names_below(layouts, child, f"{within} / {ancestor}" if within else ancestor)
 
 
 def _describe(layout: Layout, entity: Entity) -> str:
@@ -65,9 +71,9 @@ def _describe(layout: Layout, entity: Entity) -> str:
         values = [shown[field] for field in chosen]
     else:
         values = [f"{field} {text}" for field, text in shown.items()]
-    return ", ".join(map(_shorten, values[:_MOST_VALUES]))
+    return ", ".join(map(_shorten, values[:_MAX_VALUES]))
 
 
 def _shorten(text: str) -> str:
     text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
+    return text if len(text) <= _MAX_VALUE_LENGTH else f"{text[: _MAX_VALUE_LENGTH - 1]}…"

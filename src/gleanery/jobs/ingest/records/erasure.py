@@ -1,10 +1,10 @@
 """Erasure of a person: their record at once, and then every night's trace of them.
 
-It has four steps: erase the record, sweep each night for its drafts and captures, purge those from the
+It has four steps: erase the record, search each night for its drafts and captures, purge those from the
 archive, and shred the store's old pages. The store notes what is left, so `sweep` goes on from any step.
 
 An erased record keeps its keyed hashes, so later nights match it, count it and store nothing. Each
-such night is swept in the same way.
+such night is searched in the same way, and is then marked as `swept`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,7 +24,7 @@ from gleanery.store.records import Record
 from gleanery.workspace import erasure_status, purge
 from gleanery.workspace.folder import Workspace
 
-_KEPT = ["page", "branch"]  # of a request's context
+_KEPT = ["page", "branch"]  # the keys of a request's context that its tombstone keeps
 
 
 def erase(
@@ -35,32 +35,35 @@ def erase(
     `selectors` has, by id, the keyed hashes of the FIELD=VALUE arguments that chose a record. They stay
     with it, so that the same command finds it again.
     """
-    sweep = _Sweep(workspace)
+    eraser = _Eraser(workspace)
     with workspace.store.write() as db:
         hasher = Hasher(nights.secret(db))
         interrupted = erasures.unshredded_records(db)
-        for record in records.by_id(db, (one.id for one in chosen)).values():
+        for record in records.by_id(db, (target.id for target in chosen)).values():
             if record.state != records.State.ERASED:
-                root = sweep.region(db, last_night(db, record.region)).root
+                root = eraser.region(db, last_night(db, record.region)).root
                 names = list(name_search.names(root, Entity.decode(record.data)))
-                sweep.known_names.update(names)
-                own, chosen_by = name_search.of_names(names, hasher), (selectors or {}).get(record.id, [])
-                records.erase(db, record, {"traces": sorted(own), "selectors": chosen_by})
-            if record.id not in interrupted:  # or else the nights that were swept for it stay swept
+                eraser.known_names.update(names)
+                traces, chosen_by = name_search.of_names(names, hasher), (selectors or {}).get(record.id, [])
+                records.erase(db, record, {"traces": sorted(traces), "selectors": chosen_by})
+            if (
+                record.id not in interrupted
+            ):  # an interrupted erasure need not search its finished nights again
                 nights.unsweep(db, record.region)
         for region in {record.region for record in chosen}:
             reviews.forget_erased(db, region)
         erasures.request_shred(db, (record.id for record in chosen))
-    erased = sweep.run()
+    erased = eraser.run()
     _warn_of_leftovers(workspace, {record.region for record in chosen})
     return erased
 
 
 def sweep(workspace: Workspace) -> int:
     """Do whatever erasures have left to do, and return how many captures became tombstones."""
-    erased = (sweep := _Sweep(workspace)).run()
-    if sweep.regions:
-        _warn_of_leftovers(workspace, sweep.regions)
+    eraser = _Eraser(workspace)
+    erased = eraser.run()
+    if eraser.regions:
+        _warn_of_leftovers(workspace, eraser.regions)
     return erased
 
 
@@ -75,8 +78,8 @@ def _warn_of_leftovers(workspace: Workspace, regions: Iterable[str]) -> None:
             log.warning("%s", sentence)
 
 
-class _Sweep:
-    """The steps of an erasure that follow the first."""
+class _Eraser:
+    """Searches nights for erased people, purges the archive and shreds the store."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -90,13 +93,13 @@ class _Sweep:
         with store.read() as db:
             waiting = sorted(nights.unswept(db), key=lambda night: night.region)
             begun_for = erasures.unshredded_records(db)
-        erased = sum(map(self._sweep_night, waiting))
+        erased = sum(map(self._erase_from_night, waiting))
         with store.read() as db:
             shred = erasures.requested_shred(db)
             must_purge = tombstones.segments_to_purge(db) or tombstones.emptied_segments(db)
         if waiting or shred or must_purge:  # a purge also cuts off what a killed job never committed
             purge.purge(workspace)
-        # An erasure that began in the meantime has nights left to sweep, and shreds when it has done so.
+        # An erasure that began in the meantime has nights left to search, and shreds when it has done so.
         if shred and set(shred.records) <= set(begun_for) and store.shred(thoroughly=bool(shred.records)):
             with store.write() as db:
                 erasures.end_shred(db, shred)
@@ -116,7 +119,7 @@ class _Sweep:
             with self._workspace.store.write() as db:
                 erasures.search_again(db, name)
 
-    def _sweep_night(self, night: Night) -> int:
+    def _erase_from_night(self, night: Night) -> int:
         with self._workspace.store.read() as db:
             search, found = None, []
             if erased := records.ids(db, night.region, records.State.ERASED):

@@ -26,7 +26,7 @@ from gleanery.workspace.folder import Workspace
 
 
 class Match(NamedTuple):
-    """What the drafts of an erased person come to."""
+    """The records, names and entity counts that the drafts of an erased person give."""
 
     records: list[str]  # the ids that they fit, of which at least one is erased
     names: list[str]
@@ -40,19 +40,19 @@ def match_drafts(
 
     A draft is given by its item's id and its place in that item. Other people's are left out.
     """
-    with Stage(region, Hasher(nights.secret(db)), items()) as stage:
-        matches: dict[int | None, Match | None] = {None: None} if stage.keyless else {}
-        for signature, fits in matching.match(db, stage, region.code, run).erased.items():
-            entity = stage.entity([signature])
+    with Stage(region, Hasher(nights.secret(db)), items()) as staged:
+        matches: dict[int | None, Match | None] = {None: None} if staged.keyless else {}
+        for signature, fits in matching.match(db, staged, region.code, run).erased.items():
+            entity = staged.entity([signature])
             counts = Counter(name for name, _, _ in entity.walk(region.root.name))
             matches[signature] = Match(fits, list(name_search.names(region.root, entity)), counts)
         if not matches:  # which spares converting every draft a second time
             return {}
         return {
-            (item.id, place): matches[own]
+            (item.id, place): matches[of_draft]
             for item in items()
             for place, draft in enumerate(item.data["records"])
-            if ERASED not in draft and (own := stage.signature(draft)) in matches
+            if ERASED not in draft and (of_draft := staged.signature(draft)) in matches
         }
 
 
@@ -78,7 +78,7 @@ class NightSearch:
         known_names: set[str],
     ) -> None:
         self._workspace, self._db, self._night = workspace, db, night
-        self.items: dict[int, Json] = {}  # those that change, as they are without the erased people
+        self.items: dict[int, Json] = {}  # by id, the items that change, without the erased people
         self.missing: set[str] = set()  # the segments that could not be searched
         # The captures behind records, each with whether it shows that record alone.
         self._theirs: dict[str, bool] = {}
@@ -101,7 +101,9 @@ class NightSearch:
         entries = {entry.id: entry for entry in requests.of_scopes(db, night.run, night.scopes(every=True))}
         theirs, spared = self._lineage(entries, self._theirs), self._lineage(entries, self._namesakes)
         limit = runs.get(db, night.run).settings.max_page
-        stored = captures.tries_of_each(db, {one.id: one.request.fingerprint for one in entries.values()})
+        stored = captures.tries_of_each(
+            db, {request.id: request.request.fingerprint for request in entries.values()}
+        )
         for entry in entries.values():
             tries = stored[entry.id]
             if entry.capture and not tries:  # it is a tombstone already
@@ -143,20 +145,20 @@ class NightSearch:
 
     def _lineage(self, entries: dict[int, StoredRequest], sources: dict[str, bool]) -> set[int]:
         """Return these captures' requests and, for a page about one record, all back to its list."""
-        found = set()
+        ids = set()
         for entry in [entry for entry in entries.values() if entry.capture in sources]:
-            is_own, step = sources[entry.capture or ""], entry
+            is_single, current = sources[entry.capture or ""], entry
             while True:
-                found.add(step.id)
-                parent = entries.get(step.parent or 0)
-                if parent is None or not (step.request.via or is_own):
+                ids.add(current.id)
+                parent = entries.get(current.parent or 0)
+                if parent is None or not (current.request.via or is_single):
                     break
-                if not step.request.via:
-                    if not step.request.context.get("listed") and parent.capture in self._others:
+                if not current.request.via:
+                    if not current.request.context.get("listed") and parent.capture in self._others:
                         break
-                    is_own = not step.request.context.get("listed")
-                step = parent
-        return found
+                    is_single = not current.request.context.get("listed")
+                current = parent
+        return ids
 
     def _names_them(self, request: Request, tries: list[captures.StoredCapture], limit: int) -> bool:
         asked = (
@@ -190,7 +192,7 @@ def _texts(capture: Capture, limit: int) -> set[str]:
         return {head, text, content.decode("latin-1")}  # the bytes may hold a title or an author too
     # The header's encoding overrules the page's own, so most pages need no parsing.
     encoding = webencodings.lookup(capture.head.charset or "") or Page(content).encoding
-    texts = {webencodings.decode(content, one)[0] for one in (encoding, "utf-8")}
+    texts = {webencodings.decode(content, candidate)[0] for candidate in (encoding, "utf-8")}
     return texts | {head}
 
 

@@ -18,37 +18,39 @@ from gleanery.workspace.folder import Workspace
 
 
 class Choice(NamedTuple):
+    """The records that the arguments of `erase` name."""
+
     records: list[Record]
     selectors: dict[str, list[int]]  # by id, the keyed hashes of the FIELD=VALUE arguments that chose it
 
 
 def choose(workspace: Workspace, db: Db, arguments: Iterable[str]) -> Choice:
     """Return the records that these ids and FIELD=VALUE arguments stand for, each once."""
-    shelf, chosen = RecordReader(workspace, db), {}
+    reader, chosen = RecordReader(workspace, db), {}
     selectors: dict[str, list[int]] = {}
     for argument in arguments:
-        if "=" not in argument or not shelf.roots:
-            record = shelf.find(argument)
+        if "=" not in argument or not reader.roots:
+            record = reader.find(argument)
             chosen[record.id] = record
             continue
         field, _, value = argument.partition("=")
         field, words = field.strip().lower(), " ".join(sorted(keys.words(value)))
         selector = Hasher(nights.secret(db)).number(f"selector {field} {words}")
-        for record in _by_value(workspace, db, shelf, field, value, selector):
+        for record in _by_value(workspace, db, reader, field, value, selector):
             chosen[record.id] = record
             selectors.setdefault(record.id, []).append(selector)
     return Choice(list(chosen.values()), selectors)
 
 
 def _by_value(
-    workspace: Workspace, db: Db, shelf: RecordReader, field: str, value: str, selector: int
+    workspace: Workspace, db: Db, reader: RecordReader, field: str, value: str, selector: int
 ) -> list[Record]:
     """Return the one record that has this value, or else the erased ones that are known to have had it."""
-    ids = [record for own in erasures.erased_by_region(db).values() for record in own]
+    ids = [record for of_region in erasures.erased_by_region(db).values() for record in of_region]
     erased = sorted(records.by_id(db, ids).values())
     earlier = [record for record in erased if selector in record.data.get("selectors", ())]
     try:
-        found = shelf.find(f"{field}={value}")
+        found = reader.find(f"{field}={value}")
     except NotFoundError as error:
         if earlier := earlier or _fitting_hashes(db, erased, field, value):
             return earlier
@@ -70,13 +72,13 @@ def _fitting_hashes(db: Db, erased: list[Record], field: str, value: str) -> lis
     item = _item_with(field, value)
     for code in sorted({record.region for record in erased}):
         region = region_of(db, night := erasure.last_night(db, code))
-        own = [record for record in erased if record.region == code]
+        of_region = [record for record in erased if record.region == code]
         if field in name_search.name_fields(region.root):
-            found += [record for record in own if named & erasure_search.traces_of(record)]
+            found += [record for record in of_region if named & erasure_search.traces_of(record)]
         else:
             matches = erasure_search.match_drafts(db, region, night.run, lambda: [item])
-            fits = {one for match in matches.values() if match for one in match.records}
-            found += [record for record in own if record.id in fits]
+            fits = {record_id for match in matches.values() if match for record_id in match.records}
+            found += [record for record in of_region if record.id in fits]
     return found
 
 

@@ -26,46 +26,48 @@ class Event(NamedTuple):
     place: str
 
     def old_in_words(self) -> str:
+        """Return the value before the change, as a history shows it."""
         return in_words(self.change.old, self.is_private)
 
     def new_in_words(self) -> str:
+        """Return the value after the change, as a history shows it."""
         return in_words(self.change.new, self.is_private)
 
 
-def log(shelf: RecordReader, since: Cutoff | None, until: Cutoff, *, gone: bool = True) -> Iterator[Json]:
+def log(reader: RecordReader, since: Cutoff | None, until: Cutoff, *, gone: bool = True) -> Iterator[Json]:
     """Yield the events after one cutoff and up to another, by region and then by run.
 
     Without `since`, they are those of each region's last night. Without `gone`, the events of an entity
     that is gone at `until` are left out.
     """
-    for code in shelf.roots:
-        timeline = shelf.timeline(code)
+    for code in reader.roots:
+        timeline = reader.timeline(code)
         after = timeline.last_written(since) if since else _last_night(timeline, until) - 1
         last = timeline.last_written(until)
-        written = record_versions.between(shelf.db, code, after, last)
+        written = record_versions.between(reader.db, code, after, last)
         for run, of_run in itertools.groupby(written, key=lambda pair: pair[0]):
             for batch in batched(record for _, record in of_run):
-                rows = _rows_of_run(shelf, batch, run)
+                rows = _rows_of_run(reader, batch, run)
                 if not gone:
-                    present = _present_ids(shelf.db, batch, last)
+                    present = _present_ids(reader.db, batch, last)
                     rows = (row for row in rows if row["id"] in present)
                 yield from rows
 
 
-def history(shelf: RecordReader, record: Record) -> Iterator[tuple[Version, list[Event]]]:
+def history(reader: RecordReader, record: Record) -> Iterator[tuple[Version, list[Event]]]:
     """Yield each version of one record, oldest first, with the events that led to it."""
     earlier: list[Entity] = []
-    for version in records.history(shelf.db, record.id):
+    for version in records.history(reader.db, record.id):
         new = Entity.decode(version.data)
-        yield version, _events(shelf, record, new, reversed(earlier))
+        yield version, _events(reader, record, new, reversed(earlier))
         earlier.append(new)
 
 
-def history_in_words(shelf: RecordReader, record: Record) -> list[Json]:
+def history_in_words(reader: RecordReader, record: Record) -> list[Json]:
     """Return one record's history as the app's record page and its API show it."""
     return [
         {"run": version.run, "date": version.day, "changes": list(map(_event_in_words, events))}
-        for version, events in history(shelf, record)
+        for version, events in history(reader, record)
     ]
 
 
@@ -91,31 +93,31 @@ def _last_night(timeline: Timeline, cutoff: Cutoff) -> int:
     return cutoff.run or next((night.run for night in ended if cutoff.includes(night)), 0)
 
 
-def _events(shelf: RecordReader, record: Record, new: Entity, earlier: Iterator[Entity]) -> list[Event]:
+def _events(reader: RecordReader, record: Record, new: Entity, earlier: Iterator[Entity]) -> list[Event]:
     """Return the events that led to a version. `earlier` has the versions before it, newest first."""
-    root = shelf.roots[record.region]
+    root = reader.roots[record.region]
     changes = list(differences(root, next(earlier, None), new, earlier))
-    names = entity_names.names(shelf.layouts, root, new)
-    private = shelf.private_words(record) if any(change.new.place for change in changes) else []
+    names = entity_names.names(reader.layouts, root, new)
+    private = reader.private_words(record) if any(change.new.place for change in changes) else []
     return [
         Event(
             change,
             names[change.id],
-            change.field in shelf.layouts[change.entity].private,
-            shelf.shown_place(change.new.place, private),
+            change.field in reader.layouts[change.entity].private,
+            reader.shown_place(change.new.place, private),
         )
         for change in changes
     ]
 
 
-def _rows_of_run(shelf: RecordReader, ids: list[str], run: int) -> Iterator[Json]:
-    stored = records.by_id(shelf.db, ids)
-    olds, news = records.as_of(shelf.db, ids, run - 1), records.as_of(shelf.db, ids, run)
+def _rows_of_run(reader: RecordReader, ids: list[str], run: int) -> Iterator[Json]:
+    stored = records.by_id(reader.db, ids)
+    olds, news = records.as_of(reader.db, ids, run - 1), records.as_of(reader.db, ids, run)
     for key in ids:
         record, new = stored[key], Entity.decode(news[key].data)
-        events = _events(shelf, record, new, _back_from(shelf.db, olds.get(key)))
-        cited = shelf.evidence(record, (event.change.new.capture for event in events))
-        label = entity_names.label(shelf.layouts, shelf.roots[record.region], new)
+        events = _events(reader, record, new, _back_from(reader.db, olds.get(key)))
+        cited = reader.evidence(record, (event.change.new.capture for event in events))
+        label = entity_names.label(reader.layouts, reader.roots[record.region], new)
         about = {"region": record.region, "record": key, "label": label, "run": run, "date": news[key].day}
         yield from (about | _row(event, cited) for event in events)
 
@@ -142,8 +144,10 @@ def _back_from(db: Db, version: Version | None) -> Iterator[Entity]:
     """Yield this version and then each one before it. Those are read only if they are asked for."""
     if version:
         yield Entity.decode(version.data)
-        older = (one for one in reversed(records.history(db, version.record)) if one.run < version.run)
-        yield from (Entity.decode(one.data) for one in older)
+        older = (
+            earlier for earlier in reversed(records.history(db, version.record)) if earlier.run < version.run
+        )
+        yield from (Entity.decode(earlier.data) for earlier in older)
 
 
 def _present_ids(db: Db, ids: Iterable[str], run: int) -> set[str]:

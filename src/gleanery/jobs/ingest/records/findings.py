@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 def rejections(region: Region, faults: Mapping[str, Sequence[Sequence[Source]]]) -> Iterator[Finding]:
     """Yield a warning for each cause of rejections. `faults` has the sources of each record, by cause."""
     for fault, records in faults.items():
-        sources = [source for own in records for source in own]
+        sources = [source for of_record in records for source in of_record]
         yield Finding(f"rejected {count(len(records), region.root.name)}: {fault}", sources[:MAX_SOURCES])
 
 
@@ -39,13 +39,13 @@ def vanished(
 
     That is what a changed heading looks like, if it is on too few pages to put the night in doubt.
     """
-    for name, own in captures.items():
+    for name, pages in captures.items():
         is_usual = 2 * usual_fills.get(name, 0) > usual_fills.get(region.root.name, 0)
         if is_usual and name not in region.checks.min_fill:
             yield Finding(
-                f"every {name} is gone from {count(len(own), 'record')} that the site still lists. "
+                f"every {name} is gone from {count(len(pages), 'record')} that the site still lists. "
                 "If those pages do show one, mend the definition and redo the run",
-                list(map(Source, own[:MAX_SOURCES])),
+                list(map(Source, pages[:MAX_SOURCES])),
             )
 
 
@@ -54,31 +54,25 @@ def unmatched(region: Region, matched: Mapping[str, set[str]], pages: Mapping[st
 
     Both mappings are by the name of a page: the fields that matched on any, and the first capture.
     """
-    for name, found in matched.items():
+    for name, fields in matched.items():
         for spec in region.pages[name].records:
-            for label, text in _unmatched(spec, found):
+            for label, text in _unmatched(spec, fields):
                 if label not in region.checks.min_fill:  # the region has said what it expects
                     fix = f"See what the page has with 'gleanery try {region.code}'"
                     yield Finding(f"{text}. {fix}", [Source(pages[name])])
 
 
 def _unmatched(spec: RecordSpec, matched: set[str]) -> Iterator[tuple[str, str]]:
-    own = spec.type
-    if spec.repeat.each and matched.isdisjoint(_labels(spec)):
-        yield own.name, f"no {own.name} was found on any page ({spec.repeat.each.where})"
+    entity = spec.type
+    if spec.repeat.each and matched.isdisjoint(spec.labels()):
+        yield entity.name, f"no {entity.name} was found on any page ({spec.repeat.each.where})"
         return
     for name, value in spec.fields.items():
-        if (label := f"{own.name}.{name}") not in matched:
+        if (label := f"{entity.name}.{name}") not in matched:
             effect = ""
-            if default := own.fields[name].default:
+            if default := entity.fields[name].default:
                 given = "the night's date" if default.text().lower() == TODAY else default.text()
-                effect = f", so each new {own.name} gets {given} in its place, marked as inferred"
+                effect = f", so each new {entity.name} gets {given} in its place, marked as inferred"
             yield label, f"{label} matched nothing on any page ({value.where}){effect}"
     for child in spec.children:
         yield from _unmatched(child, matched)
-
-
-def _labels(spec: RecordSpec) -> Iterator[str]:
-    yield from (f"{spec.type.name}.{name}" for name in spec.fields)
-    for child in spec.children:
-        yield from _labels(child)

@@ -20,7 +20,7 @@ from gleanery.jobs.ingest.definitions.schema import EntityType
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
 
 _HINTS = 1024  # so few that a hint says nothing of a name, and enough to spare most hashing
-_MOST_CLEARED = 2_000_000  # characters that a search remembers
+_MAX_CLEARED = 2_000_000  # characters that a search remembers
 
 # No pattern starts with a repeat, so that `re` can skip ahead to its first character.
 _TAG = re.compile(r"<[^<>]*>|\"[\w -]++\"\s*:|\?[\w$%.]++=|&[\w$%.]++=")  # and the keys of JSON and of forms
@@ -63,9 +63,9 @@ def names(root: EntityType, record: Entity) -> Iterator[str]:
     return (str(item) for cell in cells if cell for item in cell.items)
 
 
-def of_names(found: Iterable[str], hasher: Hasher) -> set[NameHash]:
+def of_names(full_names: Iterable[str], hasher: Hasher) -> set[NameHash]:
     """Return the trace of each name that has a word in it."""
-    return {_trace(words, hasher) for name in found if (words := _folded(name).split())}
+    return {_trace(words, hasher) for name in full_names if (words := _folded(name).split())}
 
 
 class NameSearch:
@@ -80,7 +80,7 @@ class NameSearch:
         hints = defaultdict(list)
         for trace in self._traces:
             hints[trace.length].append(re.escape(chr(trace.hint)))
-        self._hints = {length: re.compile(f"[{''.join(own)}]") for length, own in hints.items()}
+        self._hints = {length: re.compile(f"[{''.join(escaped)}]") for length, escaped in hints.items()}
         spelled = {_trace(words, hasher): words for words in (_folded(name).split() for name in known)}
         self._longest_words: set[bytes] | None = None
         if self._traces <= spelled.keys():
@@ -93,7 +93,9 @@ class NameSearch:
         if not self._traces or (self._longest_words and self._lacks(self._longest_words, text)):
             return False
         plain, decoded = _readings(text)
-        return any(self._is_among(_folded(one).split()) for one in {plain, _TAG.sub(" ", plain), decoded})
+        return any(
+            self._is_among(_folded(reading).split()) for reading in {plain, _TAG.sub(" ", plain), decoded}
+        )
 
     def _lacks(self, words: set[bytes], text: str) -> bool:
         """Return whether the text has none of these words in any reading.
@@ -105,7 +107,7 @@ class NameSearch:
         folded = _folded(" ".join(_readings(fresh := "<".join(pieces))))
         if any(word in folded for word in words):
             return False
-        if self._cleared_size > _MOST_CLEARED:
+        if self._cleared_size > _MAX_CLEARED:
             self._cleared, self._cleared_size = set(), 0
         self._cleared |= pieces
         self._cleared_size += len(fresh)

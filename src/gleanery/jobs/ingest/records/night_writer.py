@@ -1,4 +1,4 @@
-"""A night's records, matched and written. The caller holds the one transaction."""
+"""The matching, judging and writing of a night's records, within the caller's transaction."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,71 +18,73 @@ from gleanery.store.disk_map import DiskMap
 from gleanery.store.nights import WRITTEN, Night, State
 from gleanery.store.records import Record, Version
 
-# Keys of a night's summary. No night from format 1 has DOUBTS.
+# These are keys of a night's summary. No night from format 1 has DOUBTS.
 DOUBTS, ACCEPTED = "doubts", "accepted_doubts"
 MISSED = "missed"  # by the text of each gap, the captures that show it
 
 
-class Former:
+class FormerRecords:
     """The records that a rewind changes, as they were, so that each child gets its old id again."""
 
     def __init__(self, db: Db, ids: Sequence[str]) -> None:
-        self._scratch = DiskMap()
+        self._records = DiskMap()
         for batch in batched(ids):
             for record in records.by_id(db, batch).values():
-                self._scratch.put(digest(record.id), record.data)
+                self._records.put(digest(record.id), record.data)
 
     def get(self, record: str) -> Entity | None:
-        return next(map(Entity.decode, self._scratch.values(digest(record))), None)
+        """Return a record as it was before the rewind, or None if the rewind leaves it alone."""
+        return next(map(Entity.decode, self._records.values(digest(record))), None)
 
     def close(self) -> None:
-        self._scratch.close()
+        """Delete the temporary file that holds the records."""
+        self._records.close()
 
 
-def write(db: Db, night: Night, region: Region, stage: Stage, former: Former | None = None) -> Night:
+def write(db: Db, night: Night, region: Region, staged: Stage, former: FormerRecords | None = None) -> Night:
     """Decide how the night ended, write what may be written, and return the night with its summary."""
-    matches = matching.match(db, stage, night.region, night.run)
+    matches = matching.match(db, staged, night.region, night.run)
     for signatures in matches.parts.values():
-        stage.count_once(signatures)
-    missed = {gap: own[:MAX_SOURCES] for gap, own in night.summary.get(MISSED, {}).items()}
+        staged.count_once(signatures)
+    missed = {gap: captures[:MAX_SOURCES] for gap, captures in night.summary.get(MISSED, {}).items()}
     gaps = [Finding(gap, list(map(Source, missed.get(gap, ())))) for gap in night.gaps]
-    gaps += sanity_checks.gaps(stage, region)
-    usual = _usual(db, night)
-    doubted = list(sanity_checks.doubts(stage, region, usual, matches.new, is_whole=not gaps))
-    said = [doubt.text for doubt in doubted]
+    gaps += sanity_checks.gaps(staged, region)
+    baseline = _baseline(db, night)
+    doubts = list(sanity_checks.doubts(staged, region, baseline, matches.new, is_whole=not gaps))
+    doubt_texts = [doubt.text for doubt in doubts]
     # A redo withdraws an acceptance, unless it leaves no doubt but those that were accepted.
-    accepted = said if night.accepted else night.summary.get(ACCEPTED, [])
-    is_accepted = night.accepted or (bool(said) and set(said) <= set(accepted))
-    rejection, is_too_many = sanity_checks.rejections(stage, region)
-    has_nobody = bool(stage.seen) and not (matches.found or matches.erased or stage.erased)
+    accepted = doubt_texts if night.accepted else night.summary.get(ACCEPTED, [])
+    is_accepted = night.accepted or (bool(doubt_texts) and set(doubt_texts) <= set(accepted))
+    rejection, is_too_many = sanity_checks.rejections(staged, region)
+    has_nobody = bool(staged.seen) and not (matches.found or matches.erased or staged.erased)
     is_whole = not (gaps or is_too_many or has_nobody)
 
-    reasons = [*gaps, *([] if is_accepted else doubted)]
-    if rejection and (rejection not in said or is_accepted):
+    reasons = [*gaps, *([] if is_accepted else doubts)]
+    if rejection and (rejection not in doubt_texts or is_accepted):
         reasons.append(Finding(rejection))
     if has_nobody:
         reasons.append(Finding("wrote nobody, as every record was rejected or held"))
-    warnings = [*stage.unmatched(), *stage.findings()]
-    state = (
-        State.DOUBTFUL if doubted and not is_accepted else State.COMPLETE if is_whole else State.INCOMPLETE
-    )
+    warnings = [*staged.unmatched(), *staged.findings()]
+    state = State.COMPLETE if is_whole else State.INCOMPLETE
+    if doubts and not is_accepted:
+        state = State.DOUBTFUL
     summary: Json = {}
     if state in WRITTEN:
         writer = _Writer(db, night, region, former, is_whole=is_whole)
-        summary |= writer.write(stage, matches)
-        # The records that it may have held or rejected. Spells need to know that it wrote all the others.
+        summary |= writer.write(staged, matches)
+        # Spells need to know which records may have been held or rejected, and so were not written.
         summary["unwritten"] = sorted(matches.seen - matches.found.keys())
-        warnings += findings.vanished(region, writer.updater.vanished, usual["fills"] if usual else {})
+        warnings += findings.vanished(region, writer.updater.vanished, baseline["fills"] if baseline else {})
     summary |= {
-        "seen": stage.counts[region.root.name],
+        "seen": staged.counts[region.root.name],
         "is_whole": is_whole,
-        "fills": +stage.fills,
-        "rejected": stage.rejected + stage.keyless,
+        "fills": {label: filled for label, filled in staged.fills.items() if filled > 0},
+        "rejected": staged.rejected + staged.keyless,
         "reasons": [reason.text for reason in reasons],
         "warnings": [warning.text for warning in warnings],
-        "sources": {one.text: one.sources for one in (*reasons, *warnings) if one.sources},
+        "sources": {finding.text: finding.sources for finding in (*reasons, *warnings) if finding.sources},
         "notices": night.summary.get("notices", []),
-        DOUBTS: said,
+        DOUBTS: doubt_texts,
         ACCEPTED: accepted,
         MISSED: missed,
     }
@@ -92,7 +94,10 @@ def write(db: Db, night: Night, region: Region, stage: Stage, former: Former | N
 
 
 def unmask(old: Entity, now: Entity, hasher: Hasher | None = None) -> Entity:
-    """Give a version today's private values: with a hasher, only those that are still the same."""
+    """Fill the masked values of the version `old` from the current record, in place, and return it.
+
+    With a `hasher`, only values that have not changed since that version are filled.
+    """
     current = {entity.id: entity for _, entity, _ in now.walk("")}
     for _, entity, _ in old.walk(""):
         for name, cell in entity.cells.items():
@@ -102,15 +107,18 @@ def unmask(old: Entity, now: Entity, hasher: Hasher | None = None) -> Entity:
     return old
 
 
-def _usual(db: Db, night: Night) -> Json | None:
-    """The last complete night's, with any later one's higher head count, or fill rates that were accepted."""
-    fills, most, last = None, 0, None
+def _baseline(db: Db, night: Night) -> Json | None:
+    """Return the summary to compare a night with, or None if no earlier night was written.
+
+    It is that of the last complete night, with any higher head count or accepted fill rates since.
+    """
+    fills, head_count, last = None, 0, None
     for earlier in nights.before(db, night.region, WRITTEN, night.run):
-        most, last = max(most, earlier.summary["seen"]), last or earlier
+        head_count, last = max(head_count, earlier.summary["seen"]), last or earlier
         if earlier.state is State.COMPLETE:
-            return earlier.summary | {"seen": most, "fills": fills or earlier.summary["fills"]}
+            return earlier.summary | {"seen": head_count, "fills": fills or earlier.summary["fills"]}
         fills = fills or (earlier.summary["fills"] if earlier.accepted else None)
-    return last.summary | {"seen": most} if last else None
+    return last.summary | {"seen": head_count} if last else None
 
 
 def state_of(entity: Entity) -> records.State:
@@ -120,27 +128,29 @@ def state_of(entity: Entity) -> records.State:
 
 class _Writer:
     def __init__(
-        self, db: Db, night: Night, region: Region, former: Former | None, *, is_whole: bool
+        self, db: Db, night: Night, region: Region, former: FormerRecords | None, *, is_whole: bool
     ) -> None:
         self._db, self._night, self._root, self._former = db, night, region.root, former
         self._closes = is_whole and not region.rolling
         self.updater = Updater(
-            region.conventions, Hasher(nights.secret(db)), night.day, concludes=is_whole, closes=self._closes
+            region.conventions, Hasher(nights.secret(db)), night.day, clears=is_whole, closes=self._closes
         )
         self._counts = Counter[str]()
 
-    def write(self, stage: Stage, matches: Matches) -> dict[str, int]:
+    def write(self, staged: Stage, matches: Matches) -> dict[str, int]:
         db, night, root = self._db, self._night, self._root
         present = records.ids(db, night.region, records.State.PRESENT) if self._closes else []
         for batch in batched(matches.found):
             stored, updates = records.by_id(db, batch), []
-            for number in batch:
-                old = Entity.decode(stored[number].data) if number in stored else None
-                former = self._former.get(number) if self._former else None
-                new = self.updater.update(root, number, old, stage.entity(matches.found[number]), former)
-                updates.append((stored.get(number), old, new))
+            for record_id in batch:
+                old = Entity.decode(stored[record_id].data) if record_id in stored else None
+                former = self._former.get(record_id) if self._former else None
+                new = self.updater.update(
+                    root, record_id, old, staged.entity(matches.found[record_id]), former
+                )
+                updates.append((stored.get(record_id), old, new))
             self._save(updates)
-        for batch in batched(number for number in present if number not in matches.seen):
+        for batch in batched(record_id for record_id in present if record_id not in matches.seen):
             olds = [(record, Entity.decode(record.data)) for record in records.by_id(db, batch).values()]
             self._save([(record, old, self.updater.close(root, old)) for record, old in olds])
         records.see(db, matches.found, night.day)

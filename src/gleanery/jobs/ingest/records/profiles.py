@@ -43,7 +43,7 @@ class Profile:
 
     def traits(self, name: str) -> list[Trait]:
         """Return every value that this field has had."""
-        return [trait for _, own, trait in self.history if own == name]
+        return [trait for _, field_name, trait in self.history if field_name == name]
 
     def has(self, key: Key) -> bool:
         """Return whether it was ever listed with this value of the key."""
@@ -53,16 +53,18 @@ class Profile:
         """Return whether it has values of the key, and this is none of them."""
         return key.kind in self.kinds and not self.has(key)
 
-    def is_listed_as(self, seen: Listing) -> bool:
+    def is_listed_as(self, listing: Listing) -> bool:
         """Return whether it has had these very traits before. An erased profile has no words to compare."""
         return all(
             trait.without_words() in map(Trait.without_words, self.traits(name))
-            for name, trait in seen.traits.items()
+            for name, trait in listing.traits.items()
         )
 
-    def knows_less_than(self, seen: Listing) -> bool:
+    def knows_less_than(self, listing: Listing) -> bool:
         """Return whether the listing fills a key or a field that this profile has never had."""
-        has_all = all(key.kind in self.kinds for key in seen.keys) and all(map(self.traits, seen.traits))
+        has_all = all(key.kind in self.kinds for key in listing.keys) and all(
+            map(self.traits, listing.traits)
+        )
         return not has_all
 
     def row(self, region: str) -> profiles.Row:
@@ -90,7 +92,9 @@ class Index:
     """The profiles that share a key with any of a night's listings."""
 
     def __init__(self, db: Db, root: EntityType, hasher: Hasher, listed: Iterable[Listing]) -> None:
-        owners = records.owners(db, (value for seen in listed for key in seen.keys for value in key.sought))
+        owners = records.owners(
+            db, (value for listing in listed for key in listing.keys for value in key.sought)
+        )
         self.by_id = {profile.id: profile for profile in load(db, root, hasher, owners)}
         self._by_hash: dict[int, list[Profile]] = defaultdict(list)
         for key in records.keys(db, self.by_id):
@@ -105,9 +109,9 @@ class Index:
         self._by_hash[value].append(profile)
         return True
 
-    def sharing_a_key(self, seen: Listing) -> list[Profile]:
+    def sharing_a_key(self, listing: Listing) -> list[Profile]:
         """Return the profiles that have a key of this listing, the newest first."""
-        values = (value for key in seen.keys for value in key.sought)
+        values = (value for key in listing.keys for value in key.sought)
         found = {profile for value in values for profile in self._by_hash.get(value, ())}
         current = (profile for profile in found if self.by_id[profile.id] is profile)
         return sorted(current, key=lambda profile: (-profile.run, profile.id))
@@ -121,8 +125,10 @@ def load(db: Db, root: EntityType, hasher: Hasher, ids: Iterable[str]) -> Iterab
         stored = records.by_id(db, [profile.id for profile in found if names and not profile.history])
         for profile in found:
             if (record := stored.get(profile.id)) and record.state != records.State.ERASED:
-                own = traits.of(root, Entity.decode(record.data), names)
-                profile.history = [(profile.run, name, t.hashed(hasher.trait)) for name, t in own.items()]
+                stored_traits = traits.of(root, Entity.decode(record.data), names)
+                profile.history = [
+                    (profile.run, name, t.hashed(hasher.trait)) for name, t in stored_traits.items()
+                ]
             yield profile
 
 
@@ -148,66 +154,68 @@ def forget_words(db: Db, region: str, ids: Iterable[str]) -> None:
 
 
 def compare(
-    seen: Listing, profile: Profile, key_fields: Collection[str], tonight: Mapping[str, Trait] | None
+    listing: Listing, profile: Profile, key_fields: Collection[str], tonight: Mapping[str, Trait] | None
 ) -> Comparison:
     """Compare a listing with a profile. `tonight` has its traits if this night has listed it already."""
-    known = {name: traits.fullest(profile.traits(name)) for name in seen.traits}
+    known = {name: traits.fullest(profile.traits(name)) for name in listing.traits}
     known |= {name: [trait] for name, trait in (tonight or {}).items() if name in known}
-    differing = {n for n, own in known.items() if own and not any(map(seen.traits[n].agrees, own))}
-    agreeing = {name for name, own in known.items() if own and name in key_fields} - differing
-    is_related = all(any(map(seen.traits[name].overlaps, known[name])) for name in differing)
-    shared = [key for key in seen.keys if profile.has(key)]
-    stronger = seen.keys[: seen.keys.index(shared[0])]
+    differing = {
+        n for n, values in known.items() if values and not any(map(listing.traits[n].agrees, values))
+    }
+    agreeing = {name for name, values in known.items() if values and name in key_fields} - differing
+    is_related = all(any(map(listing.traits[name].overlaps, known[name])) for name in differing)
+    shared = [key for key in listing.keys if profile.has(key)]
+    stronger = listing.keys[: listing.keys.index(shared[0])]
     is_firm = not all(key.is_guess for key in shared)
     is_same_stay = any(key.is_id and not key.is_own for key in shared)
     is_listed_tonight = tonight is not None
 
     if any(key.is_own and key.is_id and profile.contradicts(key) for key in stronger):
         may_be_renumbered = is_firm and agreeing and not differing and not is_listed_tonight
-        likeness = _with_another_id(seen, shared) if may_be_renumbered else Likeness.OTHER
+        likeness = _with_another_id(listing, shared) if may_be_renumbered else Likeness.OTHER
     elif not profile.history:  # erased in format 1, so only its keys are left to compare
-        is_contradicted = any(key.is_own and profile.contradicts(key) for key in seen.keys)
+        is_contradicted = any(key.is_own and profile.contradicts(key) for key in listing.keys)
         likeness = Likeness.UNSURE if is_contradicted else Likeness.SAME
-    elif not differing and not is_same_stay and _lacks_proof(seen, profile, agreeing, key_fields):
+    elif not differing and not is_same_stay and _lacks_proof(listing, profile, agreeing, key_fields):
         likeness = Likeness.UNSURE
     elif not differing:
         # Of two who are both listed tonight, one who differs in any key shares no more than a guess.
-        is_namesake = is_listed_tonight and not is_firm and any(map(profile.contradicts, seen.keys))
+        is_namesake = is_listed_tonight and not is_firm and any(map(profile.contradicts, listing.keys))
         likeness = Likeness.OTHER if is_namesake else Likeness.SAME
     elif is_listed_tonight:  # a correction cannot stand beside the value that it corrects
         likeness = Likeness.UNSURE if any(key.is_id for key in shared) else Likeness.OTHER
     elif len(differing) == 1 and agreeing and is_related and is_firm:
         (name,) = differing
-        is_misprint = is_same_stay and any(map(seen.traits[name].may_be_misprint_of, known[name]))
-        is_exact = not any(seen.traits[other].is_guess for other in agreeing)
+        is_misprint = is_same_stay and any(map(listing.traits[name].may_be_misprint_of, known[name]))
+        is_exact = not any(listing.traits[other].is_guess for other in agreeing)
         # Twins differ in the given name alone and namesakes in the birthdate, so those take more proof.
-        is_minor = name not in key_fields or any(map(seen.traits[name].has_given_names_of, known[name]))
+        is_minor = name not in key_fields or any(map(listing.traits[name].has_given_names_of, known[name]))
         likeness = Likeness.CORRECTED if is_misprint or (is_exact and is_minor) else Likeness.UNSURE
     else:
         likeness = Likeness.UNSURE
     is_similar = bool(agreeing) or (len(differing.intersection(key_fields)) < 2 and is_related)
-    return Comparison(profile, likeness, is_similar, tuple(map(profile.has, seen.keys)))
+    return Comparison(profile, likeness, is_similar, tuple(map(profile.has, listing.keys)))
 
 
-def _lacks_proof(seen: Listing, profile: Profile, agreeing: set[str], key_fields: Collection[str]) -> bool:
+def _lacks_proof(listing: Listing, profile: Profile, agreeing: set[str], key_fields: Collection[str]) -> bool:
     """Return whether a listing shows too little to be a profile's person, although nothing in it differs.
 
     It does if it shows a new child, such as a booking, and none of the key fields that the profile has.
     It also does if all that agrees is a name with another suffix, as a father's and his son's would.
     """
     if not agreeing:
-        return any(map(profile.traits, key_fields)) and not all(key.is_own for key in seen.keys)
+        return any(map(profile.traits, key_fields)) and not all(key.is_own for key in listing.keys)
     return all(
-        known.words and known.suffix != seen.traits[name].suffix
+        known.words and known.suffix != listing.traits[name].suffix
         for name in agreeing
         for known in profile.traits(name)
     )
 
 
-def _with_another_id(seen: Listing, shared: list[Key]) -> Likeness:
+def _with_another_id(listing: Listing, shared: list[Key]) -> Likeness:
     """Return the likeness of a listing that differs from a profile in the site's id and in nothing else."""
     of_children = [key for key in shared if not key.is_own]
     if any(key.is_id for key in of_children):
         return Likeness.CORRECTED
-    is_another_stay = not of_children and not all(key.is_own for key in seen.keys)
+    is_another_stay = not of_children and not all(key.is_own for key in listing.keys)
     return Likeness.OTHER if is_another_stay else Likeness.UNSURE

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from gleanery.jobs.ingest.definitions.stored_regions import region_of
 from gleanery.jobs.ingest.records import night_writer, profiles, staging
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
-from gleanery.jobs.ingest.records.night_writer import Former
+from gleanery.jobs.ingest.records.night_writer import FormerRecords
 from gleanery.jobs.ingest.records.staging import Stage
 from gleanery.model.progress import log
 from gleanery.store import nights, records, reviews
@@ -59,7 +59,7 @@ def upgrade(db: Db, code: str) -> list[Night]:
 
 def _write_again(db: Db, first: Night, changed: list[str]) -> list[Night]:
     code, since = first.region, first.run
-    hasher, former, written = Hasher(nights.secret(db)), Former(db, changed), []
+    hasher, former, written = Hasher(nights.secret(db)), FormerRecords(db, changed), []
     try:
         profiles.rewind(db, code, since)
         records.rewind(db, code, since, first.day)
@@ -67,8 +67,8 @@ def _write_again(db: Db, first: Night, changed: list[str]) -> list[Night]:
         for night in nights.of_region(db, code, since):
             if night.state in _JUDGED:
                 region = region_of(db, night)
-                with Stage(region, hasher, staging.items_of(db, night)) as stage:
-                    written.append(night_writer.write(db, night, region, stage, former))
+                with Stage(region, hasher, staging.items_of(db, night)) as staged:
+                    written.append(night_writer.write(db, night, region, staged, former))
     finally:
         former.close()
     reviews.close_unlisted(db, code)
@@ -79,15 +79,17 @@ def _restore(db: Db, ids: Iterable[str], run: int, hasher: Hasher) -> None:
     """Put each record back as it was after this run."""
     for batch in batched(ids):
         stored, restored = records.by_id(db, batch), []
-        for number, version in records.as_of(db, batch, run).items():
+        for record_id, version in records.as_of(db, batch, run).items():
             entity = night_writer.unmask(
-                Entity.decode(version.data), Entity.decode(stored[number].data), hasher
+                Entity.decode(version.data), Entity.decode(stored[record_id].data), hasher
             )
             restored.append(
-                stored[number]._replace(state=night_writer.state_of(entity), data=entity.encode())
+                stored[record_id]._replace(state=night_writer.state_of(entity), data=entity.encode())
             )
         records.save(db, restored)
 
 
 def _lacks_values(record: records.Record) -> bool:
-    return any(cell.mask for _, one, _ in Entity.decode(record.data).walk("") for cell in one.cells.values())
+    return any(
+        cell.mask for _, entity, _ in Entity.decode(record.data).walk("") for cell in entity.cells.values()
+    )

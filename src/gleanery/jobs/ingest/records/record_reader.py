@@ -28,7 +28,10 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
 
 
 class RecordReader:
-    """The records of some regions, or of all, as one transaction sees them."""
+    """Reads the records of some regions, or of all, as one transaction sees them.
+
+    `private` says whether private fields are kept, dropped or pseudonymised.
+    """
 
     def __init__(
         self, workspace: Workspace, db: Db, regions: Sequence[str] = (), private: str = KEEP
@@ -62,10 +65,10 @@ class RecordReader:
         return fitting[0]
 
     def timeline(self, code: str) -> Timeline:
-        """Return a region's nights. Exports go region by region, so only the last one's are kept."""
+        """Return a region's nights. Only the last region is cached, since exports go region by region."""
         if self._timeline is None or self._timeline[0] != code:
-            every = nights.of_region(self.db, code)
-            self._timeline = code, Timeline(every, stored_regions.rolling_runs(self.db, every))
+            of_region = nights.of_region(self.db, code)
+            self._timeline = code, Timeline(of_region, stored_regions.rolling_runs(self.db, of_region))
         return self._timeline[1]
 
     def entities(self, cutoff: Cutoff = NOW) -> Iterator[tuple[Record, Entity]]:
@@ -85,15 +88,15 @@ class RecordReader:
         return (shown for _, shown in self.stored_and_shown(cutoff, gone=gone))
 
     def stored_and_shown(self, cutoff: Cutoff, *, gone: bool) -> Iterator[tuple[Record, Json]]:
-        """Yield what `records` does, each after the stored record that it was made from."""
+        """Yield pairs of a stored record and the JSON that `records` yields for it."""
         for batch in batched(pair for pair in self.entities(cutoff) if gone or not pair[1].gone):
             cited = self.cite(capture for _, entity in batch for capture in _captures(entity))
             for record, entity in batch:
-                ending = {
+                extra = {
                     "last_seen": self._last_seen(record, cutoff),
                     "captures": [cited[capture] for capture in _captures(entity)],
                 }
-                tree = self._tree(self.roots[record.region], entity, ending, gone=gone)
+                tree = self._as_json(self.roots[record.region], entity, extra, gone=gone)
                 yield record, {"id": record.id, "region": record.region} | tree
 
     def spells(self, record: Record, cutoff: Cutoff) -> list[Spell]:
@@ -104,23 +107,23 @@ class RecordReader:
 
     def cite(self, ids: Iterable[str]) -> dict[str, Json]:
         """Return these captures as exports show them, by id."""
-        found = {
+        citations = {
             key: self._workspace.cite(stored) for key, stored in captures.by_id(self.db, set(ids)).items()
         }
         if self.private != KEEP:  # a URL may name the person
-            for cited in found.values():
+            for cited in citations.values():
                 cited.pop("url", None)
-        return found
+        return citations
 
     def evidence(self, record: Record, ids: Iterable[str]) -> dict[str, Json]:
         """Cite captures for a history, without the path of a URL that holds a private value of the record."""
-        found = self.cite(filter(None, ids))
-        private = self.private_words(record) if found else []
-        for cited in (cited for cited in found.values() if "url" in cited):
+        citations = self.cite(filter(None, ids))
+        private = self.private_words(record) if citations else []
+        for cited in (cited for cited in citations.values() if "url" in cited):
             origin = urls.origin(cited["url"])
             if _holds_any(unquote(cited["url"].removeprefix(origin)), private):
                 cited["url"] = f"{origin}/(private)"
-        return found
+        return citations
 
     def private_words(self, record: Record) -> list[set[str]]:
         """Return the words of each private value that a record has."""
@@ -163,11 +166,11 @@ class RecordReader:
         if cutoff != NOW:
             timeline = self.timeline(record.region)
             if timeline.last_written(cutoff) != timeline.last_written(NOW):
-                own = (spell for spell in self.spells(record, cutoff) if spell.id == record.id)
-                return max((spell.last_seen for spell in own), default=None)
+                spells = (spell for spell in self.spells(record, cutoff) if spell.id == record.id)
+                return max((spell.last_seen for spell in spells), default=None)
         return record.last_seen or None
 
-    def _tree(self, name: str, entity: Entity, ending: Json, *, gone: bool) -> Json:
+    def _as_json(self, name: str, entity: Entity, extra: Json, *, gone: bool) -> Json:
         layout, columns = self.layouts[name], self.columns(name)
         cells = {field: cell for field, cell in entity.cells.items() if field in columns}
         hidden = layout.private if self._hasher else set()
@@ -179,7 +182,7 @@ class RecordReader:
             **values,
             **{
                 kind: [
-                    self._tree(kind, child, {}, gone=gone)
+                    self._as_json(kind, child, {}, gone=gone)
                     for child in entity.children.get(kind, ())
                     if gone or not child.gone
                 ]
@@ -192,7 +195,7 @@ class RecordReader:
             "evidence": {field: cell.capture for field, cell in cells.items() if cell.capture},
             "first_seen": entity.first_seen,
             "gone": entity.gone or None,
-            **ending,
+            **extra,
             **({self.places_key(name): places} if places else {}),
         }
 

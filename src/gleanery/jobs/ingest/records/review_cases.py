@@ -66,11 +66,14 @@ def waiting(db: Db) -> Iterator[ReviewCase]:
             assert night
             root, held = region_of(db, night).root, Entity.decode(review.data)
             candidates = {
-                one.id: one for one in map(functools.partial(find, db, decisions), review.candidates)
+                candidate.id: candidate
+                for candidate in map(functools.partial(find, db, decisions), review.candidates)
             }
             compared = [
-                one._replace(differences=list(_differences(root, held, one.entity))) if one.entity else one
-                for one in candidates.values()
+                candidate._replace(differences=list(_differences(root, held, candidate.entity)))
+                if candidate.entity
+                else candidate
+                for candidate in candidates.values()
             ]
             yield ReviewCase(review, _reason(review), held, compared)
 
@@ -97,7 +100,7 @@ def find(db: Db, decisions: Decisions, profile: str) -> Candidate:
     """Return the record that a profile leads to, or the held listing whose decision it waits for."""
     if review := decisions.open_review(profile):
         return Candidate(review.id, True, Entity.decode(review.data) if review.data else None, [])
-    record = records.by_id(db, [shown := decisions.settle(profile)]).get(shown)
+    record = records.by_id(db, [shown := decisions.resolve(profile)]).get(shown)
     is_known = record and record.state != records.State.ERASED
     return Candidate(shown, False, Entity.decode(record.data) if record and is_known else None, [])
 
@@ -106,9 +109,9 @@ def _differences(root: EntityType, held: Entity, stored: Entity) -> Iterator[Dif
     in_keys = (path for paths in root.keys for path in paths)
     paths: list[Path] = [*in_keys, *((name,) for name in sorted(traits.fields(root)))]
     for path in sorted(dict.fromkeys(paths), key=len):
-        own, others = (
-            {keys.plain(root.field_at(path), cell): str(cell.value) for cell in keys.cells(entity, path)}
+        of_held, of_stored = (
+            {keys.normalise(root.field_at(path), cell): str(cell.value) for cell in keys.cells(entity, path)}
             for entity in (held, stored)
         )
-        if (own or others) and own.keys().isdisjoint(others):
-            yield Difference(".".join(path), *(", ".join(side.values()) for side in (own, others)))
+        if (of_held or of_stored) and of_held.keys().isdisjoint(of_stored):
+            yield Difference(".".join(path), *(", ".join(side.values()) for side in (of_held, of_stored)))

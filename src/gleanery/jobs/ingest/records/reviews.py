@@ -32,7 +32,7 @@ class Decisions:
         self.from_format_1 = {review.id: review for review in every if not review.profile}
         self._erased = set(records.ids(db, region, records.State.ERASED))
 
-    def settle(self, profile: str) -> str:
+    def resolve(self, profile: str) -> str:
         """Return the profile at which the decisions about this one end: a record's, or one that is held."""
         path = [profile]
         while (review := self._review(path[-1])) and not review.is_open and review.decision:
@@ -43,28 +43,28 @@ class Decisions:
 
     def open_review(self, profile: str) -> Review | None:
         """Return the review that must be decided before this profile's listings can be written."""
-        review = self._review(self.settle(profile))
+        review = self._review(self.resolve(profile))
         return review if review and review.is_open else None
 
     def shown_id(self, profile: str) -> str:
         """Return the id by which users know a profile: its record's or, while it is held, its review's."""
         review = self.open_review(profile)
-        return review.id if review else self.settle(profile)
+        return review.id if review else self.resolve(profile)
 
     def first_run(self, review: Review) -> int:
         """Return the first run whose records depend on how this review is decided."""
-        following = (one for one in self.by_profile.values() if one.decision == review.profile)
-        return min(one.run for one in (review, *following))
+        following = (other for other in self.by_profile.values() if other.decision == review.profile)
+        return min(other.run for other in (review, *following))
 
     def possible(self, profile: str, *, only_similar: bool = False) -> set[str]:
         """Return the id of each record that this profile is, or may yet be decided to be."""
-        found, waiting = set[str](), [profile]
+        ids, waiting = set[str](), [profile]
         while waiting:
-            if (one := self.settle(waiting.pop())) not in found:
-                found.add(one)
-                if review := self.open_review(one):
+            if (resolved := self.resolve(waiting.pop())) not in ids:
+                ids.add(resolved)
+                if review := self.open_review(resolved):
                     waiting += review.similar if only_similar else review.candidates
-        return found
+        return ids
 
     def erased(self, profile: str) -> list[str]:
         """Return the erased records that this profile may be. If there is one, nothing of it is kept."""
@@ -89,8 +89,8 @@ class Decisions:
         return [
             candidate
             for candidate in candidates
-            if self.settle(candidate) != profile
-            and not ((own := self.by_profile.get(candidate)) and profile in own.considered)
+            if self.resolve(candidate) != profile
+            and not ((review := self.by_profile.get(candidate)) and profile in review.considered)
         ]
 
     def _review(self, profile: str) -> Review | None:

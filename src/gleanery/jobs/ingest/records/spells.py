@@ -23,6 +23,7 @@ class Cutoff(NamedTuple):
     day: str | None = None
 
     def includes(self, night: Night) -> bool:
+        """Return whether a night lies at or before the cutoff."""
         return (self.run is None or night.run <= self.run) and (self.day is None or night.day <= self.day)
 
 
@@ -68,6 +69,7 @@ class Timeline:
         return next((night.run for night in reversed(self._written) if cutoff.includes(night)), 0)
 
     def written_on(self, day: str) -> list[Night]:
+        """Return the nights of a day that wrote records, oldest first."""
         return self._by_day.get(day, [])
 
     def full_nights(self, first: int, last: int) -> Iterable[Night]:
@@ -144,9 +146,8 @@ class RecordHistory:
         if night.run in self._runs:
             return True
         if not self._is_present(night.run) or "unwritten" not in night.summary:
-            return not night.summary.get("held") and not night.summary.get(
-                "rejected"
-            )  # any could be this one
+            # Any held or rejected listing could be this record.
+            return not (night.summary.get("held") or night.summary.get("rejected"))
         return self._record.id not in night.summary["unwritten"]
 
     def _last_written_day(self, spell: Spell, last_run: int) -> str | None:

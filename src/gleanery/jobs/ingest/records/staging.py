@@ -20,12 +20,12 @@ from gleanery.store.disk_map import DiskMap
 from gleanery.store.nights import Night
 from gleanery.store.scopes import Found
 
-ERASED = "erased"  # a draft of an erased record has only this, the ids that it fits, and "counts"
+ERASED = "erased"  # the key under which an erased person's draft has the ids that it fits
 
 
 @dataclass(slots=True)
 class Listing:
-    """A listing: all that one night showed under one key."""
+    """All that one night showed under one key."""
 
     signature: int
     keys: list[keys.Key]
@@ -42,19 +42,22 @@ class _Part(NamedTuple):
 
 
 class Stage:
-    """A night's listings. Their entities lie in a temporary file, so memory holds only their keys."""
+    """A night's listings and their counts. Entities lie in a temporary file, so memory holds only keys."""
 
     def __init__(self, region: Region, hasher: Hasher, items: Iterable[Found]) -> None:
-        self._region, self._scratch = region, DiskMap()
+        self._region, self._parts = region, DiskMap()
         self.root, self.hasher = region.root, hasher
-        self._keyer, self._identifying = keys.Keyer(self.root, region.code, hasher), traits.fields(self.root)
+        self._key_hasher, self._identifying = (
+            keys.KeyHasher(self.root, region.code, hasher),
+            traits.fields(self.root),
+        )
         self._day_of = functools.cache(lambda capture: region.conventions.day(time_of(capture)))
         self._converter = converter.Converter(region.conventions, self._day_of)
         self.seen: list[Listing] = []
-        self.erased: dict[tuple[str, ...], Counter[str]] = {}
+        self.erased: dict[tuple[str, ...], Counter[str]] = {}  # erased people's entities, by record ids
         self.without_key: list[Source] = []
-        self.totals: dict[str, int] = {}  # the site's own, by entity
-        self.counts: Counter[str] = Counter()  # ours
+        self.totals: dict[str, int] = {}  # the site's head counts, by entity type
+        self.counts: Counter[str] = Counter()  # how many were read, by entity type
         self.fills: Counter[str] = Counter()  # the records that have each entity and each field
         self.outliers: dict[str, list[Source]] = defaultdict(list)  # the values outside a declared range
         self._faults: dict[str, list[list[Source]]] = defaultdict(list)
@@ -62,7 +65,7 @@ class Stage:
         self._first_captures: dict[str, str] = {}
         self._records_on: Counter[str] = Counter()  # by capture
         for signature in dict.fromkeys(signature for item in items for signature in self._read(item)):
-            self._count(signature)
+            self._add_listing(signature)
         for counts in self.erased.values():
             self.counts += counts
 
@@ -70,7 +73,7 @@ class Stage:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._scratch.close()
+        self._parts.close()
 
     @property
     def keyless(self) -> int:
@@ -80,23 +83,23 @@ class Stage:
     @property
     def rejected(self) -> int:
         """How many listings have a key but cannot be trusted."""
-        return sum(seen.is_rejected for seen in self.seen)
+        return sum(listing.is_rejected for listing in self.seen)
 
     def entity(self, signatures: Sequence[int]) -> Entity:
         """Return the one entity that these listings make."""
-        parts = [part for signature in signatures for part in self._scratch.values(signature)]
+        parts = [part for signature in signatures for part in self._parts.values(signature)]
         return self._merge(parts, signatures, [])
 
     def count_once(self, signatures: Sequence[int]) -> None:
         """Count as one record these listings, such as a row of a list and the person's own page."""
         if len(signatures) > 1:
             for signature in signatures:
-                self._tally(self.entity([signature]), Counter.subtract)
-            self._tally(self.entity(signatures), Counter.update)
+                self._update_counts(self.entity([signature]), Counter.subtract)
+            self._update_counts(self.entity(signatures), Counter.update)
 
     def signature(self, draft: Json) -> int | None:
         """Return the signature of the listing that a draft belongs to, or None if it fills no key."""
-        filled = self._keyer.keys(self._converter.record(self.root, draft, "", "", []))
+        filled = self._key_hasher.keys(self._converter.record(self.root, draft, "", "", []))
         return keys.signature(filled) if filled else None
 
     def unmatched(self) -> Iterator[Finding]:
@@ -135,34 +138,38 @@ class Stage:
             faults = [f"{fault}. Make its value pick one, or 'join' them" for fault in faults]
             numbered = "" if item.data.get("single") else f"record {self._records_on[item.capture]:,}"
             source = Source(item.capture, next(iter(draft.get("places", {}).values()), numbered))
-            if filled := self._keyer.keys(entity):
-                self._scratch.put(signature := keys.signature(filled), _Part(entity, faults, source))
+            if filled := self._key_hasher.keys(entity):
+                signature = keys.signature(filled)
+                self._parts.put(signature, _Part(entity, faults, source))
                 yield signature
             else:
                 self.without_key.append(source)
-                self._note(faults, [source])
+                self._note_faults(faults, [source])
                 self.fills.update(self._filled(entity))
 
-    def _count(self, signature: int) -> None:
-        parts: list[_Part] = self._scratch.values(signature)
+    def _add_listing(self, signature: int) -> None:
+        """Merge and validate the drafts with this signature, and add their listing."""
+        parts: list[_Part] = self._parts.values(signature)
         faults = [fault for part in parts for fault in part.faults]
-        entity = self._merge(parts, [signature], conflicts := list[str]())
-        if contradicted := traits.contradictions(self.root, [part.entity for part in parts]):
+        conflicts: list[str] = []
+        entity = self._merge(parts, [signature], conflicts)
+        drafts = [part.entity for part in parts]
+        if contradicted := traits.contradictions(self.root, drafts):
             # It is more than one person, so any of their keys may be someone who is listed.
-            filled = list(dict.fromkeys(key for part in parts for key in self._keyer.keys(part.entity)))
-            seen = Listing(signature, filled, {}, is_rejected=True)
-            faults.append(merger.shared_key(self.root, contradicted))
+            filled = list(dict.fromkeys(key for part in parts for key in self._key_hasher.keys(part.entity)))
+            listing = Listing(signature, filled, {}, is_rejected=True)
+            faults.append(merger.shared_key(self.root, drafts, contradicted))
         else:
             faults += conflicts
             merger.check(self.root, entity, faults)
-            own = traits.of(self.root, entity, self._identifying)
-            hashed = {name: trait.hashed(self.hasher.trait) for name, trait in own.items()}
-            seen = Listing(signature, self._keyer.keys(entity), hashed, is_rejected=bool(faults))
-        self.seen.append(seen)
+            record_traits = traits.of(self.root, entity, self._identifying)
+            hashed = {name: trait.hashed(self.hasher.trait) for name, trait in record_traits.items()}
+            listing = Listing(signature, self._key_hasher.keys(entity), hashed, is_rejected=bool(faults))
+        self.seen.append(listing)
         source = next((part.source for part in parts if part.faults), parts[-1].source)
         sources = list(dict.fromkeys(part.source for part in parts)) if contradicted else [source]
-        self._note(faults, sources)
-        self._tally(entity, Counter.update)
+        self._note_faults(faults, sources)
+        self._update_counts(entity, Counter.update)
         if self._region.checks.ranges and not faults:
             self._check_ranges(entity, source)
 
@@ -171,7 +178,7 @@ class Stage:
         self._converter.empty_early_dates(self.root, merged, signatures)
         return merged
 
-    def _note(self, faults: list[str], sources: list[Source]) -> None:
+    def _note_faults(self, faults: list[str], sources: list[Source]) -> None:
         for fault in dict.fromkeys(faults):
             self._faults[fault].append(sources)
 
@@ -184,20 +191,20 @@ class Stage:
                         is_there = cell.capture == source.capture
                         self.outliers[label].append(source if is_there else Source(cell.capture, cell.place))
 
-    def _tally(self, entity: Entity, change: Callable[[Counter[str], Iterable[str]], None]) -> None:
+    def _update_counts(self, entity: Entity, change: Callable[[Counter[str], Iterable[str]], None]) -> None:
         change(self.fills, self._filled(entity))
         change(self.counts, (name for name, _, _ in entity.walk(self.root.name)))
 
     def _filled(self, record: Entity) -> set[str]:
-        found = set()
+        labels = set()
         for name, entity, _ in record.walk(self.root.name):
-            found.add(name)
-            found.update(
+            labels.add(name)
+            labels.update(
                 f"{name}.{field}"
                 for field, cell in entity.cells.items()
                 if cell.value is not None and cell.basis == Basis.READ
             )
-        return found
+        return labels
 
 
 def items_of(db: Db, night: Night) -> Iterator[Found]:

@@ -56,8 +56,8 @@ class Trait(NamedTuple):
 
     def overlaps(self, other: "Trait") -> bool:
         """Return whether two names share a word. An erased name keeps no words, so it always may."""
-        own, others = ({word.text for word in trait.words} for trait in (self, other))
-        return not (own and others and own.isdisjoint(others))
+        words, other_words = ({word.text for word in trait.words} for trait in (self, other))
+        return not (words and other_words and words.isdisjoint(other_words))
 
     def has_given_names_of(self, other: "Trait") -> bool:
         """Return whether two names can differ in nothing but the surname."""
@@ -108,14 +108,14 @@ def contradictions(root: EntityType, records: Sequence[Entity]) -> list[str]:
     if len(records) < 2:
         return []
     names = fields(root) | {
-        name for name, own in root.fields.items() if own.type == "name" and not own.is_list
+        name for name, field in root.fields.items() if field.type == "name" and not field.is_list
     }
     described = [of(root, record, names) for record in records]
     distinct = {name: {traits[name] for traits in described if name in traits} for name in sorted(names)}
     return [
         name
         for name, traits in distinct.items()
-        if not all(one.agrees(other) for one, other in itertools.combinations(traits, 2))
+        if not all(first.agrees(second) for first, second in itertools.combinations(traits, 2))
         or (len({trait.suffix for trait in traits}) > 1 and _have_other_children(root, records))
     ]
 
@@ -123,8 +123,10 @@ def contradictions(root: EntityType, records: Sequence[Entity]) -> list[str]:
 def _have_other_children(root: EntityType, records: Sequence[Entity]) -> bool:
     """Return whether two drafts show different ids of children, as a father's and a son's bookings would."""
     paths = [path for key in root.keys if keys.is_id(root, key) for path in key if len(path) > 1]
-    shown = ({(path, cell.comparable) for path in paths for cell in keys.cells(one, path)} for one in records)
-    return any(one.isdisjoint(other) for one, other in itertools.combinations(filter(None, shown), 2))
+    shown = (
+        {(path, cell.comparable) for path in paths for cell in keys.cells(record, path)} for record in records
+    )
+    return any(first.isdisjoint(second) for first, second in itertools.combinations(filter(None, shown), 2))
 
 
 def fullest(traits: Sequence[Trait]) -> list[Trait]:
@@ -154,7 +156,7 @@ def _trait(field: Field, cell: Cell) -> Trait | None:
     if not (words := keys.words(f"{given} {surname}")):
         return None
     suffix = next((word for word in words[1:] if word in _SUFFIXES), "") if len(words) > 2 else ""
-    words, given_words = ([w for w in own if w != suffix] for own in (words, keys.words(given)))
+    words, given_words = ([w for w in part if w != suffix] for part in (words, keys.words(given)))
     whole = ("".join(words) + suffix,)  # so that O'BRIEN is OBRIEN
     spelled = tuple(Word(word, word[0]) for word in words)
     return Trait(whole, whole, False, spelled, len(given_words), suffix, (words[0][:2],))
