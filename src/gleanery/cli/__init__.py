@@ -1,4 +1,4 @@
-"""The command line: a thin face over the jobs. Commands import what they need, so that help is quick."""
+"""The command line, a thin layer over the jobs. Commands import what they need, so that help is quick."""
 
 import gc
 import io
@@ -38,7 +38,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-# Each command, by the flags for a cluster that it takes.
+# The commands are grouped by which of --store, --segments and --cluster they take.
 for flags, commands in (
     ((), (demo.demo,)),
     (
@@ -79,11 +79,12 @@ def _root(
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # or a tenth of the start goes to collections that find nothing
+    """Run the command line, and exit with 2 for an error in the user's input or with 1 for any other."""
+    gc.set_threshold(50_000)  # by default, a tenth of start-up goes to collections that free nothing
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal's encoding may lack a page's characters
         sys.stdout.reconfigure(errors="backslashreplace")
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, signal.default_int_handler)
     try:
         try:
             app(prog_name="gleanery")

@@ -21,7 +21,7 @@ Headless = Annotated[
     ),
 ]
 
-_ID = "A version's id, or the start of it."
+_ID_HELP = "A version's id, or the start of it."
 
 
 def archive(
@@ -72,7 +72,7 @@ def archive(
     worker_process.fork_ahead()
     with terminal.watch(reports.describe) as show:
         report = api.archive(
-            _piped() if spec == "-" else spec,
+            _read_stdin() if spec == "-" else spec,
             output,
             config=config,
             new_run=new_run,
@@ -92,7 +92,7 @@ def archive(
     raise typer.Exit(not report.ok)
 
 
-def _piped() -> str:
+def _read_stdin() -> str:
     from gleanery.inputs.text import decode
 
     return decode(sys.stdin.buffer.read(), "standard input") + "\n"
@@ -118,13 +118,13 @@ def archives(folder: Folder) -> None:
     """List a workspace's archives and their versions."""
     from gleanery.cli.reports import archive_versions
 
-    with archive_versions.opened(folder) as shelf:
-        archive_versions.show_entries(shelf.entries())
+    with archive_versions.open_versions(folder) as versions:
+        archive_versions.show_entries(versions.entries())
 
 
 def diff(
     folder: Folder,
-    old: Annotated[str | None, Argument(metavar="[ID]", help=_ID)] = None,
+    old: Annotated[str | None, Argument(metavar="[ID]", help=_ID_HELP)] = None,
     new: Annotated[str | None, Argument(metavar="[LATER_ID]", help="The one to compare it with.")] = None,
 ) -> None:
     """Show what changed, moved or died between two versions.
@@ -133,8 +133,8 @@ def diff(
     """
     from gleanery.cli.reports import archive_versions
 
-    with archive_versions.opened(folder) as shelf:
-        archive_versions.show_diff(shelf, old, new)
+    with archive_versions.open_versions(folder) as versions:
+        archive_versions.show_diff(versions, old, new)
 
 
 def replay(folder: Folder, port: Port = 8080) -> None:
@@ -143,14 +143,14 @@ def replay(folder: Folder, port: Port = 8080) -> None:
     from gleanery.cli.terminal import out, say
     from gleanery.web import server
 
-    with archive_versions.opened(folder) as shelf, server.listen("127.0.0.1", port) as listener:
+    with archive_versions.open_versions(folder) as versions, server.listen("127.0.0.1", port) as listener:
         say(out, f"The archives are at {server.address(listener)}/archives/ until you press Ctrl-C.")
-        server.run(server.replay_app(shelf), listener)
+        server.run(server.replay_app(versions), listener)
 
 
 def deposit(
     folder: Folder,
-    archive: Annotated[str | None, Argument(metavar="[ID]", help=_ID)] = None,
+    archive: Annotated[str | None, Argument(metavar="[ID]", help=_ID_HELP)] = None,
     config: Config = None,
     zenodo: Zenodo = False,
     proxy: Proxy = None,
@@ -167,6 +167,6 @@ def deposit(
 
     loaded = configuration.load(config, {"persistence_provider": "zenodo" if zenodo else None})
     if not (provider := Resolver(loaded, proxy).persistence_provider()).function:
-        raise InputError("say where it is to go: with --zenodo, or with a persistence_provider in --config.")
-    with archive_versions.opened(folder) as shelf:
-        print(publication.deposit(shelf, shelf.find(archive), provider).links["url"])
+        raise InputError("no provider is named. Give --zenodo, or a --config with a persistence_provider.")
+    with archive_versions.open_versions(folder) as versions:
+        print(publication.deposit(versions, versions.find(archive), provider).links["url"])

@@ -9,10 +9,10 @@ from typer import Argument
 
 from gleanery.model.errors import InputError
 
-MOST_PROBLEMS = 20
+MAX_PROBLEMS = 20
 
-# A timestamp, a property or a label. Bare URLs would make a spec too, but they are far more often a list.
-_OF_A_SPEC = re.compile(r"(?im)^(?: *@|[\w -]+=|(?! *doi:)[^#:\t\n]+: *<?(?:https?://|doi:|10\.\d))")
+# A spec is known by a timestamp, a property or a label. Bare URLs are far more often a list than a spec.
+_SPEC_LINE = re.compile(r"(?im)^(?: *@|[\w -]+=|(?! *doi:)[^#:\t\n]+: *<?(?:https?://|doi:|10\.\d))")
 
 
 def check(
@@ -32,7 +32,8 @@ def check(
     from gleanery.inputs.text import read_text
     from gleanery.inputs.urllist import MAX_SIZE
 
-    definitions, is_whole = [], True
+    definitions = []
+    is_valid = True
     for path in paths:
         if folder := _project_of(path):
             _check_project(folder, path)
@@ -44,13 +45,13 @@ def check(
             _check_configuration(path)
         elif path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
             definitions.append(path)
-        elif path.suffix.lower() not in (".csv", ".tsv") and _OF_A_SPEC.search(text):
+        elif path.suffix.lower() not in (".csv", ".tsv") and _SPEC_LINE.search(text):
             _check_spec(text, path)
         else:
-            is_whole &= _check_list(text, path)
+            is_valid &= _check_list(text, path)
     if definitions:
-        is_whole &= _check_definitions(definitions)
-    raise typer.Exit(not is_whole)
+        is_valid &= _check_definitions(definitions)
+    raise typer.Exit(not is_valid)
 
 
 def schema() -> None:
@@ -61,6 +62,7 @@ def schema() -> None:
 
 
 def _project_of(path: Path) -> Path | None:
+    """Return the folder of the ingest project that a path is or lies in, or None."""
     if path.is_dir() and (path / "regions").is_dir():
         return path
     if path.stem.lower() == "project" and (path.parent / "regions").is_dir():
@@ -72,7 +74,7 @@ def _project_of(path: Path) -> Path | None:
 
 
 def _check_project(folder: Path, path: Path) -> None:
-    """A region's file stands for that region, and any other for all."""
+    """Check one region if `path` is a region's file, and otherwise the whole project."""
     import os
 
     from gleanery.cli import terminal
@@ -81,27 +83,25 @@ def _check_project(folder: Path, path: Path) -> None:
     from gleanery.model.progress import log
     from gleanery.model.units import count
 
-    codes = (
-        [path.stem]
-        if path.is_file() and "regions" in path.resolve().relative_to(folder.resolve()).parts
-        else []
-    )
+    is_region = path.is_file() and "regions" in path.resolve().relative_to(folder.resolve()).parts
+    codes = [path.stem] if is_region else []
     regions = startup.request_for(
         Project.open(folder), codes, os.environ.get("GLEANERY_CONTACT"), None, new_run=False
     ).regions
     startup.warn_of_passwords(regions)
     startup.read_variables(regions)
-    if silent := [region.code for region in regions if not region.has_terms]:
-        more = f" and {len(silent) - 3:,} more" if len(silent) > 3 else ""
+    if without_terms := [region.code for region in regions if not region.has_terms]:
+        more = f" and {len(without_terms) - 3:,} more" if len(without_terms) > 3 else ""
         log.info(
             "no terms of use are recorded for %s%s. Add 'terms', or 'terms: none'.",
-            ", ".join(silent[:3]),
+            ", ".join(without_terms[:3]),
             more,
         )
     terminal.say(terminal.out, f"A project with {count(len(regions), 'region')}: no problems.")
 
 
 def _check_list(text: str, path: Path) -> bool:
+    """Check a list of URLs, and return whether every line is good."""
     from gleanery.cli import terminal
     from gleanery.inputs.urllist import parse_urls
     from gleanery.model.progress import log
@@ -109,10 +109,10 @@ def _check_list(text: str, path: Path) -> bool:
 
     seeds = parse_urls(text, path, hosts=True)
     if not seeds.urls:
-        raise InputError("\n".join(seeds.problems[:MOST_PROBLEMS]))
+        raise InputError("\n".join(seeds.problems[:MAX_PROBLEMS]))
     for note in seeds.notes:
         log.info("%s", note)
-    for problem in seeds.problems[:MOST_PROBLEMS]:
+    for problem in seeds.problems[:MAX_PROBLEMS]:
         log.warning("%s", problem)
     try:
         is_for_any_job = parse_urls(text, path).urls == seeds.urls
@@ -131,12 +131,12 @@ def _check_spec(text: str, path: Path) -> None:
     from gleanery.model.units import count
 
     spec = Spec.parse(text, str(path))
-    anchor = f", anchored at {spec.timestamp}" * bool(spec.timestamp)
+    anchor = f", anchored at {spec.timestamp}" if spec.timestamp else ""
     terminal.say(terminal.out, f"A spec with {count(len(spec.resources), 'URL')}{anchor}: no problems.")
 
 
 def _check_configuration(path: Path) -> None:
-    """It is a crawl's unless most of its keys are an archive's."""
+    """Check a configuration as an archive's if most of its keys are, and otherwise as a crawl's."""
     from gleanery.cli import terminal
     from gleanery.inputs.yamlfile import Options
     from gleanery.jobs.archive import config
@@ -144,9 +144,10 @@ def _check_configuration(path: Path) -> None:
 
     keys = Options(path).values.keys()
     if "langs_of_interest" in keys or 2 * len(keys & config.KEYS) < len(keys):
-        return _check_crawl(path)
-    Resolver(config.load(path, {}), None).points()
-    return terminal.say(terminal.out, "An archive's configuration: no problems.")
+        _check_crawl(path)
+    else:
+        Resolver(config.load(path, {}), None).resolve()
+        terminal.say(terminal.out, "An archive's configuration: no problems.")
 
 
 def _check_crawl(path: Path) -> None:
@@ -159,27 +160,29 @@ def _check_crawl(path: Path) -> None:
     for warning in warnings:
         log.warning("%s", warning)
     tlds = "".join(f" and .{tld}" for tld in config.accepted_tlds)
-    wanted, seeds = ", ".join(config.langs_of_interest), count(len(config.seed_urls), "seed")
+    languages = ", ".join(config.langs_of_interest)
+    seeds = count(len(config.seed_urls), "seed")
     terminal.say(
         terminal.out,
-        f"A crawl for {wanted} from {seeds}, within the seeds' sites{tlds}, into {config.output_dir}.",
+        f"A crawl for {languages} from {seeds}, within the seeds' sites{tlds}, into {config.output_dir}.",
     )
 
 
 def _check_definitions(paths: list[Path]) -> bool:
+    """Check scraperJSON definitions, and return whether every selector is good."""
     from gleanery.cli import terminal
     from gleanery.jobs.scrape import definition
     from gleanery.model.progress import log
     from gleanery.model.units import count
 
     loaded = definition.load(paths)
-    for found in loaded:
-        for note in found.notes:
+    for scraper in loaded:
+        for note in scraper.notes:
             log.info("%s", note)
-        for fault in found.faults:
+        for fault in scraper.faults:
             log.warning("%s", fault)
-    faults = sum(len(found.faults) for found in loaded)
-    elements = count(sum(len(found.elements) for found in loaded), "element")
+    faults = sum(len(scraper.faults) for scraper in loaded)
+    elements = count(sum(len(scraper.elements) for scraper in loaded), "element")
     verdict = count(faults, "bad selector") if faults else "no problems"
     terminal.say(terminal.out, f"{count(len(loaded), 'definition')} with {elements}: {verdict}.")
     return not faults

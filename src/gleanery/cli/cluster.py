@@ -26,10 +26,10 @@ def worker(
 
     with (
         tempfile.TemporaryDirectory(prefix="gleanery-") as scratch,
-        contextlib.closing(Activities(Path(scratch), processes)) as duties,
+        contextlib.closing(Activities(Path(scratch), processes)) as activities,
     ):
-        asyncio.run(TemporalWorker(temporal, duties, DISPATCH).serve())
-    os._exit(0)  # all is handed over, and a thread that waits for a service must not hold the exit up
+        asyncio.run(TemporalWorker(temporal, activities, DISPATCH).serve())
+    os._exit(0)  # the work is handed over, and a thread that waits for a service must not delay the exit
 
 
 def move(folder: Folder) -> None:
@@ -40,8 +40,8 @@ def move(folder: Folder) -> None:
     from gleanery.workspace.move import KEPT, move_to_postgres
 
     say(err, f"Moved {count(move_to_postgres(folder), 'row')}. Check it with gleanery verify.")
-    left = f"{folder / KEPT}" + (f" and {folder / 'warc'}" if cluster.segments() else "")
-    say(err, f"Then remove {left}: nothing reads there, and erasure does not reach it.")
+    old_files = f"{folder / KEPT}" + (f" and {folder / 'warc'}" if cluster.segments() else "")
+    say(err, f"Then remove {old_files}: nothing reads there, and erasure does not reach it.")
 
 
 def cluster(
@@ -66,13 +66,14 @@ def cluster(
     temporal = services.temporal(folder.resolve() / "temporal", services.free_port())
     database, url = services.postgres(folder.resolve() / "postgres", port or services.free_port())
     settings = {"GLEANERY_STORE": url, "TEMPORAL_ADDRESS": f"127.0.0.1:{temporal.port}"}
-    signal.signal(signal.SIGHUP, signal.default_int_handler)  # or a closed terminal would leave them running
+    signal.signal(signal.SIGHUP, signal.default_int_handler)  # a closed terminal must stop the services
     with database, temporal, contextlib.ExitStack() as started:
-        (file := folder / "settings.sh").touch(0o600)
+        file = folder / "settings.sh"
+        file.touch(0o600)
         file.write_text("".join(f"export {name}={value}\n" for name, value in settings.items()))
         for _ in range(workers):
             worker = Process(Command("gleanery.cli", ["worker"], environment=settings, detached=True))
             started.callback(worker.terminate, 60)
-        say(err, "It runs until you press Ctrl-C. In another terminal:")
+        say(err, "The cluster runs until you press Ctrl-C. In another terminal:")
         print(f"  . {shlex.quote(str(file.absolute()))}\n  gleanery crawl crawl.yaml --cluster", flush=True)
         threading.Event().wait()

@@ -1,4 +1,4 @@
-"""A first run that needs no network."""
+"""The command for the demo, a first run that needs no network."""
 
 from pathlib import Path
 from typing import Annotated
@@ -27,10 +27,14 @@ def demo(
     if night > 1 and not serve:
         raise InputError("--night goes with --serve. Without it, the demo runs all three nights.")
     if serve:
-        return _serve(night, port)
+        _serve(night, port)
+        return
     from gleanery.cli import demo_steps
 
-    return demo_steps.host(output, port) if app else demo_steps.run(output)
+    if app:
+        demo_steps.run_in_app(output, port)
+    else:
+        demo_steps.run(output)
 
 
 def _serve(night: int, port: int) -> None:

@@ -21,35 +21,40 @@ from gleanery.jobs.ingest.report import Night
 from gleanery.jobs.scrape.api import scrape
 from gleanery.model.errors import MissingExtraError
 
-Suggestions = dict[str, str]  # each command by its purpose
+Suggestions = dict[str, str]  # commands to try next, by their purpose
 
 
 def run(folder: Path) -> None:
+    """Run each job into a workspace of its own under `folder`, and print the commands to try next."""
     suggestions = _every_job(folder, folder.joinpath)
+    suggestions["See it all in the web app"] = f"demo --app -o {shell(folder)}"
     say(out, ("Try next", "bold"))
-    for purpose, command in (
-        suggestions | {"See it all in the web app": f"demo --app -o {shell(folder)}"}
-    ).items():
+    for purpose, command in suggestions.items():
         say(out, (f"  # {purpose}", "dim"))
-        say(out, f"  {site.program()} {command}")
+        say(out, f"  {site.own_command()} {command}")
 
 
-def host(folder: Path, port: int) -> None:
+def run_in_app(folder: Path, port: int) -> None:
+    """Run every job into one workspace under `folder`, and serve the web app on it until Ctrl-C."""
     from gleanery.cli import server_main
     from gleanery.jobs.submission import ServerConfig
     from gleanery.web import server
 
     with server.listen("127.0.0.1", port) as listener:
         _every_job(folder, lambda job: folder / "app", f"{server.address(listener)}/archives/")
-        server_main.serve(ServerConfig(folder / "app", ""), listener, {}, signs_in=True)
+        server_main.serve(ServerConfig(folder / "app", ""), listener, {}, new_token=True)
 
 
 def _every_job(folder: Path, workspace_of: Callable[[str], Path], base_url: str | None = None) -> Suggestions:
     site.copy_inputs(folder)
     with site.serve() as proxy:
-        found = _scrape(folder, workspace_of("scrape"), proxy) | _crawl(folder, workspace_of("crawl"), proxy)
+        suggestions = _scrape(folder, workspace_of("scrape"), proxy) | _crawl(
+            folder, workspace_of("crawl"), proxy
+        )
     return (
-        found | _ingest(folder, workspace_of("ingest")) | _archive(folder, workspace_of("archive"), base_url)
+        suggestions
+        | _ingest(folder, workspace_of("ingest"))
+        | _archive(folder, workspace_of("archive"), base_url)
     )
 
 
@@ -63,12 +68,12 @@ def _scrape(folder: Path, workspace: Path, proxy: str) -> Suggestions:
         )
     rows = [
         [
-            found.folder,
-            " ".join(found.values.get("title", ())),
-            " ".join(d.file or "(failed)" for d in found.downloads),
+            result.folder,
+            " ".join(result.values.get("title", ())),
+            " ".join(download.file or "(failed)" for download in result.downloads),
         ]
-        for found in report.results()
-        if found.scraper
+        for result in report.results()
+        if result.scraper
     ]
     say(out)
     terminal.table(out, ["folder", "title", "files"], rows)
@@ -95,7 +100,7 @@ def _crawl(folder: Path, workspace: Path, proxy: str) -> Suggestions:
     with terminal.watch(crawl_reports.describe) as show:
         report = crawl_with(loaded, new_run=True, proxy=proxy, progress=show)
     say(out)
-    rows = [[found["url"], found["language"], found["title"]] for found in report.documents()]
+    rows = [[document["url"], document["language"], document["title"]] for document in report.documents()]
     terminal.table(out, ["page", "language", "title"], rows)
     crawl_reports.show(report)
     say(out)
@@ -128,8 +133,8 @@ def _archive(folder: Path, workspace: Path, base_url: str | None) -> Suggestions
                 folder / "spec.txt", workspace, base_url=base_url, per_minute=1200, proxy=proxy, progress=show
             )
     say(out)
-    with archive_versions.opened(workspace) as shelf:
-        archive_versions.show_diff(shelf, None, None)
+    with archive_versions.open_versions(workspace) as versions:
+        archive_versions.show_diff(versions, None, None)
     say(out, "Its pages say: ", ", ".join(f"{key} {report.analysis[key]}" for key in ("version", "licence")))
     say(out)
     return {

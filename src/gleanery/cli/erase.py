@@ -5,12 +5,12 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from gleanery.cli.options import Folder
-from gleanery.cli.records import RECORD
+from gleanery.cli.records import RECORD_HELP
 
 
 def erase(
     folder: Folder,
-    records: Annotated[list[str], Argument(metavar="RECORD...", help=RECORD)],
+    records: Annotated[list[str], Argument(metavar="RECORD...", help=RECORD_HELP)],
 ) -> None:
     """Erase a person for good, with every capture that names them."""
     from gleanery.cli.terminal import err, say

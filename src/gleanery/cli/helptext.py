@@ -17,29 +17,38 @@ TOPICS = {
 
 
 def arguments(command: Any) -> list[str]:
-    return [one.metavar for one in command.params if one.param_type_name == "argument"]
+    """Return a command's positional arguments, as its usage line spells them."""
+    return [param.metavar for param in command.params if param.param_type_name == "argument"]
 
 
 def sections(command: Any) -> dict[str, list[tuple[str, str]]]:
-    """Each parameter's spelling and meaning, under its heading."""
-    found: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
-    for one in command.params:
-        if one.param_type_name == "argument":
-            heading, name = "Arguments", one.metavar.strip("[].")
+    """Return the spelling and the meaning of each of a command's parameters, by heading."""
+    by_heading: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+    for param in command.params:
+        if param.param_type_name == "argument":
+            heading, name = "Arguments", param.metavar.strip("[].")
         else:
-            heading = one.rich_help_panel or "Options"
-            name = ", ".join([*sorted(one.opts, key=len), *one.secondary_opts])
-            name += "" if one.is_flag else f" {one.metavar}"
-        notes = [f"Default: {one.default}."] * (one.default is not None and one.default is not False)
-        notes += ["Repeatable."] * one.multiple + [f"Or set {one.envvar}."] * bool(one.envvar)
-        meaning = " ".join([one.help, *notes]).replace("Default: ..", "Default: this folder.")
-        found.setdefault(heading, []).append((name, meaning))
-    return {heading: rows for heading, rows in found.items() if rows}
+            heading = param.rich_help_panel or "Options"
+            name = ", ".join([*sorted(param.opts, key=len), *param.secondary_opts])
+            name += "" if param.is_flag else f" {param.metavar}"
+        notes = []
+        if param.default is not None and param.default is not False:
+            notes.append(f"Default: {param.default}.")
+        if param.multiple:
+            notes.append("Repeatable.")
+        if param.envvar:
+            notes.append(f"Or set {param.envvar}.")
+        meaning = " ".join([param.help, *notes]).replace("Default: ..", "Default: this folder.")
+        by_heading.setdefault(heading, []).append((name, meaning))
+    return {heading: rows for heading, rows in by_heading.items() if rows}
 
 
 class Command(TyperCommand):
+    """A command whose help lists its arguments, and then its options under their headings."""
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [*arguments(self), *["[OPTIONS]"] * (len(self.params) > len(arguments(self)))]
+        pieces = arguments(self)
+        return [*pieces, "[OPTIONS]"] if len(self.params) > len(pieces) else pieces
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         for heading, rows in sections(self).items():
@@ -48,6 +57,8 @@ class Command(TyperCommand):
 
 
 class Group(TyperGroup):
+    """The root command, whose help lists the commands by topic."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for topic, names in TOPICS.items():

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from gleanery.cli.options import MOST_RUNS, OUTPUT, Contact, Output, Regions, Run, fetching
+from gleanery.cli.options import MAX_RUNS, OUTPUT, Contact, Output, Regions, Run, fetching
 from gleanery.model.errors import InputError
 
 Project = Annotated[Path, Option("--project", "-p", metavar="DIR", help="The project's folder.")]
@@ -64,7 +64,7 @@ def redo(
     output: Output = OUTPUT,
     run: Run = None,
     from_run: Annotated[
-        int | None, Option(metavar="N", min=1, max=MOST_RUNS, help="This run and all later ones.")
+        int | None, Option(metavar="N", min=1, max=MAX_RUNS, help="This run and all later ones.")
     ] = None,
 ) -> None:
     """Extract past nights again from the archive, to correct history."""
@@ -78,8 +78,8 @@ def redo(
         raise InputError("--run and --from-run both choose the runs. Give one.")
     with Workspace(output) as workspace:
         redone = [
-            corrections.redo(workspace, one, run, from_run)
-            for one in corrections.recorded(workspace, project, regions or (), run)
+            corrections.redo(workspace, region, run, from_run)
+            for region in corrections.recorded(workspace, project, regions or (), run)
         ]
         erasure.sweep(workspace)
     show_nights(err, [night for written, _ in redone for night in written], output, dated=True)

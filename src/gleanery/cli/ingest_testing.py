@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from gleanery.jobs.ingest.definitions.region import Region
     from gleanery.workspace.folder import Workspace
 
-SAMPLE = 2  # pages of a kind that are followed from each, in a trial and in a saved case
+DEFAULT_LIMIT = 2  # how many links of a kind are followed from each page, in a trial and in a saved case
 
 _saving = functools.partial(Option, rich_help_panel="Saving a test case")
 
@@ -34,7 +34,7 @@ def try_(
     ] = False,
     limit: Annotated[
         int, Option(metavar="N", min=1, help="How many pages of a kind to follow from each.")
-    ] = SAMPLE,
+    ] = DEFAULT_LIMIT,
     save: Annotated[
         str | None,
         Option(metavar="NAME", help="Save the pages and their records in the project, as a test case."),
@@ -59,24 +59,25 @@ def try_(
     if offline and output is None:
         raise InputError("--offline reads recorded pages. Name their workspace with --output.")
     definitions = Definitions.open(project)
-    order = startup.request_for(definitions, [region], contact, proxy, new_run=True, limit=limit)
-    order = replace(order, settings=replace(order.settings, attempts=1))  # somebody is waiting
-    (chosen,) = order.regions
+    request = startup.request_for(definitions, [region], contact, proxy, new_run=True, limit=limit)
+    # The user is waiting, so nothing is retried.
+    request = replace(request, settings=replace(request.settings, attempts=1))
+    (chosen,) = request.regions
     destination = None if save is None else case.new_folder(project, chosen.code, save)
     with contextlib.nullcontext(output) if output else tempfile.TemporaryDirectory() as folder:
         if not offline:
             with terminal.watch(reports.describe) as show:
-                api.ingest_with(order, Path(folder), proxy, show, private=not output)
+                api.ingest_with(request, Path(folder), proxy, show, private=not output)
         with Workspace(Path(folder)) as workspace:
             with workspace.store.read() as db:
                 night = corrections.find_night(db, chosen.code, None, (*corrections.ENDED, State.TRIED))
-            found = dry_run.try_out(workspace, night, chosen)
-            show_trial(found)
+            trial = dry_run.try_out(workspace, night, chosen)
+            show_trial(trial)
             if destination:
                 saved = saver.save_case(workspace, night, definitions, chosen, destination, limit)
                 case_reports.show_saved(saved)
                 case_reports.warn_of_personal_data()
-    raise typer.Exit(bool(found.problems))
+    raise typer.Exit(bool(trial.problems))
 
 
 def test(
@@ -97,7 +98,9 @@ def test(
     ] = None,
     limit: Annotated[
         int | None,
-        _saving(metavar="N", min=1, help=f"How many pages of a kind to follow from each, if not {SAMPLE}."),
+        _saving(
+            metavar="N", min=1, help=f"How many pages of a kind to follow from each, if not {DEFAULT_LIMIT}."
+        ),
     ] = None,
     page: Annotated[
         list[str] | None, _saving(metavar="URL", help="Save this page and the way to it, and no others.")
@@ -160,7 +163,7 @@ def _run_cases(project: Path, codes: list[str], *, accept: bool = False) -> int:
 
 
 def _compare_last_nights(project: Path, codes: list[str]) -> int:
-    """Compare those of the regions that have a night in the default workspace. Return the exit status."""
+    """Compare each region that has a night in the default workspace, and return the exit status."""
     from gleanery.jobs.ingest import corrections
     from gleanery.jobs.ingest.definitions.project import Project as Definitions
     from gleanery.store import nights
@@ -171,9 +174,11 @@ def _compare_last_nights(project: Path, codes: list[str]) -> int:
     with Workspace(OUTPUT) as workspace:
         with workspace.store.read() as db:
             chosen = Definitions.open(project).choose(codes)
-            held = [code for code in chosen if nights.last(db, code, corrections.ENDED)]
+            with_nights = [code for code in chosen if nights.last(db, code, corrections.ENDED)]
         return _compare_nights(
-            workspace, corrections.recorded(workspace, project, held, None) if held else [], None
+            workspace,
+            corrections.recorded(workspace, project, with_nights, None) if with_nights else [],
+            None,
         )
 
 
@@ -187,14 +192,18 @@ def _compare_nights(workspace: "Workspace", regions: "list[Region]", run: int | 
     for region in regions:
         with workspace.store.read() as db:
             night = corrections.find_night(db, region.code, run)
-        found = dry_run.compare(workspace, night, region)
-        verdict = ("differs from", "yellow") if found.differences else ("the same as", "green")
+        comparison = dry_run.compare(workspace, night, region)
+        verdict = ("differs from", "yellow") if comparison.differences else ("the same as", "green")
         say(
-            out, (region.code, "bold"), f": {count(found.records, 'record')}, ", verdict, f" run {night.run}."
+            out,
+            (region.code, "bold"),
+            f": {count(comparison.records, 'record')}, ",
+            verdict,
+            f" run {night.run}.",
         )
-        for difference in found.differences:
+        for difference in comparison.differences:
             say(out, f"  {difference}")
-        differs |= bool(found.differences)
+        differs |= bool(comparison.differences)
     return int(differs)
 
 
@@ -216,8 +225,10 @@ def _save_cases(
     from gleanery.model.progress import log
     from gleanery.store.nights import State
 
-    definitions, regions = Definitions.open(project), corrections.recorded(workspace, project, codes, run)
-    wanted, limit = [parse_url(page) for page in pages], limit or (None if pages else SAMPLE)
+    definitions = Definitions.open(project)
+    regions = corrections.recorded(workspace, project, codes, run)
+    wanted = [parse_url(page) for page in pages]
+    limit = limit or (None if pages else DEFAULT_LIMIT)
     failures = 0
     for region in regions:
         try:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from gleanery.inputs import cluster
 
 OUTPUT = Path("output")
-MOST_RUNS = 2**31 - 2
+MAX_RUNS = 2**31 - 2
 
 fetching = functools.partial(Option, rich_help_panel="Fetching")
 
@@ -19,7 +19,7 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="A workspace.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The workspace.")]
 Regions = Annotated[list[str] | None, Argument(metavar="[REGION]...", help="Which regions, if not all.")]
 Run = Annotated[
-    int | None, Option(metavar="N", min=1, max=MOST_RUNS, help="Which run, if not each region's last.")
+    int | None, Option(metavar="N", min=1, max=MAX_RUNS, help="Which run, if not each region's last.")
 ]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The port to listen on.")]
 Contact = Annotated[
@@ -50,14 +50,14 @@ def with_flags(command: Callable[..., None], *names: str) -> Callable[..., None]
     """Return the command with these flags added, which are passed to `inputs.cluster` and not to it."""
 
     @functools.wraps(command)
-    def run(**given: Any) -> None:
+    def run(**arguments: Any) -> None:
         for name in names:
-            if value := given.pop(name):
+            if value := arguments.pop(name):
                 cluster.set_flag(name, str(value))
-        command(**given)
+        command(**arguments)
 
-    own = inspect.signature(command)
+    signature = inspect.signature(command)
     added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names]
-    run.__signature__ = own.replace(parameters=[*own.parameters.values(), *added])  # type: ignore[attr-defined]
+    run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *added])  # type: ignore[attr-defined]
     run.__annotations__ = command.__annotations__ | {name: _CLUSTER[name] for name in names}
     return run

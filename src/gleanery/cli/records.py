@@ -7,7 +7,7 @@ from typer import Argument, Option
 from gleanery.cli.options import Folder, Regions, Run
 from gleanery.model.errors import InputError
 
-RECORD = "An id, or FIELD=VALUE."
+RECORD_HELP = "An id, or FIELD=VALUE."
 
 
 def nights(folder: Folder, regions: Regions = None) -> None:
@@ -55,21 +55,24 @@ def review(
     from gleanery.jobs.ingest import corrections
     from gleanery.workspace.folder import Workspace
 
-    if bool(same_as) + new + undo != bool(match) or (match and decided):
+    decisions = sum([bool(same_as), new, undo])
+    if decisions != (1 if match else 0) or (match and decided):
         raise InputError("to settle a match, name it and give either --same-as ID or --new, or else --undo.")
     with Workspace(folder) as workspace:
-        if not match:
-            show_decisions(workspace) if decided else show_reviews(workspace)
+        if decided:
+            show_decisions(workspace)
+        elif not match:
+            show_reviews(workspace)
         elif undo:
             corrections.undo(workspace, match)
             say(err, f"The decision about {match} is undone.")
-        elif (became := corrections.decide(workspace, match, same_as)).is_held:
-            say(err, f"{match} is the same as {became.id}, and is written once that is decided too.")
+        elif (record := corrections.decide(workspace, match, same_as)).is_held:
+            say(err, f"{match} is the same as {record.id}, and is written once that is decided too.")
         else:
-            say(err, f"{match} is now record {became.id}.")
+            say(err, f"{match} is now record {record.id}.")
 
 
-def history(folder: Folder, record: Annotated[str, Argument(metavar="RECORD", help=RECORD)]) -> None:
+def history(folder: Folder, record: Annotated[str, Argument(metavar="RECORD", help=RECORD_HELP)]) -> None:
     """Show every change to one record, with the evidence for each."""
     from gleanery.cli.reports.history import show_history
     from gleanery.workspace.folder import Workspace

@@ -10,9 +10,9 @@ from typer import Option
 from gleanery.cli.options import OUTPUT, AllowPrivate, Contact, Output, Proxy, fetching
 from gleanery.model.errors import InputError
 
-# All of quickscrape's, so that its scripts run.
+# Every level of quickscrape's is accepted, so that scripts written for it run.
 Level = Literal["info", "warn", "error", "silent", "data", "verbose", "debug"]
-_QUIETER = {"silent": logging.ERROR, "error": logging.ERROR, "warn": logging.WARNING}
+_LOG_LEVELS = {"silent": logging.ERROR, "error": logging.ERROR, "warn": logging.WARNING}
 
 
 def scrape(
@@ -101,7 +101,7 @@ def scrape(
         )
     if (definitions := scraper or scraperdir) is None or (scraper and scraperdir):
         raise InputError("give either a definition with --scraper, or a folder of them with --scraperdir.")
-    logging.getLogger("gleanery").setLevel(_QUIETER.get(loglevel, logging.INFO))
+    logging.getLogger("gleanery").setLevel(_LOG_LEVELS.get(loglevel, logging.INFO))
     with terminal.watch(reports.describe) as show:
         report = api.scrape(
             url or urllist,

@@ -56,11 +56,11 @@ def serve(
     from gleanery.web import server
 
     project, archive_config = project and project.resolve(), archive_config and archive_config.resolve()
-    policy = ServerConfig(
+    config = ServerConfig(
         folder, url or "", project, archive_config, tuple(allow_private or ()), contact, cluster.is_wanted()
     )
     with server.listen(host, port) as listener:
-        server_main.serve(policy, listener, alerts.channels(webhook, email))
+        server_main.serve(config, listener, alerts.channels(webhook, email))
 
 
 def tokens(
@@ -89,12 +89,12 @@ def tokens(
             )
         elif action == "list":
             rows = [
-                [one.id, "full" if one.may_write else "read-only", iso(one.created), one.name]
-                for one in tokens.every(db)
+                [token.id, "full" if token.may_write else "read-only", iso(token.created), token.name]
+                for token in tokens.every(db)
             ]
             if rows:
                 table(out, ["id", "access", "created", "name"], rows)
             else:
-                say(err, f"It has no token yet. Make one with: gleanery tokens {shell(folder)} new")
+                say(err, f"{folder} has no token yet. Make one with: gleanery tokens {shell(folder)} new")
         elif not tokens.revoke(db, (name or "").partition("_")[0]):
             raise InputError(f"{folder}: has no such token. Name one by the id that gleanery tokens lists.")

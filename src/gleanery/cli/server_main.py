@@ -1,4 +1,4 @@
-"""The server from its start to Ctrl-C."""
+"""The life of the server, from its start to Ctrl-C."""
 
 import contextlib
 import ipaddress
@@ -23,30 +23,37 @@ from gleanery.workspace.folder import Workspace
 
 
 def serve(
-    policy: ServerConfig, listener: socket.socket, channels: dict[str, Channel], *, signs_in: bool = False
+    config: ServerConfig, listener: socket.socket, channels: dict[str, Channel], *, new_token: bool = False
 ) -> None:
-    """It prints a sign-in link if there is no full token yet, or if it `signs_in`."""
-    if policy.url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", policy.url):
+    """Check the configuration, and then run the web app and the supervisor until Ctrl-C.
+
+    A sign-in link is printed if the workspace has no token that may write, or if `new_token` is set.
+    """
+    if config.url and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", config.url):
         raise InputError("--url must be a host with no path, like https://gleanery.example.org.")
-    if policy.project:
-        startup.agent_for(Project.open(policy.project), policy.contact)
-    folder, url = policy.folder, (policy.url or server.address(listener)).rstrip("/")
-    policy = replace(policy, folder=folder.resolve(), url=url)
-    Resolver(server_options(policy), None).points()
-    with Workspace(policy.folder, create=True):
+    if config.project:
+        startup.agent_for(Project.open(config.project), config.contact)
+    folder = config.folder
+    url = (config.url or server.address(listener)).rstrip("/")
+    config = replace(config, folder=folder.resolve(), url=url)
+    Resolver(server_options(config), None).resolve()
+    with Workspace(config.folder, create=True):
         pass
-    with Workspace(policy.folder, waits=False) as workspace:  # a request is better refused than kept waiting
+    with Workspace(config.folder, waits=False) as workspace:  # a request is better refused than kept waiting
         with workspace.store.write() as db:
-            is_first = signs_in or not any(token.may_write for token in tokens.every(db))
-            secret = tokens.create(db, "first sign-in", may_write=True) if is_first else ""
+            needs_token = new_token or not any(token.may_write for token in tokens.every(db))
+            secret = tokens.create(db, "first sign-in", may_write=True) if needs_token else ""
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback and url.startswith("http:"):
-            log.warning("it listens beyond this machine with no TLS, so tokens travel in the clear.")
+            log.warning(
+                "the server listens beyond this machine with no TLS, so tokens travel in the clear. "
+                "Put a proxy with TLS before it, and give that address as --url."
+            )
         if secret:
             say(out, "Sign in at ", (f"{url}/signin?token={secret}", "bold"))
         else:
-            say(out, "It is at ", (f"{url}/", "bold"))
+            say(out, "The app is at ", (f"{url}/", "bold"))
             say(out, f"For a new token: gleanery tokens {shell(folder)} new")
         say(out, "Ctrl-C stops the server. Runs that it started go on.")
-        with contextlib.closing(Supervisor(workspace, policy, channels)) as supervisor:
+        with contextlib.closing(Supervisor(workspace, config, channels)) as supervisor:
             supervisor.start()
             server.run(app.create(supervisor), listener)

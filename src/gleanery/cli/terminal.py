@@ -15,7 +15,7 @@ from rich.text import Text
 
 from gleanery.model.progress import Progress
 
-PLAIN_EVERY = 10.0
+PROGRESS_INTERVAL = 10.0  # seconds between lines of progress, where there is no terminal
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LEVELS = {
@@ -26,7 +26,7 @@ _LEVELS = {
 
 Part = str | tuple[str, str]  # text, or text and its style
 P = TypeVar("P", bound=Progress)
-Describe = Callable[[P], list[str]]  # a headline, then details
+Describe = Callable[[P], list[str]]  # returns a headline, and then lines of detail
 
 
 def _console(*, stderr: bool) -> Console:
@@ -40,21 +40,23 @@ out, err = _console(stderr=False), _console(stderr=True)
 
 
 def text(*parts: Part) -> Text:
+    """Join parts into styled text, with a space in place of each control character."""
     pairs = ((part, "") if isinstance(part, str) else part for part in parts)
     return Text.assemble(*((_CONTROL.sub(" ", words), style) for words, style in pairs))
 
 
 def say(console: Console, *parts: Part) -> None:
+    """Print the parts as one line."""
     console.print(text(*parts), soft_wrap=True)
 
 
 def table(
     console: Console, titles: Sequence[str], rows: Sequence[Sequence[Part]], right: Sequence[int] = ()
 ) -> None:
-    """`right` names the columns of numbers."""
+    """Print a table without borders. `right` lists the indexes of the columns to align right."""
     grid = Table(box=None, pad_edge=False, header_style="bold")
-    for place, title in enumerate(titles):
-        grid.add_column(text(title), justify="right" if place in right else "left", overflow="fold")
+    for index, title in enumerate(titles):
+        grid.add_column(text(title), justify="right" if index in right else "left", overflow="fold")
     for row in rows:
         grid.add_row(*map(text, row))
     for line in console.render_lines(grid, pad=False):
@@ -64,6 +66,8 @@ def table(
 
 
 class LogHandler(logging.Handler):
+    """Prints log records to standard error, labelled "error", "warning" or "note"."""
+
     def emit(self, record: logging.LogRecord) -> None:
         label, style = _LEVELS.get(record.levelno, ("debug", "dim"))
         say(err, (f"{label}: ", style), record.getMessage())
@@ -71,22 +75,22 @@ class LogHandler(logging.Handler):
 
 @contextlib.contextmanager
 def watch(describe: Describe[P]) -> Iterator[Callable[[P], None]]:
-    """Show progress: live on a terminal, and otherwise as a line now and then."""
+    """Yield a callback that shows progress: as a live bar on a terminal, or else as periodic lines."""
     try:
         if not logging.getLogger("gleanery").isEnabledFor(logging.INFO):
             yield lambda progress: None
         elif err.is_interactive:
-            with _live(describe) as show:
+            with _progress_bar(describe) as show:
                 yield show
         else:
-            yield _lines(describe)
+            yield _progress_lines(describe)
     except KeyboardInterrupt:
         say(err, ("Interrupted.", "bold"), " What was fetched is kept, and the same command resumes.")
         raise
 
 
 @contextlib.contextmanager
-def _live(describe: Describe[P]) -> Iterator[Callable[[P], None]]:
+def _progress_bar(describe: Describe[P]) -> Iterator[Callable[[P], None]]:
     headline = bars.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     columns = (bars.SpinnerColumn(), bars.BarColumn(12), bars.TimeRemainingColumn(compact=True), headline)
     bar = bars.Progress(*columns, console=err, expand=True, speed_estimate_period=120)
@@ -104,12 +108,12 @@ def _live(describe: Describe[P]) -> Iterator[Callable[[P], None]]:
         yield show
 
 
-def _lines(describe: Describe[P]) -> Callable[[P], None]:
-    last = time.monotonic() - PLAIN_EVERY + 3
+def _progress_lines(describe: Describe[P]) -> Callable[[P], None]:
+    last = time.monotonic() - PROGRESS_INTERVAL + 3  # the first line comes after three seconds
 
     def show(progress: P) -> None:
         nonlocal last
-        if time.monotonic() > last + PLAIN_EVERY:
+        if time.monotonic() > last + PROGRESS_INTERVAL:
             last = time.monotonic()
             say(err, "; ".join(describe(progress)))
 

@@ -1,4 +1,4 @@
-"""The commands that read or steer a workspace, whatever its jobs."""
+"""The commands that read or control a workspace, whatever its jobs."""
 
 import functools
 from pathlib import Path
@@ -131,10 +131,10 @@ def runs(
             terminal.say(terminal.err, f"Run {halted.id} is {halts[action]}.")
         else:
             chosen = run_status.unfinished(workspace, run)
-            of_job = reports.for_job(chosen.job)
-            with terminal.watch(of_job.describe) as show:
+            job_reports = reports.for_job(chosen.job)
+            with terminal.watch(job_reports.describe) as show:
                 report = driver.resume(workspace, chosen, show)
-            of_job.show(report)
+            job_reports.show(report)
             raise typer.Exit(not report.ok)
 
 
@@ -161,7 +161,7 @@ def why(
     with Workspace(folder) as workspace:
         if url is None:
             runs_and_urls.show_unfetched(workspace)
-        elif not runs_and_urls.show_stories(workspace, parse_url(url, hosts=True), every_run=every_run):
+        elif not runs_and_urls.show_url_history(workspace, parse_url(url, hosts=True), every_run=every_run):
             raise typer.Exit(1)
 
 
@@ -186,8 +186,8 @@ def verify(
     from gleanery.workspace import verify as checks
     from gleanery.workspace.folder import Workspace
 
-    if versions := archive_versions.exported(folder):
-        raise typer.Exit(not all(list(map(archive_versions.verify_exported, versions))))
+    if exports := archive_versions.find_exported(folder):
+        raise typer.Exit(not all(list(map(archive_versions.verify_exported, exports))))
     with Workspace(folder) as workspace:
         verdict = checks.verify(workspace)
         verdict.problems += VersionStore(workspace).problems()
@@ -195,11 +195,11 @@ def verify(
         log.info("%s", note)
     for problem in verdict.problems:
         terminal.say(terminal.out, ("problem: ", "red"), problem)
-    read = (
+    checked = (
         f"{count(verdict.captures, 'capture')} in {count(verdict.segments, 'segment')} ({size(verdict.size)})"
     )
     result = (
         count(len(verdict.problems), "problem") if verdict.problems else "the store and the archive agree"
     )
-    terminal.say(terminal.out, f"Read {read}: {result}.")
+    terminal.say(terminal.out, f"Read {checked}: {result}.")
     raise typer.Exit(bool(verdict.problems))

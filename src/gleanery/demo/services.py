@@ -12,27 +12,32 @@ from typing import Any, Self
 
 from gleanery.model.errors import InputError, MissingExtraError, WorkerError
 
-START_WITHIN = 60
+START_TIMEOUT = 60  # seconds
 
 
 def free_port() -> int:
+    """Return a port on loopback that nothing listens on at present."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 
 
 def program(name: str, advice: str) -> str:
-    debians = sorted(
+    """Return a program's path, from PATH or from Debian's PostgreSQL folders.
+
+    Raises MissingExtraError, which tells the user to install `advice`.
+    """
+    debian_paths = sorted(
         Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3])
     )
-    if found := shutil.which(name) or (debians and str(debians[-1])):
+    if found := shutil.which(name) or (debian_paths and str(debian_paths[-1])):
         return found
     raise MissingExtraError(f"{name} is not on PATH. Install {advice}.")
 
 
 class Service:
-    """A program that is ready once it listens on its port."""
+    """A server program that runs for the length of a `with` block. `options` go to `subprocess.Popen`."""
 
-    ending = signal.SIGTERM
+    ending = signal.SIGTERM  # the signal that `stop` sends
 
     def __init__(self, folder: Path, port: int, *command: str | Path, **options: Any) -> None:
         self.folder, self.port, self.command, self._options = folder, port, list(command), options
@@ -46,12 +51,14 @@ class Service:
         self.stop()
 
     def start(self) -> None:
+        """Start the program, and wait until it listens. Its output goes to the file `log` in its folder."""
         if self._listens():
             raise InputError(
                 f"port {self.port} is taken. End the cluster that has it, or give another --port."
             )
-        with (log := self.folder / "log").open("ab") as file:
-            # In a session of its own, so that after Ctrl-C it outlasts the workers.
+        log = self.folder / "log"
+        with log.open("ab") as file:
+            # It gets a process session of its own, so that after Ctrl-C it outlasts the workers.
             self.process = subprocess.Popen(
                 self.command,
                 stdout=file,
@@ -60,7 +67,7 @@ class Service:
                 start_new_session=True,
                 **self._options,
             )
-        deadline = time.monotonic() + START_WITHIN
+        deadline = time.monotonic() + START_TIMEOUT
         while self.process.poll() is None and time.monotonic() < deadline:
             if self._listens():
                 return
@@ -69,6 +76,7 @@ class Service:
         raise WorkerError(f"{Path(self.command[0]).name} did not start. {log} tells why.")
 
     def stop(self, how: int | None = None) -> None:
+        """Send the program its stop signal, or the signal `how`, and wait until it exits."""
         self.process.send_signal(how or self.ending)
         self.process.wait()
 
@@ -78,16 +86,22 @@ class Service:
 
 
 def postgres(folder: Path, port: int) -> tuple[Service, str]:
-    """With its URL. It refuses to run as root, so then it runs as nobody."""
-    server, data, secret = program("postgres", "PostgreSQL 14 or later"), folder / "data", folder / "password"
+    """Return a PostgreSQL service that is not yet started, and its URL. A new folder gets a database.
+
+    PostgreSQL refuses to run as root, so for root it runs as the user nobody.
+    """
+    server = program("postgres", "PostgreSQL 14 or later")
+    data, secret = folder / "data", folder / "password"
     user: dict[str, Any] = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
     settings = ("-p", str(port), "-h", "127.0.0.1", "-k", "", "-c", "max_connections=200")
-    (service := Service(folder, port, server, "-D", data, *settings, **user)).ending = signal.SIGINT
+    service = Service(folder, port, server, "-D", data, *settings, **user)
+    service.ending = signal.SIGINT  # after SIGTERM it would wait for its clients to leave
     if not (data / "PG_VERSION").exists():
         secret.touch(0o600)
         secret.write_text(secrets.token_hex(16))
-        for path in (folder, secret) if user else ():
-            shutil.chown(path, "nobody")
+        if user:
+            shutil.chown(folder, "nobody")
+            shutil.chown(secret, "nobody")
         options = ("-U", "gleanery", "-A", "scram-sha-256", "-E", "UTF8", "--locale=C", f"--pwfile={secret}")
         command: list[str | Path] = [Path(server).with_name("initdb"), "-D", data, *options]
         if (done := subprocess.run(command, capture_output=True, text=True, cwd="/", **user)).returncode:
@@ -96,7 +110,7 @@ def postgres(folder: Path, port: int) -> tuple[Service, str]:
 
 
 def temporal(folder: Path, port: int) -> Service:
-    """Its development server, which would otherwise ask its makers for a newer version."""
+    """Return Temporal's development server, not yet started, with its check for new versions turned off."""
     server = program("temporal", "Temporal's command line, which conda-forge has as temporalio-cli")
     options = (
         f"server start-dev --ip 127.0.0.1 --port {port} --headless --db-filename temporal.db "

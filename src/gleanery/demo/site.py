@@ -26,7 +26,7 @@ _REDIRECTS = {
 
 
 def copy_inputs(folder: Path) -> None:
-    """A file that is there already stays, since the user may have edited it."""
+    """Copy the demo's inputs into a folder. An existing file stays, since the user may have edited it."""
     from gleanery.workspace.folder import disk_errors  # it loads the store, which serving does not need
 
     with disk_errors(folder):
@@ -36,8 +36,8 @@ def copy_inputs(folder: Path) -> None:
                 copy.write_text(source.read_text().replace("CRAWL_FOLDER", json.dumps(str(folder / "crawl"))))
 
 
-def program() -> str:
-    """How the user can call us again: `make demo` runs a copy that is not on PATH."""
+def own_command() -> str:
+    """Return the shell command that runs gleanery, which is not on PATH under `make demo`."""
     if shutil.which("gleanery"):
         return "gleanery"
     if Path(sys.argv[0]).name == "gleanery":
@@ -47,7 +47,10 @@ def program() -> str:
 
 @contextlib.contextmanager
 def serve(night: int = 1, port: int = 0) -> Iterator[str]:
-    """Yields the proxy's URL. Asked directly, it is the register."""
+    """Serve the sites as they are on a night, and yield the proxy's URL.
+
+    A request that is made to that URL directly, and not through it as a proxy, gets the register.
+    """
     web = _HERE / "web"
     files = {f"http://{path.relative_to(web).as_posix()}": path for path in web.rglob("*") if path.is_file()}
 

@@ -70,6 +70,27 @@ def test_a_depth_or_a_prefix_adds_pages(web):
     assert (web.paths("a.test"), web.paths("tool.test")) == (["/", "/x/", "/else/"], ["/"])
     assert (web.paths("b.test"), web.paths("far.test")) == (["/d/", "/d/x/", "/d/x/x/"], [])
     assert report.warnings == ["http://b.test/d/x/x/x/ is missing: max_pages, 3, was reached"]
+    assert (report.pages, report.pages_over_cap) == (7, 1)
+
+
+def test_the_summary_counts_the_pages_skipped_at_the_cap_and_tells_how_to_raise_it(web, cli):
+    # More pages are skipped than a manifest keeps warnings for.
+    web[HOME] = "".join(f"<a href={n}>{n}</a>" for n in range(64))
+    web.other = lambda hit: "<p>A page"
+    Path("spec.txt").write_text(f"{HOME}\ndepth=1\n")
+
+    def summary(cap):
+        Path("archive.yaml").write_text(f"max_pages: {cap}\n")
+        done = cli("archive", "spec.txt", "-i", 600_000, "--config", "archive.yaml")
+        return next(line for line in done.stderr.splitlines() if line.startswith("Done:"))
+
+    assert summary(5) == (
+        "Done: 1 of 1 resource archived, as version 1, in output. 5 pages kept, and 60 skipped at the cap. "
+        "To raise it, set max_pages in a YAML file and give that with --config."
+    )
+    assert len(web.paths()) == 5
+    assert summary(65) == "Done: 1 of 1 resource archived, as version 2, in output."
+    assert len(web.paths()) == 5 + 65
 
 
 def test_a_version_is_added_and_what_is_unchanged_is_stored_once(web, cli):

@@ -1,4 +1,8 @@
-"""What commands print. A job may have a module here, under its name, with `describe` and `show`."""
+"""The output of commands.
+
+A job may have a module here, under the job's name, with `describe(progress)` and `show(report)`. `common`
+serves any job that has none.
+"""
 
 import importlib
 import importlib.util
@@ -6,6 +10,6 @@ from types import ModuleType
 
 
 def for_job(name: str) -> ModuleType:
-    """Return the module that prints a job's progress and report, or else the one that serves any job."""
-    is_own = importlib.util.find_spec(f"{__name__}.{name}") is not None
-    return importlib.import_module(f"{__name__}.{name if is_own else 'common'}")
+    """Return the module that prints a job's progress and report, which is `common` unless it has its own."""
+    has_module = importlib.util.find_spec(f"{__name__}.{name}") is not None
+    return importlib.import_module(f"{__name__}.{name if has_module else 'common'}")

@@ -1,6 +1,6 @@
-"""What the making of an archive says."""
+"""The progress and the report of an archive."""
 
-from gleanery.cli.reports.archive_versions import MOST_LINES, show_spec
+from gleanery.cli.reports.archive_versions import MAX_LINES, show_spec
 from gleanery.cli.reports.common import describe, verdict
 from gleanery.cli.terminal import err, say
 from gleanery.export.text_formats import shell
@@ -10,23 +10,20 @@ from gleanery.model.units import count, distance
 
 __all__ = ["describe", "show"]
 
-AT_ONCE = 3600  # seconds from the anchor
+NEAR_ANCHOR = 3600  # seconds; a capture that is further from the anchor gets a note
 
 
 def show(report: ArchiveReport) -> None:
+    """Print the enriched spec, then the warnings and failures, and then a summary with the persistent URL."""
     if report.spec is None:
-        say(
-            err,
-            verdict(report),
-            f"run {report.run}.",
-            " The same command resumes." * (report.state == "paused"),
-        )
+        advice = " The same command resumes." if report.state == "paused" else ""
+        say(err, verdict(report), f"run {report.run}.{advice}")
         return
     show_spec(report.spec)
     far = [
-        f"{url} was captured {distance(apart)} the anchor"
-        for url, apart in report.distances.items()
-        if abs(apart) > AT_ONCE
+        f"{url} was captured {distance(offset)} the anchor"
+        for url, offset in report.distances.items()
+        if abs(offset) > NEAR_ANCHOR
     ]
     failed = [*(f"{url}: {reason}" for url, reason in report.failed.items()), *report.problems]
     for label, style, lines in (
@@ -34,15 +31,23 @@ def show(report: ArchiveReport) -> None:
         ("warning", "yellow", report.warnings),
         ("failed", "red", failed),
     ):
-        for line in lines[:MOST_LINES]:
+        for line in lines[:MAX_LINES]:
             say(err, (f"{label}: ", style), line)
-        if (more := len(lines) - MOST_LINES) > 0:
+        if (more := len(lines) - MAX_LINES) > 0:
             say(err, f"... and {more:,} more, which the report lists.")
-    held = f"{len(report.distances):,} of {count(len(report.distances) + len(report.failed), 'resource')}"
+    resources = (
+        f"{len(report.distances):,} of {count(len(report.distances) + len(report.failed), 'resource')}"
+    )
     if not report.id:
-        say(err, verdict(report), f"{held} found, so no version was made.")
+        say(err, verdict(report), f"{resources} found, so no version was made.")
         return
-    say(err, verdict(report), f"{held} archived, as version {report.number}, in {report.output}.")
+    summary = f"{resources} archived, as version {report.number}, in {report.output}."
+    if report.pages_over_cap:
+        summary += (
+            f" {count(report.pages, 'page')} kept, and {report.pages_over_cap:,} skipped at the cap."
+            " To raise it, set max_pages in a YAML file and give that with --config."
+        )
+    say(err, verdict(report), summary)
     say(err, "Its persistent URL: ", (report.url, "bold"))
     if report.url.startswith(BASE_URL):
         say(err, f"It opens while this runs: gleanery replay {shell(report.output)}")

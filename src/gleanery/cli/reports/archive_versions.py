@@ -1,4 +1,4 @@
-"""Archives and their differences, in words and tables."""
+"""The output of the commands that list, compare and verify an archive's versions."""
 
 import contextlib
 from collections.abc import Iterator
@@ -15,18 +15,20 @@ from gleanery.store.archives import ArchiveEntry
 from gleanery.workspace.folder import Workspace
 from gleanery.workspace.location import LOCATION_FILE, STORE_FILE
 
-MOST_LINES = 20
+MAX_LINES = 20
 
 _STYLES = {"added": "green", "returned": "green", "died": "red", "removed": "dim", "+": "green", "-": "red"}
 
 
 @contextlib.contextmanager
-def opened(folder: Path) -> Iterator[VersionStore]:
+def open_versions(folder: Path) -> Iterator[VersionStore]:
+    """Open a workspace, and yield its versions."""
     with Workspace(folder) as workspace:
         yield VersionStore(workspace)
 
 
 def show_spec(spec: Spec) -> None:
+    """Print a spec: exactly to a file or a pipe, and without control characters to a terminal."""
     if out.is_terminal:
         for line in str(spec).splitlines():
             say(out, line)
@@ -35,41 +37,47 @@ def show_spec(spec: Spec) -> None:
 
 
 def show_entries(entries: list[ArchiveEntry]) -> None:
+    """Print a table of versions."""
     rows: list[list[Part]] = [
         [
-            one.id[:SHORT],
-            str(one.number),
-            _when(one),
-            f"{one.resources:,}",
-            (f"{one.failed:,}", "red" * bool(one.failed)),
-            one.title,
+            entry.id[:SHORT],
+            str(entry.number),
+            _anchor(entry),
+            f"{entry.resources:,}",
+            (f"{entry.failed:,}", "red" if entry.failed else ""),
+            entry.title,
         ]
-        for one in entries
+        for entry in entries
     ]
     if rows:
         table(out, ["id", "version", "anchor (UTC)", "resources", "failed", "title"], rows, right=[1, 3, 4])
     else:
-        say(err, "It holds no archive yet. Make one with gleanery archive.")
+        say(err, "The workspace holds no archive yet. Make one with gleanery archive.")
 
 
-def show_diff(shelf: VersionStore, old: str | None, new: str | None) -> None:
-    earlier, later = diff.choose(shelf, old, new)
-    versions = (f"version {one.number} ({_when(one)})" for one in (earlier, later))
-    say(out, (later.title, "bold"), ", from {} to {}".format(*versions))
-    changes = list(diff.changes(shelf, shelf.version(earlier.id), shelf.version(later.id)))
+def show_diff(versions: VersionStore, old: str | None, new: str | None) -> None:
+    """Print the differences between the two versions that `diff.choose` finds for these ids."""
+    earlier, later = diff.choose(versions, old, new)
+    first, second = (f"version {entry.number} ({_anchor(entry)})" for entry in (earlier, later))
+    say(out, (later.title, "bold"), f", from {first} to {second}")
+    changes = list(diff.changes(versions, versions.version(earlier.id), versions.version(later.id)))
     for change in changes:
         label = (f"{change.change:<9}", _STYLES.get(change.change, "yellow"))
-        say(out, label, change.url, (f"  {change.detail}" * bool(change.detail), "dim"))
-        for line in change.lines[:MOST_LINES]:
+        say(out, label, change.url, (f"  {change.detail}" if change.detail else "", "dim"))
+        for line in change.lines[:MAX_LINES]:
             say(out, (f"{'':<9}{line[0]} {line[1:]}", _STYLES[line[0]]))
-        if (more := len(change.lines) - MOST_LINES) > 0:
+        if (more := len(change.lines) - MAX_LINES) > 0:
             say(out, (f"{'':<9}... and {count(more, 'more line')}", "dim"))
-    same = {held.url for held in shelf.version(later.id).held} - {change.url for change in changes}
-    say(out, f"{count(len(same), 'resource')} unchanged.")
+    listed = {result.url for result in versions.version(later.id).held}
+    unchanged = listed - {change.url for change in changes}
+    say(out, f"{count(len(unchanged), 'resource')} unchanged.")
 
 
-def exported(path: Path) -> list[Path]:
-    """The exported versions that it is or, as a site, holds. A workspace gives none."""
+def find_exported(path: Path) -> list[Path]:
+    """Return the exported versions at a path: a WACZ file, a version's folder, or all those of a site.
+
+    A workspace gives none.
+    """
     if path.is_file() or (path / WACZ).is_file():
         return [path]
     if not (path / INDEX).is_file() or (path / STORE_FILE).exists() or (path / LOCATION_FILE).exists():
@@ -78,7 +86,7 @@ def exported(path: Path) -> list[Path]:
 
 
 def verify_exported(path: Path) -> bool:
-    """A WACZ file, or a version's folder in a site."""
+    """Check a WACZ file or a version's folder in a site, print the result, and return whether it passed."""
     version, problems = wacz.check(path if path.is_file() else path / WACZ)
     named = path.resolve().name.removesuffix(".wacz")
     if len(named) == len(version.id) and named != version.id:
@@ -92,5 +100,5 @@ def verify_exported(path: Path) -> bool:
     return not problems
 
 
-def _when(entry: ArchiveEntry) -> str:
+def _anchor(entry: ArchiveEntry) -> str:
     return iso(time_of(entry.timestamp))[:16].replace("T", " ")

@@ -9,7 +9,7 @@ from gleanery.jobs.ingest.cases.saver import Saved
 from gleanery.model.progress import log
 from gleanery.model.units import count
 
-MOST_DETAILS = 30  # lines for one case
+MAX_DETAILS = 30  # lines for one case
 
 _STYLES = {
     Status.PASSED: "green",
@@ -22,7 +22,8 @@ _STYLES = {
 
 def show_verdicts(verdicts: Iterable[Verdict]) -> Counter[Status]:
     """Show each verdict that is not a pass, and then a summary. Return how many there were of each."""
-    counts, records = Counter[Status](), 0
+    counts = Counter[Status]()
+    records = 0
     for verdict in verdicts:
         counts[verdict.status] += 1
         if verdict.status is Status.PASSED:
@@ -47,12 +48,14 @@ def show_verdicts(verdicts: Iterable[Verdict]) -> Counter[Status]:
 
 
 def show_saved(saved: Saved) -> None:
+    """Print what a new test case holds, with its warnings."""
     say(out, f"Saved {count(saved.pages, 'page')} and {count(saved.records, 'record')} in {saved.folder}.")
     for warning in saved.warnings:
         log.warning("%s: %s.", saved.folder, warning)
 
 
 def warn_of_personal_data() -> None:
+    """Warn that saved pages may hold personal data that erasure does not reach."""
     log.warning(
         "saved pages hold all that the site showed, personal data included, and gleanery erase does not "
         "reach them. Read them, and check the records, before you commit or share them."
@@ -65,9 +68,9 @@ def _show_verdict(verdict: Verdict) -> None:
         say(out, *heading, f", as {verdict.details[0]}.")
         return
     say(out, *heading)
-    for line in verdict.details[:MOST_DETAILS]:
+    for line in verdict.details[:MAX_DETAILS]:
         say(out, f"  {line}")
-    if (more := len(verdict.details) - MOST_DETAILS) > 0:
+    if (more := len(verdict.details) - MAX_DETAILS) > 0:
         say(out, f"  and {count(more, 'more difference')}")
     for note in verdict.notes:
         say(out, ("  note: ", "cyan"), note)

@@ -1,4 +1,4 @@
-"""What a crawl says."""
+"""The progress and the report of a crawl."""
 
 from gleanery.cli.reports import common
 from gleanery.cli.reports.common import show_some, verdict
@@ -9,6 +9,7 @@ from gleanery.model.units import count
 
 
 def describe(progress: CrawlProgress) -> list[str]:
+    """Return the lines that show a crawl's progress, with its words by language and its best sites."""
     harvest = progress.harvest
     details = {"words": harvest.words, "best sites": harvest.best_sites, "dropped sites": harvest.dropped}
     listed = (f"{title}: {_listed(counts)}" for title, counts in details.items() if counts)
@@ -16,6 +17,7 @@ def describe(progress: CrawlProgress) -> list[str]:
 
 
 def show(report: CrawlReport) -> None:
+    """Print a crawl's totals by language and by site, then its failures, and then a summary."""
     harvest = report.harvest
     for titles, counts in (
         (["language", "words"], harvest.words),

@@ -7,6 +7,7 @@ from gleanery.model.units import count
 
 
 def show_trial(trial: DryRun) -> None:
+    """Print what each field matched, then the notes and problems, and then a summary."""
     rows: list[list[Part]] = []
     for label, tried in trial.fields.items():
         style = "" if 0 < tried.matched == tried.looked else "yellow" if tried.matched else "red"
@@ -17,11 +18,11 @@ def show_trial(trial: DryRun) -> None:
                 label,
                 (f"{tried.matched:,} of {tried.looked:,}", style),
                 shown,
-                "" if value is None else _short(value),
+                "" if value is None else _shortened(value),
             ]
         )
     rows += (
-        [label, "", ("(worked out)", "dim"), _short(value)]
+        [label, "", ("(worked out)", "dim"), _shortened(value)]
         for label, value in trial.values.items()
         if label not in trial.fields
     )
@@ -38,13 +39,13 @@ def show_trial(trial: DryRun) -> None:
 
 def _first_text(tried: Tried) -> str:
     if tried.unshaped in ("", tried.text):
-        return _short(tried.text)
-    return f"{_short(tried.unshaped)} → {_short(tried.text)}"
+        return _shortened(tried.text)
+    return f"{_shortened(tried.unshaped)} → {_shortened(tried.text)}"
 
 
 def _sentence(text: str) -> str:
     return text if text.endswith("?") else f"{text}."
 
 
-def _short(value: object) -> str:
+def _shortened(value: object) -> str:
     return text if len(text := str(value)) <= 60 else f"{text[:59]}…"

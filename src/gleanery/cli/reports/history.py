@@ -15,15 +15,17 @@ from gleanery.workspace.folder import Workspace
 def show_history(workspace: Workspace, name: str) -> None:
     """Print each night that changed the record with this id, or with this FIELD=VALUE."""
     with workspace.store.read() as db:
-        shelf = RecordReader(workspace, db)
-        if (record := shelf.find(name)).state == records.State.ERASED:
+        reader = RecordReader(workspace, db)
+        if (record := reader.find(name)).state == records.State.ERASED:
             raise InputError(f"{record.id} was erased, and its history with it.")
-        title = f"{shelf.roots[record.region]} {record.id}"
+        title = f"{reader.roots[record.region]} {record.id}"
         say(out, (title, "bold"), f" in {record.region}, last seen {record.last_seen}")
-        for version, happened in events.history(shelf, record):
+        for version, night_events in events.history(reader, record):
             say(out)
             say(out, (f"{version.day}, run {version.run}", "bold"))
-            _show_night(happened, shelf.evidence(record, (event.change.new.capture for event in happened)))
+            _show_night(
+                night_events, reader.evidence(record, (event.change.new.capture for event in night_events))
+            )
 
 
 def citation(cited: Json) -> str:
@@ -33,23 +35,23 @@ def citation(cited: Json) -> str:
     return f"{cited['url']} at {cited['date']}, in {cited['warc']} at offset {cited['offset']}"
 
 
-def _show_night(happened: list[Event], cited: dict[str, Json]) -> None:
-    notes = {key: f"[{number}]" for number, key in enumerate(sorted(cited), 1)}
-    current = ""
-    for event in happened:
+def _show_night(night_events: list[Event], cited: dict[str, Json]) -> None:
+    footnotes = {key: f"[{number}]" for number, key in enumerate(sorted(cited), 1)}
+    current_id = ""
+    for event in night_events:
         change = event.change
-        if current != change.id:
-            current = change.id
+        if current_id != change.id:
+            current_id = change.id
             name = f": {event.name.own}" if event.name.own else ""
             within = f" (in {event.name.within})" if event.name.within else ""
             say(out, f"  {change.entity} {change.id} {change.change}{name}", (within, "dim"))
         if change.field:
-            was = f"{event.old_in_words()} → " if change.change == "changed" else ""
-            sources = BASES.get(Basis(change.new.basis)), notes.get(change.new.capture), event.place
+            old_value = f"{event.old_in_words()} → " if change.change == "changed" else ""
+            sources = BASES.get(Basis(change.new.basis)), footnotes.get(change.new.capture), event.place
             say(
                 out,
-                f"    {change.field}: {was}{event.new_in_words()} ",
+                f"    {change.field}: {old_value}{event.new_in_words()} ",
                 (" ".join(filter(None, sources)), "dim"),
             )
-    for key, note in notes.items():
-        say(out, (f"  {note} {citation(cited[key])}", "dim"))
+    for key, footnote in footnotes.items():
+        say(out, (f"  {footnote} {citation(cited[key])}", "dim"))

@@ -1,4 +1,4 @@
-"""What an ingest says."""
+"""The progress and the report of an ingest."""
 
 from gleanery.cli.reports import common
 from gleanery.cli.reports.common import verdict
@@ -10,15 +10,17 @@ from gleanery.model.units import count
 
 
 def describe(progress: Progress) -> list[str]:
+    """Return the lines that show an ingest's progress, counted in regions."""
     return common.describe(progress, "region", "not complete")
 
 
 def show(report: IngestReport) -> None:
+    """Print each region's night, and then a summary."""
     say(err)
     show_nights(err, report.nights, report.output, is_short=True)
-    whole = sum(night.state == "complete" for night in report.nights)
+    complete = sum(night.state == "complete" for night in report.nights)
     advice = " The same command resumes." if report.state == "paused" else ""
-    regions = f"{whole:,} of {count(len(report.nights), 'region')} complete"
+    regions = f"{complete:,} of {count(len(report.nights), 'region')} complete"
     if rejected := sum(night.rejected for night in report.nights):
         regions += f", {count(rejected, 'record')} rejected"
     if held := sum(night.held for night in report.nights):

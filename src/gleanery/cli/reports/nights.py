@@ -10,8 +10,8 @@ from gleanery.export.text_formats import shell
 from gleanery.jobs.ingest.report import Night
 from gleanery.model.units import count
 
-MOST_ROWS = 30
-MOST_SOURCES = 5  # under one reason or warning
+MAX_ROWS = 30
+MAX_SOURCES = 5  # URLs under one reason or warning
 
 _STYLES = {"complete": "green", "running": "cyan", "doubtful": "red", "failed": "red"}
 _NUMBERS = ("seen", "added", "changed", "gone", "rejected", "held")
@@ -32,9 +32,9 @@ def show_nights(
     behind a reason or a warning is printed.
     """
     shown = nights
-    if is_short and len(nights) > MOST_ROWS:
+    if is_short and len(nights) > MAX_ROWS:
         notable = (n for n in nights if n.state != "complete" or n.reasons or n.warnings or n.held)
-        shown = list(notable)[:MOST_ROWS]
+        shown = list(notable)[:MAX_ROWS]
     numbers = [
         name for name in _NUMBERS if name in _NUMBERS[:4] or any(getattr(night, name) for night in shown)
     ]
@@ -56,23 +56,23 @@ def show_nights(
         say(console, f"See {count(more, 'other region')} with: gleanery nights {shell(folder)}")
     for night in shown:
         name = (f"{night.region}, run {night.run}: " if dated else f"{night.region}: ", "bold")
-        listing = "" if in_full else f"gleanery nights {shell(folder)} {night.region}"
+        list_command = "" if in_full else f"gleanery nights {shell(folder)} {night.region}"
         for reason in night.reasons:
             say(console, name, (f"{reason}.", "red" if _STYLES.get(night.state) == "red" else "yellow"))
-            _show_sources(console, night.sources.get(reason, []), listing)
+            _show_sources(console, night.sources.get(reason, []), list_command)
         if night.state == "doubtful":
             command = f"gleanery accept {shell(folder)} {night.region} --run {night.run}"
             say(console, name, f"nothing was written. Fix its definition and redo the run, or: {command}")
         for warning in night.warnings:
             say(console, name, f"{warning}.")
-            _show_sources(console, night.sources.get(warning, []), listing)
+            _show_sources(console, night.sources.get(warning, []), list_command)
     if any(night.held for night in nights):
-        say(console, f"Settle the held matches with: gleanery review {shell(folder)}")
+        say(console, f"Decide the held matches with: gleanery review {shell(folder)}")
 
 
-def _show_sources(console: Console, sources: list[str], listing: str) -> None:
+def _show_sources(console: Console, sources: list[str], list_command: str) -> None:
     """Print the URLs behind a finding. Given the command that lists them all, print only the first few."""
-    for source in sources[:MOST_SOURCES] if listing else sources:
+    for source in sources[:MAX_SOURCES] if list_command else sources:
         say(console, (f"  {source}", "dim"))
-    if listing and (more := len(sources) - MOST_SOURCES) > 0:
-        say(console, (f"  ... and {more:,} more. List them with: {listing}", "dim"))
+    if list_command and (more := len(sources) - MAX_SOURCES) > 0:
+        say(console, (f"  ... and {more:,} more. List them with: {list_command}", "dim"))

@@ -9,53 +9,56 @@ from gleanery.jobs.ingest.records.entities import Basis, Entity
 from gleanery.jobs.ingest.records.record_reader import RecordReader
 from gleanery.workspace.folder import Workspace
 
-MOST_VALUES = 10
+MAX_VALUES = 10
 
-_WIDTH = 15  # of a record's id
+_WIDTH = 15  # the width of the column of ids
 
 
 def show_reviews(workspace: Workspace) -> None:
     """Print each held match with the reason, its candidates and what differs from each."""
     total = 0
     with workspace.store.read() as db:
-        shelf = RecordReader(workspace, db)
+        reader = RecordReader(workspace, db)
         for total, (review, reason, held, candidates) in enumerate(review_cases.waiting(db), 1):
             if total > 1:
                 say(out)
             say(out, (review.id, "bold"), f" in {review.region}, held since run {review.run}: {reason}.")
-            _show_entity(shelf, "the site shows", held)
+            _show_entity(reader, "the site shows", held)
             for candidate in candidates:
-                _show_entity(shelf, candidate.id, candidate.entity, "(held too) " * candidate.is_held)
-                for field, own, stored in candidate.differences:
-                    change = f"{field}: {stored or '(empty)'} → {own or '(empty)'}"
+                _show_entity(
+                    reader, candidate.id, candidate.entity, "(held too) " if candidate.is_held else ""
+                )
+                for field, listed, stored in candidate.differences:
+                    change = f"{field}: {stored or '(empty)'} → {listed or '(empty)'}"
                     say(out, f"  {'':<{_WIDTH}}  ", ("differs in ", "yellow"), change)
     advice = f" Decide each with: gleanery review {shell(workspace.folder)} MATCH --same-as ID, or --new"
-    say(err, f"Matches held for review: {total:,}.{advice * bool(total)}")
+    say(err, f"Matches held for review: {total:,}.", advice if total else "")
 
 
 def show_decisions(workspace: Workspace) -> None:
     """Print each decision that can be undone, with the record that it led to."""
     with workspace.store.read() as db:
-        shelf, decided = RecordReader(workspace, db), list(review_cases.decided(db))
-        for review, is_new, became in decided:
-            verdict = "a new record" if is_new else f"the same as {became.id}"
+        reader = RecordReader(workspace, db)
+        decided = list(review_cases.decided(db))
+        for review, is_new, record in decided:
+            verdict = "a new record" if is_new else f"the same as {record.id}"
             say(out, (review.id, "bold"), f" in {review.region}, from run {review.run}, is {verdict}.")
-            _show_entity(shelf, became.id, became.entity, "(still held) " * became.is_held)
+            _show_entity(reader, record.id, record.entity, "(still held) " if record.is_held else "")
     advice = f" Take one back with: gleanery review {shell(workspace.folder)} MATCH --undo"
-    say(err, f"Decisions: {len(decided):,}.{advice * bool(decided)}")
+    say(err, f"Decisions: {len(decided):,}.", advice if decided else "")
 
 
-def _show_entity(shelf: RecordReader, name: str, entity: Entity | None, note: str = "") -> None:
+def _show_entity(reader: RecordReader, name: str, entity: Entity | None, note: str = "") -> None:
     if entity is None:
-        return say(out, f"  {name:<{_WIDTH}}  {note}(erased, or listed but never written)")
+        say(out, f"  {name:<{_WIDTH}}  {note}(erased, or listed but never written)")
+        return
     cells = (
         (f"{kind}.{field}" if kind else field, cell)
-        for kind, own, _ in entity.walk("")
-        for field, cell in own.cells.items()
+        for kind, part, _ in entity.walk("")
+        for field, cell in part.cells.items()
     )
     read = [(field, cell) for field, cell in cells if cell.basis == Basis.READ and cell.value is not None]
-    values = "; ".join(f"{field} {as_text(cell.value)}" for field, cell in read[:MOST_VALUES])
+    values = "; ".join(f"{field} {as_text(cell.value)}" for field, cell in read[:MAX_VALUES])
     say(out, f"  {name:<{_WIDTH}}  {note}{values}")
-    for cited in shelf.cite(cell.capture for _, cell in read[:1]).values():
+    for cited in reader.cite(cell.capture for _, cell in read[:1]).values():
         say(out, (f"  {'':<{_WIDTH}}  {citation(cited)}", "dim"))
-    return None

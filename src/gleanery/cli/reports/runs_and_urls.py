@@ -1,4 +1,4 @@
-"""Runs and URLs, accounted for in words."""
+"""The output of `gleanery runs` and `gleanery why`."""
 
 import functools
 import time
@@ -15,7 +15,7 @@ from gleanery.server.unrequested_urls import explain
 from gleanery.store import queues, requests, runs
 from gleanery.workspace.folder import ERASED, Workspace
 
-NEWEST_RUNS = 5  # that `why` shows unless it is asked for all
+NEWEST_RUNS = 5  # how many runs `why` shows without --all
 
 _STYLES = {"done": "green", "running": "cyan", "failed": "red"}
 _ROLES = {
@@ -26,31 +26,32 @@ _ROLES = {
 }
 
 
-def show_runs(standings: list[run_status.RunStatus]) -> None:
+def show_runs(statuses: list[run_status.RunStatus]) -> None:
+    """Print a table of runs, and another of their workers if any is at work."""
     rows: list[list[Part]] = [
         [
             str(run.id),
             run.job,
             (state, _STYLES.get(state, "yellow")),
             time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started)),
-            f"{made:,}",
+            f"{requested:,}",
             f"{waiting:,}",
             f"{run.name}: {run.reason}" if run.reason else run.name,
         ]
-        for run, state, made, waiting, _ in standings
+        for run, state, requested, waiting, _ in statuses
     ]
     table(out, ["run", "job", "state", "started", "requests", "waiting", "about"], rows, right=[0, 4, 5])
     if rows := [
-        [str(one.run.id), host, str(process), str(buckets)]
-        for one in standings
-        for host, process, buckets in one.workers
+        [str(status.run.id), host, str(process), str(buckets)]
+        for status in statuses
+        for host, process, buckets in status.workers
     ]:
         say(out)
         table(out, ["run", "worker on", "process", "buckets"], rows, right=[0, 2, 3])
 
 
 def show_unfetched(workspace: Workspace) -> None:
-    """A line for each, with tabs between its run, state, URL and reason."""
+    """Print a line for each request that was not fetched: run, state, URL and reason, with tabs between."""
     with workspace.store.read() as db:
         backlog = functools.lru_cache(maxsize=10_000)(functools.partial(queues.backlog, db))
         for run in runs.every(db):
@@ -59,39 +60,40 @@ def show_unfetched(workspace: Workspace) -> None:
                 print("\t".join(map(printable, (str(run.id), entry.state, entry.request.url, reason))))
 
 
-def show_stories(workspace: Workspace, url: str, *, every_run: bool = False) -> bool:
+def show_url_history(workspace: Workspace, url: str, *, every_run: bool = False) -> bool:
     """Show what the newest runs made of a URL, newest first. Return whether any run has met it."""
     with workspace.store.read() as db:
-        told = list(run_status.url_histories(db, url))
-        missed = {absence.run.id: absence for absence in explain(workspace, db, url, told)}
-        concerned = 0
+        histories = list(run_status.url_histories(db, url))
+        absences = {absence.run.id: absence for absence in explain(workspace, db, url, histories)}
+        matching_runs = 0
         for run in reversed(runs.every(db)):
-            stories, absence = [story for story in told if story.entry.run == run.id], missed.get(run.id)
+            in_run = [history for history in histories if history.entry.run == run.id]
+            absence = absences.get(run.id)
             site = queues.backlog(db, run.id, urls.site(url))
             verdict = registry.job(run.job).explain_queue(run, site.state) if site and site.state else ""
-            if not (stories or verdict or absence):
+            if not (in_run or verdict or absence):
                 continue
-            concerned += 1
-            if concerned > NEWEST_RUNS and not every_run:
+            matching_runs += 1
+            if matching_runs > NEWEST_RUNS and not every_run:
                 continue
             say(out, (f"Run {run.id}", "bold"), f" ({run.job} {run.name})")
             if verdict:
                 say(out, f"  {urls.site(url)}: {verdict}")
             if absence:
                 say(out, "  ", (absence.cause.value, "yellow"), f": {absence.reason}")
-            for story in stories:
-                _show_story(story, url, *ending(db, story.entry))
-    if concerned > NEWEST_RUNS and not every_run:
-        say(out, f"Add --all for {count(concerned - NEWEST_RUNS, 'older run')}.")
-    if not told and missed:
+            for history in in_run:
+                _show_request(history, url, *ending(db, history.entry))
+    if matching_runs > NEWEST_RUNS and not every_run:
+        say(out, f"Add --all for {count(matching_runs - NEWEST_RUNS, 'older run')}.")
+    if not histories and absences:
         say(out, f"No run here has requested {url}.")
-    elif not told:
+    elif not histories:
         say(out, f"No run here has met {url}: it was not given, and no page that was fetched links to it.")
-    return bool(told)
+    return bool(histories)
 
 
-def _show_story(story: run_status.UrlHistory, url: str, state: str, reason: str) -> None:
-    entry, tries, parent = story
+def _show_request(history: run_status.UrlHistory, url: str, state: str, reason: str) -> None:
+    entry, tries, parent = history
     request = entry.request
     role = f" ({_ROLES[request.role]})" if request.role in _ROLES else ""
     say(out, "  ", (f"{request.method} {request.url}", "bold"), role)

@@ -1,4 +1,4 @@
-"""What a scrape says."""
+"""The progress and the report of a scrape."""
 
 import logging
 
@@ -13,6 +13,7 @@ __all__ = ["describe", "show"]
 
 
 def show(report: ScrapeReport) -> None:
+    """Print how often each element was filled, then the failures, and then a summary."""
     if log.isEnabledFor(logging.INFO):
         for name, fill in sorted(fills(report.results()).items()):
             say(err)
@@ -22,15 +23,12 @@ def show(report: ScrapeReport) -> None:
     if report.ok and not log.isEnabledFor(logging.INFO):
         return
     parts = [f"{count(report.done, 'URL')} scraped"]
-    parts += [f"{len(report.failed):,} failed"] * bool(report.failed)
-    parts += [f"{report.unfinished:,} unfinished"] * bool(report.unfinished)
-    advice = (
-        " The same command resumes."
-        if report.unfinished
-        else ""
-        if report.ok
-        else " The same command retries."
-    )
+    advice = "" if report.ok else " The same command retries."
+    if report.failed:
+        parts.append(f"{len(report.failed):,} failed")
+    if report.unfinished:
+        parts.append(f"{report.unfinished:,} unfinished")
+        advice = " The same command resumes."
     if report.unfinished and report.reason:
         say(err, f"Run {report.run}: {report.reason}.")
     say(err, verdict(report), f"{', '.join(parts)}, in {report.output}.{advice}")

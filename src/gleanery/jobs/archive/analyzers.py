@@ -1,4 +1,4 @@
-"""The default analyzers. Each says where it found what, and a property of the spec outranks any page."""
+"""The default analyzers. Each records the source of its facts, and the spec's properties outrank any page."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,8 +12,9 @@ from gleanery.page.document import Page
 from gleanery.page.tree import line_of
 
 Pages = Iterable[tuple[str, str]]  # each resource's URL and text
-Claim = tuple[int, str, str]  # how sure it is, a field, and its value
+Claim = tuple[int, str, str]  # a rank, a field, and its value
 
+# A claim's rank: it is in structured data, or beside a label, or merely somewhere in the page.
 STATED, LABELLED, MENTIONED = 3, 2, 1
 
 _SOFTWARE = {
@@ -42,7 +43,8 @@ _PROFILE = re.compile(
 )
 
 
-def general(spec: Spec, found: Pages) -> Json:
+def general(spec: Spec, pages: Pages) -> Json:
+    """Return each page's title, description, author, date, language and number of words."""
     described = [
         {
             "url": page.url,
@@ -55,57 +57,68 @@ def general(spec: Spec, found: Pages) -> Json:
             "language": text.language(page),
             "words": text.count_words(text.tidy(line_of(page.root))),
         }
-        for page in _parsed(found)
+        for page in _parsed(pages)
     ]
-    return {"pages": [{key: value for key, value in one.items() if value} for one in described]}
+    return {"pages": [{key: value for key, value in facts.items() if value} for facts in described]}
 
 
-def software(spec: Spec, found: Pages) -> Json:
+def software(spec: Spec, pages: Pages) -> Json:
+    """Return a program's name, version, licence and repository, each from its most reliable source."""
     given = {"name": spec.get("name"), "version": spec.get("version"), "repository": spec.get("repository")}
     given["licence"] = spec.get("licence") or spec.get("license")
     best = {field: (STATED + 1, value, "the spec") for field, value in given.items() if value}
-    for page in _parsed(found):
-        for rank, field, value in _of_software(page):
+    for page in _parsed(pages):
+        for rank, field, value in _software_claims(page):
             if value and rank > best.get(field, (0,))[0]:
                 best[field] = rank, value[:200], page.url
     values = dict.fromkeys(_SOFTWARE) | {field: value for field, (_, value, _) in best.items()}
     return values | {"sources": {field: source for field, (_, _, source) in best.items()}}
 
 
-def person(spec: Spec, found: Pages) -> Json:
-    """Only what pages say of their own subject counts: a list of publications links to many others."""
-    names, links = dict.fromkeys(spec.all("name"), "the spec"), {r.url: "the spec" for r in spec.resources}
+def person(spec: Spec, pages: Pages) -> Json:
+    """Return a person's names, profiles and identifiers, such as an ORCID, with their sources.
+
+    Only what a page says of its own subject counts, since a list of publications links to many other
+    people.
+    """
+    # Both of these map a value to its first source.
+    names = dict.fromkeys(spec.all("name"), "the spec")
+    links = {resource.url: "the spec" for resource in spec.resources}
     profiles = [url for url in links if _PROFILE.fullmatch(url)]
-    for page in _parsed(found):
-        own = list(page_metadata.things(page, ["Person"]))
-        said = [
+    for page in _parsed(pages):
+        people = list(page_metadata.json_ld_subjects(page, ["Person"]))
+        page_names = [
             word
-            for one in own
+            for item in people
             for key in ("name", "alternateName")
-            for word in page_metadata.words_of(one.get(key))
+            for word in page_metadata.json_ld_strings(item.get(key))
         ]
-        said += [page_metadata.first(page, ".h-card .p-name, .vcard .fn, .vcard-names .p-name")]
+        page_names += [page_metadata.first_text(page, ".h-card .p-name, .vcard .fn, .vcard-names .p-name")]
         parts = (page_metadata.meta(page, f"profile:{part}_name") for part in ("first", "last"))
-        said += [" ".join(parts).strip()]
-        names = names | dict.fromkeys(filter(None, said), page.url) | names
-        same = [
+        page_names += [" ".join(parts).strip()]
+        for name in filter(None, page_names):
+            names.setdefault(name, page.url)
+        same_as = [
             word
-            for one in own
+            for item in people
             for key in ("sameAs", "@id", "identifier")
-            for word in page_metadata.words_of(one.get(key))
+            for word in page_metadata.json_ld_strings(item.get(key))
         ]
-        same += page_metadata.targets(
+        same_as += page_metadata.link_targets(
             page, page.root.select("[rel~=me][href], .authority-control a, #t-wikibase a")
         )
-        shown = list(page_metadata.targets(page, page.root.select("a[href]")))
-        for pattern in _IDENTIFIERS.values():  # the only one of its kind on the page
-            same += only if len(only := [url for url in shown if re.search(pattern, url)]) == 1 else []
-        same = [url for url in same if urls.fetchable(url)]
+        page_links = list(page_metadata.link_targets(page, page.root.select("a[href]")))
+        for pattern in _IDENTIFIERS.values():
+            matching = [url for url in page_links if re.search(pattern, url)]
+            if len(matching) == 1:  # the only identifier of its kind on a page is taken for the subject's
+                same_as += matching
+        same_as = [url for url in same_as if urls.fetchable(url)]
         profiles += [
-            *same,
-            *(url for url in shown if _PROFILE.fullmatch(url) and urls.site(url) != urls.site(page.url)),
+            *same_as,
+            *(url for url in page_links if _PROFILE.fullmatch(url) and urls.site(url) != urls.site(page.url)),
         ]
-        links = links | dict.fromkeys(same, page.url) | links
+        for url in same_as:
+            links.setdefault(url, page.url)
     matches = [
         (kind, re.search(pattern, url), url)
         for kind, pattern in _IDENTIFIERS.items()
@@ -119,35 +132,38 @@ def person(spec: Spec, found: Pages) -> Json:
     }
 
 
-def _parsed(found: Pages) -> Iterator[Page]:
-    return (Page(content, url) for url, content in found)
+def _parsed(pages: Pages) -> Iterator[Page]:
+    return (Page(content, url) for url, content in pages)
 
 
-def _of_software(page: Page) -> Iterator[Claim]:
-    for thing in page_metadata.things(page, ("SoftwareSourceCode", "SoftwareApplication", "WebApplication")):
+def _software_claims(page: Page) -> Iterator[Claim]:
+    """Yield each value that a page gives for a program's name, version, licence or repository."""
+    for item in page_metadata.json_ld_subjects(
+        page, ("SoftwareSourceCode", "SoftwareApplication", "WebApplication")
+    ):
         for field, keys in _SOFTWARE.items():
             yield from (
-                (STATED, field, word) for key in keys for word in page_metadata.words_of(thing.get(key))
+                (STATED, field, word) for key in keys for word in page_metadata.json_ld_strings(item.get(key))
             )
     if page_metadata.is_pypi(page.url):
         yield from zip((STATED, STATED), ("name", "version"), page_metadata.release_of(page), strict=True)
-    shown = page_metadata.targets(page, page.root.select("a[href]"))
+    page_links = page_metadata.link_targets(page, page.root.select("a[href]"))
     yield LABELLED, "repository", page_metadata.repository_of(page.url)
-    for url, label in shown.items():
-        is_named = re.match(r"(?i)(source|repository|code)\b", label)
-        yield (
-            (LABELLED, "repository", page_metadata.repository_of(url) or url)
-            if is_named
-            else (MENTIONED, "repository", page_metadata.repository_of(url))
-        )
+    for url, label in page_links.items():
+        if re.match(r"(?i)(source|repository|code)\b", label):
+            yield LABELLED, "repository", page_metadata.repository_of(url) or url
+        else:
+            yield MENTIONED, "repository", page_metadata.repository_of(url)
     tags = [
-        url for url in (page.url, *shown) if "/releases/" in url and urls.site(url) == urls.site(page.url)
+        url
+        for url in (page.url, *page_links)
+        if "/releases/" in url and urls.site(url) == urls.site(page.url)
     ]
-    labelled = page_metadata.beside(
+    labelled = page_metadata.beside_label(
         page, "Version", "Latest version", "Current version", "Stable release", "Release"
     )
     yield LABELLED, "version", _search(rf"({_VERSION})", " ".join([labelled, *map(urls.path, tags[:1])]))
-    yield LABELLED, "licence", page_metadata.beside(page, "License Expression", "License", "Licence")
+    yield LABELLED, "licence", page_metadata.beside_label(page, "License Expression", "License", "Licence")
     words = line_of(page.root)
     yield MENTIONED, "version", _search(rf"[^\W\d] v?({_VERSION})(?![.\d])", text.title(page))
     yield MENTIONED, "version", _search(rf"(?i)(?<!license )(?<!license, )\bversion ({_VERSION})", words)
@@ -155,4 +171,4 @@ def _of_software(page: Page) -> Iterator[Claim]:
 
 
 def _search(pattern: str | re.Pattern[str], words: str) -> str:
-    return found[1] if (found := re.search(pattern, words)) else ""
+    return match[1] if (match := re.search(pattern, words)) else ""

@@ -41,32 +41,31 @@ def archive(
     `options` are those of the configuration file, and outrank it. A spec with a timestamp is looked
     up, unless `new_run` is set. The same call again resumes an unfinished run, or adds a version.
     """
-    order = startup.read_request(spec, new_run=new_run)
+    request = startup.read_request(spec, new_run=new_run)
     loaded = configuration.load(Path(config) if config else None, options)
-    points = Resolver(loaded, proxy).points()
-    Access(proxy=proxy).read()
-    provider = points.persistence_provider
+    hooks = Resolver(loaded, proxy).resolve()
+    Access(proxy=proxy).read()  # bad options are refused before a workspace is made
+    provider = hooks.persistence_provider
     if isinstance(provider.function, zenodo.Zenodo):
-        zenodo.creators(Spec.parse(order.text or order.source))
+        zenodo.creators(Spec.parse(request.text or request.source))
     with Workspace(Path(output), create=True) as workspace:
-        shelf = VersionStore(workspace)
-        entry = _known(shelf, order) if order.timestamp and order.text else None
-        if not entry and not startup.starts_over(order, new_run):
-            entry = _owed(shelf, order, provider)
+        versions = VersionStore(workspace)
+        entry = _saved_version(versions, request) if request.timestamp and request.text else None
+        if not entry and not startup.starts_over(request, new_run):
+            entry = _unfinished_deposit(versions, request, provider)
         if entry:
-            return publication.deposit_and_report(
-                shelf, publication.update_links(shelf, entry, loaded, points), provider
-            )
+            entry = publication.update_links(versions, entry, loaded, hooks)
+            return publication.deposit_and_report(versions, entry, provider)
         run = driver.start(
-            workspace, lambda db: startup.open_run(workspace, db, order, loaded, proxy, new_run=new_run)
+            workspace, lambda db: startup.open_run(workspace, db, request, loaded, proxy, new_run=new_run)
         )
-        return driver.execute(ArchiveExecution(workspace, run, loaded, proxy, points), progress)
+        return driver.execute(ArchiveExecution(workspace, run, loaded, proxy, hooks), progress)
 
 
 def derive(url: str, loaded: LoadedConfig, proxy: str | None, private: Sequence[str] | None = None) -> Spec:
     """Return the spec that `archive` would make from a URL. Only that page is fetched, and it is not kept.
 
-    With `private`, those are the only private hosts that it may reach.
+    If `private` is given, it lists the only private hosts that may be reached.
     """
     request = startup.read_request(url, new_run=False)
     if request.text:
@@ -86,19 +85,28 @@ def derive(url: str, loaded: LoadedConfig, proxy: str | None, private: Sequence[
     return replace(spec, timestamp=request.timestamp)
 
 
-def _known(shelf: VersionStore, order: ArchiveRequest) -> ArchiveEntry | None:
-    """The version whose enriched spec this is."""
-    same = (entry for entry in shelf.entries() if time_of(entry.timestamp) == time_of(order.timestamp))
-    found = next((entry for entry in same if str(shelf.version(entry.id).spec) == order.text), None)
-    return found if found and (not found.failed or shelf.version(found.id).captures) else None
+def _saved_version(versions: VersionStore, request: ArchiveRequest) -> ArchiveEntry | None:
+    """Return the saved version whose enriched spec is the request's text, unless it holds only failures."""
+    candidates = (
+        entry for entry in versions.entries() if time_of(entry.timestamp) == time_of(request.timestamp)
+    )
+    match = next(
+        (entry for entry in candidates if str(versions.version(entry.id).spec) == request.text), None
+    )
+    return match if match and (not match.failed or versions.version(match.id).captures) else None
 
 
-def _owed(shelf: VersionStore, order: ArchiveRequest, provider: Hook) -> ArchiveEntry | None:
-    """This order's last version, if its deposit broke off. A new one in its place could get a second DOI."""
-    with shelf.workspace.store.read() as db:
-        same = [
-            one
-            for one in archives.every(db)
-            if ArchiveRequest(**runs.get(db, one.run).config["order"]) == order
+def _unfinished_deposit(
+    versions: VersionStore, request: ArchiveRequest, provider: Hook
+) -> ArchiveEntry | None:
+    """Return the request's last version if its deposit was interrupted, or None.
+
+    That deposit must be finished, since a new version in its place could get a second DOI.
+    """
+    with versions.workspace.store.read() as db:
+        entries = [
+            entry
+            for entry in archives.every(db)
+            if ArchiveRequest(**runs.get(db, entry.run).config["order"]) == request
         ]
-    return next((entry for entry in same[-1:] if entry.links.get("owed") == provider.name), None)
+    return next((entry for entry in entries[-1:] if entry.links.get("owed") == provider.name), None)

@@ -21,7 +21,7 @@ from gleanery.jobs.archive.services.extension_points import Hooks, Resolver
 from gleanery.jobs.archive.specs.spec import Spec, address, timestamp_of
 from gleanery.jobs.archive.startup import ArchiveRequest
 from gleanery.jobs.archive.version import Version
-from gleanery.jobs.archive.version_builder import Found
+from gleanery.jobs.archive.version_builder import ResultWithCaptures
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.base import Execution, Job
 from gleanery.model.errors import InputError
@@ -37,7 +37,7 @@ from gleanery.workspace.folder import Workspace
 if TYPE_CHECKING:
     from gleanery.jobs.submission import Submission
 
-MOST_RESOURCES = 200  # that the run's page lists
+MAX_RESOURCES = 200  # the number that the run's page lists
 
 
 class ArchiveExecution(Execution[ArchiveReport]):
@@ -51,34 +51,36 @@ class ArchiveExecution(Execution[ArchiveReport]):
         proxy: str | None,
         hooks: Hooks | None = None,
     ) -> None:
-        handler, policy = ArchiveHandler(has_browser()), ArchivePolicy(loaded.config.max_pages)
+        handler = ArchiveHandler(has_browser())
+        policy = ArchivePolicy(loaded.config.max_pages)
         super().__init__(workspace, run, handler, Access(proxy=proxy).read(), policy=policy)
-        self._request, self._versions = ArchiveRequest(**run.config["order"]), VersionStore(workspace)
+        self._request = ArchiveRequest(**run.config["order"])
+        self._versions = VersionStore(workspace)
         self._loaded, self._proxy, self._given_hooks = loaded, proxy, hooks
 
     @functools.cached_property
     def hooks(self) -> Hooks:
         """The extension points. They are loaded late, as a cluster's worker may lack their code and keys."""
-        return self._given_hooks or Resolver(self._loaded, self._proxy).points()
+        return self._given_hooks or Resolver(self._loaded, self._proxy).resolve()
 
     def mark_resumed(self, db: Db) -> None:
         _ = self.hooks  # if they cannot be loaded, the run must stay as it is
         super().mark_resumed(db)
 
     def capturer(self, fetch: Callable[[], None]) -> Capturer:
-        """Return what captures this run's resources."""
+        """Return the capturer of this run's resources."""
         return Capturer(self._versions, self.run.id, self._loaded.config, self.hooks, fetch)
 
     def perform(self, fetch: Callable[[], None]) -> ArchiveReport:
         try:
-            spec, found = self._gather(self.capturer(fetch))
+            spec, gathered = self._gather(self.capturer(fetch))
         except HaltedError:
             with self.workspace.store.read() as db:
                 return ArchiveReport(
                     self.workspace.folder, self.run.id, runs.get(db, self.run.id).state.value
                 )
         spec = replace(spec, timestamp=self._request.timestamp or timestamp_of(self.run.started))
-        version = version_builder.assemble(self._versions, self.hooks, spec, found)
+        version = version_builder.assemble(self._versions, self.hooks, spec, gathered)
         report = report_of(self.workspace, self.run.id, version)
         if (entry := self._save(version, report)) is None:
             return report
@@ -86,13 +88,11 @@ class ArchiveExecution(Execution[ArchiveReport]):
 
     def progress(self, db: Db) -> Progress:
         counts = requests.counts(db, self.run.id, SCOPE)
-        done, failed = (
-            counts[requests.State.DONE],
-            counts[requests.State.FAILED] + counts[requests.State.SKIPPED],
-        )
+        done = counts[requests.State.DONE]
+        failed = counts[requests.State.FAILED] + counts[requests.State.SKIPPED]
         return run_status.progress(db, self.run.id, done, failed, sum(counts.values()))
 
-    def _gather(self, capturer: Capturer) -> tuple[Spec, list[Found]]:
+    def _gather(self, capturer: Capturer) -> tuple[Spec, list[ResultWithCaptures]]:
         """Return the spec with what was captured of each resource or, given a timestamp, was looked up."""
         source, text, timestamp = self._request.source, self._request.text, self._request.timestamp
         spec, failure = (Spec.parse(text), "") if text else capturer.derive(source, alone=bool(timestamp))
@@ -107,17 +107,19 @@ class ArchiveExecution(Execution[ArchiveReport]):
 
     def _save(self, version: Version, report: ArchiveReport) -> ArchiveEntry | None:
         """Save the version and end the run. Return None for a look-up that found nothing."""
-        provider, is_look_up = self.hooks.persistence_provider, bool(self._request.timestamp)
+        provider = self.hooks.persistence_provider
+        is_look_up = bool(self._request.timestamp)
         links = {
             "url": persistent_url(self._loaded.config.base_url, version.id),
-            "views": version_builder.views(self.hooks, version),
+            "views": version_builder.viewer_urls(self.hooks, version),
         }
         if provider.function and report.ok:
-            links["owed"] = provider.name
+            links["owed"] = provider.name  # until the deposit succeeds
         failures = f"{count(len(report.failed), 'resource')} failed" if report.failed else ""
         with self.workspace.store.write() as db:
-            run, entry = runs.get(db, self.run.id), None
-            if not is_look_up or len(report.failed) < len({held.url for held in version.held}):
+            run = runs.get(db, self.run.id)
+            entry = None
+            if not is_look_up or len(report.failed) < len({result.url for result in version.held}):
                 entry = self._versions.save(
                     db, version, run.id, self._request.source, links, is_new=not is_look_up
                 )
@@ -156,14 +158,14 @@ class ArchiveJob(Job):
         return Archive
 
     def details(self, db: Db, run: Run) -> Json:
-        request, resources = ArchiveRequest(**run.config["order"]), []
+        request = ArchiveRequest(**run.config["order"])
+        resources = []
         spec = Spec.parse(request.text or run.config.get("spec") or request.source)
-        for resource in spec.resources[:MOST_RESOURCES]:
+        for resource in spec.resources[:MAX_RESOURCES]:
             entry = requests.find(db, run.id, first_request(address(resource), {}))
             entry = entry and last_hop(db, entry)
-            state, reason = (
-                (entry.state.value, entry.failure and entry.failure.reason) if entry else ("", None)
-            )
+            state = entry.state.value if entry else ""
+            reason = entry.failure.reason if entry and entry.failure else None
             resources.append({"url": resource.url, "label": resource.label, "state": state, "reason": reason})
         return {"resources": resources, "archive": run.config.get("archive")}
 

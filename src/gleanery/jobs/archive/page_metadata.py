@@ -1,4 +1,4 @@
-"""What a page says of itself, in the usual places."""
+"""Readers of a page's metadata: meta tags, JSON-LD, labels and links."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -22,71 +22,78 @@ _SUBGROUPS = re.compile(
 
 
 def repository_of(url: str) -> str:
-    """The home of the repository that this URL lies in, on a well-known forge."""
-    if not (found := _REPOSITORY.match(url)):
+    """Return the home page of the repository that a URL lies in, or nothing if it is on no known forge."""
+    if not (match := _REPOSITORY.match(url)):
         return ""
     is_gitlab = re.search(r"gitlab|salsa|framagit", url.split("/")[2])
-    deeper = _SUBGROUPS.match(url, found.end()) if is_gitlab else None
-    return url[: (deeper or found).end()].removesuffix(".git")
+    deeper = _SUBGROUPS.match(url, match.end()) if is_gitlab else None
+    return url[: (deeper or match).end()].removesuffix(".git")
 
 
 def is_pypi(url: str) -> bool:
+    """Return whether a URL is a project's page at PyPI."""
     return "pypi" in urls.host(url).split(".") and urls.path(url).startswith("/project/")
 
 
 def release_of(page: Page) -> tuple[str, str]:
-    """The name and the version in the heading of a project at PyPI."""
-    name, _, version = first(page, "h1").partition(" ")
+    """Return the name and the version in the heading of a project's page at PyPI."""
+    name, _, version = first_text(page, "h1").partition(" ")
     return name, version
 
 
-def first(page: Page, selector: str) -> str:
+def first_text(page: Page, selector: str) -> str:
+    """Return the text of the first element that matches a CSS selector and is not blank."""
     return next(filter(None, map(line_of, page.root.select(selector))), "")
 
 
 def meta(page: Page, *names: str) -> str:
-    found = (
-        page.root.select_one(f'meta[name="{n}" i][content], meta[property="{n}" i][content]') for n in names
+    """Return the content of the meta tag with the first of these names that the page has."""
+    tags = (
+        page.root.select_one(f'meta[name="{name}" i][content], meta[property="{name}" i][content]')
+        for name in names
     )
-    return next((" ".join((one.attr("content") or "").split()) for one in found if one is not None), "")
+    return next((" ".join((tag.attr("content") or "").split()) for tag in tags if tag is not None), "")
 
 
 def title(page: Page) -> str:
-    return meta(page, "citation_title", "og:title") or text.title(page) or first(page, "h1")
+    """Return a page's title, from its meta tags, its title element or its first heading."""
+    return meta(page, "citation_title", "og:title") or text.title(page) or first_text(page, "h1")
 
 
-def beside(page: Page, *wanted: str) -> str:
-    """What stands beside the first of these labels."""
-    found = labels.beside(Tree("", page), page.root, list(map(wording, wanted)))
-    return next(filter(None, map(line_of, found)), "")
+def beside_label(page: Page, *wanted: str) -> str:
+    """Return the text beside the first of these labels that the page has."""
+    elements = labels.beside(Tree("", page), page.root, list(map(wording, wanted)))
+    return next(filter(None, map(line_of, elements)), "")
 
 
-def targets(page: Page, anchors: Iterable[Element]) -> dict[str, str]:
-    """Each web address, with the words of its first link."""
-    found: dict[str, str] = {}
+def link_targets(page: Page, anchors: Iterable[Element]) -> dict[str, str]:
+    """Return the URLs that these anchors lead to, other than the page's own, each with its first label."""
+    targets: dict[str, str] = {}
     for anchor in anchors:
         url = urls.fetchable(anchor.attr("href") or "", page.base, page.encoding)
-        if url and url != page.url and not found.get(url):
-            found[url] = " ".join(links.label(anchor).split())
-    return found
+        if url and url != page.url and not targets.get(url):
+            targets[url] = " ".join(links.label(anchor).split())
+    return targets
 
 
-def things(page: Page, types: Collection[str]) -> Iterator[Json]:
-    """The page's JSON-LD objects of these types: those that it is about, and not those that they name."""
+def json_ld_subjects(page: Page, types: Collection[str]) -> Iterator[Json]:
+    """Yield the JSON-LD objects of these types that a page is about, and not those that they refer to."""
     waiting: list[Any] = list(page.root.json_ld())
     while waiting:
-        if isinstance(one := waiting.pop(0), list):
-            waiting += one
-        elif isinstance(one, dict):
-            waiting += [one.get("@graph"), one.get("mainEntity")]
-            if any(kind in types for kind in words_of(one.get("@type"))):
-                yield one
+        if isinstance(item := waiting.pop(0), list):
+            waiting += item
+        elif isinstance(item, dict):
+            waiting += [item.get("@graph"), item.get("mainEntity")]
+            if any(kind in types for kind in json_ld_strings(item.get("@type"))):
+                yield item
 
 
-def words_of(value: Any) -> list[str]:
-    """A JSON-LD value, which may be a text, a number, an object or a list of them."""
+def json_ld_strings(value: Any) -> list[str]:
+    """Return the strings in a JSON-LD value, which may be a string, a number, an object or a list."""
     if isinstance(value, list):
-        return [word for one in value for word in words_of(one)]
+        return [string for item in value for string in json_ld_strings(item)]
     if isinstance(value, dict):
-        return words_of(next(filter(None, map(value.get, ("name", "value", "@value", "url", "@id"))), None))
+        return json_ld_strings(
+            next(filter(None, map(value.get, ("name", "value", "@value", "url", "@id"))), None)
+        )
     return [] if value in (None, "") else [str(value)]

@@ -11,7 +11,7 @@ from gleanery.jobs.archive.exports import wacz
 from gleanery.jobs.archive.report import ArchiveReport, report_of
 from gleanery.jobs.archive.services import zenodo
 from gleanery.jobs.archive.services.extension_points import Hook, Hooks
-from gleanery.jobs.archive.services.memento import Ticket
+from gleanery.jobs.archive.services.memento import RemoteJob
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.archive.version_store import SHORT, VersionStore
 from gleanery.model.errors import ServiceError
@@ -21,45 +21,55 @@ from gleanery.store.archives import ArchiveEntry
 from gleanery.workspace.folder import disk_errors
 
 
-def deposit(shelf: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveEntry:
-    """Hand a version to a persistence provider, unless that has it already. Raises ServiceError."""
-    name, version = provider.name, shelf.version(entry.id)
-    if isinstance(own := provider.function, zenodo.Zenodo):
-        name = f"{name} {own.service.url}"  # its sandbox gives other DOIs
+def deposit(versions: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveEntry:
+    """Send a version to a persistence provider, unless that has it already, and return its new entry.
+
+    Raises ServiceError.
+    """
+    name = provider.name
+    version = versions.version(entry.id)
+    if isinstance(provider.function, zenodo.Zenodo):
+        name = f"{name} {provider.function.service.url}"  # its sandbox gives other DOIs
         key = f"{name} draft"
-        ticket = Ticket(entry.links.get(key, ""), lambda draft: shelf.link(entry, {key: draft}))
-        provider = provider.with_ticket(ticket)
+        remote_job = RemoteJob(entry.links.get(key, ""), lambda draft: versions.link(entry, {key: draft}))
+        provider = provider.with_remote_job(remote_job)
     if provider.function is None or name in entry.links:
         return entry
-    with disk_errors(shelf.workspace.folder), tempfile.TemporaryDirectory() as folder:
-        with (path := Path(folder, f"{entry.id}.wacz")).open("wb") as file:
-            wacz.write(shelf, version, file)
+    with disk_errors(versions.workspace.folder), tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{entry.id}.wacz")
+        with path.open("wb") as file:
+            wacz.write(versions, version, file)
         url = provider(Spec.parse(str(version.spec)), path, read=version_builder.web_address)
-    return shelf.link(entry, {"url": url, name: url, "owed": "", "deposited": True})
+    return versions.link(entry, {"url": url, name: url, "owed": "", "deposited": True})
 
 
 def update_links(
-    shelf: VersionStore, entry: ArchiveEntry, loaded: LoadedConfig, points: Hooks
+    versions: VersionStore, entry: ArchiveEntry, loaded: LoadedConfig, hooks: Hooks
 ) -> ArchiveEntry:
-    """An earlier version, with any base and viewer that are given now. The URL of a deposit stays."""
+    """Apply the configured base URL and viewer to a saved version, and return its new entry.
+
+    A version that was deposited keeps the URL of its deposit.
+    """
     links: Json = {}
     if loaded.config.base_url != BASE_URL and not entry.links.get("deposited"):
         links["url"] = persistent_url(loaded.config.base_url, entry.id)
-    if points.viewer.function:
-        links["views"] = version_builder.views(points, shelf.version(entry.id))
-    return shelf.link(entry, links) if links else entry
+    if hooks.viewer.function:
+        links["views"] = version_builder.viewer_urls(hooks, versions.version(entry.id))
+    return versions.link(entry, links) if links else entry
 
 
-def deposit_and_report(shelf: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveReport:
-    """Deposit a complete version if there is a provider, and return its report with any failure of that."""
-    report = report_of(shelf.workspace, entry.run, shelf.version(entry.id))
-    where = "--zenodo" if isinstance(provider.function, zenodo.Zenodo) else "--config FILE"
-    again = f"gleanery deposit {shell(shelf.workspace.folder)} {entry.id[:SHORT]} {where}"
+def deposit_and_report(versions: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveReport:
+    """Deposit a complete version if there is a provider, and return a report with any failure."""
+    report = report_of(versions.workspace, entry.run, versions.version(entry.id))
+    flag = "--zenodo" if isinstance(provider.function, zenodo.Zenodo) else "--config FILE"
+    command = f"gleanery deposit {shell(versions.workspace.folder)} {entry.id[:SHORT]} {flag}"
     if provider.function and not report.ok:
-        log.warning("it is incomplete, so %s did not get it. To send it as it is: %s", provider.name, again)
+        log.warning(
+            "the version is incomplete, so %s did not get it. To send it as it is: %s", provider.name, command
+        )
     elif provider.function:
         try:
-            entry = deposit(shelf, entry, provider)
+            entry = deposit(versions, entry, provider)
         except ServiceError as error:
-            report = replace(report, state="incomplete", problems=[f"{error}. To try again: {again}"])
+            report = replace(report, state="incomplete", problems=[f"{error}. To try again: {command}"])
     return replace(report, id=entry.id, url=entry.links["url"], number=entry.number)

@@ -4,39 +4,56 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gleanery.jobs.archive.capture.handler import was_over_cap
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.archive.version import Version
-from gleanery.store import runs
+from gleanery.store import requests, runs
 from gleanery.workspace.folder import Workspace
 
 
 @dataclass(frozen=True, slots=True)
 class ArchiveReport:
-    """A run that was paused or stopped, or a look-up that found nothing, has made no version."""
+    """How the making of an archive ended.
+
+    A run that was paused or stopped, or a look-up that found nothing, has made no version.
+    """
 
     output: Path
     run: int
     state: str  # done, incomplete, paused or stopped
     id: str = ""
-    url: str = ""  # the persistent one
-    number: int = 0  # among the versions of the same thing
-    spec: Spec | None = None  # enriched
+    url: str = ""  # the persistent URL
+    number: int = 0  # the version's number in its series, from 1
+    spec: Spec | None = None  # the enriched spec
     analysis: dict[str, Any] = field(default_factory=dict)
-    failed: dict[str, str] = field(default_factory=dict)  # each resource's reason
-    problems: list[str] = field(default_factory=list)  # with services that were asked for
+    failed: dict[str, str] = field(default_factory=dict)  # the reason, by each failed resource's URL
+    problems: list[str] = field(default_factory=list)  # failures of services that were asked for
     warnings: list[str] = field(default_factory=list)
-    distances: dict[str, float] = field(default_factory=dict)  # in seconds, of each capture from the anchor
+    distances: dict[str, float] = field(default_factory=dict)  # seconds from the anchor to each capture
+    pages: int = 0  # how many pages were kept, with those that a depth or a prefix added
+    pages_over_cap: int = 0  # how many linked pages were skipped because max_pages was reached
 
     @property
     def ok(self) -> bool:
+        """Whether a version was made, and no resource or service failed."""
         return self.state == runs.State.DONE
 
 
 def report_of(workspace: Workspace, run: int, version: Version) -> ArchiveReport:
     """Return the report of a version, without the id and the URL that it gets when it is saved."""
-    held = list({one.url: one for one in version.held}.values())
-    failed = {one.url: one.failure for one in held if one.state == "failed"}
-    problems = [f"{one.url}: {problem}" for one in held for problem in one.problems]
+    results = list({result.url: result for result in version.held}.values())  # a URL may be listed twice
+    failed = {result.url: result.failure for result in results if result.state == "failed"}
+    problems = [f"{result.url}: {problem}" for result in results for problem in result.problems]
+    warnings = (
+        warning if warning.startswith("http") else f"{result.url}: {warning}"
+        for result in results
+        for warning in result.warnings
+    )
+    times = {result.url: version.time_of(result) for result in results}
+    pages = {url.partition("#")[0] for result in results for url in (result.final_url, *result.pages) if url}
+    # The manifest keeps only a resource's first warnings, so the run's requests are counted instead.
+    with workspace.store.read() as db:
+        over_cap = sum(was_over_cap(stored.note) for stored in requests.skipped(db, run))
     return ArchiveReport(
         workspace.folder,
         run,
@@ -45,12 +62,8 @@ def report_of(workspace: Workspace, run: int, version: Version) -> ArchiveReport
         analysis=version.analysis,
         failed=failed,
         problems=problems,
-        warnings=list(
-            dict.fromkeys(
-                w if w.startswith("http") else f"{one.url}: {w}" for one in held for w in one.warnings
-            )
-        ),
-        distances={
-            one.url: time - version.time for one in held if (time := version.time_of(one)) is not None
-        },
+        warnings=list(dict.fromkeys(warnings)),
+        distances={url: time - version.time for url, time in times.items() if time is not None},
+        pages=len(pages),
+        pages_over_cap=over_cap,
     )

@@ -25,17 +25,27 @@ Given = Spec | str | os.PathLike[str]
 
 @dataclass(frozen=True, slots=True)
 class ArchiveRequest:
-    source: str  # a file's path, a seed, or nothing
-    text: str  # of the spec; empty if it is to be made from the seed
-    timestamp: str  # if it is to be looked up
+    """What the user asked to archive. A run's configuration stores it under the key "order"."""
+
+    source: str  # the spec's path, or the seed URL, or empty
+    text: str  # the spec's text, or empty if the spec is to be made from the seed
+    timestamp: str  # the time to look up, or empty if the resources are to be captured
 
     @property
     def urls(self) -> list[str]:
-        return [parse_url(one.url) for one in Spec.parse(self.text).resources] if self.text else [self.source]
+        """The URLs of the spec's resources, or the seed if there is no spec yet."""
+        return (
+            [parse_url(resource.url) for resource in Spec.parse(self.text).resources]
+            if self.text
+            else [self.source]
+        )
 
 
 def read_request(given: Given, *, new_run: bool) -> ArchiveRequest:
-    """A spec, its text, its file, a link that carries it, or the URL to make it from."""
+    """Return the request for a spec, its text, its file, a `?spec=` link, or a URL to make it from.
+
+    With `new_run`, any timestamp is dropped, so that the resources are captured and not looked up.
+    """
     source, name, timestamp = "", "the spec", ""
     if isinstance(given, str) and "\n" not in given and (links.is_url(given) or given.startswith("?")):
         given, timestamp = links.read_link(given) or (given, "")
@@ -44,57 +54,68 @@ def read_request(given: Given, *, new_run: bool) -> ArchiveRequest:
     elif isinstance(given, os.PathLike) or (
         isinstance(given, str) and "\n" not in given and "://" not in given
     ):
-        source, name, given = str(Path(given).resolve()), str(given), read_text(Path(given))
+        source, name = str(Path(given).resolve()), str(given)
+        given = read_text(Path(given))
     spec = Spec.parse(str(given), name)
     return ArchiveRequest(source, str(spec), "" if new_run else timestamp or spec.timestamp)
 
 
-def settings_for(config: Config, order: ArchiveRequest) -> Settings:
+def settings_for(config: Config, request: ArchiveRequest) -> Settings:
+    """Return the engine's settings. A host that the request names may be reached even if it is private."""
     return Settings(
         delay=60 / config.per_minute,
         user_agent=user_agent(config.contact),
         attempts=config.attempts,
         revisits=True,
         whole_pages=True,
-        private=[*sorted(set(map(urls.authority, order.urls))), *config.allow_private],
+        private=[*sorted(set(map(urls.authority, request.urls))), *config.allow_private],
     ).with_timeout(config.timeout)
 
 
 def open_run(
     workspace: Workspace,
     db: Db,
-    order: ArchiveRequest,
+    request: ArchiveRequest,
     loaded: LoadedConfig,
     proxy: str | None,
     *,
     new_run: bool,
 ) -> runs.Run:
-    """Continue the run that the same spec left unfinished, if no process is at it, or else create one."""
-    spec, busy = run_spec(order, loaded, proxy), workspace.locked_runs()
-    left = [run for run in runs.every(db, JOB) if not run.state.has_ended and run.id not in busy]
-    if earlier := next((run for run in left if run.config["order"] == spec.config["order"]), None):
-        if not starts_over(order, new_run):
+    """Continue the run that the same spec left unfinished, if no process holds it, or else create one."""
+    spec = run_spec(request, loaded, proxy)
+    busy = workspace.locked_runs()
+    unfinished = [run for run in runs.every(db, JOB) if not run.state.has_ended and run.id not in busy]
+    if earlier := next((run for run in unfinished if run.config["order"] == spec.config["order"]), None):
+        if not starts_over(request, new_run):
             return driver.open_run(db, spec._replace(config=earlier.config | spec.config), earlier)
         runs.set_state(db, earlier.id, runs.State.STOPPED, "a later run took its place")
     return driver.open_run(db, spec)
 
 
-def run_spec(order: ArchiveRequest, loaded: LoadedConfig, proxy: str | None) -> driver.RunSpec:
+def run_spec(request: ArchiveRequest, loaded: LoadedConfig, proxy: str | None) -> driver.RunSpec:
     """Return what is stored of a run that archives this spec."""
-    title = order.text and (Path(order.source).name or Spec.parse(order.text).get("title"))
-    config = {"order": asdict(order), "access": Access(proxy=proxy).reference(), "options": _storable(loaded)}
-    return driver.RunSpec(JOB, title or order.urls[0], settings_for(loaded.config, order), config)
+    title = request.text and (Path(request.source).name or Spec.parse(request.text).get("title"))
+    config = {
+        "order": asdict(request),
+        "access": Access(proxy=proxy).reference(),
+        "options": _storable(loaded),
+    }
+    return driver.RunSpec(JOB, title or request.urls[0], settings_for(loaded.config, request), config)
 
 
-def starts_over(order: ArchiveRequest, new_run: bool) -> bool:
-    """With a timestamp, `new_run` only says to capture, so the same command still resumes."""
-    return new_run and not Spec.parse(order.text or order.source).timestamp
+def starts_over(request: ArchiveRequest, new_run: bool) -> bool:
+    """Return whether an unfinished run of the same request is to be abandoned.
+
+    For a spec with a timestamp, `new_run` only says to capture, so the same command still resumes.
+    """
+    return new_run and not Spec.parse(request.text or request.source).timestamp
 
 
 def _storable(loaded: LoadedConfig) -> Json | None:
-    """None if a point was given as a function."""
+    """Return the configuration as JSON, or None if an extension point was given as a Python function."""
     try:
-        dumps(values := asdict(loaded.config))
+        values = asdict(loaded.config)
+        dumps(values)
     except (TypeError, ValueError):
         return None
     return {"values": values, "folder": str(loaded.folder.resolve())}

@@ -24,28 +24,26 @@ class Archive(Submission):
     wayback: bool = Field(default=False, description="Look a @timestamp up in the Wayback Machine too.")
 
     def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
-        order, loaded = (
-            read_spec(self.spec, new_run=self.new_run),
-            server_options(server, wayback=self.wayback or None),
-        )
-        Resolver(loaded, None).points()
-        return lambda db: driver.open_run(db, startup.run_spec(order, loaded, None))
+        request = read_spec(self.spec, new_run=self.new_run)
+        loaded = server_options(server, wayback=self.wayback or None)
+        Resolver(loaded, None).resolve()  # a hook that cannot be loaded is refused before a run is opened
+        return lambda db: driver.open_run(db, startup.run_spec(request, loaded, None))
 
 
 def read_spec(text: str, *, new_run: bool = False) -> startup.ArchiveRequest:
-    """It is never taken for the name of a file."""
+    """Return the request for a spec's text or a URL. The text is never taken for the name of a file."""
     return startup.read_request(text.strip() if links.is_url(text) else Spec.parse(text), new_run=new_run)
 
 
 def propose(server: ServerConfig, text: str) -> str:
-    """The spec that a URL gives. Only that page is fetched."""
+    """Return the text of the spec that a URL gives. Only that page is fetched."""
     if not links.is_url(text):
         raise InputError("a spec is suggested from one URL. Leave only that in the box.")
     return str(api.derive(text.strip(), server_options(server), None, server.allow_private))
 
 
-def server_options(server: ServerConfig, **more: Any) -> configuration.LoadedConfig:
+def server_options(server: ServerConfig, **overrides: Any) -> configuration.LoadedConfig:
     """Return the operator's archive configuration, with the server's own address as the default base URL."""
-    loaded = configuration.load(server.archive_config, {"contact": server.contact} | more)
+    loaded = configuration.load(server.archive_config, {"contact": server.contact} | overrides)
     base = loaded.config.base_url if "base_url" in loaded.places else f"{server.url}/archives/"
     return replace(loaded, config=replace(loaded.config, base_url=base))

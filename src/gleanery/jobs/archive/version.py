@@ -1,4 +1,9 @@
-"""One version of a micro archive. Its manifest lists every byte by its hash, and its id is the manifest's."""
+"""One version of a micro archive.
+
+A version's manifest lists each capture with its hash, and the version's id is the hash of the manifest. The
+fields of `VersionCapture`, `ResourceResult` and `Memento` are the manifest's keys, so to add or rename a
+field is to change the format.
+"""
 
 import functools
 import hashlib
@@ -15,6 +20,8 @@ FORMAT = 1
 
 
 class Kind(StrEnum):
+    """What a capture is to a version. Renderings and screenshots come from the browser."""
+
     PAGE = "page"
     STYLE = "style"
     FILE = "file"
@@ -23,146 +30,174 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Kept:
-    """A capture that belongs to a version."""
+class VersionCapture:
+    """The manifest's description of one capture."""
 
     id: str
     kind: str
     url: str
-    request: str  # a digest of its method, URL and body
+    request: str  # a digest of the request's method, URL and body
     time: float
     status: int
     mime: str
     size: int
-    digest: str  # of its body, as its record has it
-    sha256: str  # of its record's block
-    location: str = ""  # where it leads, if it is a redirect of any kind
+    digest: str  # the body's digest, as in the WARC record
+    sha256: str  # the hash of the WARC record's block
+    location: str = ""  # the target, for a redirect of any kind
     title: str = ""
-    encoding: str = ""  # of the page that first used it, if it is a style sheet
+    encoding: str = ""  # for a style sheet, the encoding of the first page that used it
 
     @property
     def is_good(self) -> bool:
+        """Whether the response is a success, and no redirect of any kind."""
         return 200 <= self.status < 300 and not self.location
 
 
 @dataclass(slots=True)
-class Held:
-    """What became of one resource."""
+class ResourceResult:
+    """The result of archiving or looking up one resource of a spec."""
 
     url: str
-    final_url: str = ""  # of our own capture, if there is one
+    final_url: str = ""  # the URL after redirects, if gleanery itself captured the resource
     failure: str = ""
     warnings: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # with services that the user asked for
-    copies: dict[str, Memento] = field(default_factory=dict)  # elsewhere, by service
-    pages: list[str] = field(default_factory=list)  # those that a depth or a prefix added
-    captures: list[int] = field(default_factory=list)  # all that it needs, by their places
+    problems: list[str] = field(default_factory=list)  # failures of services that the user asked for
+    copies: dict[str, Memento] = field(default_factory=dict)  # copies in other archives, by service
+    pages: list[str] = field(default_factory=list)  # the URLs that a depth or a prefix added
+    captures: list[int] = field(default_factory=list)  # indexes into `Version.captures`
 
     @property
     def ready(self) -> list[Memento]:
+        """The copies in other archives that are finished, and not merely promised."""
         return [copy for copy in self.copies.values() if copy.status != PENDING]
 
     @property
     def state(self) -> str:
+        """The word "archived" if any archive has the resource, and otherwise "failed" or "skipped"."""
         return "archived" if self.final_url or self.ready else "failed" if self.failure else "skipped"
 
 
 @dataclass(frozen=True)
 class Version:
+    """An enriched spec, with the result of each resource, the captures and the analysis."""
+
     spec: Spec
-    held: list[Held]  # in the order of the spec's resources
-    captures: list[Kept]
+    held: list[ResourceResult]  # in the order of the spec's resources
+    captures: list[VersionCapture]
     analysis: Json
 
     @classmethod
     def parse(cls, manifest: str) -> "Version":
+        """Return the version that a manifest describes."""
         data = json.loads(manifest)
-        held = [Held(**one) for one in data["resources"]]
-        for one in held:
-            one.copies = {name: Memento(**copy) for name, copy in one.copies.items()}  # type: ignore[arg-type]
-        version = cls(
-            Spec.parse(data["spec"]), held, [Kept(**one) for one in data["captures"]], data["analysis"]
-        )
-        version.__dict__["manifest"] = manifest  # whatever a later release would write
+        results = [ResourceResult(**fields) for fields in data["resources"]]
+        for result in results:
+            result.copies = {name: Memento(**copy) for name, copy in result.copies.items()}  # type: ignore[arg-type]
+        captures = [VersionCapture(**fields) for fields in data["captures"]]
+        version = cls(Spec.parse(data["spec"]), results, captures, data["analysis"])
+        # The original text is cached, so that the id holds even if a later release formats it differently.
+        version.__dict__["manifest"] = manifest
         return version
 
     @functools.cached_property
     def manifest(self) -> str:
+        """The JSON text that describes this version completely."""
         resources = [
-            asdict(one) | {"copies": {name: copy._asdict() for name, copy in one.copies.items()}}
-            for one in self.held
+            asdict(result) | {"copies": {name: copy._asdict() for name, copy in result.copies.items()}}
+            for result in self.held
         ]
         data = {"format": FORMAT, "spec": str(self.spec), "analysis": self.analysis, "resources": resources}
         return json.dumps(data | {"captures": list(map(asdict, self.captures))}, indent=1) + "\n"
 
     @functools.cached_property
     def id(self) -> str:
+        """The SHA-256 of the manifest, in hexadecimal."""
         return hashlib.sha256(self.manifest.encode()).hexdigest()
 
     @functools.cached_property
     def title(self) -> str:
+        """The spec's title, or else the title or the URL of the first resource."""
         first = self.shown(self.held[0].final_url)
         return self.spec.get("title") or (first and first.title) or self.held[0].url
 
     @property
     def time(self) -> float:
+        """The anchor, which is the spec's timestamp, in seconds since the epoch."""
         return time_of(self.spec.timestamp)
 
     @functools.cached_property
-    def answers(self) -> dict[str, Kept]:
-        """For each request, its page if it ever gave one, as after a redirect that set a cookie."""
-        responses = (one for one in self.captures if one.kind not in (Kind.RENDERING, Kind.SCREENSHOT))
-        ranked = sorted(
-            responses, key=lambda one: (one.is_good, bool(one.location), one.kind == Kind.PAGE, one.time)
-        )
-        return {one.request: one for one in ranked}
+    def answers(self) -> dict[str, VersionCapture]:
+        """The best response to each request, by `request_key`.
 
-    def response(self, url: str) -> Kept | None:
-        """The one that this URL's redirects end in, if that is of any use."""
+        A request can have several, as when a redirect sets a cookie and leads back. A success is preferred.
+        """
+        responses = (
+            capture for capture in self.captures if capture.kind not in (Kind.RENDERING, Kind.SCREENSHOT)
+        )
+        ranked = sorted(
+            responses,
+            key=lambda capture: (
+                capture.is_good,
+                bool(capture.location),
+                capture.kind == Kind.PAGE,
+                capture.time,
+            ),
+        )
+        return {capture.request: capture for capture in ranked}
+
+    def response(self, url: str) -> VersionCapture | None:
+        """Return the successful response in which a URL's redirects end, or None."""
         for _ in range(MAX_REDIRECTS + 1):
-            found = self.answers.get(request_key(fingerprint(url.partition("#")[0]))) if url else None
-            if found is None or found.is_good:
-                return found
-            url = found.location
+            capture = self.answers.get(request_key(fingerprint(url.partition("#")[0]))) if url else None
+            if capture is None or capture.is_good:
+                return capture
+            url = capture.location
         return None
 
-    def made(self, kind: Kind, url: str) -> Kept | None:
-        """A rendering or a screenshot."""
-        return self._made.get((kind, request_key(fingerprint(url, rendered=True))))
+    def browser_capture(self, kind: Kind, url: str) -> VersionCapture | None:
+        """Return the rendering or the screenshot of a URL, or None."""
+        return self._by_kind_and_request.get((kind, request_key(fingerprint(url, rendered=True))))
 
-    def shown(self, url: str) -> Kept | None:
-        """What a reader of this URL is to see."""
-        found = self.response(url)
-        return found and (self.made(Kind.RENDERING, url if "#" in url else found.url) or found)
+    def shown(self, url: str) -> VersionCapture | None:
+        """Return the capture to display for a URL: its rendering if there is one, or else its response."""
+        response = self.response(url)
+        return response and (
+            self.browser_capture(Kind.RENDERING, url if "#" in url else response.url) or response
+        )
 
-    def time_of(self, held: Held) -> float | None:
-        if own := self.response(held.final_url):
-            return own.time
-        return next((time_of(copy.timestamp) for copy in held.ready), None)
+    def time_of(self, result: ResourceResult) -> float | None:
+        """Return when a resource was captured, here or else in another archive, or None."""
+        if response := self.response(result.final_url):
+            return response.time
+        return next((time_of(copy.timestamp) for copy in result.ready), None)
 
     def unenriched(self) -> str:
-        """The spec that would make the next version."""
-        resources = [replace(one, meta=[]) for one in self.spec.resources]
+        """Return the spec without its timestamp and meta columns, from which the next version is made."""
+        resources = [replace(resource, meta=[]) for resource in self.spec.resources]
         return str(replace(self.spec, timestamp="", resources=resources))
 
-    def needed_by(self, held: Held) -> Iterable[Kept]:
-        return map(self.captures.__getitem__, held.captures)
+    def needed_by(self, result: ResourceResult) -> Iterable[VersionCapture]:
+        """Return the captures of a resource, with those of its parts and its linked pages."""
+        return map(self.captures.__getitem__, result.captures)
 
     @functools.cached_property
-    def _made(self) -> dict[tuple[str, str], Kept]:
-        return {(one.kind, one.request): one for one in self.captures}
+    def _by_kind_and_request(self) -> dict[tuple[str, str], VersionCapture]:
+        return {(capture.kind, capture.request): capture for capture in self.captures}
 
 
 def sha256(chunks: Iterable[bytes]) -> str:
+    """Return the SHA-256 of a stream of bytes, in hexadecimal."""
     digest = hashlib.sha256()
     for chunk in chunks:
         digest.update(chunk)
     return digest.hexdigest()
 
 
-def request_key(number: int) -> str:
-    return number.to_bytes(8, signed=True).hex()
+def request_key(request_fingerprint: int) -> str:
+    """Return a request's fingerprint as the text that a manifest holds."""
+    return request_fingerprint.to_bytes(8, signed=True).hex()
 
 
 def fingerprint_of(key: str) -> int:
+    """Return the fingerprint that `request_key` made a key from."""
     return int.from_bytes(bytes.fromhex(key), signed=True)

@@ -1,1 +1,1 @@
-"""Our own archiving service."""
+"""The built-in archiving service, which captures resources with gleanery's engine."""

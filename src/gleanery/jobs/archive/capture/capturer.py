@@ -1,4 +1,4 @@
-"""One run's work: its spec made, its resources captured here and elsewhere."""
+"""The capturing of a spec's resources, by gleanery's engine and by outside services."""
 
 import copy
 import functools
@@ -15,10 +15,10 @@ from gleanery.jobs.archive.capture.captured_resources import CapturedResources
 from gleanery.jobs.archive.capture.handler import first_request
 from gleanery.jobs.archive.config import Config
 from gleanery.jobs.archive.services.extension_points import Hooks
-from gleanery.jobs.archive.services.memento import Memento, Ticket
+from gleanery.jobs.archive.services.memento import CDX_COLUMNS, Memento, RemoteJob
 from gleanery.jobs.archive.specs.spec import Resource, Spec, address
-from gleanery.jobs.archive.version import Held, Version
-from gleanery.jobs.archive.version_builder import Found
+from gleanery.jobs.archive.version import ResourceResult, Version
+from gleanery.jobs.archive.version_builder import ResultWithCaptures
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import DefinitionError, MissingExtraError
 from gleanery.model.progress import log
@@ -31,79 +31,94 @@ class HaltedError(Exception):
 
 
 class Capturer:
+    """Makes the spec of one run and captures its resources. `fetch` works through the run's frontier."""
+
     def __init__(
         self,
-        shelf: VersionStore,
+        versions: VersionStore,
         run: int,
         config: Config,
-        points: Hooks,
+        hooks: Hooks,
         fetch: Callable[[], None],
     ) -> None:
-        self._shelf, self._workspace, self._run = shelf, shelf.workspace, run
-        self._config, self._points, self._fetch = config, points, fetch
+        self._versions, self._workspace, self._run = versions, versions.workspace, run
+        self._config, self._hooks, self._fetch = config, hooks, fetch
 
     def derive(self, url: str, *, alone: bool = False) -> tuple[Spec, str]:
-        """The spec proxy's, from the seed as it is captured now, and why that failed, if it did."""
-        if made := self._recall("spec"):
-            return Spec.parse(made), ""
-        ((held, kept),) = self._capture({url: self._plan(Spec(), Resource(url)) | {"alone": alone}})
-        text = self._shelf.text(shown := Version(Spec(), [held], kept, {}).shown(held.final_url))
+        """Capture a URL, and return the spec proxy's spec for it, with the reason if the capture failed.
+
+        With `alone`, the page's images and other parts are not fetched. Raises HaltedError.
+        """
+        if stored := self._recall("spec"):
+            return Spec.parse(stored), ""
+        ((result, captures),) = self._capture({url: self._plan(Spec(), Resource(url)) | {"alone": alone}})
+        shown = Version(Spec(), [result], captures, {}).shown(result.final_url)
+        text = self._versions.text(shown)
         if shown is None or text is None:
             spec = Spec([Resource(url)])
-        elif not (shown.mime == "text/plain" and (spec := _as_spec(text))):  # type: ignore[assignment]
-            spec = self._points.spec_proxy(held.final_url, text, read=lambda made: Spec.parse(str(made)))
-        for resource in spec.resources:  # it is cited as it was given
-            resource.url = url if address(resource) == held.final_url else resource.url
-        self._remember("spec", str(spec := replace(spec, timestamp="")))
-        return spec, held.failure
-
-    def archive(self, spec: Spec) -> tuple[Spec, list[Found]]:
-        """The spec, with whatever the crawl queue added to it, and what became of each resource."""
-        spec = copy.deepcopy(spec)
-        queue = {address(one): one for one in self._points.crawl_queue(copy.deepcopy(spec), read=_resources)}
-        listed = set(map(address, spec.resources))
-        spec.resources += [one for url, one in queue.items() if url not in listed]
-        services = {url: self._points.services_for(url) for url in queue}
-        ours = {
-            url: self._plan(spec, queue[url])
-            for url in queue
-            if not all(one.function for one in services[url])
-        }
-        found: dict[str, Found] = {url: (Held(url), []) for url in queue} | dict(
-            zip(ours, self._capture(ours), strict=True)
-        )
-        for url, (held, _) in found.items():
-            self._send(held)
-            if not services[url]:
-                held.failure = "no archiving service's pattern matches it"
-            elif held.state == "archived":
-                held.problems += [f"our own capture failed: {held.failure}"] * bool(held.failure)
-                held.failure = ""
-            elif not held.failure:
-                held.failure, held.problems = "; ".join(held.problems or held.warnings), []
+        elif shown.mime == "text/plain" and (published := _as_spec(text)):
+            spec = published
+        else:
+            spec = self._hooks.spec_proxy(result.final_url, text, read=lambda made: Spec.parse(str(made)))
         for resource in spec.resources:
-            if resource.meta and len(resource.meta) != 7:
+            if address(resource) == result.final_url:
+                resource.url = url  # the seed is cited as it was given, and not as it was redirected
+        spec = replace(spec, timestamp="")
+        self._remember("spec", str(spec))
+        return spec, result.failure
+
+    def archive(self, spec: Spec) -> tuple[Spec, list[ResultWithCaptures]]:
+        """Capture each resource, and send it to the outside services whose patterns match it.
+
+        Returns the spec, with whatever the crawl queue added, and each resource's result. Raises
+        HaltedError.
+        """
+        spec = copy.deepcopy(spec)
+        queued = self._hooks.crawl_queue(copy.deepcopy(spec), read=_resources)
+        queue = {address(resource): resource for resource in queued}
+        listed = set(map(address, spec.resources))
+        spec.resources += [resource for url, resource in queue.items() if url not in listed]
+        services = {url: self._hooks.services_for(url) for url in queue}
+        plans = {
+            url: self._plan(spec, resource)
+            for url, resource in queue.items()
+            if any(service.function is None for service in services[url])  # the built-in service
+        }
+        gathered: dict[str, ResultWithCaptures] = {url: (ResourceResult(url), []) for url in queue}
+        gathered.update(zip(plans, self._capture(plans), strict=True))
+        for url, (result, _) in gathered.items():
+            self._send(result)
+            if not services[url]:
+                result.failure = "no archiving service's pattern matches it"
+            elif result.state == "archived" and result.failure:
+                result.problems.append(f"our own capture failed: {result.failure}")
+                result.failure = ""
+            elif result.state == "skipped":  # only outside services were asked, and none gave a capture
+                result.failure = "; ".join(result.problems or result.warnings)
+                result.problems = []
+        for resource in spec.resources:
+            if resource.meta and len(resource.meta) != CDX_COLUMNS:
                 log.warning(
                     "%r after %s is taken for meta columns. In a URL, write a space as %%20.",
                     " ".join(resource.meta),
                     resource.url,
                 )
             resource.meta = []
-        return spec, [found.get(url) or (Held(url), []) for url in map(address, spec.resources)]
+        return spec, [gathered.get(url) or (ResourceResult(url), []) for url in map(address, spec.resources)]
 
     def _plan(self, spec: Spec, resource: Resource) -> Json:
-        """A resource's own properties outrank those of the whole spec."""
+        """Return a resource's depth, prefix and rendering. Its own properties outrank those of the spec."""
         depth, prefix, headless = (
             resource.get(key) or spec.get(key) for key in ("depth", "prefix", "headless")
         )
         plan: Json = {"headless": headless.lower() == "true" if headless else self._config.headless}
-        return (
-            plan
-            | ({"depth": int(depth)} if depth else {})
-            | ({"prefix": parse_url(prefix)} if prefix else {})
-        )
+        if depth:
+            plan["depth"] = int(depth)
+        if prefix:
+            plan["prefix"] = parse_url(prefix)
+        return plan
 
-    def _capture(self, plans: dict[str, Json]) -> list[Found]:
+    def _capture(self, plans: dict[str, Json]) -> list[ResultWithCaptures]:
         workspace = self._workspace
         with workspace.store.write() as db:
             frontier.seed(
@@ -113,28 +128,27 @@ class Capturer:
             find_program()
         if plans:
             self._fetch()
-        self._check()
+        self._raise_if_halted()
         with workspace.store.read() as db:
             return list(map(CapturedResources(workspace, db, self._run).gather, plans))
 
-    def _send(self, held: Held) -> None:
-        """What a service has taken is remembered, so that a resumed run does not send it again."""
-        for service in (one for one in self._points.services_for(held.url) if one.function):
-            key = f"{service.name} {(service.subject or str)(held.url)}"
+    def _send(self, result: ResourceResult) -> None:
+        """Send a resource to outside services. Their answers are stored, so a resumed run repeats none."""
+        for service in (hook for hook in self._hooks.services_for(result.url) if hook.function):
+            key = f"{service.name} {(service.subject or str)(result.url)}"
             if known := self._recall(key):
-                version_builder.note(service, held, Memento(*known))
+                version_builder.add_copy(service, result, Memento(*known))
                 continue
-            self._check()
-            ticket = Ticket(
-                self._recall(f"{key} ticket") or "", functools.partial(self._remember, f"{key} ticket")
-            )
-            if not ticket.id:
-                log.info("%s is sent to %s.", held.url, service.name)
-            version_builder.ask(service.with_ticket(ticket) if service.subject else service, held)
-            if service.name in held.copies:
-                self._remember(key, held.copies[service.name])
+            self._raise_if_halted()
+            job_key = f"{key} ticket"
+            remote_job = RemoteJob(self._recall(job_key) or "", functools.partial(self._remember, job_key))
+            if not remote_job.id:
+                log.info("%s is sent to %s.", result.url, service.name)
+            version_builder.ask(service.with_remote_job(remote_job) if service.subject else service, result)
+            if service.name in result.copies:
+                self._remember(key, result.copies[service.name])
 
-    def _check(self) -> None:
+    def _raise_if_halted(self) -> None:
         with self._workspace.store.read() as db:
             if not runs.may_go_on(db, self._run, time.time()):
                 raise HaltedError
@@ -157,8 +171,9 @@ def has_browser() -> bool:
 
 
 def _resources(given: Iterable[Resource | str]) -> list[Resource]:
-    if found := [resource for one in given for resource in Spec.parse(str(one), "the crawl queue").resources]:
-        return found
+    specs = (Spec.parse(str(item), "the crawl queue") for item in given)
+    if resources := [resource for spec in specs for resource in spec.resources]:
+        return resources
     raise ValueError("it is empty")
 
 

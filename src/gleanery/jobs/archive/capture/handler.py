@@ -1,4 +1,4 @@
-"""What an archive makes of each capture.
+"""The archive job's handler and frontier policy.
 
 All requests share one scope, so that a style sheet is fetched once for all its pages. A page is
 tagged with the resource that it belongs to. A queue's state counts pages and parts against their limits.
@@ -20,19 +20,24 @@ from gleanery.page.rewrite import Use
 from gleanery.page.tree import line_of
 
 SCOPE = "archive"
-READ = "read"  # the kind of its items
+READ = "read"  # the kind of the item that holds the handler's facts about a capture
 
 MAX_PARTS = 20_000  # from one site
 MAX_NESTING = 8  # of frames and imports
-FEW_LETTERS = 200  # a page with scripts and less text is nothing without them
+MIN_STATIC_TEXT = 200  # a page with scripts and less text than this is taken to be built by them
 
-_NOT_THE_THING = (202, 204, 205, 206)  # firewalls send 202 with a challenge
+_STATUSES_WITHOUT_CONTENT = (202, 204, 205, 206)  # firewalls send 202 with a challenge
 _NEVER_PAGES = (Use.OTHER, Use.STYLE, "image", "font")
+_CAP = "max_pages"  # the first word of the reason that is stored for a page skipped at the cap
+_PARTS = ""  # the key of the count of parts in a queue's state, whose other keys are resources' URLs
 
 
 def first_request(url: str, plan: Json) -> Request:
-    """`plan` may hold a depth, a prefix, whether to render, and that the page is wanted alone."""
-    # As a download, since it may be any large file.
+    """Return the request for a resource's URL.
+
+    `plan` may hold "depth", "prefix", "headless", and "alone" for a page that is wanted without its parts.
+    """
+    # The role is a download's, since a resource may be a file of any size.
     return Request(
         url.partition("#")[0],
         headers=(("Accept", ACCEPT),),
@@ -44,51 +49,62 @@ def first_request(url: str, plan: Json) -> Request:
 
 
 def is_page(request: Request) -> bool:
+    """Return whether a request is for a resource or a linked page, and not for a part such as an image."""
     return request.role is not Role.PART
+
+
+def was_over_cap(reason: str) -> bool:
+    """Return whether the reason for which a request was skipped is that `max_pages` was reached."""
+    return reason.startswith(_CAP)
 
 
 @dataclass(frozen=True, slots=True)
 class ArchivePolicy(FrontierPolicy):
+    """Skips the linked pages beyond a resource's `max_pages`, and the parts beyond a site's limit."""
+
     max_pages: int
 
     def prepare(self, request: Request, state: Json) -> Request | str:
         if not is_page(request):
-            return request if state.get("", 0) < MAX_PARTS else f"its site has given {MAX_PARTS:,} parts"
+            return request if state.get(_PARTS, 0) < MAX_PARTS else f"its site has given {MAX_PARTS:,} parts"
         is_over = "hops" in request.context and state.get(request.tag, 0) >= self.max_pages
-        return f"max_pages, {self.max_pages:,}, was reached" if is_over else request
+        return f"{_CAP}, {self.max_pages:,}, was reached" if is_over else request
 
 
 @dataclass(frozen=True, slots=True)
 class ArchiveHandler:
+    """Reads a capture, and requests its parts, its rendering and the pages that it links to."""
+
     can_render: bool
 
     def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
         if capture.failure:
             return Outcome()
-        if is_page(request) and capture.head.status in _NOT_THE_THING:
+        if is_page(request) and capture.head.status in _STATUSES_WITHOUT_CONTENT:
             reason = f"{Failure.of_status(capture.head.status).reason} came in place of it"
             return Outcome(failure=Failure(Kind.CONTENT, reason))
         try:
             outcome = self._read(request, capture)
         except ContentError as error:
             return Outcome(failure=Failure(Kind.CONTENT, str(error)))
-        counter = request.tag if is_page(request) else ""
-        if not counter or request.context.keys() & {"depth", "prefix"}:
+        counter = request.tag if is_page(request) else _PARTS
+        if counter == _PARTS or request.context.keys() & {"depth", "prefix"}:
             outcome.state = state | {counter: state.get(counter, 0) + 1}
         return outcome
 
     def _read(self, request: Request, capture: Capture) -> Outcome:
-        asked_as, parts = request.context.get("as", ""), dict[str, Use]()
+        asked_as = request.context.get("as", "")
+        parts: dict[str, Use] = {}
         use = safe_display.use_of(capture, asked_as)
-        about: Json = {"screenshot": capture.screenshot and capture.screenshot.id}
+        facts: Json = {"screenshot": capture.screenshot and capture.screenshot.id}
         if use is Use.FRAME and not (is_page(request) or asked_as == Use.FRAME):
             use = Use.OTHER  # data for a script, or a notice in place of a picture
-            about["warnings"] = ["a page came in its place"] * (asked_as in _NEVER_PAGES)
-        about["use"] = use
-        onward: list[Request] = []
+            facts["warnings"] = ["a page came in its place"] if asked_as in _NEVER_PAGES else []
+        facts["use"] = use
+        follow_ups: list[Request] = []
         encoding = request.context.get("encoding", "")
 
-        def note(url: str, needed_as: Use) -> str:
+        def add_part(url: str, needed_as: Use) -> str:
             if needed_as is not Use.LINK:
                 parts.setdefault(url, needed_as)
             return ""
@@ -96,18 +112,18 @@ class ArchiveHandler:
         if use is Use.FRAME:
             page = safe_display.page_of(capture)
             if target := links.refresh(page, capture.head):
-                moved = Outcome.of_redirect(request, target)
-                return replace(moved, items=[Item(READ, about | {"location": target})])
+                redirect = Outcome.of_redirect(request, target)
+                return replace(redirect, items=[Item(READ, facts | {"location": target})])
             if is_page(request):
-                about |= {"title": text.title(page), "warnings": self._warnings(request, capture, page)}
-                onward = [*self._rendering(request, capture, page), *_linked(request, page)]
+                facts |= {"title": text.title(page), "warnings": self._warnings(request, capture, page)}
+                follow_ups = [*self._rendering(request, capture, page), *_linked_pages(request, page)]
             encoding = page.encoding
-            rewrite.rewrite_html(page, note)
+            rewrite.rewrite_html(page, add_part)
         elif use is not Use.OTHER:
-            about["encoding"] = encoding
-            safe_display.show(capture, use, note, encoding)
+            facts["encoding"] = encoding
+            safe_display.show(capture, use, add_part, encoding)
         nesting = request.context.get("nesting", 0) + 1
-        onward += (
+        follow_ups += (
             request.child(
                 url,
                 role=Role.PART,
@@ -117,29 +133,28 @@ class ArchiveHandler:
             for url, needed_as in parts.items()
             if nesting <= MAX_NESTING and not request.context.get("alone")
         )
-        return Outcome(onward, [Item(READ, about | {"parts": list(parts)})])
+        return Outcome(follow_ups, [Item(READ, facts | {"parts": list(parts)})])
 
     def _rendering(self, request: Request, capture: Capture, page: Page) -> list[Request]:
+        """Return the request to render a page in the browser, if it needs one, as a list."""
         if request.role is Role.RENDER or not self.can_render or not _is_to_be_rendered(request, page):
             return []
-        route = (
-            "".join(request.tag.partition("#")[1:])
-            if not request.via and "hops" not in request.context
-            else ""
-        )
-        return [replace(request, url=request.url + route, role=Role.RENDER, source=capture.id)]
+        # The resource's own fragment is kept, since scripts may choose the content by it.
+        is_resource = not request.via and "hops" not in request.context
+        fragment = "".join(request.tag.partition("#")[1:]) if is_resource else ""
+        return [replace(request, url=request.url + fragment, role=Role.RENDER, source=capture.id)]
 
     def _warnings(self, request: Request, capture: Capture, page: Page) -> list[str]:
-        found = []
+        warnings = []
         if "noarchive" in links.directives(page, capture.head, "gleanery"):
-            found.append("it asks not to be archived (noarchive). Think before you publish it")
+            warnings.append("it asks not to be archived (noarchive). Think before you publish it")
         if (
             not self.can_render
             and _is_to_be_rendered(request, page)
-            and len(line_of(page.root)) < FEW_LETTERS
+            and len(line_of(page.root)) < MIN_STATIC_TEXT
         ):
-            found.append("scripts seem to build it, and that needs Chromium and the extra 'browser'")
-        return found
+            warnings.append("scripts seem to build it, and that needs Chromium and the extra 'browser'")
+        return warnings
 
 
 def _is_to_be_rendered(request: Request, page: Page) -> bool:
@@ -147,13 +162,17 @@ def _is_to_be_rendered(request: Request, page: Page) -> bool:
     return rewrite.has_scripts(page) if wanted is None else bool(wanted)
 
 
-def _linked(request: Request, page: Page) -> list[Request]:
-    """Within the prefix or, without one, on the same site. The nearest pages come first."""
-    plan, hops = request.context, request.context.get("hops", 0) + 1
+def _linked_pages(request: Request, page: Page) -> list[Request]:
+    """Return requests for a page's links within the prefix or, without one, on the same site.
+
+    The pages that are fewest links from the resource get the highest priority.
+    """
+    plan = request.context
+    hops = plan.get("hops", 0) + 1
     if hops > plan.get("depth", hops if "prefix" in plan else 0):
         return []
     site = urls.site(request.via[0] if request.via and hops > 1 else page.url)  # a link may redirect off it
-    found = (urls.fetchable(link, page.base, page.encoding) for link in links.links(page))
+    targets = (urls.fetchable(link, page.base, page.encoding) for link in links.links(page))
     return [
         request.child(
             url,
@@ -163,6 +182,6 @@ def _linked(request: Request, page: Page) -> list[Request]:
             priority=-hops,
             context=plan | {"hops": hops},
         )
-        for url in found
+        for url in targets
         if url and (url.startswith(plan["prefix"]) if "prefix" in plan else urls.site(url) == site)
     ]

@@ -1,1 +1,1 @@
-"""A version as it leaves the workspace."""
+"""The exports of a version: WACZ, a static site, citations and tables."""

@@ -1,4 +1,4 @@
-"""A version as a citation. Text from a spec or the web stays text in each format."""
+"""Citations of a version. Each format escapes the text that comes from a spec or from the web."""
 
 import json
 import re
@@ -28,52 +28,63 @@ _TEX = str.maketrans(
 
 @dataclass(frozen=True, slots=True)
 class Cited:
+    """A version with the URLs by which it is cited."""
+
     version: Version
     url: str
-    views: Mapping[str, str]  # by each resource's URL, where its capture is seen
+    views: Mapping[str, str]  # the URL that shows each resource's capture, by the resource's URL
 
     @property
     def day(self) -> str:
+        """The date of the anchor, as YYYY-MM-DD."""
         return iso(self.version.time)[:10]
 
     @property
     def doi(self) -> str:
+        """The DOI, if the persistent URL is one."""
         return self.url.removeprefix("https://doi.org/") if self.url.startswith("https://doi.org/") else ""
 
     @property
     def key(self) -> str:
+        """The citation key, made of the title's first words, the year and the start of the id."""
         letters = unicodedata.normalize("NFKD", self.version.title).encode("ascii", "ignore").decode()
         return "-".join([*re.findall(r"[a-z0-9]+", letters.lower())[:3], self.day[:4], self.version.id[:8]])
 
     @property
     def note(self) -> str:
+        """The note that says how and when the version was archived."""
         return f"Archived with gleanery at {iso(self.version.time)}"
 
 
 def authors(spec: Spec, key: str = "author") -> list[str]:
-    """A line for each, or semicolons between them."""
+    """Return the names in a spec's property, which may be repeated or hold semicolons between names."""
     return [name.strip() for line in spec.all(key) for name in line.split(";") if name.strip()]
 
 
 def bibtex(cited: Cited) -> str:
-    fields = {"howpublished": f"\\url{{{_address(cited.url)}}}", "year": cited.day[:4]}
+    """Return a BibTeX @misc entry."""
+    fields = {"howpublished": f"\\url{{{_quoted_url(cited.url)}}}", "year": cited.day[:4]}
     return _entry("misc", cited, fields)
 
 
 def biblatex(cited: Cited) -> str:
-    fields = {"url": _address(cited.url), "date": cited.day, "urldate": cited.day}
+    """Return a BibLaTeX @online entry."""
+    fields = {"url": _quoted_url(cited.url), "date": cited.day, "urldate": cited.day}
     return _entry("online", cited, fields | {"version": _tex(cited.version.spec.get("version"))})
 
 
 def csl_json(cited: Cited) -> str:
-    spec, day = cited.version.spec, {"date-parts": [list(map(int, cited.day.split("-")))]}
+    """Return a CSL-JSON list of one item, as Zotero and Pandoc read it."""
+    spec = cited.version.spec
+    day = {"date-parts": [list(map(int, cited.day.split("-")))]}
     names = [name.partition(",") for name in authors(spec)]
     item = {
         "id": cited.key,
         "type": "software" if spec.get("type").lower() == "software" else "webpage",
         "title": cited.version.title,
         "author": [
-            {"family": a.strip(), "given": b.strip()} if comma else {"literal": a} for a, comma, b in names
+            {"family": family.strip(), "given": given.strip()} if comma else {"literal": family}
+            for family, comma, given in names
         ],
         "version": spec.get("version"),
         "issued": day,
@@ -89,20 +100,22 @@ def csl_json(cited: Cited) -> str:
 
 
 def robust_links(cited: Cited) -> str:
-    version, lines = cited.version, []
-    for resource, held in zip(version.spec.resources, version.held, strict=True):
-        if (time := version.time_of(held)) is not None:
-            data = {"href": held.url, "data-originalurl": held.url, "data-versiondate": iso(time)[:10]}
-            data["data-versionurl"] = cited.views.get(held.url, "")
+    """Return an HTML link in the Robust Links form for each resource that was archived."""
+    version = cited.version
+    lines = []
+    for resource, result in zip(version.spec.resources, version.held, strict=True):
+        if (time := version.time_of(result)) is not None:
+            data = {"href": result.url, "data-originalurl": result.url, "data-versiondate": iso(time)[:10]}
+            data["data-versionurl"] = cited.views.get(result.url, "")
             attributes = " ".join(f'{name}="{escape(value)}"' for name, value in data.items() if value)
-            shown = version.shown(held.final_url)
+            shown = version.shown(result.final_url)
             lines.append(
-                f"<a {attributes}>{escape(resource.label or (shown and shown.title) or held.url)}</a>\n"
+                f"<a {attributes}>{escape(resource.label or (shown and shown.title) or result.url)}</a>\n"
             )
     return "".join(lines)
 
 
-# By format: its name for people, its file, and its writer.
+# Each format's display name, its file name in a site, and its writer.
 STYLES: dict[str, tuple[str, str, Callable[[Cited], str]]] = {
     "bibtex": ("BibTeX", "bibtex.bib", bibtex),
     "biblatex": ("BibLaTeX", "biblatex.bib", biblatex),
@@ -111,16 +124,21 @@ STYLES: dict[str, tuple[str, str, Callable[[Cited], str]]] = {
 }
 
 
-def _entry(kind: str, cited: Cited, own: dict[str, str]) -> str:
+def _entry(kind: str, cited: Cited, extra_fields: dict[str, str]) -> str:
     spec = cited.version.spec
     fields = {"title": f"{{{_tex(cited.version.title)}}}", "author": " and ".join(map(_name, authors(spec)))}
-    fields |= {"type": _tex(spec.get("type")), **own, "doi": _address(cited.doi), "note": cited.note}
+    fields |= {
+        "type": _tex(spec.get("type")),
+        **extra_fields,
+        "doi": _quoted_url(cited.doi),
+        "note": cited.note,
+    }
     lines = "".join(f",\n  {name} = {{{value}}}" for name, value in fields.items() if value)
     return f"@{kind}{{{cited.key}{lines}\n}}\n"
 
 
 def _name(name: str) -> str:
-    """In braces if BibTeX would take it for several."""
+    """Return an author's name for BibTeX, in braces if BibTeX would take it for several names."""
     is_one = name.count(",") < 2 and not re.search(r"(?i)(^|\s)and(\s|$)|,$", name)
     return _tex(name) if is_one else f"{{{_tex(name)}}}"
 
@@ -129,5 +147,5 @@ def _tex(text: str) -> str:
     return "".join(filter(str.isprintable, " ".join(text.split()))).translate(_TEX)
 
 
-def _address(url: str) -> str:
+def _quoted_url(url: str) -> str:
     return quote(url, safe=":/?#[]@!$&'()*+,;=%")

@@ -18,7 +18,7 @@ from gleanery.model.units import iso
 from gleanery.workspace.folder import Workspace, disk_errors
 
 _COLUMNS = ("url", "label", "state", "reason", "final_url", "title", "date", "view")
-_OURS = '<meta name="generator" content="gleanery">'
+_GENERATOR_TAG = '<meta name="generator" content="gleanery">'  # an index without it is the user's own
 
 
 @dataclass(frozen=True)
@@ -38,68 +38,74 @@ class ArchiveExport(Export):
     def write(self, workspace: Workspace) -> None:
         if self.base_url and not is_base(self.base_url):
             raise InputError("--base-url is not a web address. Write it like https://example.org/archives/.")
-        shelf = VersionStore(workspace)
-        entry = shelf.find(self.archive, self.run)
-        chosen = StaticSite(shelf, entry, persistent_url(self.base_url, entry.id) if self.base_url else "")
+        versions = VersionStore(workspace)
+        entry = versions.find(self.archive, self.run)
+        static_site = StaticSite(
+            versions, entry, persistent_url(self.base_url, entry.id) if self.base_url else ""
+        )
         if self.format == "site":
             if self.file is None:
                 raise InputError("a site is a folder. Name one after the workspace.")
-            return _write_site(shelf, chosen, self.file)
+            return _write_site(versions, static_site, self.file)
         with self.open() as file:
             if self.format == "wacz":
                 if file.isatty():
                     raise InputError("WACZ is not for a terminal. Name a file after the workspace.")
-                wacz.write(shelf, chosen.version, file)
+                wacz.write(versions, static_site.version, file)
             elif self.format == "jsonl":
-                text_formats.write_jsonl(file, _resources(chosen))
+                text_formats.write_jsonl(file, _resources(static_site))
             elif self.format == "csv":
                 text_formats.write_csv(
-                    file, _COLUMNS, ([one[key] or "" for key in _COLUMNS] for one in _resources(chosen))
+                    file, _COLUMNS, ([row[key] or "" for key in _COLUMNS] for row in _resources(static_site))
                 )
             elif self.format == "analysis":
-                text_formats.write_jsonl(file, [chosen.version.analysis])
+                text_formats.write_jsonl(file, [static_site.version.analysis])
             elif self.format == "spec":
-                file.write(str(chosen.version.spec).encode())
+                file.write(str(static_site.version.spec).encode())
             else:
-                file.write(citations.STYLES[self.format][2](chosen.cited).encode())
+                file.write(citations.STYLES[self.format][2](static_site.cited).encode())
         return None
 
 
-def _resources(chosen: StaticSite) -> Iterator[Json]:
-    version = chosen.version
-    for resource, held in zip(version.spec.resources, version.held, strict=True):
-        time, shown = version.time_of(held), version.shown(held.final_url)
+def _resources(static_site: StaticSite) -> Iterator[Json]:
+    """Yield the row of each resource, for JSON Lines and CSV."""
+    version = static_site.version
+    for resource, result in zip(version.spec.resources, version.held, strict=True):
+        time = version.time_of(result)
+        shown = version.shown(result.final_url)
         yield {
             "archive": version.id,
-            "archive_url": chosen.url,
-            "url": held.url,
+            "archive_url": static_site.url,
+            "url": result.url,
             "label": resource.label,
-            "state": held.state,
-            "reason": held.failure or None,
-            "final_url": held.final_url or None,
+            "state": result.state,
+            "reason": result.failure or None,
+            "final_url": result.final_url or None,
             "title": shown and shown.title,
             "date": time and iso(time),
             "distance": time and round(time - version.time),
-            "view": time and chosen.cited.views[held.url],
-            "copies": {name: copy._asdict() for name, copy in held.copies.items()},
-            "warnings": [*held.problems, *held.warnings],
-            "captures": chosen.captures(held),
+            "view": time and static_site.cited.views[result.url],
+            "copies": {name: copy._asdict() for name, copy in result.copies.items()},
+            "warnings": [*result.problems, *result.warnings],
+            "captures": static_site.captures(result),
         }
 
 
-def _write_site(shelf: VersionStore, chosen: StaticSite, folder: Path) -> None:
-    """Into a folder of the version's id, so that `folder` is what is served at the base URL."""
-    home = folder / chosen.version.id
+def _write_site(versions: VersionStore, static_site: StaticSite, folder: Path) -> None:
+    """Write a version into a subfolder named by its id, so that `folder` can be served at the base URL."""
+    subfolder = folder / static_site.version.id
     with disk_errors(folder):
-        (home / site.FILES).mkdir(parents=True, exist_ok=True)
-        with replacing(home / WACZ) as file:
-            wacz.write(shelf, chosen.version, file)
-        for path in reversed(list(chosen.paths())):  # the report last, so that it never leads nowhere
-            with replacing(home / path) as file:
-                file.writelines(shown.chunks if (shown := chosen.read(path)) else ())
-        if not (folder / INDEX).exists() or _OURS.encode() in (folder / INDEX).read_bytes():
+        (subfolder / site.FILES).mkdir(parents=True, exist_ok=True)
+        with replacing(subfolder / WACZ) as file:
+            wacz.write(versions, static_site.version, file)
+        for path in reversed(list(static_site.paths())):  # the report last, so that it never leads nowhere
+            with replacing(subfolder / path) as file:
+                file.writelines(content.chunks if (content := static_site.read(path)) else ())
+        if not (folder / INDEX).exists() or _GENERATOR_TAG.encode() in (folder / INDEX).read_bytes():
             with replacing(folder / INDEX) as file:
                 file.write(
-                    site.listing(one for one in shelf.entries() if (folder / one.id).is_dir()).encode()
+                    site.listing(
+                        entry for entry in versions.entries() if (folder / entry.id).is_dir()
+                    ).encode()
                 )
-    log.info("its report is %s, to be served as %s", home / INDEX, chosen.url)
+    log.info("its report is %s, to be served as %s", subfolder / INDEX, static_site.url)

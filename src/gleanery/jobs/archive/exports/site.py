@@ -15,7 +15,7 @@ from gleanery.engine.safe_display import HTML, SafeContent
 from gleanery.jobs.archive.exports import citations
 from gleanery.jobs.archive.exports.wacz import MANIFEST
 from gleanery.jobs.archive.specs.spec import time_of
-from gleanery.jobs.archive.version import Held, Kept, Kind, Version
+from gleanery.jobs.archive.version import Kind, ResourceResult, Version, VersionCapture
 from gleanery.jobs.archive.version_store import SHORT, VersionStore
 from gleanery.model import urls
 from gleanery.model.errors import ContentError
@@ -28,10 +28,10 @@ INDEX, WACZ, FILES = "index.html", "archive.wacz", "files"
 PLAIN = "text/plain; charset=utf-8"
 
 _SVG = "image/svg+xml"
-_LINKS = ".links.html"
+_LINKS_SUFFIX = ".links.html"
 _USES = {Kind.PAGE: Use.FRAME, Kind.RENDERING: Use.FRAME, Kind.STYLE: Use.STYLE}
-# A host goes by the ending, so only those that it runs nothing for are used.
-_HARMLESS = re.compile(
+# A web host chooses a file's type by its extension, so only extensions that run no code are used.
+_HARMLESS_EXTENSION = re.compile(
     r"png|jpe?g|gif|webp|avif|bmp|ico|woff2?|[ot]tf|pdf|mp[34]|webm|og[gv]|wav|vtt|csv|zip|gz|tgz|bz2|xz|whl|epub"
     r"|docx|xlsx|pptx|od[tsp]"
 )
@@ -48,59 +48,70 @@ templates.filters["date"] = lambda time: iso(time).replace("T", " ").replace("Z"
 
 
 def listing(entries: Iterable[ArchiveEntry]) -> str:
+    """Return the HTML page that lists these versions, last first."""
     return templates.get_template("list.html").render(entries=list(entries)[::-1], short=SHORT)
 
 
-def present(shelf: VersionStore, version: Version, kept: Kept, link: Link) -> SafeContent:
-    """With sprites read from the version, and every other URL left to `link`."""
+def present(versions: VersionStore, version: Version, capture: VersionCapture, link: Link) -> SafeContent:
+    """Return a capture made safe to display. `link` rewrites each URL in it, but SVG sprites are inlined."""
 
     def with_sprites(url: str, use: Use) -> str:
-        return shelf.text(version.response(url)) or "" if use is Use.SPRITE else link(url, use)
+        return versions.text(version.response(url)) or "" if use is Use.SPRITE else link(url, use)
 
     try:
         return safe_display.show(
-            shelf.load(kept), _USES.get(Kind(kept.kind), Use.OTHER), with_sprites, kept.encoding
+            versions.load(capture), _USES.get(Kind(capture.kind), Use.OTHER), with_sprites, capture.encoding
         )
     except ContentError as error:
-        return SafeContent(PLAIN, [f"{kept.url} cannot be shown: {error}.".encode()])
+        return SafeContent(PLAIN, [f"{capture.url} cannot be shown: {error}.".encode()])
 
 
 class StaticSite:
-    def __init__(self, shelf: VersionStore, entry: ArchiveEntry, url: str = "") -> None:
-        self._shelf, self._entry, self.version = shelf, entry, shelf.version(entry.id)
+    """The files of one version, each made when it is read. `url` replaces the version's persistent URL."""
+
+    def __init__(self, versions: VersionStore, entry: ArchiveEntry, url: str = "") -> None:
+        self._versions, self._entry = versions, entry
+        self.version = versions.version(entry.id)
         self.url = url or entry.links["url"]
-        self._home = self.url if self.url.endswith(f"/{entry.id}/") else ""  # a DOI leads to a deposit
+        self._base = self.url if self.url.endswith(f"/{entry.id}/") else ""  # a DOI leads to a deposit
 
     @functools.cached_property
     def cited(self) -> citations.Cited:
-        views = {held.url: self._view(held, self._home) or self.url for held in self.version.held}
+        """What a citation of this version needs."""
+        views = {result.url: self._view_url(result, self._base) or self.url for result in self.version.held}
         return citations.Cited(self.version, self.url, views)
 
     def paths(self) -> Iterator[str]:
-        """All but the WACZ file."""
+        """Return the path of every file of the site, except the WACZ file."""
         return iter(self._makers)
 
     def read(self, path: str) -> SafeContent | None:
+        """Return the file at a path, or None if the site has no such file."""
         return self._makers[path]() if path in self._makers else None
 
-    def captures(self, held: Held) -> list[Json]:
-        return [self._shelf.workspace.cite(self._shelf.stored(kept)) for kept in self.version.needed_by(held)]
+    def captures(self, result: ResourceResult) -> list[Json]:
+        """Return the citation of each capture that a resource needs."""
+        return [
+            self._versions.workspace.cite(self._versions.stored(capture))
+            for capture in self.version.needed_by(result)
+        ]
 
     def report(self) -> Json:
-        """What its report page shows."""
-        version, rows = self.version, []
-        for resource, held in zip(version.spec.resources, version.held, strict=True):
-            screenshot = version.made(Kind.SCREENSHOT, held.final_url)
-            pages = filter(None, map(version.shown, held.pages))
+        """Return the values for the template report.html."""
+        version = self.version
+        rows = []
+        for resource, result in zip(version.spec.resources, version.held, strict=True):
+            screenshot = version.browser_capture(Kind.SCREENSHOT, result.final_url)
+            pages = filter(None, map(version.shown, result.pages))
             rows.append(
                 {
                     "resource": resource,
-                    "held": held,
-                    "shown": version.shown(held.final_url),
-                    "time": version.time_of(held),
-                    "view": self._view(held),
-                    "screenshot": screenshot and f"{FILES}/{_name(screenshot)}",
-                    "pages": {f"{FILES}/{_name(page)}": page.title or page.url for page in pages},
+                    "result": result,
+                    "capture": version.shown(result.final_url),
+                    "time": version.time_of(result),
+                    "view": self._view_url(result),
+                    "screenshot": screenshot and f"{FILES}/{_file_name(screenshot)}",
+                    "pages": {f"{FILES}/{_file_name(page)}": page.title or page.url for page in pages},
                 }
             )
         return {
@@ -124,62 +135,72 @@ class StaticSite:
             makers[file] = functools.partial(
                 lambda write: SafeContent(PLAIN, [write(self.cited).encode()]), write
             )
-        for kept in (kept for kept in version.captures if kept.is_good):
-            makers[f"{FILES}/{_name(kept)}"] = functools.partial(self._file, kept, {})
-            if _USES.get(Kind(kept.kind)) is Use.FRAME:
-                makers[f"{FILES}/{_name(kept).replace('.html', _LINKS)}"] = functools.partial(
-                    self._links, kept
+        for capture in (capture for capture in version.captures if capture.is_good):
+            makers[f"{FILES}/{_file_name(capture)}"] = functools.partial(self._file, capture, {})
+            if _USES.get(Kind(capture.kind)) is Use.FRAME:
+                makers[f"{FILES}/{_file_name(capture).replace('.html', _LINKS_SUFFIX)}"] = functools.partial(
+                    self._outside_links, capture
                 )
         return makers
 
-    def _file(self, kept: Kept, outside: dict[str, int]) -> SafeContent:
-        """The links that lead out of the archive are numbered in `outside`."""
+    def _file(self, capture: VersionCapture, outside: dict[str, int]) -> SafeContent:
+        """Return a capture with its links rewritten, and number in `outside` those that leave the archive."""
 
         def link(url: str, use: Use) -> str:
             if (target := self.version.shown(url)) and target.mime == _SVG and use is not Use.LINK:
-                return self._inline(target)
+                return self._data_url(target)
             if target:
-                return _name(target)
+                return _file_name(target)
             if use is not Use.LINK:
                 return NOTHING
-            return f"{_name(kept).replace('.html', _LINKS)}#{outside.setdefault(url, len(outside) + 1)}"
+            number = outside.setdefault(url, len(outside) + 1)
+            return f"{_file_name(capture).replace('.html', _LINKS_SUFFIX)}#{number}"
 
-        if kept.mime == _SVG:  # on its own it could run scripts, and as a picture it cannot
-            return _page("picture.html", url=kept.url, data=self._inline(kept))
-        is_text = _name(kept).endswith(".txt") and self._shelf.load(kept).head.charset
-        if is_text and (text := self._shelf.text(kept)) and not text.isascii():
+        if capture.mime == _SVG:  # on its own it could run scripts, and as a picture it cannot
+            return _page("picture.html", url=capture.url, data=self._data_url(capture))
+        is_text = _file_name(capture).endswith(".txt") and self._versions.load(capture).head.charset
+        if is_text and (text := self._versions.text(capture)) and not text.isascii():
             return SafeContent(PLAIN, [text.encode("utf-8-sig")])  # a host does not know its encoding
-        return present(self._shelf, self.version, kept, link)
+        return present(self._versions, self.version, capture, link)
 
-    def _inline(self, kept: Kept) -> str:
+    def _data_url(self, capture: VersionCapture) -> str:
         try:
-            content = safe_display.content_of(self._shelf.load(kept))
+            content = safe_display.content_of(self._versions.load(capture))
             return f"data:{_SVG};base64,{base64.b64encode(content).decode()}"
         except ContentError:
             return NOTHING
 
-    def _links(self, kept: Kept) -> SafeContent:
-        self._file(kept, outside := dict[str, int]())
+    def _outside_links(self, capture: VersionCapture) -> SafeContent:
+        """Return the page that lists the links by which a captured page leaves the archive."""
+        outside: dict[str, int] = {}
+        self._file(capture, outside)
         return _page("outside.html", links=outside, report=f"../{INDEX}")
 
-    def _view(self, held: Held, home: str | None = None) -> str:
-        """By the viewer, by our replay at this address or beside the report, or by a service."""
-        shown, elsewhere = self.version.shown(held.final_url), (copy.link for copy in held.ready)
-        ours = f"{home or ''}{FILES}/{_name(shown)}" if shown and home != "" else ""
-        return str(self._entry.links["views"].get(held.url) or ours or next(filter(None, elsewhere), ""))
+    def _view_url(self, result: ResourceResult, base: str | None = None) -> str:
+        """Return a resource's URL at the viewer, or else in this site, or else in another archive.
+
+        A URL in this site is relative if `base` is None, starts with `base` otherwise, and is not used if
+        `base` is empty.
+        """
+        shown = self.version.shown(result.final_url)
+        elsewhere = (copy.link for copy in result.ready)
+        local = f"{base or ''}{FILES}/{_file_name(shown)}" if shown and base != "" else ""
+        return str(self._entry.links["views"].get(result.url) or local or next(filter(None, elsewhere), ""))
 
 
 def _page(template: str, **values: object) -> SafeContent:
     return SafeContent(HTML, [templates.get_template(template).render(values).encode(errors="replace")])
 
 
-def _name(kept: Kept) -> str:
-    """Nothing of a URL is in it but a harmless ending."""
-    if kept.kind in _USES or kept.mime == _SVG:
-        ending = "css" if kept.kind == Kind.STYLE else "html"
+def _file_name(capture: VersionCapture) -> str:
+    """Return a capture's file name, which takes nothing from its URL but a harmless extension."""
+    if capture.kind in _USES or capture.mime == _SVG:
+        extension = "css" if capture.kind == Kind.STYLE else "html"
     else:
-        written = "" if kept.kind == Kind.SCREENSHOT else urls.path(kept.url).lower().rpartition(".")[2]
-        is_text = kept.mime.startswith("text/") or kept.mime.endswith(("json", "xml", "javascript"))
-        endings = (kept.mime.rpartition("/")[2], written)
-        ending = next(filter(_HARMLESS.fullmatch, endings), "txt" if is_text else "bin")
-    return f"{hashlib.sha256(kept.id.encode()).hexdigest()[:16]}.{ending}"
+        from_url = (
+            "" if capture.kind == Kind.SCREENSHOT else urls.path(capture.url).lower().rpartition(".")[2]
+        )
+        is_text = capture.mime.startswith("text/") or capture.mime.endswith(("json", "xml", "javascript"))
+        candidates = (capture.mime.rpartition("/")[2], from_url)
+        extension = next(filter(_HARMLESS_EXTENSION.fullmatch, candidates), "txt" if is_text else "bin")
+    return f"{hashlib.sha256(capture.id.encode()).hexdigest()[:16]}.{extension}"

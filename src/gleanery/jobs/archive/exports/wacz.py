@@ -16,7 +16,7 @@ from urllib.parse import unquote_plus, urlencode
 
 from gleanery.jobs.archive.services import memento
 from gleanery.jobs.archive.specs.spec import timestamp_of
-from gleanery.jobs.archive.version import Kept, Kind, Version, sha256
+from gleanery.jobs.archive.version import Kind, Version, VersionCapture, sha256
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.capture import CHUNK, Capture, Head
 from gleanery.model.errors import InputError, WorkspaceError
@@ -29,35 +29,39 @@ MANIFEST = "manifest.json"
 MAX_MANIFEST = 500 * MB
 MAX_QUERY = 4096  # characters of a body that pywb looks a request up by
 
-_OURS = "gleanery/"  # wacz validate knows only files that lie in a folder
+_GLEANERY_FOLDER = "gleanery/"  # wacz validate knows only files that lie in a folder
 _WARC = "archive/data.warc.gz"
 
 
-def write(shelf: VersionStore, version: Version, file: IO[bytes]) -> None:
-    """A revisit becomes a whole response, since its original may belong to another version."""
+def write(versions: VersionStore, version: Version, file: IO[bytes]) -> None:
+    """Write a version as a WACZ file.
+
+    A revisit becomes a whole response, since its original may belong to another version.
+    """
     moment = max(datetime.fromtimestamp(version.time, UTC).timetuple()[:6], (1980, 1, 1, 0, 0, 0))
-    listed, index = list[Json](), list[str]()
+    listed: list[Json] = []
+    index: list[str] = []
+    is_large = sum(capture.size for capture in version.captures) > 2**30
     with zipfile.ZipFile(file, "w") as package:
 
         def add(path: str, chunks: Iterable[bytes]) -> Json:
-            digest, info = hashlib.sha256(), zipfile.ZipInfo(path, moment)
+            digest = hashlib.sha256()
+            info = zipfile.ZipInfo(path, moment)
             info.external_attr = 0o644 << 16
-            with package.open(
-                info, "w", force_zip64=sum(kept.size for kept in version.captures) > 2**30
-            ) as member:
+            with package.open(info, "w", force_zip64=is_large) as member:
                 for chunk in chunks:
                     digest.update(chunk)
                     member.write(chunk)
             return {"path": path, "hash": f"sha256:{digest.hexdigest()}", "bytes": info.file_size}
 
-        listed.append(add(_WARC, _records(shelf, version, index)))
+        listed.append(add(_WARC, _records(versions, version, index)))
         listed.append(add("indexes/index.cdx", (line.encode() for line in sorted(index))))
         listed.append(
             add("pages/pages.jsonl", (json.dumps(page).encode() + b"\n" for page in _pages(version)))
         )
         listed += [
-            add(_OURS + MANIFEST, [version.manifest.encode()]),
-            add(f"{_OURS}spec.txt", [str(version.spec).encode()]),
+            add(_GLEANERY_FOLDER + MANIFEST, [version.manifest.encode()]),
+            add(f"{_GLEANERY_FOLDER}spec.txt", [str(version.spec).encode()]),
         ]
         described = {
             "profile": "data-package",
@@ -67,22 +71,31 @@ def write(shelf: VersionStore, version: Version, file: IO[bytes]) -> None:
             "created": iso(version.time),
             "software": f"gleanery {VERSION}",
             # Without a type, validators take the manifest for a package of its own.
-            "resources": [{"name": one["path"].rpartition("/")[2], "type": "file"} | one for one in listed],
+            "resources": [
+                {"name": file_entry["path"].rpartition("/")[2], "type": "file"} | file_entry
+                for file_entry in listed
+            ],
         }
-        own = add("datapackage.json", [json.dumps(described, indent=1).encode()])
-        add("datapackage-digest.json", [json.dumps({"path": own["path"], "hash": own["hash"]}).encode()])
+        descriptor = add("datapackage.json", [json.dumps(described, indent=1).encode()])
+        add(
+            "datapackage-digest.json",
+            [json.dumps({"path": descriptor["path"], "hash": descriptor["hash"]}).encode()],
+        )
 
 
 def check(path: Path) -> tuple[Version, list[str]]:
-    """The version that a file holds, and each way in which its records differ from its manifest."""
+    """Return the version in a WACZ file, and a sentence for each mismatch with its hashes or its manifest.
+
+    Raises WorkspaceError if the file is no ZIP file, and InputError if gleanery did not export it.
+    """
     try:
         with zipfile.ZipFile(path) as package, tempfile.TemporaryDirectory() as folder:
-            with package.open(_OURS + MANIFEST) as member:
+            with package.open(_GLEANERY_FOLDER + MANIFEST) as member:
                 version = Version.parse(member.read(MAX_MANIFEST).decode())
             problems = [
-                f"{one['path']} does not match its hash."
-                for one in json.loads(package.read("datapackage.json"))["resources"]
-                if one["hash"] != f"sha256:{sha256(_chunks(package, one['path']))}"
+                f"{file_entry['path']} does not match its hash."
+                for file_entry in json.loads(package.read("datapackage.json"))["resources"]
+                if file_entry["hash"] != f"sha256:{sha256(_chunks(package, file_entry['path']))}"
             ]
             return version, [*problems, *_compare(version, Path(package.extract(_WARC, folder)))]
     except zipfile.BadZipFile as error:
@@ -99,20 +112,22 @@ def _chunks(package: zipfile.ZipFile, name: str) -> Iterator[bytes]:
 
 
 def _compare(version: Version, warc: Path) -> Iterator[str]:
-    left = {records.urn(kept.id): kept for kept in version.captures}
+    unmatched = {records.urn(capture.id): capture for capture in version.captures}
     try:
-        for record in (one for one in reader.scan(warc) if one.kind not in ("warcinfo", "request")):
-            kept = left.pop(record.get("WARC-Record-ID"), None)
-            found = record.url, round(record.time), sha256(record.rest())
-            if kept is None or found != (kept.url, round(kept.time), kept.sha256):
+        for record in reader.scan(warc):
+            if record.kind in ("warcinfo", "request"):
+                continue
+            capture = unmatched.pop(record.get("WARC-Record-ID"), None)
+            actual = record.url, round(record.time), sha256(record.rest())
+            if capture is None or actual != (capture.url, round(capture.time), capture.sha256):
                 yield f"the record of {record.url} is not the one that the manifest lists."
     except WorkspaceError:
         yield f"{_WARC} is damaged."
-    yield from (f"the record of {kept.url} is missing." for kept in left.values())
+    yield from (f"the record of {capture.url} is missing." for capture in unmatched.values())
 
 
-def _records(shelf: VersionStore, version: Version, index: list[str]) -> Iterator[bytes]:
-    """The lines of the index are added as their records pass."""
+def _records(versions: VersionStore, version: Version, index: list[str]) -> Iterator[bytes]:
+    """Yield the bytes of the WARC file, and append the CDXJ line of each response to `index`."""
     offset = 0
 
     def counted(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -121,38 +136,45 @@ def _records(shelf: VersionStore, version: Version, index: list[str]) -> Iterato
             offset += len(chunk)
             yield chunk
 
-    yield from counted(records.warcinfo(Path(_WARC).name, version.time, _steady_id(version.id)))
-    for kept in {kept.id: kept for kept in version.captures}.values():
-        stored, start = shelf.stored(kept), offset
-        capture = replace(
-            shelf.workspace.load(stored), sent=shelf.workspace.sent(stored), time=kept.time + 1e-4
+    yield from counted(records.warcinfo(Path(_WARC).name, version.time, _stable_id(version.id)))
+    for capture in {capture.id: capture for capture in version.captures}.values():
+        stored = versions.stored(capture)
+        start = offset
+        loaded = replace(
+            versions.workspace.load(stored), sent=versions.workspace.sent(stored), time=capture.time + 1e-4
         )
-        if sha256(records.block(capture)) != kept.sha256:
-            raise WorkspaceError(f"the capture of {kept.url} has changed. See gleanery verify.")
-        yield from counted(records.response(capture, kept.digest))
-        if kept.kind == Kind.SCREENSHOT or version.answers.get(kept.request) is kept:
-            index.append(_line(kept, capture, start, offset - start))
-        yield from counted(records.request(capture, _steady_id(capture.id)) if capture.sent else ())
+        if sha256(records.block(loaded)) != capture.sha256:
+            raise WorkspaceError(f"the capture of {capture.url} has changed. See gleanery verify.")
+        yield from counted(records.response(loaded, capture.digest))
+        if capture.kind == Kind.SCREENSHOT or version.answers.get(capture.request) is capture:
+            index.append(_index_line(capture, loaded, start, offset - start))
+        yield from counted(records.request(loaded, _stable_id(loaded.id)) if loaded.sent else ())
 
 
-def _steady_id(name: str) -> str:
-    """So that each export of a version has the same bytes."""
+def _stable_id(name: str) -> str:
+    """Return a UUID that depends only on the name, so that each export of a version has the same bytes."""
     return str(uuid.uuid5(uuid.NAMESPACE_URL, name))
 
 
-def _line(kept: Kept, capture: Capture, offset: int, length: int) -> str:
-    """With its numbers as text, as Webrecorder's tools write them."""
-    about = {"url": kept.url, "mime": kept.mime, "status": str(kept.status), "digest": kept.digest}
-    about |= {"length": str(length), "offset": str(offset), "filename": Path(_WARC).name}
-    method, url = capture.sent.partition(b" ")[0].decode(), kept.url
+def _index_line(capture: VersionCapture, loaded: Capture, offset: int, length: int) -> str:
+    """Return a capture's CDXJ line, with its numbers as strings, as Webrecorder's tools write them."""
+    fields = {
+        "url": capture.url,
+        "mime": capture.mime,
+        "status": str(capture.status),
+        "digest": capture.digest,
+    }
+    fields |= {"length": str(length), "offset": str(offset), "filename": Path(_WARC).name}
+    method = loaded.sent.partition(b" ")[0].decode()
+    url = capture.url
     if method not in ("GET", ""):
-        about |= {"method": method, "requestBody": _as_query(capture.sent)[:MAX_QUERY]}
-        url += f"{'&' if '?' in url else '?'}__wb_method={method}&{about['requestBody']}".removesuffix("&")
-    return f"{memento.key(url)} {timestamp_of(kept.time)} {json.dumps(about)}\n"
+        fields |= {"method": method, "requestBody": _as_query(loaded.sent)[:MAX_QUERY]}
+        url += f"{'&' if '?' in url else '?'}__wb_method={method}&{fields['requestBody']}".removesuffix("&")
+    return f"{memento.surt_key(url)} {timestamp_of(capture.time)} {json.dumps(fields)}\n"
 
 
 def _as_query(request: bytes) -> str:
-    """A body as replay tools put it into the key."""
+    """Return a request's body as the query string that replay tools add to its key."""
     head, _, body = request.partition(b"\r\n\r\n")
     mime = Head(head).mime
     with contextlib.suppress(ValueError, RecursionError):
@@ -165,20 +187,21 @@ def _as_query(request: bytes) -> str:
     return f"__wb_post_data={base64.b64encode(body).decode()}"
 
 
-def _flatten(value: Any, name: str, pairs: dict[str, str], times: dict[str, int]) -> None:
+def _flatten(value: Any, name: str, pairs: dict[str, str], counts: dict[str, int]) -> None:
+    """Add the leaves of a JSON value to `pairs`, numbering repeated names as pywb does."""
     if isinstance(value, dict | list):
-        for key, child in value.items() if isinstance(value, dict) else ((name, one) for one in value):
-            _flatten(child, key, pairs, times)
+        for key, child in value.items() if isinstance(value, dict) else ((name, item) for item in value):
+            _flatten(child, key, pairs, counts)
     elif name:
-        times[name] = times.get(name, 0) + 1
+        counts[name] = counts.get(name, 0) + 1
         if isinstance(value, float) and value.is_integer():  # as JavaScript writes it
             value = int(value)
         text = value if isinstance(value, str) else json.dumps(value)
-        pairs[f"{name}.{times[name]}_" if times[name] > 1 else name] = text
+        pairs[f"{name}.{counts[name]}_" if counts[name] > 1 else name] = text
 
 
 def _pages(version: Version) -> Iterator[Json]:
     yield {"format": "json-pages-1.0", "id": "pages", "title": version.title}
-    for url in dict.fromkeys(url for held in version.held for url in (held.final_url, *held.pages)):
-        if (own := version.response(url)) and (shown := version.shown(url)):
-            yield {"id": shown.id, "url": url, "ts": iso(own.time), "title": shown.title or url}
+    for url in dict.fromkeys(url for result in version.held for url in (result.final_url, *result.pages)):
+        if (response := version.response(url)) and (shown := version.shown(url)):
+            yield {"id": shown.id, "url": url, "ts": iso(response.time), "title": shown.title or url}

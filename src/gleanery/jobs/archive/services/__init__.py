@@ -1,1 +1,1 @@
-"""The extension points, and the outside services that can stand at them."""
+"""The extension points, and the clients of the outside services that can fill them."""

@@ -1,4 +1,4 @@
-"""One capture in some archive, as a line of its index describes it."""
+"""A capture in any web archive, and the line of a CDX index that describes it."""
 
 import re
 from collections.abc import Callable
@@ -8,11 +8,14 @@ from urllib.parse import quote, unquote_to_bytes
 from gleanery.model import urls
 
 PENDING = "pending"  # the status of a capture that a service has promised, and not yet made
+CDX_COLUMNS = 7
 
 _UNESCAPED = bytes(set(range(33, 127)) - set(b"#%"))
 
 
 class Memento(NamedTuple):
+    """A capture of a URL in a web archive, as archiving services and meta services return it."""
+
     url: str
     timestamp: str  # 14 digits, in UTC
     link: str = ""  # where it can be seen
@@ -23,33 +26,34 @@ class Memento(NamedTuple):
     note: str = ""  # a warning, such as that it is not ready yet
 
 
-class Ticket(NamedTuple):
-    """What a service calls a request that it has taken, so that an interrupted run need not send it again."""
+class RemoteJob(NamedTuple):
+    """A request that an outside service has accepted, whose id lets a resumed run avoid sending it again."""
 
-    id: str  # empty until then
-    remember: Callable[[str], object]
-
-
-def columns(found: Memento) -> list[str]:
-    """Those of a CDX line, which Micrawler puts after a URL."""
-    cells = (found.timestamp, found.url, found.mime, found.status, found.digest, found.length)
-    return [key(found.url), *("".join(str(cell).split()) or "-" for cell in cells)]
+    id: str  # the service's id for the request, or empty if it is not sent yet
+    remember: Callable[[str], object]  # stores the id once the service gives it
 
 
-def key(url: str) -> str:
-    """The sort key that Wayback and pywb file a URL under."""
-    if (known := urls.fetchable(url)) is None:
+def cdx_columns(memento: Memento) -> list[str]:
+    """Return the columns of a capture's CDX line, which Micrawler writes after a URL in a spec."""
+    cells = (memento.timestamp, memento.url, memento.mime, memento.status, memento.digest, memento.length)
+    return [surt_key(memento.url), *("".join(str(cell).split()) or "-" for cell in cells)]
+
+
+def surt_key(url: str) -> str:
+    """Return a URL's SURT key, by which Wayback and pywb sort their indexes."""
+    if (normalized := urls.fetchable(url)) is None:
         return _escaped(url).lower()
-    host, (path, _, query) = urls.host(known), urls.target(known).partition("?")
-    port = urls.authority(known).removeprefix(host)
+    host = urls.host(normalized)
+    path, _, query = urls.target(normalized).partition("?")
+    port = urls.authority(normalized).removeprefix(host)
     names = reversed(re.sub(r"^www\d*\.", "", host.strip("[].")).split("."))
     path = re.sub(r"/+", "/", _escaped(path)).lower().removesuffix("/") or "/"
     pairs = sorted(_escaped(query).lower().split("&"), key=lambda pair: pair.split("=", 1))
-    return f"{','.join(names)}{port}){path}{'?' * bool(query)}{'&'.join(pairs)}"
+    return f"{','.join(names)}{port}){path}{'?' if query else ''}{'&'.join(pairs)}"
 
 
 def _escaped(text: str) -> str:
-    """Each byte that needs it is escaped exactly once."""
+    """Return the text with each byte that needs it percent-encoded exactly once."""
     data = text.encode()
     while (plain := unquote_to_bytes(data)) != data:
         data = plain

@@ -14,35 +14,44 @@ _ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+-$"
 _TIME = re.compile(r"(?<=[?&])time=([^&#]*)&?")
 
 
-class Carried(NamedTuple):
+class SpecLink(NamedTuple):
+    """The parameters of a `?spec=` link."""
+
     value: str  # a spec's text, or the URL to make one from
-    timestamp: str
+    timestamp: str  # the anchor, or empty
 
 
-def read_link(link: str) -> Carried | None:
-    """None for any other URL, since other sites have a parameter of that name too."""
+def read_link(link: str) -> SpecLink | None:
+    """Return what a `?spec=` link carries, or None for any other URL.
+
+    Other sites have a parameter of that name too, so a value that is no URL and no spec also gives None.
+    """
     time = _TIME.search(link)
-    if not (found := re.search(r"(?s)[?&]spec=(.*?)&?$", _TIME.sub("", link))):
+    if not (match := re.search(r"(?s)[?&]spec=(.*?)&?$", _TIME.sub("", link))):
         return None
-    value = unquote(found[1])
+    value = unquote(match[1])
     if is_url(value):
         pass
     elif "://" in value:
-        value = value if "%20" in found[1] else unquote_plus(found[1])
+        value = value if "%20" in match[1] else unquote_plus(match[1])
     elif re.fullmatch(r"[A-Za-z0-9+$ -]{16,}", value):
         # Micrawler took a bare URL with a query for a property, and wrote a space after its "=".
         value = re.sub(r"(?m)^(https?://\S+=) +", r"\1", decompress(value.replace(" ", "+")))
     else:
         return None
-    return Carried(value, read_timestamp(unquote(time[1])) if time and time[1] else "")
+    return SpecLink(value, read_timestamp(unquote(time[1])) if time and time[1] else "")
 
 
 def is_url(text: str) -> bool:
+    """Return whether the text is a single URL or DOI."""
     return re.fullmatch(r"(?i)(https?://|doi:|10\.\d{4,9}/)\S+", text.strip()) is not None
 
 
 def decompress(packed: str) -> str:
-    """lz-string's form for URLs: LZW over UTF-16 units, six bits to a letter. Raises InputError."""
+    """Return the text that lz-string compressed for a URL. Raises InputError.
+
+    The format is LZW over UTF-16 units, with six bits to a letter.
+    """
     bits = (_ALPHABET.index(letter) >> shift & 1 for letter in packed for shift in range(5, -1, -1))
 
     def read(width: int) -> int:
