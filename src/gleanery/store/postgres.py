@@ -16,7 +16,10 @@ import psycopg
 import sqlalchemy as sa
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import StrDumperUnknown
-from sqlalchemy.dialects.sqlite.dml import OnConflictClause
+from sqlalchemy.dialects.postgresql import dml as postgresql_dml
+from sqlalchemy.dialects.sqlite import dml as sqlite_dml
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from gleanery.inputs import cluster
 from gleanery.model.availability import retry_while_unavailable
@@ -41,10 +44,31 @@ _PASSING = re.compile(
 )
 _REFUSAL = re.compile(r"FATAL|certificate|password|SSL was required|sslmode|invalid ")
 
-OnConflictClause.constraint_target = None  # type: ignore[attr-defined]  # all that the two upserts differ in
+# The partial indexes get their conditions here, so that `tables` need not import this slow dialect.
 for _table in tables.metadata.tables.values():
     for _index in _table.indexes:
         _index.dialect_options["postgresql"]["where"] = _index.dialect_options["sqlite"]["where"]
+
+
+# The store's upserts are built once, with SQLite's `insert`. For PostgreSQL, each ON CONFLICT clause is
+# compiled as that dialect's own. It holds the same bound parameters, so cached statements get new values.
+@compiles(sqlite_dml.OnConflictDoNothing, "postgresql")
+def _compile_do_nothing(clause: sqlite_dml.OnConflictDoNothing, compiler: SQLCompiler, **options: Any) -> str:
+    translated = postgresql_dml.OnConflictDoNothing(
+        index_elements=clause.inferred_target_elements, index_where=clause.inferred_target_whereclause
+    )
+    return compiler.process(translated, **options)
+
+
+@compiles(sqlite_dml.OnConflictDoUpdate, "postgresql")
+def _compile_do_update(clause: sqlite_dml.OnConflictDoUpdate, compiler: SQLCompiler, **options: Any) -> str:
+    translated = postgresql_dml.OnConflictDoUpdate(
+        index_elements=clause.inferred_target_elements,
+        index_where=clause.inferred_target_whereclause,
+        set_=clause.update_values_to_set,
+        where=clause.update_whereclause,
+    )
+    return compiler.process(translated, **options)
 
 
 class Postgres(Store):
