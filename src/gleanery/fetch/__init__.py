@@ -1,1 +1,1 @@
-"""HTTP, the browser, and the manners of both."""
+"""Everything that uses the network: HTTP, the browser and mail, with the rules for robots.txt and retries."""

@@ -1,9 +1,9 @@
 """Run a page's scripts in Chromium, with the archive as its only network.
 
-The browser fetches nothing. What a page asks for and the archive lacks is handed back, to be
-fetched like any request, and the page is then run again. So robots.txt, the delays, the limits
-and the evidence all hold for it. The clock and the random numbers are the same in every run, so
-that a page asks for the same URLs each time.
+The browser fetches nothing. Requests that the archive cannot answer are returned to the caller, which
+fetches them like any others and then renders the page again. So they obey robots.txt, the delays and the
+limits, and are archived. The clock and the random numbers are the same each time, so that a page asks for
+the same URLs.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ from gleanery.model.units import duration, size
 if TYPE_CHECKING:
     from playwright import async_api as playwright
 
-MAX_PARTS = 200
+MAX_PARTS = 200  # scripts, style sheets and data requests of one page
 MAX_HEIGHT = 10_000  # of a screenshot, in pixels
 SCRIPT_SECONDS = 5  # of the page's own clock, which runs as fast as its scripts do
 
@@ -39,12 +39,12 @@ _FLAGS = [
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 ]
-_SHARED = ("script", "stylesheet")
-_WANTED = (*_SHARED, "xhr", "fetch")
-_SEEN = ("image", "font", "document")  # wanted where a page is kept as it looks
-_SET_BY_US = ("accept-", "cookie", "content-length", "host", "referer", "sec-", "user-agent")
-_FRAMING = ("content-encoding", "content-length", "transfer-encoding")
-_QUIET = 0.1
+_CACHED_TYPES = ("script", "stylesheet")
+_NEEDED_TYPES = (*_CACHED_TYPES, "xhr", "fetch")
+_VISUAL_TYPES = ("image", "font", "document")  # fetched only if a page's appearance is kept
+_FETCHER_HEADERS = ("accept-", "cookie", "content-length", "host", "referer", "sec-", "user-agent")
+_FRAMING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
+_IDLE_SECONDS = 0.1  # without a request, after which a page counts as idle
 _WINDOW: Any = {"width": 1280, "height": 720}
 _SAME_RANDOM_NUMBERS = """{
   let state = 1;
@@ -61,18 +61,17 @@ _SAME_RANDOM_NUMBERS = """{
 
 _FREEZE = Path(__file__).with_name("freeze.js")
 
-# Gives a request's last capture, or else the request that is still to be made for it.
+# Returns a request's last capture, or else the request that must be made to get one.
 Lookup = Callable[[Request], Awaitable[Capture | Request]]
 
 
 def find_program() -> str:
-    """The system's Chromium. Raises MissingExtraError if it or Playwright is not there."""
+    """Return the path of the system's Chromium. Raise MissingExtraError if it or Playwright is missing."""
     require("playwright", "browser", "rendering")
     named = os.environ.get("GLEANERY_BROWSER")
-    if found := next(
-        filter(None, map(shutil.which, [named] if named else [*_PROGRAMS, *_MAC_PROGRAMS])), None
-    ):
-        return found
+    for name in [named] if named else [*_PROGRAMS, *_MAC_PROGRAMS]:
+        if path := shutil.which(name):
+            return path
     raise MissingExtraError(
         "rendering needs Chromium or Chrome. Install one, or set GLEANERY_BROWSER to its path."
     )
@@ -80,6 +79,12 @@ def find_program() -> str:
 
 @dataclass(slots=True)
 class Rendering:
+    """The result of one attempt to render a page.
+
+    It has the rendered page or its failure, or the requests that must be fetched before another attempt, or
+    the URL that the page navigated to.
+    """
+
     capture: Capture | None = None
     missing: list[Request] = field(default_factory=list)
     moved_to: str | None = None
@@ -87,16 +92,23 @@ class Rendering:
 
 
 class Browser:
+    """A headless Chromium, which is started when the first page is rendered."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._driver: playwright.Playwright | None = None
         self._chromium: playwright.Browser | None = None
 
     async def close(self) -> None:
+        """Stop Chromium, if it was started."""
         if self._driver:
             await self._driver.stop()
 
     async def render(self, request: Request, source: Capture, lookup: Lookup) -> Rendering:
+        """Run the scripts of the page in `source`, and answer their requests through `lookup`.
+
+        A failure or a timeout of the browser is returned in the result's capture.
+        """
         try:
             program = find_program()
         except MissingExtraError as error:
@@ -129,18 +141,22 @@ class Browser:
 
 
 class _Tab:
-    """One run of one page."""
+    """One attempt to render one page."""
 
     def __init__(self, request: Request, source: Capture, lookup: Lookup, settings: Settings) -> None:
-        self._request, self._source, self._lookup = request, source, lookup
-        self._limit, self._is_whole = settings.max_page, settings.whole_pages
+        self._request = request
+        self._source = source
+        self._lookup = lookup
+        self._limit = settings.max_page
+        self._keeps_appearance = settings.whole_pages
         self._result = Rendering()
-        self._asked = self._answered = self._needed = 0
+        self._requested = self._answered = self._needed = 0
         self._opened = False
         self._pending: list[playwright.Route] = []
-        self._outage: Failure | None = None
+        self._failure: Failure | None = None
 
     async def run(self, context: "playwright.BrowserContext") -> Rendering:
+        """Load the page, run its clock for `SCRIPT_SECONDS`, and return the result."""
         from playwright.async_api import Error
 
         for cookie in self._request.cookies:
@@ -153,17 +169,18 @@ class _Tab:
         self._page = await context.new_page()
         await self._page.goto(self._request.url, wait_until="commit")
         for second in range(SCRIPT_SECONDS):
-            if not await self._settle():
+            if not await self._wait_until_idle():
                 break
-            if self._is_whole and second in (2, 3):  # for a moment all is in view, so that lazy pictures load
+            # For a moment the whole page is in view, so that lazy pictures load.
+            if self._keeps_appearance and second in (2, 3):
                 await self._page.set_viewport_size(
                     _WINDOW | {"height": MAX_HEIGHT} if second == 2 else _WINDOW
                 )
-                await asyncio.sleep(_QUIET)
+                await asyncio.sleep(_IDLE_SECONDS)
             await context.clock.run_for(1000)
-        whole = await self._settle()
+        is_complete = await self._wait_until_idle()
         self._result.cookies = tuple(map(_from_browser, await context.cookies()))
-        if whole:
+        if is_complete:
             self._result.capture = await self._capture()
         await self._page.close()
         for route in self._pending:  # Playwright keeps a task for each until it is answered
@@ -171,25 +188,29 @@ class _Tab:
                 await route.abort()
         return self._result
 
-    async def _settle(self) -> bool:
-        """Wait until the page has stopped asking. False if it cannot go on in this run."""
+    async def _wait_until_idle(self) -> bool:
+        """Wait until the page stops making requests. Return False if it navigated or lacks a response."""
         while True:
-            asked = self._asked
-            await asyncio.sleep(_QUIET)
+            requested = self._requested
+            await asyncio.sleep(_IDLE_SECONDS)
             if self._result.moved_to:
                 return False
             loading = await self._page.evaluate("document.readyState") != "complete"
-            if asked == self._asked == self._answered and (self._result.missing or not loading):
+            if requested == self._requested == self._answered and (self._result.missing or not loading):
                 return not self._result.missing
 
     async def _capture(self) -> Capture:
-        url, screenshot, failure = self._request.url, None, self._outage
-        if self._is_whole:
+        url = self._request.url
+        failure = self._failure
+        screenshot = None
+        if self._keeps_appearance:
             picture = await self._page.screenshot(
                 full_page=True, clip=_WINDOW | {"x": 0, "y": 0, "height": MAX_HEIGHT}, animations="disabled"
             )
             screenshot = Capture(SCREENSHOT + url, Head.of_type("image/png"), Body([picture]))
-        text = await (self._page.evaluate(_FREEZE.read_text()) if self._is_whole else self._page.content())
+        text = await (
+            self._page.evaluate(_FREEZE.read_text()) if self._keeps_appearance else self._page.content()
+        )
         if len(html := str(text).encode(errors="replace")) > self._limit:
             html = b""
             failure = Failure(Kind.TOO_LARGE, f"the rendered page is over the limit of {size(self._limit)}")
@@ -199,7 +220,7 @@ class _Tab:
     async def _route(self, route: "playwright.Route") -> None:
         from playwright.async_api import Error
 
-        self._asked += 1
+        self._requested += 1
         with contextlib.suppress(Error):  # the page may be gone by now
             try:
                 await self._answer(route)
@@ -207,52 +228,61 @@ class _Tab:
                 self._answered += 1
 
     async def _answer(self, route: "playwright.Route") -> None:
-        asked = route.request
-        url = urls.fetchable(asked.url)
-        if asked.is_navigation_request() and asked.frame == self._page.main_frame:
+        browser_request = route.request
+        url = urls.fetchable(browser_request.url)
+        if browser_request.is_navigation_request() and browser_request.frame == self._page.main_frame:
             if not self._opened:
                 self._opened = True
                 return await _fulfil(route, self._source)
-            if asked.method == "GET" and not self._result.missing:
+            if browser_request.method == "GET" and not self._result.missing:
                 self._result.moved_to = url
-            elif asked.method != "GET":
-                self._outage = Failure(Kind.BROWSER, f"the page submits a form to {url} by itself")
-            return await route.fulfill(status=204)  # which leaves the page where it is
-        is_needed = asked.resource_type in _WANTED
-        self._needed += is_needed
+            elif browser_request.method != "GET":
+                self._failure = Failure(Kind.BROWSER, f"the page submits a form to {url} by itself")
+            return await route.fulfill(status=204)  # a 204 leaves the page where it is
+        is_needed = browser_request.resource_type in _NEEDED_TYPES
+        if is_needed:
+            self._needed += 1
         is_wanted = (
-            self._needed <= MAX_PARTS if is_needed else self._is_whole and asked.resource_type in _SEEN
+            self._needed <= MAX_PARTS
+            if is_needed
+            else self._keeps_appearance and browser_request.resource_type in _VISUAL_TYPES
         )
         if url is None or not is_wanted:
             return await route.abort()
-        found = await self._lookup(await self._part(asked, url))
-        if isinstance(found, Request):
+        answer = await self._lookup(await self._subrequest(browser_request, url))
+        if isinstance(answer, Request):
             self._pending.append(route)  # left unanswered, as if the network were slow
-            return self._result.missing.append(found)
+            return self._result.missing.append(answer)
         if (
             is_needed
-            and found.failure
-            and found.failure.transient
+            and answer.failure
+            and answer.failure.transient
             and urls.site(url) == urls.site(self._request.url)
         ):
-            self._outage = Failure(
-                Kind.BROWSER, f"the page needs {url}, which failed: {found.failure.reason}"
+            self._failure = Failure(
+                Kind.BROWSER, f"the page needs {url}, which failed: {answer.failure.reason}"
             )
-        if not found.head.status or (found.failure and found.failure.kind is not Kind.STATUS):
+        if not answer.head.status or (answer.failure and answer.failure.kind is not Kind.STATUS):
             return await route.abort()
-        return await _fulfil(route, found)
+        return await _fulfil(route, answer)
 
-    async def _part(self, asked: "playwright.Request", url: str) -> Request:
+    async def _subrequest(self, browser_request: "playwright.Request", url: str) -> Request:
         return self._request.child(
             url,
-            method=asked.method,
-            body=asked.post_data_buffer or b"",
-            headers=tuple((k, v) for k, v in asked.headers.items() if not k.lower().startswith(_SET_BY_US)),
+            method=browser_request.method,
+            body=browser_request.post_data_buffer or b"",
+            headers=tuple(
+                (k, v)
+                for k, v in browser_request.headers.items()
+                if not k.lower().startswith(_FETCHER_HEADERS)
+            ),
             cookies=tuple(map(_from_browser, await self._page.context.cookies())),
             role=Role.PART,
-            context={"as": asked.resource_type},
+            context={"as": browser_request.resource_type},
             priority=self._request.priority + 1,
-            reuse=self._request.reuse or (asked.resource_type in _SHARED and not self._is_whole),  # a cache
+            # Pages share their scripts and style sheets, so the archive serves as the browser's cache.
+            reuse=self._request.reuse
+            or (browser_request.resource_type in _CACHED_TYPES and not self._keeps_appearance),
         )
 
 
@@ -260,7 +290,7 @@ async def _fulfil(route: "playwright.Route", capture: Capture) -> None:
     headers = {
         name: ("\n" if name == "set-cookie" else ", ").join(values)
         for name, values in capture.head.fields.items()
-        if name not in _FRAMING and name != "location" and " " not in name
+        if name not in _FRAMING_HEADERS and name != "location" and " " not in name
     }
     await route.fulfill(status=capture.head.status, headers=headers, body=capture.content)
 

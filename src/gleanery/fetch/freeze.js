@@ -1,4 +1,5 @@
-// The page as HTML that needs no script: with what scripts have put where markup does not show it.
+// Return the page as HTML that needs no script. State that markup does not show, such as form values,
+// canvases, shadow roots and generated styles, is written into the markup first.
 () => {
   const rulesOf = (sheet) => [...sheet.cssRules].map((rule) => rule.cssText).join("\n");
   const isAsWritten = ({ sheet, textContent }) => {

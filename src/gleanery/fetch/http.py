@@ -1,4 +1,4 @@
-"""One HTTP exchange through libcurl, kept byte for byte."""
+"""HTTP requests through libcurl, with each exchange captured byte for byte."""
 
 import functools
 import os
@@ -34,12 +34,12 @@ _NO_CONNECTION = (
     pycurl.E_SSL_CONNECT_ERROR,
 )
 
-
+# Given a request and its response's head, returns why the body is not wanted, or "" if it is.
 Unwanted = Callable[[Request, Head], str]
 
 
 class _Transfer:
-    """What libcurl's callbacks gather for one request."""
+    """The state that libcurl's callbacks collect for one request."""
 
     def __init__(
         self, request: Request, limit: int, scratch: Path, routes: Routes | None, unwanted: Unwanted
@@ -53,7 +53,7 @@ class _Transfer:
         self._unwanted = unwanted
 
     def write(self, chunk: bytes) -> int:
-        """Taking less than the whole chunk ends the transfer."""
+        """Store a chunk of the body and return how many bytes were taken. Fewer ends the transfer."""
         if not self.body.size and (reason := self._unwanted(self.request, self.head)):
             self.failure = Failure(Kind.UNWANTED, reason)
             return 0
@@ -68,9 +68,10 @@ class _Transfer:
         return len(taken)
 
     def open_socket(self, purpose: int, address: Any) -> Any:
-        # Judged here, on the very address to be dialled, so that no second look-up can differ.
+        """Return a socket for libcurl to connect with, unless the address is refused."""
+        # The check is made on the very address to be connected to, so that no second look-up can differ.
         if self._routes and self._routes.refuses(self.request.url, address.addr[0]):
-            self.failure = _private(self.request.url)
+            self.failure = _private_address_failure(self.request.url)
             return pycurl.SOCKET_BAD
         try:
             return socket.socket(address.family, address.socktype, address.protocol)
@@ -79,64 +80,73 @@ class _Transfer:
 
     @functools.cached_property
     def head(self) -> Head:
-        """The last head. A proxy's and those of 1xx responses come before it, and trailers after."""
-        starts = [place for place, line in enumerate(self.lines) if line.startswith(b"HTTP/")]
+        """Return the final response's head, without a proxy's reply, 1xx responses or trailers."""
+        starts = [index for index, line in enumerate(self.lines) if line.startswith(b"HTTP/")]
         lines = self.lines[starts[-1] :] if starts else []
-        end = next((place for place, line in enumerate(lines) if not line.strip(b"\r\n")), None)
+        end = next((index for index, line in enumerate(lines) if not line.strip(b"\r\n")), None)
         return Head(b"" if end is None else b"".join(lines[: end + 1]))
 
 
 class Fetcher:
+    """An HTTP client that keeps up to `connections` open, and writes large bodies to the folder `scratch`."""
+
     def __init__(self, settings: Settings, secrets: Secrets, scratch: Path, connections: int) -> None:
         self._settings, self._scratch = settings, scratch
         self._routes = Routes(settings.private, secrets.proxy, secrets.proxies)
-        self._messages = RequestHeadBuilder(settings.user_agent, secrets)
-        self._authorities = os.environ.get("SSL_CERT_FILE") or certifi.where()
+        self._heads = RequestHeadBuilder(settings.user_agent, secrets)
+        self._ca_file = os.environ.get("SSL_CERT_FILE") or certifi.where()
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
-        self._names = Resolver()
+        self._resolver = Resolver()
         self._idle: list[pycurl.Curl] = []
 
     async def close(self) -> None:
-        self._names.close()
+        """Close all connections and stop the DNS look-ups."""
+        self._resolver.close()
         await self._multi.aclose()
 
     async def fetch(self, request: Request, unwanted: Unwanted, archived: Request | None = None) -> Capture:
-        """Make the request once, and follow no redirect. What goes wrong is in the capture.
+        """Make the request once, and follow no redirect. A failure is returned in the capture.
 
-        If the request holds secrets, `archived` is what the capture is to show as sent.
+        `unwanted` can decline the body once the head has come. If the request holds secrets, `archived` is
+        what the capture is to show as sent. OSError is raised if the body cannot be written to disk.
         """
-        url, began = request.url, time.time()
+        url = request.url
+        started = time.time()
         if self._routes.refuses(url):
-            return Capture(url, failure=_private(url))
+            return Capture(url, failure=_private_address_failure(url))
         proxy = self._routes.proxy(url, request.profile)
-        message = self._messages.build(request, began, archived)
+        request_head = self._heads.build(request, started, archived)
         try:
-            pinned = [] if proxy else await self._names.pin(url, self._settings.connect_timeout)
+            dns_entries = (
+                [] if proxy else await self._resolver.curl_entries(url, self._settings.connect_timeout)
+            )
         except OSError as error:
-            return Capture(url, failure=self._unknown(url, error), time=began, sent=message.record)
+            return Capture(
+                url, failure=self._lookup_failure(url, error), time=started, sent=request_head.record
+            )
         limit = self._settings.size_limit(request.role)
         transfer = _Transfer(request, limit, self._scratch, None if proxy else self._routes, unwanted)
         curl = self._idle.pop() if self._idle else self._new_handle()
-        self._aim(curl, transfer, proxy, message.lines)
-        if pinned:
-            curl.setopt(pycurl.RESOLVE, pinned)
-        trusts_more = self._trust(curl, url)
+        self._configure(curl, transfer, proxy, request_head.lines)
+        if dns_entries:
+            curl.setopt(pycurl.RESOLVE, dns_entries)
+        has_extra_certificates = self._add_certificates(curl, url)
         failure = None
         try:
             await self._multi.perform(curl)
         except pycurl.error as error:
-            failure = transfer.failure or self._explain(curl, transfer, proxy, *error.args)
+            failure = transfer.failure or self._curl_failure(curl, transfer, proxy, *error.args)
         if transfer.disk_error:
             raise transfer.disk_error
         status = curl.getinfo(pycurl.RESPONSE_CODE)
         address = "" if proxy else curl.getinfo(pycurl.PRIMARY_IP)
         body, transfer.body = transfer.body, Body()  # an idle handle still holds its callbacks
-        if not trusts_more:
+        if not has_extra_certificates:
             self._idle.append(curl)
 
         received = transfer.head if transfer.head.status == status >= 200 else Head(b"")
-        head = self._messages.conceal(received, url, began)
+        head = self._heads.redact_cookies(received, url, started)
         if not failure and not head.status:
             failure = Failure(Kind.CONNECTION, "the connection closed before a whole reply came")
         return Capture(
@@ -144,11 +154,11 @@ class Fetcher:
             head,
             body,
             failure,
-            time=began,
-            sent=message.record,
+            time=started,
+            sent=request_head.record,
             address=address,
             truncated=_TRUNCATED.get(failure.kind, "disconnect") if failure else "",
-            redacted=message.redacted + (() if head is received else ("set-cookie",)),
+            redacted=request_head.redacted + (() if head is received else ("set-cookie",)),
         )
 
     def _new_handle(self) -> pycurl.Curl:
@@ -158,10 +168,10 @@ class Fetcher:
         curl.setopt(pycurl.HTTP_CONTENT_DECODING, 0)
         curl.setopt(pycurl.PATH_AS_IS, 1)
         curl.setopt(pycurl.NOSIGNAL, 1)
-        curl.setopt(pycurl.DNS_CACHE_TIMEOUT, 2)  # Names keeps them, and each request walks this whole cache
+        curl.setopt(pycurl.DNS_CACHE_TIMEOUT, 2)  # each request scans this cache, and Resolver has its own
         curl.setopt(pycurl.NOPROXY, "")  # Routes has decided already
         curl.setopt(pycurl.USERAGENT, self._settings.user_agent.encode())  # for a proxy's CONNECT
-        curl.setopt(pycurl.CAINFO, self._authorities)
+        curl.setopt(pycurl.CAINFO, self._ca_file)
         curl.unsetopt(pycurl.CAPATH)  # with a folder set, libcurl parses the file anew for each connection
         curl.setopt(pycurl.BUFFERSIZE, 64 * 1024)
         curl.setopt(pycurl.CONNECTTIMEOUT_MS, round(self._settings.connect_timeout * 1000))
@@ -169,12 +179,12 @@ class Fetcher:
         curl.setopt(pycurl.LOW_SPEED_TIME, max(1, round(self._settings.idle_timeout)))
         return curl
 
-    def _aim(self, curl: pycurl.Curl, transfer: _Transfer, proxy: str, lines: list[bytes]) -> None:
+    def _configure(self, curl: pycurl.Curl, transfer: _Transfer, proxy: str, lines: list[bytes]) -> None:
         request = transfer.request
-        typed = any(name.lower() == "content-type" for name, _ in request.headers)
+        has_type = any(name.lower() == "content-type" for name, _ in request.headers)
         curl.setopt(pycurl.URL, request.url)
         curl.setopt(pycurl.PROXY, proxy)
-        curl.setopt(pycurl.HTTPHEADER, lines + _SUPPRESSED[: 1 if typed else 2])
+        curl.setopt(pycurl.HTTPHEADER, lines + _SUPPRESSED[: 1 if has_type else 2])
         curl.setopt(pycurl.HTTPGET, 1)
         if request.body:
             curl.setopt(pycurl.POSTFIELDS, request.body)
@@ -186,25 +196,26 @@ class Fetcher:
         curl.setopt(pycurl.WRITEFUNCTION, transfer.write)
         curl.setopt(pycurl.OPENSOCKETFUNCTION, transfer.open_socket)
 
-    def _trust(self, curl: pycurl.Curl, url: str) -> bool:
-        """Add the certificates that the user gave for this host. Such a handle serves no other."""
+    def _add_certificates(self, curl: pycurl.Curl, url: str) -> bool:
+        """Trust the certificates that the user gave for this host, and return whether there are any.
+
+        A handle that has them must not be reused for another host.
+        """
         files = [
             file
             for domain, file in self._settings.certificates.items()
             if urls.within(urls.host(url), domain)
         ]
         if files:
-            curl.setopt(
-                pycurl.CAINFO_BLOB, b"\n".join(Path(f).read_bytes() for f in [self._authorities, *files])
-            )
+            curl.setopt(pycurl.CAINFO_BLOB, b"\n".join(Path(f).read_bytes() for f in [self._ca_file, *files]))
         return bool(files)
 
-    def _unknown(self, url: str, error: OSError) -> Failure:
+    def _lookup_failure(self, url: str, error: OSError) -> Failure:
         if isinstance(error, TimeoutError):
             return Failure(Kind.TIMEOUT, f"no connection within {duration(self._settings.connect_timeout)}")
         return Failure(Kind.DNS, f"the name {urls.host(url)} cannot be found")
 
-    def _explain(
+    def _curl_failure(
         self, curl: pycurl.Curl, transfer: _Transfer, proxy: str, code: int, text: str = ""
     ) -> Failure:
         settings, host = self._settings, urls.host(transfer.request.url)
@@ -221,7 +232,7 @@ class Fetcher:
         ):
             return Failure(Kind.PROXY, "the proxy's address is not valid")  # libcurl's text would repeat it
         if code == pycurl.E_COULDNT_RESOLVE_HOST:  # as a SOCKS proxy may say
-            return self._unknown(transfer.request.url, OSError())
+            return self._lookup_failure(transfer.request.url, OSError())
         if code == pycurl.E_OPERATION_TIMEDOUT:
             limit = settings.time_limit(transfer.request.role)
             if not curl.getinfo(pycurl.PRETRANSFER_TIME) or text.startswith(("Connection", "Resolving")):
@@ -243,7 +254,7 @@ class Fetcher:
         return Failure(Kind.PROTOCOL, f"the reply is not valid HTTP: {text}")
 
 
-def _private(url: str) -> Failure:
+def _private_address_failure(url: str) -> Failure:
     name = urls.authority(url)
     return Failure(
         Kind.PRIVATE_ADDRESS, f"{name} is a private address. To allow it, add --allow-private {name}"

@@ -16,12 +16,16 @@ _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 class RequestHead(NamedTuple):
+    """A request's header lines to send, and the whole request as it is archived."""
+
     lines: list[bytes]  # for the wire
     record: bytes  # for the archive
-    redacted: tuple[str, ...]
+    redacted: tuple[str, ...]  # the names of the parts in which the two differ
 
 
 class RequestHeadBuilder:
+    """A builder of request heads that adds the user's secret headers and cookies for their domains."""
+
     def __init__(self, user_agent: str, secrets: Secrets) -> None:
         self._user_agent = user_agent.encode().decode("latin-1")
         self._headers = [header for header in secrets.headers if header.name.lower() != "cookie"]
@@ -34,21 +38,23 @@ class RequestHeadBuilder:
         )
 
     def build(self, request: Request, now: float, archived: Request | None = None) -> RequestHead:
-        """Return the message for a request. With `archived`, its record is made from that instead."""
-        message = self._build(request, now)
+        """Return the head for a request. With `archived`, the archive's copy is made from that instead."""
+        sent = self._build(request, now)
         if archived is None:
-            return message
+            return sent
         shown = self._build(archived, now)
-        changed = ["target"] * (archived.url != request.url)
+        changed = ["target"] if archived.url != request.url else []
         changed += [
-            line.partition(b":")[0].decode().lower() for line in message.lines if line not in shown.lines
+            line.partition(b":")[0].decode().lower() for line in sent.lines if line not in shown.lines
         ]
-        changed += ["body"] * (archived.body != request.body)
-        return RequestHead(message.lines, shown.record, tuple(dict.fromkeys([*shown.redacted, *changed])))
+        if archived.body != request.body:
+            changed.append("body")
+        return RequestHead(sent.lines, shown.record, tuple(dict.fromkeys([*shown.redacted, *changed])))
 
     def _build(self, request: Request, now: float) -> RequestHead:
         url = request.url
-        fields = {name.lower(): (name, value, value) for name, value in self._plain(request)}
+        # Each field has its name, the value to send and the value to archive.
+        fields = {name.lower(): (name, value, value) for name, value in self._public_fields(request)}
         for domain, name, value in self._headers:
             if urls.within(urls.host(url), domain):
                 fields[name.lower()] = (name, value, REDACTED)
@@ -64,18 +70,21 @@ class RequestHeadBuilder:
             tuple(key for key, (_, value, shown) in fields.items() if value != shown),
         )
 
-    def conceal(self, head: Head, url: str, now: float) -> Head:
-        """A site that sets one of the user's cookies again is renewing a secret. It stays in memory."""
+    def redact_cookies(self, head: Head, url: str, now: float) -> Head:
+        """Return a response's head with any new values of the user's own cookies redacted.
+
+        A site that sets such a cookie again is renewing a secret, so the new value is kept in memory only.
+        """
         if not self._jar or "set-cookie" not in head.fields:
             return head
-        own = {c.name for c in self._jar if urls.site(f"http://{c.domain}/") == urls.site(url)}
+        user_cookies = {c.name for c in self._jar if urls.site(f"http://{c.domain}/") == urls.site(url)}
 
         def redact(line: re.Match[bytes]) -> bytes:
             cookie = cookies.parse(line[0][len(line[1]) :].decode("latin-1"), url, now)
-            if line[2].strip().decode("latin-1") not in own:
+            if line[2].strip().decode("latin-1") not in user_cookies:
                 return line[0]
             if cookie:
-                # It replaces the user's whatever its path, since a Cookie header gave none.
+                # The new cookie replaces the user's whatever its path, since a Cookie header gives none.
                 kept = [c for c in self._jar if c.name != cookie.name or not c.goes_to(url, now)]
                 self._jar = cookies.merge(kept, [cookie], now)
             return b"X-Archive-Orig-%s%s=%s%s" % (line[1], line[2], REDACTED.encode(), line[4])
@@ -83,7 +92,7 @@ class RequestHeadBuilder:
         raw = _SET_COOKIE.sub(redact, head.raw)
         return head if raw == head.raw else Head(raw)
 
-    def _plain(self, request: Request) -> list[tuple[str, str]]:
+    def _public_fields(self, request: Request) -> list[tuple[str, str]]:
         fields = [
             ("Host", urls.authority(request.url)),
             ("User-Agent", self._user_agent),
@@ -108,7 +117,7 @@ def _split(pair: str) -> tuple[str, str]:
 
 
 def _referrer(request: Request) -> str:
-    """By browsers' default policy, strict-origin-when-cross-origin."""
+    """Return the Referer to send, by browsers' default policy, strict-origin-when-cross-origin."""
     source, url = request.referrer, request.url
     if not source or (source.startswith("https:") and url.startswith("http:")):
         return ""

@@ -1,4 +1,4 @@
-"""robots.txt by RFC 9309, and Crawl-delay."""
+"""The rules of robots.txt, by RFC 9309 and with Crawl-delay."""
 
 import re
 import time
@@ -12,8 +12,8 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import RobotsFile
 
 MAX_SIZE = 512 * 1024  # the RFC asks for at least 500 KiB
-KEPT_FOR = 86_400
-UNREACHABLE_FOR = 300
+CACHE_SECONDS = 86_400  # seconds
+RETRY_SECONDS = 300  # seconds before a file that could not be read is fetched again
 
 _AGENT = re.compile(r"(?im)^[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*|[\w-]*).*$")
 _OTHER_RECORD = re.compile(r"(?im)^[ \t]*(?!user|allow|dis|dias)[a-z][\w -]*:.*$")
@@ -21,45 +21,55 @@ _US = "us"
 
 
 def product_token(user_agent: str) -> str:
-    """The name that robots.txt knows us by, also when it stands inside a browser-like string."""
-    found = re.search(r"(?i)compatible;\s*([\w-]+)", user_agent) or re.search(r"([\w-]+)", user_agent)
-    return found[1].lower() if found else ""
+    """Return the name that robots.txt knows a user agent by, even within a browser-like string."""
+    match = re.search(r"(?i)compatible;\s*([\w-]+)", user_agent) or re.search(r"([\w-]+)", user_agent)
+    return match[1].lower() if match else ""
 
 
 def read(origin: str, capture: Capture, earlier: RobotsFile | None) -> RobotsFile:
-    """What the last capture of an origin's robots.txt means (RFC 9309 section 2.3.1)."""
+    """Return the robots.txt to obey, given its last capture (RFC 9309 section 2.3.1).
+
+    `earlier` is the copy that was in use until now, which stands if the server cannot be reached.
+    """
     failure, text = capture.failure, ""
     if failure is None:
-        whole = capture.content[:MAX_SIZE]
-        text = webencodings.decode(whole if len(whole) < MAX_SIZE else whole.rpartition(b"\n")[0], "utf-8")[0]
+        content = capture.content[:MAX_SIZE]
+        if len(content) == MAX_SIZE:  # half a rule could mean something else
+            content = content.rpartition(b"\n")[0]
+        text = webencodings.decode(content, "utf-8")[0]
     elif failure.kind not in (Kind.STATUS, Kind.REDIRECT):
-        until = time.time() + UNREACHABLE_FOR
+        until = time.time() + RETRY_SECONDS
         if earlier and not earlier.failure:  # the RFC lets the last good copy stand
             return earlier._replace(expires=until)
         if failure.kind is not Kind.PRIVATE_ADDRESS:
             failure = Failure(Kind.ROBOTS_UNREACHABLE, f"robots.txt cannot be read: {failure.reason}")
         return RobotsFile(origin, "", failure, until)
-    return RobotsFile(origin, text.replace("\0", ""), None, time.time() + KEPT_FOR)
+    return RobotsFile(origin, text.replace("\0", ""), None, time.time() + CACHE_SECONDS)
 
 
 class Rules:
+    """The rules, the Crawl-delay and the sitemaps that a robots.txt has for one product token."""
+
     def __init__(self, file: RobotsFile, token: str) -> None:
         self.file = file
-        # Protego matches a group by prefix and misses "name/1.0", so the groups are named for it.
+        # Protego matches a group by prefix and misses "name/1.0", so each group is renamed "us" or "them".
         names = {"*": "*", token: _US}
-        text = _AGENT.sub(lambda line: f"User-agent: {names.get(line[1].lower(), 'them')}", _lines(file.text))
-        whole = Protego.parse(text)
-        self.delay = min(whole.crawl_delay(_US) or 0, MAX_WAIT)
-        self.sitemaps = list(whole.sitemaps)
+        text = _AGENT.sub(
+            lambda line: f"User-agent: {names.get(line[1].lower(), 'them')}", _normalize_newlines(file.text)
+        )
+        parsed = Protego.parse(text)
+        self.delay = min(parsed.crawl_delay(_US) or 0, MAX_WAIT)
+        self.sitemaps = list(parsed.sitemaps)
         # Records outside the RFC, such as Crawl-delay, must not end a group of rules (section 2.2.4).
         rules_only = _OTHER_RECORD.sub("", text)
-        self._rules = whole if rules_only == text else Protego.parse(rules_only)
+        self._rules = parsed if rules_only == text else Protego.parse(rules_only)
 
     def refusal(self, url: str) -> Failure | None:
+        """Return why a URL may not be fetched, or None if it may."""
         if self.file.failure or self._rules.can_fetch(url, _US):
             return self.file.failure
         return Failure(Kind.ROBOTS, "robots.txt forbids it")
 
 
-def _lines(text: str) -> str:
+def _normalize_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")

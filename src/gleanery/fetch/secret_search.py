@@ -27,11 +27,15 @@ _ESCAPE_AT_END = re.compile(rb"(?:%(?:25)*[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\[nr
 
 
 class Form(NamedTuple):
+    """One text that reveals a secret."""
+
     text: str
     is_encoded: bool  # as base64 or hexadecimal, which may be wrapped and has no words
 
 
 class Occurrence(NamedTuple):
+    """Where a secret was found in some bytes, and how it is spelled there."""
+
     start: int
     end: int
     form: int  # its place among the secret's forms
@@ -50,9 +54,10 @@ def forms_of(secret: str) -> tuple[Form, ...]:
     in_json = json.dumps(secret)[1:-1]
     escaped = [secret, in_json, in_json.replace("/", "\\/"), html.escape(secret)]
     inner = [*escaped, quote(secret, safe=""), quote_plus(secret)]
-    encoded = [text for one in inner for text in _in_base64(one.encode())]
+    encoded = [text for spelling in inner for text in _in_base64(spelling.encode())]
     encoded += _in_base64(secret.encode("utf-16-le"))  # as .NET encodes a string
-    encoded += [secret.encode().hex(), secret.encode().hex().upper()] * (len(secret) >= _SHORTEST_ENCODED)
+    if len(secret) >= _SHORTEST_ENCODED:
+        encoded += [secret.encode().hex(), secret.encode().hex().upper()]
     forms = [Form(text, is_encoded=False) for text in escaped]
     forms += [Form(text, is_encoded=True) for text in encoded if len(text) >= _SHORTEST_ENCODED]
     if password := _basic_password(secret):
@@ -61,15 +66,15 @@ def forms_of(secret: str) -> tuple[Form, ...]:
 
 
 def find(data: bytes, secret: str, charsets: tuple[str, ...]) -> Iterator[Occurrence]:
-    """Yield each echo of the secret. Those of different forms may overlap."""
+    """Yield each occurrence of the secret in `data`. Occurrences of different forms may overlap."""
     for number, form in enumerate(forms_of(secret)):
         tried = charsets[:1] if form.text.isascii() else charsets
         if not _pattern(form._replace(text=form.text[:_START]), tried, None).search(data):
             continue
         is_word = not form.is_encoded and is_ordinary(secret)
-        for found in _pattern(form, tried, None).finditer(data):
-            if not is_word or _stands_alone(data, *found.span()):
-                yield Occurrence(*found.span(), number, *_spelling(found[0], form, tried))
+        for match in _pattern(form, tried, None).finditer(data):
+            if not is_word or _stands_alone(data, *match.span()):
+                yield Occurrence(*match.span(), number, *_spelling(match[0], form, tried))
 
 
 def _basic_password(secret: str) -> str:
@@ -95,12 +100,12 @@ def _stands_alone(data: bytes, start: int, end: int) -> bool:
     return begins and not data[end : end + 1].isalnum()
 
 
-def _spelling(found: bytes, form: Form, charsets: tuple[str, ...]) -> tuple[str, int]:
-    """Return the character set of an echo, and how often it was percent-encoded."""
-    if found == form.text.encode():
+def _spelling(matched: bytes, form: Form, charsets: tuple[str, ...]) -> tuple[str, int]:
+    """Return the character set of an occurrence, and how often it was percent-encoded."""
+    if matched == form.text.encode():
         return "utf-8", 0
     for depth, charset in itertools.product(range(MAX_DEPTH + 1), charsets):
-        if _pattern(form, (charset,), depth).fullmatch(found):
+        if _pattern(form, (charset,), depth).fullmatch(matched):
             return charset, depth
     return charsets[0], 1  # a mixture
 
@@ -120,29 +125,33 @@ def _character(character: str, charsets: tuple[str, ...], depth: int | None) -> 
     if depth != 0:
         percent = b"%%(?:25){%d,%d}" % ((depth - 1, depth - 1) if depth else (0, MAX_DEPTH - 1))
         spellings += [_percent_encoded(data, percent) for data in encoded]
-        spellings += [percent + b"u" + _hex(ord(character), 4)] * (not character.isascii())
+        if not character.isascii():
+            spellings.append(percent + b"u" + _hex(ord(character), 4))
         if character == " ":
-            spellings += [rb"\+", *_escapes("+"), *[b"%(?:25)?2[Bb]"] * (depth != 1)]
+            spellings += [rb"\+", *_escapes("+")]
+            if depth != 1:
+                spellings.append(b"%(?:25)?2[Bb]")
     return b"(?:%b)" % b"|".join(dict.fromkeys([*spellings, *map(re.escape, encoded)]))
 
 
 def _escapes(character: str) -> list[bytes]:
     """Return patterns for a character as HTML, JSON and JavaScript escape it, also within each other."""
-    code, backslash = ord(character), rb"\\\\{0,3}"
+    code = ord(character)
+    backslash = rb"\\\\{0,3}"
     names = [b"#0{0,6}%d" % code, b"#[xX]0{0,6}" + _hex(code, 1), *_entity_names().get(character, ())]
     entity = b"(?:amp;)?(?:%b);" % b"|".join(names)
     units = character.encode("utf-16-be").hex(" ", 2).split()
-    found = [b"&" + entity, backslash + b"u0026" + entity]
-    found.append(b"".join(backslash + b"u" + _hex(int(unit, 16), 4) for unit in units))
+    patterns = [b"&" + entity, backslash + b"u0026" + entity]
+    patterns.append(b"".join(backslash + b"u" + _hex(int(unit, 16), 4) for unit in units))
     if code < 256:
-        found.append(backslash + b"x" + _hex(code, 2))
+        patterns.append(backslash + b"x" + _hex(code, 2))
     if character in "\"'/\\":
-        found.append(backslash + re.escape(character.encode()))
-    return found
+        patterns.append(backslash + re.escape(character.encode()))
+    return patterns
 
 
 def _percent_encoded(data: bytes, percent: bytes) -> bytes:
-    """After a character's first byte, those that look like ASCII may be left as they are."""
+    """Return a pattern for one character's bytes, of which all but the first may be left unescaped."""
     first, *rest = (percent + _hex(byte, 2) for byte in data)
     others = zip(rest, data[1:], strict=True)
     return first + b"".join(b"(?:%b|%b)" % (escape, re.escape(bytes([byte]))) for escape, byte in others)

@@ -23,7 +23,7 @@ _BASIC = re.compile(r"(?i)(basic +)(.*:.*)")
 
 
 class Substitution:
-    """Puts secrets into one request. `values` has the secret of each grant, as far as it is known."""
+    """The insertion of secrets into one request. `values` has the secret of each grant, where known."""
 
     def __init__(self, request: Request, values: Mapping[Grant, str]) -> None:
         self._request = request
@@ -42,9 +42,10 @@ class Substitution:
             secret = "a password" if withheld["name"] == secret_references.PASSWORD else withheld["name"]
             origin = urls.origin(request.url)
             return Failure(Kind.REDIRECT, f"it would send {secret} to {origin}, for which it is not meant")
-        headers, cookies = (value for _, value in self._headers), (one.value for one in request.cookies)
-        for found in REFERENCE.finditer(" ".join([request.url, body, *headers, *cookies])):
-            if self._values.get(_key(found), "") is None:
+        headers = (value for _, value in self._headers)
+        cookies = (cookie.value for cookie in request.cookies)
+        for reference in REFERENCE.finditer(" ".join([request.url, body, *headers, *cookies])):
+            if self._values.get(_key(reference), "") is None:
                 return Failure(Kind.EXPIRED, "its password was known only to a worker that has ended")
         return None
 
@@ -59,29 +60,33 @@ class Substitution:
             ),
             headers=tuple((name, self._header(name, value)) for name, value in self._headers),
             cookies=tuple(
-                one._replace(name=self._text(one.name), value=self._text(one.value))
-                for one in request.cookies
+                cookie._replace(name=self._text(cookie.name), value=self._text(cookie.value))
+                for cookie in request.cookies
             ),
             referrer=self._url(request.referrer),
         )
 
     def for_the_archive(self) -> Request:
         """Return the same request with placeholders for its secrets."""
-        request, plain = self._request, secret_references.to_placeholders
+        request = self._request
+        plain = secret_references.to_placeholders
         return replace(
             request,
             url=plain(request.url),
             body=secret_references.bytes_to_placeholders(request.body),
             headers=tuple((name, plain(value)) for name, value in self._headers),
             cookies=tuple(
-                one._replace(name=plain(one.name), value=plain(one.value)) for one in request.cookies
+                cookie._replace(name=plain(cookie.name), value=plain(cookie.value))
+                for cookie in request.cookies
             ),
             referrer=plain(request.referrer),
         )
 
     def _withheld(self, text: str) -> re.Match[str] | None:
         """Return the first reference to a secret that may not go to this request's site."""
-        return next((found for found in REFERENCE.finditer(text) if _key(found) not in self._values), None)
+        return next(
+            (reference for reference in REFERENCE.finditer(text) if _key(reference) not in self._values), None
+        )
 
     def _url(self, url: str) -> str:
         path, mark, query = url.partition("?")
@@ -90,7 +95,7 @@ class Substitution:
     def _header(self, name: str, value: str) -> str:
         filled = self._text(value.encode().decode("latin-1")).encode("latin-1").decode(errors="replace")
         if filled != value and name.lower() == "authorization" and (basic := _BASIC.fullmatch(filled)):
-            return basic[1] + base64.b64encode(basic[2].encode()).decode()  # a definition cannot do it
+            return basic[1] + base64.b64encode(basic[2].encode()).decode()  # a definition cannot encode it
         return filled
 
     def _body_escape(self) -> Escape:
@@ -107,23 +112,25 @@ class Substitution:
     def _text(self, text: str, escape: Escape = bytes, *, in_form: bool = False) -> str:
         """Fill in a text that has a character for each byte. `escape` is for what is not percent-encoded."""
 
-        def fill(found: re.Match[str]) -> str:
-            forms = secret_search.forms_of(value) if (value := self._values.get(_key(found))) else ()
-            if int(found["form"]) >= len(forms):
-                return found[0]
+        def fill(reference: re.Match[str]) -> str:
+            forms = secret_search.forms_of(value) if (value := self._values.get(_key(reference))) else ()
+            if int(reference["form"]) >= len(forms):
+                return reference[0]
             data = bytes(
-                webencodings.encode(forms[int(found["form"])].text, found["charset"], "xmlcharrefreplace")
+                webencodings.encode(
+                    forms[int(reference["form"])].text, reference["charset"], "xmlcharrefreplace"
+                )
             )
-            depth = secret_references.depth_of(found)
+            depth = secret_references.depth_of(reference)
             for _ in range(depth):
                 data = _in_form(data) if in_form else quote(data, safe="").encode()
             return (data if depth else escape(data)).decode("latin-1")
 
-        return secret_references.to_placeholders(REFERENCE.sub(fill, text))  # no token ever leaves
+        return secret_references.to_placeholders(REFERENCE.sub(fill, text))  # no reference is ever sent
 
 
-def _key(found: re.Match[str]) -> tuple[str, str]:
-    return found["name"], found["token"]
+def _key(reference: re.Match[str]) -> tuple[str, str]:
+    return reference["name"], reference["token"]
 
 
 def _in_url(data: bytes) -> bytes:

@@ -31,7 +31,7 @@ _SELECT = sa.select(*(c[name] for name in ArchiveEntry._fields)).order_by(c.run)
 
 
 def add(db: Db, entry: ArchiveEntry, manifest: str, times: Mapping[int, float]) -> None:
-    """`times` has the fingerprint of each request that it can answer."""
+    """Store a version. `times` gives the time of its capture of each request, by fingerprint."""
     db.execute(archives.insert().values(**entry._asdict(), manifest=manifest))
     for batch in batched(times.items()):
         db.execute(
@@ -40,24 +40,27 @@ def add(db: Db, entry: ArchiveEntry, manifest: str, times: Mapping[int, float]) 
 
 
 def get(db: Db, archive: str) -> ArchiveEntry | None:
+    """Return the version with this id, if there is one."""
     return next(iter(_entries(db, c.id == archive)), None)
 
 
 def every(db: Db) -> list[ArchiveEntry]:
-    """Oldest first."""
+    """Return the versions of all micro archives, oldest first."""
     return _entries(db)
 
 
 def manifest(db: Db, archive: str) -> str:
+    """Return the text of a version's manifest."""
     return str(db.execute(sa.select(c.manifest).where(c.id == archive)).scalar_one())
 
 
 def set_links(db: Db, archive: str, links: Json) -> None:
+    """Replace the list of the places where a version is published."""
     db.execute(archives.update().where(c.id == archive).values(links=links))
 
 
 def holding(db: Db, fingerprint: int) -> dict[float, str]:
-    """By the time of each capture of this request, oldest first, the first version that has it."""
+    """Return the time of each capture of a request, oldest first, with the first version that holds it."""
     query = sa.select(m.time, m.archive).join(archives, c.id == m.archive).where(m.fingerprint == fingerprint)
     return {row.time: row.archive for row in db.execute(query.order_by(m.time, c.run.desc()))}
 

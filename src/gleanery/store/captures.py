@@ -1,4 +1,4 @@
-"""Captures, and the segments that hold their bytes. Only a capture's row knows where those are."""
+"""Captures, and the segments that hold their bytes. Only a capture's row says where its bytes are."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from gleanery.store.tables import IS_OPEN, captures, items, requests, runs, segm
 
 
 class StoredCapture(NamedTuple):
+    """A row of the table `captures`, with the name of its segment."""
+
     id: str
     request: int
     url: str
@@ -30,6 +32,8 @@ class StoredCapture(NamedTuple):
 
 
 class SegmentRow(NamedTuple):
+    """A row of the table `segments`."""
+
     id: int
     name: str
     length: int
@@ -39,7 +43,7 @@ class SegmentRow(NamedTuple):
 c, s = captures.c, segments.c
 
 _ADD = Bulk(captures.insert())
-_GROW = segments.update().where(s.id == sa.bindparam("segment"))
+_SET_LENGTH = segments.update().where(s.id == sa.bindparam("segment"))
 _SELECT = sa.select(
     c.id,
     c.request,
@@ -73,13 +77,14 @@ _LAST = (
 
 
 def row(
-    run: int, task: QueuedRequest, capture: Capture, failure: Failure | None, extent: Extent | None
+    run: int, queued: QueuedRequest, capture: Capture, failure: Failure | None, extent: Extent | None
 ) -> Json:
+    """Return the row that stores a capture, for `add`. `extent` is None if no record was written."""
     return {
         "id": capture.id,
         "run": run,
-        "request": task.id,
-        "fingerprint": task.request.fingerprint,  # a screenshot has that of its rendering
+        "request": queued.id,
+        "fingerprint": queued.request.fingerprint,  # a screenshot shares its rendered page's
         "url": capture.url,
         "time": capture.time,
         "status": capture.head.status,
@@ -91,10 +96,12 @@ def row(
 
 
 def add(db: Db, rows: Sequence[Json]) -> None:
+    """Insert rows that `row` has made."""
     _ADD.run(db, rows)
 
 
 def by_id(db: Db, ids: Iterable[str]) -> dict[str, StoredCapture]:
+    """Return the stored captures that have these ids, by id."""
     return {
         row.id: StoredCapture._make(row)
         for batch in batched(ids)
@@ -103,62 +110,67 @@ def by_id(db: Db, ids: Iterable[str]) -> dict[str, StoredCapture]:
 
 
 def reusable(db: Db, run: int, fingerprint: int, url: str) -> StoredCapture | None:
-    """The run's newest success for a request, or else its newest redirect."""
+    """Return the run's newest successful capture of a request, or else its newest redirect."""
     row = db.execute(_REUSABLE, {"run": run, "fingerprint": fingerprint, "url": url}).first()
     return StoredCapture._make(row) if row else None
 
 
 def last(db: Db, job: str, fingerprint: int, url: str) -> StoredCapture | None:
-    """The job's newest success for a request, in any run."""
+    """Return the newest capture of a request with status 200, from any run of a job."""
     row = db.execute(_LAST, {"job": job, "fingerprint": fingerprint, "url": url}).first()
     return StoredCapture._make(row) if row else None
 
 
 def nearest(db: Db, fingerprint: int, url: str, time: float) -> StoredCapture | None:
-    """The whole response to a request that is nearest to this time, in any run."""
+    """Return the capture of a request that is nearest to this time and has no failure, from any run."""
     query = _SELECT.where(c.fingerprint == fingerprint, c.url == url, c.reason.is_(None), c.erased.is_(None))
     row = db.execute(query.order_by(sa.func.abs(c.time - time)).limit(1)).first()
     return StoredCapture._make(row) if row else None
 
 
 def newest(db: Db, limit: int) -> list[StoredCapture]:
-    """Our ids sort by time."""
-    return list(map(StoredCapture._make, db.execute(_SELECT.order_by(c.id.desc()).limit(limit))))
+    """Return the newest captures of all runs, newest first."""
+    query = _SELECT.order_by(c.id.desc()).limit(limit)  # the ids that we give sort by time
+    return list(map(StoredCapture._make, db.execute(query)))
 
 
 def run_of(db: Db, capture: str) -> int:
+    """Return the id of the run that made a capture."""
     return int(db.execute(sa.select(c.run).where(c.id == capture)).scalar_one())
 
 
 def in_segment(db: Db, segment: int) -> list[StoredCapture]:
+    """Return the captures whose records are in a segment, in the order of the file."""
     return list(map(StoredCapture._make, db.execute(_SELECT.where(c.segment == segment).order_by(c.offset))))
 
 
-def tries(db: Db, task: int, fingerprint: int) -> list[StoredCapture]:
-    query = _SELECT.where(c.fingerprint == fingerprint, c.request == task).order_by(c.time)
+def tries(db: Db, request_id: int, fingerprint: int) -> list[StoredCapture]:
+    """Return the capture of each attempt at a request, oldest first."""
+    query = _SELECT.where(c.fingerprint == fingerprint, c.request == request_id).order_by(c.time)
     return list(map(StoredCapture._make, db.execute(query)))
 
 
 def tries_of_each(db: Db, fingerprints: Mapping[int, int]) -> dict[int, list[StoredCapture]]:
     """Return `tries` for many requests at once, given the fingerprint of each by its id."""
-    found: dict[int, list[StoredCapture]] = {request: [] for request in fingerprints}
+    by_request: dict[int, list[StoredCapture]] = {request: [] for request in fingerprints}
     for batch in batched(fingerprints):
-        own = c.fingerprint.in_({fingerprints[request] for request in batch}), c.request.in_(batch)
-        for *stored, fingerprint in db.execute(
-            _SELECT.add_columns(c.fingerprint).where(*own).order_by(c.time)
-        ):
-            if fingerprints[(one := StoredCapture._make(stored)).request] == fingerprint:
-                found[one.request].append(one)
-    return found
+        wanted = {fingerprints[request] for request in batch}
+        query = _SELECT.add_columns(c.fingerprint).where(c.fingerprint.in_(wanted), c.request.in_(batch))
+        for *columns, fingerprint in db.execute(query.order_by(c.time)):
+            stored = StoredCapture._make(columns)
+            if fingerprints[stored.request] == fingerprint:
+                by_request[stored.request].append(stored)
+    return by_request
 
 
 def in_file_order(db: Db) -> Iterator[StoredCapture]:
+    """Return every capture that has a WARC record, by segment and offset."""
     query = _SELECT.where(c.segment.is_not(None)).order_by(c.segment, c.offset)
     return map(StoredCapture._make, db.execute(query, execution_options=STREAM))
 
 
 def dangling(db: Db) -> Iterator[str]:
-    """The ids that an item, a request or a revisit names and no capture has."""
+    """Yield the ids of missing captures that an item, a request or a revisit refers to."""
     for column in (items.c.capture, requests.c.capture, captures.alias().c.original):
         yield from db.scalars(
             sa.select(column).where(column.is_not(None), ~sa.exists().where(c.id == column))
@@ -166,29 +178,33 @@ def dangling(db: Db) -> Iterator[str]:
 
 
 def new_segment(db: Db, name: str, writer: str) -> int:
+    """Store an empty segment that `writer` holds open, and return its id."""
     return int(
         db.execute(segments.insert().values(name=name, length=0, writer=writer).returning(s.id)).scalar_one()
     )
 
 
 def grow(db: Db, segment: int, length: int) -> None:
-    db.execute(_GROW, {"segment": segment, "length": length})
+    """Set a segment's committed length. The bytes up to it must have been synced already."""
+    db.execute(_SET_LENGTH, {"segment": segment, "length": length})
 
 
 def of_writer(db: Db, writer: str) -> list[SegmentRow]:
+    """Return the segments that a writer holds open."""
     return list(map(SegmentRow._make, db.execute(segments.select().where(s.writer == writer))))
 
 
 def seal(db: Db, writer: str) -> None:
-    """Seal a writer's segments, and forget the empty ones."""
+    """Mark a writer's segments as finished, and delete the rows of the empty ones."""
     db.execute(segments.delete().where(s.writer == writer, s.length == 0))
     db.execute(segments.update().where(s.writer == writer).values(writer=None))
 
 
 def gone_writers(db: Db) -> set[str]:
-    """Those of open segments that are not among the workers."""
+    """Return the writers that hold a segment open and are not registered workers."""
     return set(db.scalars(sa.select(s.writer).where(IS_OPEN, ~sa.exists().where(workers.c.id == s.writer))))
 
 
 def every_segment(db: Db) -> list[SegmentRow]:
+    """Return all segments, oldest first."""
     return list(map(SegmentRow._make, db.execute(segments.select().order_by(s.id))))

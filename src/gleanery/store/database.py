@@ -18,8 +18,8 @@ from gleanery.store.tables import metadata
 __all__ = ["FORMAT", "Bulk", "Db", "Store", "batched", "dumps", "insert", "now"]
 
 FORMAT = 2  # the id of the newest migration
-OFFSET = "clock"  # among a connection's notes: from the monotonic clock to the database's
-STREAM = {"yield_per": 1000}  # for a query whose rows may not fit in memory
+OFFSET = "clock"  # the key in `Db.info` of the seconds from the monotonic clock to the database's
+STREAM = {"yield_per": 1000}  # execution options for a query whose rows may not fit in memory
 
 Db = sa.Connection
 Transaction = contextlib.AbstractContextManager[Db]
@@ -34,94 +34,111 @@ dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def batched(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    """Yield the values in lists of at most `size`, since a statement takes only so many parameters."""
     iterator = iter(values)
     while batch := list(itertools.islice(iterator, size)):
         yield batch
 
 
 class Bulk:
-    """A statement for many rows of plain values. SQLAlchemy's work on each row would double the cost."""
+    """A statement that is compiled once and run for many rows, at half the cost of `Db.execute`.
+
+    It skips SQLAlchemy's conversion of types, so the values must be ones that the driver accepts.
+    """
 
     def __init__(self, statement: sa.Insert | sa.Update) -> None:
         self._statement = statement
         self._compiled: dict[tuple[str, ...], tuple[str, Callable[[Row], Any]]] = {}
 
     def run(self, db: Db, rows: Sequence[Row]) -> int:
-        """Returns how many rows it changed."""
+        """Execute the statement for rows that all have the same keys, and return how many it changed."""
         if not rows:
             return 0
-        if (shape := (db.dialect.name, *rows[0])) not in self._compiled:
+        shape = (db.dialect.name, *rows[0])
+        if shape not in self._compiled:
             compiled = self._statement.compile(dialect=db.dialect, column_keys=list(rows[0]))
-            order = compiled.positiontup
-            self._compiled[shape] = (str(compiled), operator.itemgetter(*order) if order else dict)
+            positions = compiled.positiontup
+            self._compiled[shape] = (str(compiled), operator.itemgetter(*positions) if positions else dict)
         sql, values = self._compiled[shape]
         return db.exec_driver_sql(sql, list(map(values, rows))).rowcount
 
 
 class Store(abc.ABC):
-    """Writers take turns, so that each may assume that nothing changes under it."""
+    """A workspace's database. Writers run one at a time, so nothing changes during a write transaction."""
 
-    name: str  # for messages
+    name: str  # the path or URL that messages show
 
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
 
     def close(self) -> None:
+        """Close the idle connections."""
         self._engine.dispose()
 
     @abc.abstractmethod
     def read(self) -> Transaction:
-        """One consistent view, which holds up no writer."""
+        """Open a read transaction, which sees one snapshot and blocks no writer."""
 
     @abc.abstractmethod
     def write(self) -> Transaction:
-        """All or nothing."""
+        """Open a write transaction, which commits when its block ends and rolls back on an exception."""
 
     def write_beside(self) -> Transaction:
-        """A worker's commit. Until `take_turn`, other workers may be writing too."""
+        """Open a write transaction in which other workers may be writing too, until `take_turn`."""
         return self.write()
 
-    def take_turn(self, db: Db, first: Callable[[], T]) -> T:
-        """Make the writes that only add rows or change our own, and then wait to be the only writer."""
-        return first()
+    def take_turn(self, db: Db, inserts: Callable[[], T]) -> T:
+        """Call `inserts`, wait to be the only writer, and return what `inserts` returned.
+
+        `inserts` may only add rows, or change rows that this worker holds. After a deadlock it is rolled back
+        and called again.
+        """
+        return inserts()
 
     def check(self) -> list[str]:
-        """What the database finds wrong with its own files."""
+        """Return the problems that the database finds in its own files."""
         return []
 
     @abc.abstractmethod
     def shred(self, *, thoroughly: bool) -> bool:
-        """Clear old copies of rows away. Return False if a reader is known to have kept some in place."""
+        """Clear old copies of deleted and changed rows out of the database's files.
+
+        `thoroughly` rewrites the tables too. Return False if a reader is known to have kept some copies in
+        place.
+        """
 
     def _format(self) -> int:
+        """Return the store's format, or 0 if it has no tables. Raise InputError if it is too new."""
         with self.read() as db:
-            found = int(db.scalar(_VERSION.select()) or 0) if is_made(db) else 0
-        if found > FORMAT:
+            version = int(db.scalar(_VERSION.select()) or 0) if is_made(db) else 0
+        if version > FORMAT:
             raise InputError(
-                f"{self.name}: has format {found}, and this gleanery reads up to format {FORMAT}. "
+                f"{self.name}: has format {version}, and this gleanery reads up to format {FORMAT}. "
                 "Install a newer gleanery. Nothing was changed."
             )
-        return found
+        return version
 
 
 def now(db: Db) -> float:
-    """By the database's clock, which all machines share."""
+    """Return the time by the database's clock, which all machines share."""
     offset: float | None = db.info.get(OFFSET)
     return time.time() if offset is None else time.monotonic() + offset
 
 
 def is_made(db: Db) -> bool:
+    """Return whether the workspace's tables have been created."""
     return sa.inspect(db).has_table(_VERSION.name)
 
 
 def make(db: Db, tables: Sequence[sa.Table] | None = None) -> None:
-    """A test holds this to be what the migrations make, and it spares their slow import."""
+    """Create these tables, or all, in the newest format. This spares the slow import of Alembic."""
     metadata.create_all(db, tables, checkfirst=False)
     _VERSION.create(db)
     db.execute(_VERSION.insert().values(version_num=str(FORMAT)))
 
 
 def migrate(db: Db) -> None:
+    """Upgrade the store to the newest format."""
     from alembic import command, config
 
     settings = config.Config(attributes={"connection": db})

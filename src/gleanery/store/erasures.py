@@ -1,7 +1,8 @@
 """What erasures have left to do.
 
 Each step of an erasure notes the work that it leaves in its own transaction, so a crash loses none of it.
-Nights that await a search and captures that await a purge are marked in their own rows. The rest is here.
+Nights that await a search and captures that await a purge are marked in their own rows. This module keeps
+the rest in the workspace's metadata.
 """
 
 import json
@@ -23,8 +24,8 @@ _IS_ERASED = tables.records.c.state == records.State.ERASED
 class Shred(NamedTuple):
     """A request to clear old copies of rows out of the store's files."""
 
-    records: list[str]  # those erased since the last shred. A later night's search erases none
-    token: str  # tells it from a request that is made while the store is being shredded
+    records: list[str]  # erased since the last shred. Empty if only a later night was searched
+    token: str  # random, to tell this request from one that is made during the shred
 
 
 def request_shred(db: Db, erased: Iterable[str] = ()) -> None:
@@ -35,7 +36,8 @@ def request_shred(db: Db, erased: Iterable[str] = ()) -> None:
 
 
 def requested_shred(db: Db) -> Shred | None:
-    return Shred(*found) if (found := _get(db, _SHRED)) else None
+    """Return the pending request to shred the store, if there is one."""
+    return Shred(*fields) if (fields := _get(db, _SHRED)) else None
 
 
 def unshredded_records(db: Db) -> list[str]:
@@ -44,7 +46,7 @@ def unshredded_records(db: Db) -> list[str]:
 
 
 def end_shred(db: Db, done: Shred) -> None:
-    """Forget the request, unless more has been erased since it was read."""
+    """Clear the request to shred that is `done`, unless more has been erased since it was read."""
     if requested_shred(db) == done:
         workspace_metadata.put(db, _SHRED, "")
 
@@ -55,18 +57,19 @@ def unsearched(db: Db) -> dict[str, list[str]]:
 
 
 def add_unsearched(db: Db, segment: str, region: str) -> None:
-    found = unsearched(db)
+    """Note that a segment was missing when a region's pages were searched for erased people."""
+    by_segment = unsearched(db)
     workspace_metadata.put(
-        db, _UNSEARCHED, dumps(found | {segment: sorted({*found.get(segment, ()), region})})
+        db, _UNSEARCHED, dumps(by_segment | {segment: sorted({*by_segment.get(segment, ()), region})})
     )
 
 
 def search_again(db: Db, segment: str) -> None:
     """Mark the nights of the regions that missed this segment as awaiting a search."""
-    found = unsearched(db)
-    for region in found.pop(segment, ()):
+    by_segment = unsearched(db)
+    for region in by_segment.pop(segment, ()):
         nights.unsweep(db, region)
-    workspace_metadata.put(db, _UNSEARCHED, dumps(found))
+    workspace_metadata.put(db, _UNSEARCHED, dumps(by_segment))
 
 
 def unswept_nights(db: Db) -> list[Night]:
@@ -79,10 +82,10 @@ def unswept_nights(db: Db) -> list[Night]:
 def erased_by_region(db: Db) -> dict[str, list[str]]:
     """Return the ids of the erased records of each region that has any."""
     c = tables.records.c
-    found: dict[str, list[str]] = {}
+    by_region: dict[str, list[str]] = {}
     for region, record in db.execute(sa.select(c.region, c.id).where(_IS_ERASED).order_by(c.region, c.id)):
-        found.setdefault(region, []).append(record)
-    return found
+        by_region.setdefault(region, []).append(record)
+    return by_region
 
 
 def unfinished_records(db: Db) -> list[str]:

@@ -1,4 +1,4 @@
-"""Workers, and the leases by which they hold buckets. A worker's one expiry stands for all of its leases."""
+"""Workers, and the leases by which they hold buckets. One expiry covers all of a worker's leases."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -10,12 +10,16 @@ from gleanery.store.tables import leases, workers
 
 
 class Lease(NamedTuple):
+    """Who holds a bucket, under which epoch, and who is waiting for it."""
+
     epoch: int
     worker: str | None
     waiter: str | None
 
 
 class WorkerRow(NamedTuple):
+    """A row of the table `workers`."""
+
     id: str
     workspace: str
     run: int
@@ -28,7 +32,7 @@ class WorkerRow(NamedTuple):
 
 c = leases.c
 
-_EVERY = sa.select(c.bucket, c.epoch, c.worker, c.waiter).where(c.worker.is_not(None))
+_HELD = sa.select(c.bucket, c.epoch, c.worker, c.waiter).where(c.worker.is_not(None))
 _WORKERS = workers.select()
 _new_lease = insert(leases)
 _CLAIM = _new_lease.on_conflict_do_update(
@@ -39,42 +43,47 @@ _CLAIM = _new_lease.on_conflict_do_update(
 
 
 def join(db: Db, worker: WorkerRow) -> None:
+    """Register a worker."""
     db.execute(workers.insert().values(worker._asdict()))
 
 
 def renew(db: Db, worker: str, expires: float) -> bool:
-    """False if it has been given up for dead."""
+    """Extend all of a worker's leases. Return False if the worker has been removed as dead."""
     return bool(db.execute(workers.update().where(workers.c.id == worker).values(expires=expires)).rowcount)
 
 
 def reserve(db: Db, worker: str, pages: int) -> None:
+    """Record how many pages of the run's limit a worker has claimed."""
     db.execute(workers.update().where(workers.c.id == worker).values(reserved=pages))
 
 
 def every_worker(db: Db) -> list[WorkerRow]:
+    """Return the registered workers of all workspaces, including those whose leases have expired."""
     return list(map(WorkerRow._make, db.execute(_WORKERS)))
 
 
 def workers_of(db: Db, workspace: str, run: int) -> list[WorkerRow]:
-    """The run's workers that have been heard from lately."""
+    """Return the run's workers whose leases have not expired."""
     return [w for w in every_worker(db) if (w.workspace, w.run) == (workspace, run) and w.expires > now(db)]
 
 
 def held(db: Db) -> dict[int, Lease]:
-    return {bucket: Lease(*lease) for bucket, *lease in db.execute(_EVERY).all()}
+    """Return the lease of each bucket that a worker holds."""
+    return {bucket: Lease(*lease) for bucket, *lease in db.execute(_HELD).all()}
 
 
 def claim(db: Db, worker: str, buckets: Collection[int]) -> None:
-    """Take those that are free."""
+    """Lease to a worker those of the buckets that are free, each under a new epoch."""
     db.execute(_CLAIM, [{"bucket": bucket, "epoch": 1, "worker": worker} for bucket in sorted(buckets)])
 
 
 def wait_for(db: Db, worker: str, buckets: Collection[int]) -> None:
+    """Make a worker the next holder of those of the buckets that nobody is waiting for yet."""
     db.execute(leases.update().where(c.bucket.in_(buckets), c.waiter.is_(None)).values(waiter=worker))
 
 
 def hand_over(db: Db, worker: str, buckets: Collection[int] | None = None) -> list[int]:
-    """Give some or all of a worker's buckets to those who wait for them, or else set them free."""
+    """Pass some or all of a worker's buckets to their waiters, or free them. Return their numbers."""
     update = leases.update().where(c.worker == worker)
     if buckets is not None:
         update = update.where(c.bucket.in_(buckets))
@@ -84,5 +93,6 @@ def hand_over(db: Db, worker: str, buckets: Collection[int] | None = None) -> li
 
 
 def remove(db: Db, worker: str) -> None:
+    """Unregister a worker, and withdraw it from the buckets that it was waiting for."""
     db.execute(leases.update().where(c.waiter == worker).values(waiter=None))
     db.execute(workers.delete().where(workers.c.id == worker))

@@ -9,6 +9,8 @@ from gleanery.store.tables import backlogs, items, parts, queues
 
 
 class Part(NamedTuple):
+    """A range of one scope's items, from the id `first` to the id `last` inclusive."""
+
     scope: str
     number: int
     first: int
@@ -19,13 +21,14 @@ p, b, i = parts.c, backlogs.c, items.c
 
 
 def due(db: Db, run: int, idle_since: float | None, limit: int) -> list[Part]:
-    """The next part of each queue that has filed new items under its own name, with its lowest number.
+    """Return the next part of each queue that has new items in the scope of the same name.
 
-    With `idle_since`, only of queues that are closed, or have had nothing to do since then.
+    Each part has the lowest number that it may take. With `idle_since`, only queues that are closed or have
+    been idle since that time count.
     """
-    own = (p.run == run, p.scope == b.queue)
-    copied = sa.func.coalesce(sa.select(sa.func.max(p.last)).where(*own).scalar_subquery(), 0)
-    number = sa.func.coalesce(sa.select(sa.func.max(p.number)).where(*own).scalar_subquery(), -1)
+    of_queue = (p.run == run, p.scope == b.queue)
+    copied = sa.func.coalesce(sa.select(sa.func.max(p.last)).where(*of_queue).scalar_subquery(), 0)
+    number = sa.func.coalesce(sa.select(sa.func.max(p.number)).where(*of_queue).scalar_subquery(), -1)
     last = sa.select(sa.func.max(i.id)).where(i.run == run, i.scope == b.queue).scalar_subquery()
     query = sa.select(b.queue, number + 1, copied + 1, last).where(b.run == run, last > copied).limit(limit)
     if idle_since is not None:
@@ -35,16 +38,19 @@ def due(db: Db, run: int, idle_since: float | None, limit: int) -> list[Part]:
 
 
 def add(db: Db, run: int, new: list[Part]) -> None:
+    """Store new parts, as not yet written."""
     if new:
         db.execute(parts.insert(), [part._asdict() | {"run": run, "written": False} for part in new])
 
 
 def unwritten(db: Db, run: int) -> list[Part]:
+    """Return a run's parts whose files have yet to be written."""
     query = sa.select(p.scope, p.number, p.first, p.last).where(p.run == run, ~p.written)
     return list(map(Part._make, db.execute(query)))
 
 
 def mark_written(db: Db, run: int, part: Part) -> None:
+    """Record that a part's files are complete."""
     db.execute(
         parts.update()
         .where(p.run == run, p.scope == part.scope, p.number == part.number)

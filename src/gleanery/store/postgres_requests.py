@@ -1,4 +1,4 @@
-"""New requests into PostgreSQL, by two statements for any number of rows."""
+"""The insertion of new requests into PostgreSQL, with two statements for any number of rows."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ _COLUMNS = {
 }
 _NAMES = ", ".join(_COLUMNS)
 _GIVEN = f"json_to_recordset(%s::json) AS given({', '.join(map(' '.join, _COLUMNS.items()))})"
-# Ids follow the order of the page. Rows go in by their keys, so that two workers cannot wait for each other.
+# Ids follow the order of the page. Rows are inserted in the order of their keys, so workers cannot deadlock.
 _INSERT = f"""
     WITH numbered AS MATERIALIZED (SELECT nextval('requests_id_seq') AS id, * FROM {_GIVEN})
     INSERT INTO requests (id, {_NAMES}) SELECT id, {_NAMES} FROM numbered ORDER BY url_hash, key, id
@@ -24,10 +24,15 @@ _SKIPPED = """
 
 
 def insert(db: Db, rows: Sequence[Json]) -> tuple[int, list[Json]]:
-    """Returns how many of the new ones wait, and the waiting ones that are stored as skipped."""
-    first = {(row["url_hash"], row["key"]): row for row in reversed(rows)}
-    distinct = [row for row in rows if first[row["url_hash"], row["key"]] is row]
-    if "\\u0000" in (text := dumps(distinct)):
+    """Insert the rows that the store does not have yet.
+
+    Return how many waiting rows were inserted, and the waiting rows that the store already has as skipped and
+    never fetched.
+    """
+    first_by_key = {(row["url_hash"], row["key"]): row for row in reversed(rows)}
+    distinct = [row for row in rows if first_by_key[row["url_hash"], row["key"]] is row]
+    text = dumps(distinct)
+    if "\\u0000" in text:  # PostgreSQL cannot hold a NUL
         text = dumps(
             [
                 {k: v.replace("\0", "\ufffd") if isinstance(v, str) else v for k, v in row.items()}
@@ -37,8 +42,8 @@ def insert(db: Db, rows: Sequence[Json]) -> tuple[int, list[Json]]:
     added = {(url_hash, key): state for url_hash, key, state in db.exec_driver_sql(_INSERT, (text,))}
     known = [
         {"url_hash": key[0], "key": key[1]}
-        for key, row in first.items()
+        for key, row in first_by_key.items()
         if row["state"] == "waiting" and key not in added
     ]
     skipped = db.exec_driver_sql(_SKIPPED, (dumps(known),)).all() if known else []
-    return list(added.values()).count("waiting"), [first[url_hash, key] for url_hash, key in skipped]
+    return list(added.values()).count("waiting"), [first_by_key[url_hash, key] for url_hash, key in skipped]

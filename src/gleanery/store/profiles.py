@@ -12,6 +12,8 @@ from gleanery.store.tables import profiles, record_keys, records
 
 
 class Row(NamedTuple):
+    """A row of the table `profiles`, with its traits decoded."""
+
     id: str
     region: str
     run: int
@@ -40,18 +42,18 @@ def save(db: Db, rows: Sequence[Row]) -> None:
 
 
 def by_id(db: Db, ids: Iterable[str]) -> list[Row]:
-    """Return those of these profiles that are stored."""
+    """Return the stored profiles that have these ids."""
     rows = (row for batch in batched(ids) for row in db.execute(_BY_IDS, {"ids": batch}))
     return [Row._make((*row[:-1], json.loads(row.traits))) for row in rows]
 
 
 def changed_since(db: Db, region: str, run: int) -> list[str]:
-    """Return the active profiles that this run or a later one made or changed, but for erased people."""
+    """Return the ids of the active profiles that changed in this run or later, except for erased people."""
     query = sa.select(c.id).where(c.region == region, c.is_active, c.changed >= run, ~_IS_ERASED)
     return list(db.scalars(query))
 
 
 def remove_keys_since(db: Db, region: str, run: int) -> None:
     """Remove the keys that this run and later ones added. Inactive profiles and erased people keep theirs."""
-    own = sa.select(c.id).where(c.region == region, c.is_active, ~_IS_ERASED)
-    db.execute(record_keys.delete().where(k.record.in_(own), k.run >= run))
+    active = sa.select(c.id).where(c.region == region, c.is_active, ~_IS_ERASED)
+    db.execute(record_keys.delete().where(k.record.in_(active), k.run >= run))

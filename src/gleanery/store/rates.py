@@ -12,6 +12,8 @@ STEP = 5  # seconds
 
 
 class Span(NamedTuple):
+    """The number of requests and errors in the `seconds` from `time` on."""
+
     time: int
     seconds: int
     requests: int
@@ -28,23 +30,23 @@ _ADD = _new.on_conflict_do_update(
 
 
 def add(db: Db, run: int, now: float, requests: int, errors: int) -> None:
+    """Add requests and errors to the run's counts for the interval that holds `now`."""
     if requests:
         db.execute(
             _ADD, {"run": run, "time": int(now // STEP * STEP), "requests": requests, "errors": errors}
         )
 
 
-def spans(db: Db, run: int, most: int) -> list[Span]:
-    """From its first request to its last, in equal parts."""
-    first, last = (
-        db.scalar(sa.select(end(c.time)).where(c.run == run)) for end in (sa.func.min, sa.func.max)
-    )
+def spans(db: Db, run: int, max_spans: int) -> list[Span]:
+    """Return the counts from a run's first request to its last, in at most `max_spans` equal spans."""
+    first = db.scalar(sa.select(sa.func.min(c.time)).where(c.run == run))
+    last = db.scalar(sa.select(sa.func.max(c.time)).where(c.run == run))
     if first is None:
         return []
-    seconds = STEP * math.ceil((last - first + STEP) / STEP / most)
+    seconds = STEP * math.ceil((last - first + STEP) / STEP / max_spans)
     place = ((c.time - first) // seconds).label("place")
     query = (
         sa.select(place, sa.func.sum(c.requests), sa.func.sum(c.errors)).where(c.run == run).group_by("place")
     )
-    found = {number: (int(made), int(errors)) for number, made, errors in db.execute(query)}
-    return [Span(first + n * seconds, seconds, *found.get(n, (0, 0))) for n in range(max(found) + 1)]
+    totals = {index: (int(requests), int(errors)) for index, requests, errors in db.execute(query)}
+    return [Span(first + n * seconds, seconds, *totals.get(n, (0, 0))) for n in range(max(totals) + 1)]

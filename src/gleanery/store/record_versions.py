@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from gleanery.store.database import Db
+from gleanery.store.database import STREAM, Db
 from gleanery.store.tables import records, versions
 
 
@@ -16,5 +16,5 @@ def between(db: Db, region: str, after: int, last: int) -> Iterator[tuple[int, s
         .where(records.c.region == region, versions.c.run > after, versions.c.run <= last)
         .order_by(versions.c.run, records.c.first_run, records.c.id)
     )
-    with db.execute(query.execution_options(yield_per=1000)) as rows:
+    with db.execute(query.execution_options(**STREAM)) as rows:
         yield from ((row.run, row.record) for row in rows)

@@ -17,7 +17,7 @@ _IS_UNREAD = c.state != State.DONE
 def in_run(db: Db, run: int, url: str) -> list[StoredRequest]:
     """Return one run's requests that count as this URL."""
     found = entries(db, at_url(url), c.run == run)
-    return [entry for entry in found if entry.request.identity == url]
+    return [stored for stored in found if stored.request.identity == url]
 
 
 def runs_with(db: Db, url: str) -> set[int]:
@@ -32,7 +32,8 @@ def runs_at(db: Db, url: str) -> set[int]:
 
 def answered_at(db: Db, url: str, run: int | None, limit: int) -> list[int]:
     """Return the ids of the newest requests to this URL's origin that have a capture, in one run or all."""
-    return _ids(db, limit, c.id.desc(), at_origin(url), _HAS_RESPONSE, *([c.run == run] if run else []))
+    of_run = [c.run == run] if run else []
+    return _ids(db, limit, c.id.desc(), at_origin(url), _HAS_RESPONSE, *of_run)
 
 
 def answered_in(db: Db, run: int, scopes: list[str], limit: int) -> list[int]:
@@ -59,8 +60,8 @@ def parents_in(db: Db, run: int, scope: str) -> set[int]:
 
 def by_id(db: Db, ids: list[int]) -> list[StoredRequest]:
     """Return these requests in the order given."""
-    found = {entry.id: entry for batch in batched(ids) for entry in entries(db, c.id.in_(batch))}
-    return [found[number] for number in ids if number in found]
+    found = {stored.id: stored for batch in batched(ids) for stored in entries(db, c.id.in_(batch))}
+    return [found[request_id] for request_id in ids if request_id in found]
 
 
 def _ids(db: Db, limit: int, order: Any, *conditions: Any) -> list[int]:

@@ -22,16 +22,18 @@ from gleanery.store.tables import HAS_SCOPE, IS_FAILED, IS_PARKED, backlogs, req
 
 
 class State(StrEnum):
+    """The state of a request."""
+
     WAITING = "waiting"
     HELD = "held"  # until nothing else in its scope waits
     DONE = "done"
     FAILED = "failed"
-    SKIPPED = "skipped"  # by the job's own rules
-    PARKED = "parked"  # until its site is given another chance
+    SKIPPED = "skipped"  # excluded by the job's rules
+    PARKED = "parked"  # set aside with its site, until the run is resumed
 
 
 class RequestUpdate(NamedTuple):
-    """What one try makes of a request's row."""
+    """The changes that one attempt makes to a request's row."""
 
     state: State
     queue: str
@@ -45,7 +47,7 @@ class RequestUpdate(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class StoredRequest:
-    """A request's row, for those who ask what became of it."""
+    """A request as the store has it, with its outcome so far."""
 
     id: int
     run: int
@@ -61,7 +63,7 @@ class StoredRequest:
 
 
 c = requests.c
-WAITING = c.state == sa.literal_column("'waiting'")  # not a parameter, so that the partial index serves
+WAITING = c.state == sa.literal_column("'waiting'")  # not a parameter, so that the partial index is used
 
 _new = insert(requests)
 # A link that was skipped where it was first seen may be wanted where it is seen next.
@@ -84,16 +86,16 @@ _PROMOTE = Bulk(
         WAITING,
     )
 )
-_CHANGE = Bulk(requests.update().where(c.id == sa.bindparam("task")))
+_CHANGE = Bulk(requests.update().where(c.id == sa.bindparam("request_id")))
 _FIND = requests.select().where(c.url_hash == sa.bindparam("url_hash"), c.key == sa.bindparam("key"))
-_OF_RUN = (c.run == sa.bindparam("run"), WAITING)
+_WAITING_IN_RUN = (c.run == sa.bindparam("run"), WAITING)
 
 
 def _first_lane(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[str]:
-    return sa.select(sa.func.min(c.lane)).where(*_OF_RUN, *conditions).scalar_subquery()
+    return sa.select(sa.func.min(c.lane)).where(*_WAITING_IN_RUN, *conditions).scalar_subquery()
 
 
-# From each lane to the next through the index, so that the cost does not grow with what waits in them.
+# This skips from each lane to the next through the index, so its cost does not grow with the frontier.
 _lanes = (
     sa.select(backlogs.c.queue, _first_lane(c.queue == backlogs.c.queue).label("lane"))
     .where(
@@ -106,7 +108,7 @@ _lanes = _lanes.union_all(sa.select(_lanes.c.queue, _next_lane).where(_lanes.c.l
 _LANES = sa.select(_lanes).where(_lanes.c.lane.is_not(None))
 _TAKE = (
     sa.select(c.id, c.url, c.scope, c.lane, c.priority, c.detail, c.attempts, c.crashes, c.timed_out)
-    .where(*_OF_RUN, c.queue == sa.bindparam("queue"))
+    .where(*_WAITING_IN_RUN, c.queue == sa.bindparam("queue"))
     .where(c.lane == sa.bindparam("lane"), c.not_before <= sa.bindparam("now"))
     .order_by(c.priority, c.id)
     .limit(sa.bindparam("limit"))
@@ -117,7 +119,7 @@ _DEFAULTS = {
     if field.name not in ("url", "scope", "lane", "priority", "unredacted")
 }
 _detail = operator.attrgetter(*_DEFAULTS)
-_PLAIN = _detail(Request(""))
+_DEFAULT_DETAIL = _detail(Request(""))
 
 
 def row(
@@ -127,8 +129,9 @@ def row(
     state: State = State.WAITING,
     reason: str | None = None,
 ) -> Json:
+    """Return the row that stores a request, for `add`. `parent` is the id of the request that led to it."""
     detail = None
-    if (values := _detail(request)) != _PLAIN:
+    if (values := _detail(request)) != _DEFAULT_DETAIL:
         detail = {
             name: value for name, value in zip(_DEFAULTS, values, strict=True) if value != _DEFAULTS[name]
         }
@@ -150,18 +153,22 @@ def row(
     }
 
 
-def add(db: Db, rows: Sequence[Json], unwanted: Sequence[Json] = ()) -> int:
-    """Insert those that the run has not seen. Returns how many of `rows`, which are to wait, it had not."""
-    if db.dialect.name == "postgresql" and (rows or unwanted):
-        added, revived = postgres_requests.insert(db, [*rows, *unwanted])
+def add(db: Db, rows: Sequence[Json], skipped: Sequence[Json] = ()) -> int:
+    """Insert the rows that the run has not seen, and return how many of `rows` were new.
+
+    `rows` are waiting requests, and `skipped` are links that the job declined. A request that was skipped and
+    never fetched counts as new when it comes again in `rows`.
+    """
+    if db.dialect.name == "postgresql" and (rows or skipped):
+        added, revived = postgres_requests.insert(db, [*rows, *skipped])
         return added + _ADD.run(db, revived)
     added = _ADD.run(db, rows)
-    _ADD.run(db, unwanted)
+    _ADD.run(db, skipped)
     return added
 
 
 def promote(db: Db, rows: Iterable[Json]) -> None:
-    """Give each one's lane and priority to the same request, if that waits with a lower priority."""
+    """Copy each row's lane and priority to the stored request, if that is waiting with a lower priority."""
     changes = [
         {"of_hash": row["url_hash"], "of_key": row["key"], "than": row["priority"]}
         | {"lane": row["lane"], "priority": row["priority"]}
@@ -172,15 +179,16 @@ def promote(db: Db, rows: Iterable[Json]) -> None:
 
 
 def lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:
-    """Of each queue, those in which something waits, in order."""
-    found: dict[str, list[str]] = {queue: [] for queue in queues}
+    """Return the sorted names of the lanes that have waiting requests, by queue."""
+    by_queue: dict[str, list[str]] = {queue: [] for queue in queues}
     for batch in batched(queues):
         for queue, lane in db.execute(_LANES, {"run": run, "queues": batch}).all():
-            found[queue].append(lane)
-    return found
+            by_queue[queue].append(lane)
+    return by_queue
 
 
 def take(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> list[QueuedRequest]:
+    """Return a lane's next requests that are ready at `now`, by priority and then age. They stay waiting."""
     rows = db.execute(_TAKE, {"run": run, "queue": queue, "lane": lane, "now": now, "limit": limit}).all()
     return [
         QueuedRequest(row.id, _request(row), row.attempts, row.crashes, bool(row.timed_out)) for row in rows
@@ -188,30 +196,32 @@ def take(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> lis
 
 
 def change(db: Db, changes: Iterable[tuple[int, RequestUpdate]]) -> None:
+    """Apply each update to the request whose id comes with it."""
     rows = [
         {
-            "task": task,
-            "state": new.state.value,
-            "queue": new.queue,
-            "attempts": new.attempts,
-            "not_before": new.not_before,
-            "capture": new.capture,
-            "failure": new.failure.kind.value if new.failure else None,
-            "reason": new.failure.reason if new.failure else new.note or None,
-            "location": new.location or None,
+            "request_id": request_id,
+            "state": update.state.value,
+            "queue": update.queue,
+            "attempts": update.attempts,
+            "not_before": update.not_before,
+            "capture": update.capture,
+            "failure": update.failure.kind.value if update.failure else None,
+            "reason": update.failure.reason if update.failure else update.note or None,
+            "location": update.location or None,
         }
-        for task, new in changes
+        for request_id, update in changes
     ]
     _CHANGE.run(db, rows)
 
 
-def blame(db: Db, task: int, *, timed_out: bool) -> str:
+def blame(db: Db, request_id: int, *, timed_out: bool) -> str:
     """Count a worker's death against the request that it was handling, and return its URL."""
-    update = requests.update().where(c.id == task).values(crashes=c.crashes + 1, timed_out=timed_out)
+    update = requests.update().where(c.id == request_id).values(crashes=c.crashes + 1, timed_out=timed_out)
     return str(db.scalar(update.returning(c.url)))
 
 
 def in_scopes(run: int, scopes: Collection[str]) -> sa.ColumnElement[bool]:
+    """Return the condition for a run's requests in these scopes."""
     return sa.and_(c.run == run, c.scope.in_(scopes), HAS_SCOPE)
 
 
@@ -227,27 +237,28 @@ def at_origin(url: str) -> sa.ColumnElement[bool]:
 
 
 def retry(db: Db, run: int, scopes: Collection[str]) -> list[str]:
-    """Let these scopes' failed requests wait again. Returns the queue of each."""
+    """Let these scopes' failed requests wait again, and return the queue of each."""
     return _wait_again(db, in_scopes(run, scopes), c.state == State.FAILED)
 
 
 def release(db: Db, run: int, scopes: Collection[str]) -> list[str]:
-    """The same for their held requests, which keep their count of tries."""
+    """Let these scopes' held requests wait, with their attempts still counted. Return the queue of each."""
     update = requests.update().where(in_scopes(run, scopes), c.state == State.HELD)
     return list(db.scalars(update.values(state=State.WAITING).returning(c.queue)))
 
 
 def unpark(db: Db, run: int) -> list[str]:
-    """Let the parked requests wait again. Returns the queue of each."""
+    """Let a run's parked requests wait again, and return the queue of each."""
     return _wait_again(db, c.run == run, IS_PARKED)
 
 
 def revive(db: Db, ids: Collection[int]) -> list[str]:
+    """Let these requests wait again as if they had never been tried, and return the queue of each."""
     return _wait_again(db, c.id.in_(ids))
 
 
 def parked(db: Db, run: int) -> dict[str, str]:
-    """The hosts that have parked requests, each with the reason of one."""
+    """Return the hosts that have parked requests, each with the reason why one of them was parked."""
     return {
         urls.authority(url): reason
         for url, reason in db.execute(sa.select(c.url, c.reason).where(c.run == run, IS_PARKED))
@@ -255,7 +266,7 @@ def parked(db: Db, run: int) -> dict[str, str]:
 
 
 def _wait_again(db: Db, *conditions: Any) -> list[str]:
-    fresh = {
+    reset = {
         "state": State.WAITING,
         "not_before": 0,
         "attempts": 0,
@@ -264,11 +275,11 @@ def _wait_again(db: Db, *conditions: Any) -> list[str]:
         "reason": None,
         "location": None,
     }
-    return list(db.scalars(requests.update().where(*conditions).values(fresh).returning(c.queue)))
+    return list(db.scalars(requests.update().where(*conditions).values(reset).returning(c.queue)))
 
 
 def leave(db: Db, run: int, scopes: Collection[str], reason: str) -> list[str]:
-    """Skip these scopes' unfinished requests. Returns the queue of each."""
+    """Skip these scopes' unfinished requests, and return the queue of each."""
     update = requests.update().where(in_scopes(run, scopes), c.state.in_((State.WAITING, State.HELD)))
     return list(
         db.scalars(update.values(state=State.SKIPPED, failure=None, reason=reason).returning(c.queue))
@@ -276,6 +287,7 @@ def leave(db: Db, run: int, scopes: Collection[str], reason: str) -> list[str]:
 
 
 def scopes_with_failures(db: Db, run: int) -> set[str]:
+    """Return the names of a run's scopes that have a failed request."""
     return set(db.scalars(sa.select(c.scope).where(c.run == run, HAS_SCOPE, c.state == State.FAILED)))
 
 
@@ -286,56 +298,63 @@ def forget(db: Db, run: int, scopes: Collection[str]) -> int:
 
 
 def find(db: Db, run: int, request: Request) -> StoredRequest | None:
+    """Return the run's stored copy of a request, or None if the run has not seen it."""
     found = db.execute(_FIND, {"url_hash": _url_hash(request.identity), "key": request.key(run)}).first()
     if not found and request.unredacted:
         return find(db, run, request.unredacted.request)
-    return _entry(found) if found else None
+    return _stored_request(found) if found else None
 
 
-def next_hop(db: Db, entry: StoredRequest) -> StoredRequest | None:
-    """The request that this one redirected to."""
-    return find(db, entry.run, entry.request.redirect(entry.location)) if entry.location else None
+def next_hop(db: Db, stored: StoredRequest) -> StoredRequest | None:
+    """Return the request that `stored` redirected to, if there is one."""
+    return find(db, stored.run, stored.request.redirect(stored.location)) if stored.location else None
 
 
-def get(db: Db, task: int) -> StoredRequest | None:
-    return next(entries(db, c.id == task), None)
+def get(db: Db, request_id: int) -> StoredRequest | None:
+    """Return the request with this id, if there is one."""
+    return next(entries(db, c.id == request_id), None)
 
 
 def for_url(db: Db, url: str) -> list[StoredRequest]:
-    return [entry for entry in entries(db, c.url_hash == _url_hash(url)) if entry.request.identity == url]
+    """Return every run's requests for a URL, oldest first."""
+    return [stored for stored in entries(db, at_url(url)) if stored.request.identity == url]
 
 
 def of_scopes(db: Db, run: int, scopes: Iterable[str]) -> Iterator[StoredRequest]:
+    """Yield the requests of these scopes. Those of one scope come oldest first."""
     for batch in batched(scopes):
         yield from entries(db, in_scopes(run, batch))
 
 
 def counts(db: Db, run: int, scope: str) -> dict[State, int]:
+    """Return how many of a scope's requests are in each state."""
     rows = db.execute(sa.select(c.state, sa.func.count()).where(in_scopes(run, [scope])).group_by(c.state))
     return dict.fromkeys(State, 0) | {State(state): count for state, count in rows}
 
 
 def unfetched(db: Db, run: int) -> Iterator[StoredRequest]:
+    """Return a run's requests that are in any state but done, oldest first."""
     return entries(db, c.run == run, c.state != State.DONE, **STREAM)
 
 
 def failed(db: Db, run: int, limit: int) -> list[StoredRequest]:
-    """The newest."""
+    """Return a run's newest failed requests, newest first."""
     query = requests.select().where(c.run == run, IS_FAILED).order_by(c.id.desc()).limit(limit)
-    return list(map(_entry, db.execute(query)))
+    return list(map(_stored_request, db.execute(query)))
 
 
 def failed_first(db: Db, run: int) -> Iterator[StoredRequest]:
-    """Those that failed of the ones with a priority."""
+    """Return a run's failed requests with a priority above 0, such as seeds."""
     return entries(db, c.run == run, IS_FAILED, c.priority < 0, **STREAM)
 
 
 def skipped(db: Db, run: int) -> Iterator[StoredRequest]:
+    """Return a run's skipped requests, oldest first."""
     return entries(db, c.run == run, c.state == State.SKIPPED, **STREAM)
 
 
 def _url_hash(url: str) -> int:
-    """A host's URLs lie together in the index, so that a page's links touch few of its pages."""
+    """Return a hash whose upper half is the origin's, so that a page's links lie close in the index."""
     data = url.encode()
     return zlib.crc32(data[: data.find(b"/", 8)]) >> 1 << 32 | zlib.crc32(data)
 
@@ -343,18 +362,27 @@ def _url_hash(url: str) -> int:
 def entries(db: Db, *conditions: Any, **options: int) -> Iterator[StoredRequest]:
     """Return the requests that meet these SQL conditions, oldest first."""
     query = requests.select().where(*conditions).order_by(c.id)
-    return map(_entry, db.execute(query, execution_options=options))
+    return map(_stored_request, db.execute(query, execution_options=options))
 
 
-def _entry(row: Any) -> StoredRequest:
+def _stored_request(row: Any) -> StoredRequest:
     failure = Failure(Kind(row.failure), row.reason) if row.failure else None
     note = "" if failure else row.reason or ""
-    where = (row.queue, State(row.state), row.not_before)
     request = _request(row)
-    if request.grants:  # an entry is shown and never sent, so its URL is as the archive has it
+    if request.grants:  # a stored request is shown and never sent, so its URL takes the archive's form
         request = dataclasses.replace(request, url=to_placeholders(request.url))
     return StoredRequest(
-        row.id, row.run, request, *where, row.parent, row.capture, failure, note, row.location or ""
+        row.id,
+        row.run,
+        request,
+        row.queue,
+        State(row.state),
+        row.not_before,
+        row.parent,
+        row.capture,
+        failure,
+        note,
+        row.location or "",
     )
 
 

@@ -25,7 +25,10 @@ class Review(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        """Whether it needs a decision. "A new record" does not speak for a look-alike who turned up later."""
+        """Return whether the review needs a decision.
+
+        A decision for a new record does not cover a similar candidate that appeared after it.
+        """
         if self.decision is None:
             return bool(self.candidates)
         return self.decision == self.profile and not set(self.similar) <= set(self.considered)

@@ -20,6 +20,7 @@ _SAVE = _new.on_conflict_do_update(
 
 
 def get(db: Db, run: int, origin: str) -> RobotsFile | None:
+    """Return the run's copy of an origin's robots.txt, even an expired one, or None."""
     if (row := db.execute(_GET, {"run": run, "origin": origin}).first()) is None:
         return None
     return RobotsFile(
@@ -28,6 +29,7 @@ def get(db: Db, run: int, origin: str) -> RobotsFile | None:
 
 
 def save(db: Db, run: int, files: Iterable[RobotsFile]) -> None:
+    """Insert or replace the run's copies of these files."""
     rows = [
         {"run": run, "origin": origin, "text": text, "expires": expires}
         | {"failure": failure and failure.kind.value, "reason": failure and failure.reason}
@@ -38,5 +40,6 @@ def save(db: Db, run: int, files: Iterable[RobotsFile]) -> None:
 
 
 def expire(db: Db, run: int, now: float, *, only_failed: bool) -> None:
+    """Make the run's copies expire now, so that they are fetched again, or only those that failed."""
     update = robots.update().where(c.run == run, c.expires > now).values(expires=now)
     db.execute(update.where(c.failure.is_not(None)) if only_failed else update)

@@ -1,4 +1,4 @@
-"""Which runs a command is at work on, on whatever machine. It shows that by a lock in PostgreSQL."""
+"""The advisory locks in PostgreSQL that show which runs a process is working on, on any machine."""
 
 import contextlib
 import threading
@@ -9,7 +9,7 @@ import psycopg
 
 from gleanery.store.database import Db
 
-BEAT = 1.0
+HEARTBEAT_INTERVAL = 1.0  # seconds
 
 _HELD = """SELECT objid::int8 FROM pg_locks
     WHERE locktype = 'advisory' AND classid = %s AND objid > 0 AND objsubid = 2
@@ -23,34 +23,42 @@ _END_FROZEN = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 
 
 def locked_runs(db: Db, key: int) -> set[int]:
+    """Return the runs whose lock is held, in the workspace that has this lock key."""
     return set(db.exec_driver_sql(_HELD, (key,)).scalars())
 
 
 class RunLock:
-    """The server drops the lock if we die or freeze. If it is the server that went, we take it again."""
+    """A shared lock on a run, which a background thread keeps alive.
+
+    The server drops the lock if this process dies, or freezes for `lease` seconds. If the connection is lost,
+    the thread takes the lock again. It also ends the sessions of other writers that have frozen.
+    """
 
     def __init__(
         self, connect: Callable[[], psycopg.Connection[Any]], key: int, run: int, lease: float
     ) -> None:
-        self._connect, self._lock, self._lease = connect, (key, run), lease
+        self._connect = connect
+        self._lock = (key, run)
+        self._lease = lease
         self._closing = threading.Event()
         self._connection: psycopg.Connection[Any] | None = None
-        self._beat()
-        threading.Thread(target=self._keep, daemon=True).start()
+        self._heartbeat()
+        threading.Thread(target=self._keep_alive, daemon=True).start()
 
     def close(self) -> None:
+        """Release the lock and stop the thread."""
         self._closing.set()
         with contextlib.suppress(psycopg.Error):
             if self._connection:
                 self._connection.execute("SELECT pg_advisory_unlock_all()")
 
-    def _keep(self) -> None:
-        while not self._closing.wait(BEAT):
-            self._beat()
+    def _keep_alive(self) -> None:
+        while not self._closing.wait(HEARTBEAT_INTERVAL):
+            self._heartbeat()
         if self._connection:
             self._connection.close()
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         with contextlib.suppress(psycopg.Error):
             if self._connection is None or self._connection.closed:
                 self._connection = self._connect()

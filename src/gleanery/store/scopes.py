@@ -1,7 +1,7 @@
 """Scopes, and the items found in them.
 
 A scope is open while any of its requests is unfinished, and then drained. Its job makes a result
-of its items, and settles it as done or failed.
+from its items, and marks the scope as done or failed.
 """
 
 import json
@@ -21,8 +21,10 @@ from gleanery.store.tables import HAS_SCOPE, items, runs, scopes
 
 
 class State(StrEnum):
+    """The state of a scope."""
+
     OPEN = "open"
-    DRAINED = "drained"
+    DRAINED = "drained"  # its requests are finished, and its result is still to be made
     DONE = "done"
     FAILED = "failed"
     LEFT = "left"  # unfinished, and no longer wanted
@@ -32,6 +34,8 @@ SETTLED = (State.DONE, State.FAILED)
 
 
 class Scope(NamedTuple):
+    """A row of the table `scopes`."""
+
     id: int
     run: int
     name: str
@@ -42,6 +46,8 @@ class Scope(NamedTuple):
 
 
 class Found(NamedTuple):
+    """An item as the store has it, with its id and the id of the capture that it was found in."""
+
     id: int
     scope: str
     kind: str
@@ -59,6 +65,7 @@ _UPDATE = scopes.update().where(c.run == sa.bindparam("of_run"), c.name == sa.bi
 
 
 def add(db: Db, run: int, names: Collection[str]) -> None:
+    """Create these scopes as open ones, where they do not exist yet."""
     if names:
         db.execute(
             _ADD, [{"run": run, "name": name, "state": State.OPEN.value, "data": {}} for name in names]
@@ -66,114 +73,135 @@ def add(db: Db, run: int, names: Collection[str]) -> None:
 
 
 def describe(db: Db, run: int, data: Mapping[str, Json], *, touch: bool) -> None:
+    """Replace the data of each named scope. With `touch`, also record that it was asked for now."""
     if data:
         update = _UPDATE.values(touched=time.time()) if touch else _UPDATE
         db.execute(update, [{"of_run": run, "of_name": name, "data": value} for name, value in data.items()])
 
 
 def leave(db: Db, run: int, names: Collection[str]) -> None:
+    """Mark these scopes as unfinished and no longer wanted."""
     db.execute(scopes.update().where(c.run == run, c.name.in_(names)).values(state=State.LEFT))
 
 
 def review(db: Db, run: int, names: Collection[str]) -> list[str]:
-    """Bring these scopes' states up to date. Returns the queues in which held requests were let go."""
+    """Mark each of these scopes as open or drained, by whether it has waiting requests.
+
+    A scope with none first releases its held requests. Return the queue of each request that was released.
+    """
     busy = sa.exists().where(r.run == c.run, r.scope == c.name, HAS_SCOPE, r.state == requests.State.WAITING)
-    these = (c.run == run, c.name.in_(names))
-    quiet = db.scalars(sa.select(c.name).where(*these, ~busy)).all()
-    released = requests.release(db, run, quiet) if quiet else []
-    db.execute(scopes.update().where(*these).values(state=sa.case((busy, State.OPEN), else_=State.DRAINED)))
+    chosen = (c.run == run, c.name.in_(names))
+    idle = db.scalars(sa.select(c.name).where(*chosen, ~busy)).all()
+    released = requests.release(db, run, idle) if idle else []
+    db.execute(scopes.update().where(*chosen).values(state=sa.case((busy, State.OPEN), else_=State.DRAINED)))
     return released
 
 
-def settle(db: Db, settled: Iterable[tuple[Scope, str]]) -> None:
-    """Each comes with the reason that it failed, if it did. One that was opened again meanwhile is left."""
+def settle(db: Db, results: Iterable[tuple[Scope, str]]) -> None:
+    """Mark drained scopes as done, or as failed if they come with a reason. Reopened ones stay open."""
     rows = [
-        {"of_run": s.run, "of_name": s.name, "state": "failed" if reason else "done", "reason": reason}
-        for s, reason in settled
+        {
+            "of_run": scope.run,
+            "of_name": scope.name,
+            "state": "failed" if reason else "done",
+            "reason": reason,
+        }
+        for scope, reason in results
     ]
     db.execute(_UPDATE.where(c.state == State.DRAINED), rows)
 
 
 def drained(db: Db, run: int, limit: int) -> list[Scope]:
+    """Return a run's first drained scopes, whose results are still to be made."""
     query = scopes.select().where(c.run == run, c.state == State.DRAINED).order_by(c.id).limit(limit)
     return list(map(Scope._make, db.execute(query)))
 
 
 def settled(db: Db, run: int, after: int, limit: int) -> list[Scope]:
+    """Return a run's first done or failed scopes whose ids are above `after`."""
     query = scopes.select().where(c.run == run, c.id > after).order_by(c.id).limit(limit)
     found = (Scope._make(row) for state in SETTLED for row in db.execute(query.where(c.state == state)))
     return sorted(found)[:limit]
 
 
 def of_job(db: Db, job: str) -> Iterator[Scope]:
-    """Those that were asked for last come last."""
+    """Return the scopes of all of a job's runs, in the order in which they were last asked for."""
     query = scopes.select().join(runs, runs.c.id == c.run).where(runs.c.job == job).order_by(c.touched, c.id)
     return map(Scope._make, db.execute(query))
 
 
 def counts(db: Db, run: int) -> dict[State, int]:
+    """Return how many of a run's scopes are in each state."""
     rows = db.execute(sa.select(c.state, sa.func.count()).where(c.run == run).group_by(c.state))
     return dict.fromkeys(State, 0) | {State(state): count for state, count in rows}
 
 
 def item_row(run: int, scope: str, capture: str, item: Item) -> Json:
-    data = _packed(item.data, item.text)
+    """Return the row that stores an item, for `add_items`. `scope` applies if the item names none."""
+    data = _pack(item.data, item.text)
     return {"run": run, "scope": item.scope or scope, "kind": item.kind, "capture": capture, "data": data}
 
 
 def add_items(db: Db, rows: Sequence[Json]) -> None:
+    """Insert rows that `item_row` has made."""
     _ADD_ITEM.run(db, rows)
 
 
 def found_in(db: Db, run: int, names: Iterable[str]) -> Iterator[Found]:
+    """Yield the items of these scopes, a scope at a time and each scope's oldest first."""
     for batch in batched(names):
-        yield from _found(db, _ITEMS.where(i.run == run, i.scope.in_(batch)).order_by(i.scope, i.id))
+        yield from _read_items(db, _ITEMS.where(i.run == run, i.scope.in_(batch)).order_by(i.scope, i.id))
 
 
 def of_kind(
     db: Db, run: int, name: str, kind: str, after: int = 0, limit: int | None = None
 ) -> Iterator[Found]:
+    """Return a scope's items of one kind whose ids are above `after`, oldest first."""
     query = _ITEMS.where(i.run == run, i.scope == name, i.kind == kind, i.id > after)
-    return _found(db, query.order_by(i.id).limit(limit))
+    return _read_items(db, query.order_by(i.id).limit(limit))
 
 
 def found_between(db: Db, run: int, name: str, first: int, last: int) -> Iterator[Found]:
+    """Return a scope's items with ids from `first` to `last` inclusive, oldest first."""
     query = _ITEMS.where(i.run == run, i.scope == name, i.id.between(first, last))
-    return _found(db, query.order_by(i.id).execution_options(**STREAM))
+    return _read_items(db, query.order_by(i.id).execution_options(**STREAM))
 
 
 def found_after(db: Db, run: int, after: int, limit: int) -> list[Found]:
-    """The next of a run's items, in the order that they were committed."""
+    """Return a run's first items whose ids are above `after`, in the order of their commit."""
     # "+ 0" keeps the planner on the table's own order, and off an index that would need a sort.
-    return list(_found(db, _ITEMS.where(i.run + 0 == run, i.id > after).order_by(i.id).limit(limit)))
+    return list(_read_items(db, _ITEMS.where(i.run + 0 == run, i.id > after).order_by(i.id).limit(limit)))
 
 
 def last_item(db: Db) -> int:
+    """Return the highest id of any item, or 0 if there is none."""
     return db.scalar(sa.select(sa.func.max(i.id))) or 0
 
 
-def found_of(number: int, row: Json) -> Found:
-    """An item's row that is not in the store."""
-    return Found(number, row["scope"], row["kind"], row["capture"], *_unpacked(row["data"]))
+def found_of(item_id: int, row: Json) -> Found:
+    """Return the item in a row that `item_row` has made, without storing it."""
+    return Found(item_id, row["scope"], row["kind"], row["capture"], *_unpack(row["data"]))
 
 
-def _found(db: Db, query: Any) -> Iterator[Found]:
-    for *about, data in db.execute(query):
-        yield Found._make((*about, *_unpacked(data)))
+def _read_items(db: Db, query: Any) -> Iterator[Found]:
+    for *columns, data in db.execute(query):
+        yield Found._make((*columns, *_unpack(data)))
 
 
-def _unpacked(data: bytes) -> tuple[Json, bytes]:
+def _unpack(data: bytes) -> tuple[Json, bytes]:
     line, _, text = isal_zlib.decompress(data).partition(b"\n")
     return json.loads(line), text
 
 
 def replace_item(db: Db, item: int, data: Json) -> None:
-    db.execute(items.update().where(i.id == item).values(data=_packed(data, b"")))
+    """Replace the data of the item with this id, and drop its text."""
+    db.execute(items.update().where(i.id == item).values(data=_pack(data, b"")))
 
 
-def _packed(data: Json, text: bytes) -> bytes:
+def _pack(data: Json, text: bytes) -> bytes:
     return isal_zlib.compress(dumps(data).encode() + b"\n" + text, 1)
 
 
 def forget_items(db: Db, run: int, names: Collection[str]) -> None:
+    """Delete the items of these scopes."""
     db.execute(items.delete().where(i.run == run, i.scope.in_(names)))

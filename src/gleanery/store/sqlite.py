@@ -17,34 +17,45 @@ from gleanery.model.errors import InputError, WorkspaceError
 from gleanery.store.clock import Clock
 from gleanery.store.database import FORMAT, OFFSET, Db, Store, is_made, make, migrate
 
-LOCK_WAIT = 600
+LOCK_WAIT = 600  # seconds
 
-# Even a reader makes two files beside the store. These say that it could not.
-_NO_ROOM = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL}
+# Even a reader creates two files beside the store. These error codes mean that it could not.
+_CANNOT_CREATE = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL}
 
 
 class Sqlite(Store):
+    """A store in a SQLite file, which is created or migrated when it is opened.
+
+    On a full or read-only disk it can still be read, and a write raises WorkspaceError.
+    """
+
     def __init__(self, path: Path) -> None:
         super().__init__(_engine(str(path)))
-        self.name, self._path, self._clock = str(path), path.absolute(), Clock()
-        self._frozen: tuple[int, ...] | None = None  # how the file stood, if it is read without locks
-        if (found := self._open()) not in (0, FORMAT) and self._frozen:
+        self.name = str(path)
+        self._path = path.absolute()
+        self._clock = Clock()
+        self._read_only_stamp: tuple[int, ...] | None = None  # set if the file is read without locks
+        version = self._open()
+        if version not in (0, FORMAT) and self._read_only_stamp:
             self._migrate_a_copy()
-        elif found != FORMAT:
+        elif version != FORMAT:
             self._check_writable()
-            # SQLite does not wait for its turn to change the journal mode, so two first commands take turns.
+            # SQLite does not wait for a lock to change the journal mode, and two commands may start at once.
             with locked(path.parent):
                 self._run("PRAGMA journal_mode = WAL")
                 with self.write() as db:
-                    migrate(db) if is_made(db) else make(db)
+                    if is_made(db):
+                        migrate(db)
+                    else:
+                        make(db)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Db]:
         try:
             with self._transaction("BEGIN") as db:
                 yield db
-        finally:  # it may also have seemed damaged
-            if self._frozen and self._frozen != self._stamp():
+        finally:  # a file that changed may also have raised an error as if it were damaged
+            if self._read_only_stamp and self._read_only_stamp != self._file_stamp():
                 raise WorkspaceError(f"{self.name}: was changed while it was read. Run the command again.")
 
     @contextlib.contextmanager
@@ -59,7 +70,7 @@ class Sqlite(Store):
             return [line for line in db.exec_driver_sql("PRAGMA integrity_check").scalars() if line != "ok"]
 
     def shred(self, *, thoroughly: bool) -> bool:
-        """Out of the log and, if thoroughly, out of the unused parts of pages."""
+        """Empty the write-ahead log and, with `thoroughly`, the unused parts of the file's pages."""
         if thoroughly:
             self._run("VACUUM")
         with self._transaction("") as db:  # a checkpoint cannot run within a transaction
@@ -68,7 +79,7 @@ class Sqlite(Store):
 
     @contextlib.contextmanager
     def alone(self) -> Iterator[Db]:
-        """A view that shuts every other process out. It is refused if one has the file open."""
+        """Open a transaction that locks other processes out. Raise InputError if one has the file open."""
         self._engine.dispose()
         try:
             with self._transaction("PRAGMA busy_timeout = 0") as db:
@@ -76,7 +87,7 @@ class Sqlite(Store):
                 try:
                     db.exec_driver_sql("BEGIN EXCLUSIVE")
                 except sa.exc.OperationalError as error:
-                    if _code(error) != sqlite3.SQLITE_BUSY:
+                    if _error_code(error) != sqlite3.SQLITE_BUSY:
                         raise
                     raise InputError(f"{self.name}: is in use. End its commands and servers first.") from None
                 yield db
@@ -84,15 +95,16 @@ class Sqlite(Store):
             self._engine.dispose()
 
     def _open(self) -> int:
-        """Returns the format. On a full or read-only disk, a store that is all in its file can be read."""
+        """Return the store's format. On a full or read-only disk, reopen the file as immutable first."""
         try:
             return self._format()
         except WorkspaceError as error:
-            stamp = self._stamp()
-            if _code(error.__cause__) not in _NO_ROOM or not stamp:
+            stamp = self._file_stamp()
+            if _error_code(error.__cause__) not in _CANNOT_CREATE or not stamp:
                 raise
         self._engine.dispose()
-        self._engine, self._frozen = _engine(self._path.as_uri(), uri="true", immutable="1", mode="ro"), stamp
+        self._engine = _engine(self._path.as_uri(), uri="true", immutable="1", mode="ro")
+        self._read_only_stamp = stamp
         return self._format()
 
     def _migrate_a_copy(self) -> None:
@@ -111,8 +123,11 @@ class Sqlite(Store):
         with self._transaction("BEGIN IMMEDIATE") as db:
             migrate(db)
 
-    def _stamp(self) -> tuple[int, ...] | None:
-        """None if commits may lie in the log, which only a reader that can write would see."""
+    def _file_stamp(self) -> tuple[int, ...] | None:
+        """Return the file's modification time and size, or None if its write-ahead log holds commits.
+
+        A reader that opens the file as immutable would not see those commits.
+        """
         with contextlib.suppress(OSError):
             log, file = Path(f"{self._path.resolve()}-wal"), self._path.stat()
             if not (log.exists() and log.stat().st_size):
@@ -120,13 +135,12 @@ class Sqlite(Store):
         return None
 
     def _check_writable(self) -> None:
-        if self._frozen:
+        if self._read_only_stamp:
             raise WorkspaceError(f"{self.name}: cannot be written. {_advice('')}")
 
-    def _run(self, *commands: str) -> None:
-        for command in commands:
-            with self._transaction(command):
-                pass
+    def _run(self, command: str) -> None:
+        with self._transaction(command):
+            pass
 
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[Db]:
@@ -141,6 +155,7 @@ class Sqlite(Store):
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    """Hold an exclusive lock on a folder, after waiting for any other process that has it."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -152,16 +167,16 @@ def locked(folder: Path) -> Iterator[None]:
 def _engine(database: str, **query: str) -> sa.Engine:
     url = sa.URL.create("sqlite", database=database, query=query)
     engine = sa.create_engine(url, connect_args={"timeout": LOCK_WAIT}, hide_parameters=True)
-    sa.event.listen(engine, "connect", _prepare)
+    sa.event.listen(engine, "connect", _configure_connection)
     return engine
 
 
-def _code(error: BaseException | None) -> int:
+def _error_code(error: BaseException | None) -> int:
     return getattr(getattr(error, "orig", None), "sqlite_errorcode", 0) & 0xFF
 
 
-def _prepare(connection: Any, record: Any) -> None:
-    connection.isolation_level = None  # transactions begin where we say, schema changes included
+def _configure_connection(connection: Any, record: Any) -> None:
+    connection.isolation_level = None  # so that only our BEGIN starts a transaction, schema changes included
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")  # what is erased must not linger in free pages
     connection.execute("PRAGMA cache_size = -16000")

@@ -1,4 +1,4 @@
-"""A SQLite file of the user's own, for exports."""
+"""The writer of exports in SQLite's format. It has nothing to do with a workspace's own store."""
 
 import contextlib
 import json
@@ -36,11 +36,11 @@ def write(path: Path, tables: Mapping[str, Table], rows: Iterable[tuple[str, Seq
                 db.execute(f"CREATE TABLE {_quoted(name)} ({', '.join(_definitions(table, tables))})")
                 inserts[name] = f"INSERT INTO {_quoted(name)} VALUES ({', '.join('?' * len(table.columns))})"
             for name, row in rows:
-                db.execute(inserts[name], [_stored(cell) for cell in row])
+                db.execute(inserts[name], [_cell_value(cell) for cell in row])
             for name, table in tables.items():
                 for columns in dict.fromkeys((*table.foreign_keys, *table.indexes)):
                     index = f"{name} by {' and '.join(columns)}"  # no table's name has a space
-                    db.execute(f"CREATE INDEX {_quoted(index)} ON {_quoted(name)} ({_listed(columns)})")
+                    db.execute(f"CREATE INDEX {_quoted(index)} ON {_quoted(name)} ({_column_list(columns)})")
     except sqlite3.OperationalError as error:
         raise WorkspaceError(
             f"{path.parent}: the database cannot be written there: {error}. Check the disk's free space."
@@ -51,17 +51,17 @@ def _definitions(table: Table, tables: Mapping[str, Table]) -> Iterable[str]:
     for column, kind in table.columns.items():
         yield f"{_quoted(column)} {'TEXT' if column in table.lists else _TYPES.get(kind, 'TEXT')}"
     if table.primary_key:
-        yield f"PRIMARY KEY ({_listed(table.primary_key)})"
+        yield f"PRIMARY KEY ({_column_list(table.primary_key)})"
     for columns, other in table.foreign_keys.items():
-        key = _listed(tables[other].primary_key)
-        yield f"FOREIGN KEY ({_listed(columns)}) REFERENCES {_quoted(other)} ({key})"
+        key = _column_list(tables[other].primary_key)
+        yield f"FOREIGN KEY ({_column_list(columns)}) REFERENCES {_quoted(other)} ({key})"
 
 
-def _stored(cell: Any) -> Any:
+def _cell_value(cell: Any) -> Any:
     return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else cell
 
 
-def _listed(columns: Iterable[str]) -> str:
+def _column_list(columns: Iterable[str]) -> str:
     return ", ".join(map(_quoted, columns))
 
 

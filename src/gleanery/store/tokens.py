@@ -1,4 +1,4 @@
-"""Who may use the server. Of each token, only a hash is kept."""
+"""The server's access tokens. Only a hash of each is stored."""
 
 import hashlib
 import hmac
@@ -11,6 +11,8 @@ from gleanery.store.tables import tokens
 
 
 class Token(NamedTuple):
+    """A row of the table `tokens`."""
+
     id: str
     hash: str
     name: str
@@ -19,31 +21,35 @@ class Token(NamedTuple):
 
 
 def create(db: Db, name: str, *, may_write: bool) -> str:
-    """Returns the token itself, which starts with its id."""
+    """Generate a token and return its secret text, which starts with its id and cannot be read back."""
     secret = f"{secrets.token_hex(4)}_{secrets.token_hex(32)}"
     token = Token(secret.partition("_")[0], _hash(secret), name, may_write, time.time())
     db.execute(tokens.insert().values(token._asdict()))
     return secret
 
 
-def get(db: Db, number: str) -> Token | None:
-    row = db.execute(tokens.select().where(tokens.c.id == number)).first() if number.isalnum() else None
+def get(db: Db, token_id: str) -> Token | None:
+    """Return the token with this id, if there is one."""
+    row = db.execute(tokens.select().where(tokens.c.id == token_id)).first() if token_id.isalnum() else None
     return Token._make(row) if row else None
 
 
 def check(db: Db, secret: str) -> Token | None:
-    found = get(db, secret.partition("_")[0])
-    return found if found and hmac.compare_digest(found.hash, _hash(secret)) else None
+    """Return the token that has this secret text, or None if the text is wrong."""
+    token = get(db, secret.partition("_")[0])
+    return token if token and hmac.compare_digest(token.hash, _hash(secret)) else None
 
 
 def every(db: Db) -> list[Token]:
+    """Return all tokens, oldest first."""
     return list(map(Token._make, db.execute(tokens.select().order_by(tokens.c.created))))
 
 
-def revoke(db: Db, number: str) -> bool:
-    return bool(db.execute(tokens.delete().where(tokens.c.id == number)).rowcount)
+def revoke(db: Db, token_id: str) -> bool:
+    """Delete the token with this id, and return whether there was one."""
+    return bool(db.execute(tokens.delete().where(tokens.c.id == token_id)).rowcount)
 
 
 def _hash(secret: str) -> str:
-    """A fast one will do, since a token cannot be guessed as a password can."""
+    # A fast hash is enough, since a token cannot be guessed as a password can.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

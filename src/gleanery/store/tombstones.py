@@ -17,18 +17,22 @@ c, s, r = captures.c, segments.c, requests.c
 _CHANGE = Bulk(captures.update().where(c.id == sa.bindparam("capture")))
 
 
-def mark(db: Db, entry: requests.StoredRequest, tries: Iterable[StoredCapture], kept: Request) -> None:
-    """Leave only ids, times and the origin. `kept` is what may remain of the request."""
-    url = f"{urls.origin(entry.request.url)}/(erased)"
+def mark(db: Db, request: requests.StoredRequest, attempts: Iterable[StoredCapture], kept: Request) -> None:
+    """Mark a request's captures as erased, and reduce its URL to the origin.
+
+    `kept` is a copy of the request with only the details that may remain.
+    """
+    url = f"{urls.origin(request.request.url)}/(erased)"
     blank = {"url": url, "digest": None, "reason": None, "erased": time.time()}
-    db.execute(captures.update().where(c.id.in_([stored.id for stored in tries])).values(blank))
-    detail = requests.row(entry.run, kept)["detail"]
-    reason = "it was erased" if entry.failure or entry.note or entry.location else None
+    db.execute(captures.update().where(c.id.in_([stored.id for stored in attempts])).values(blank))
+    detail = requests.row(request.run, kept)["detail"]
+    reason = "it was erased" if request.failure or request.note or request.location else None
     erased = {"url": url, "detail": detail, "reason": reason, "location": None}
-    db.execute(tables.requests.update().where(r.id == entry.id).values(erased))
+    db.execute(tables.requests.update().where(r.id == request.id).values(erased))
 
 
 def segments_to_purge(db: Db) -> list[SegmentRow]:
+    """Return the segments that still hold the bytes of an erased capture."""
     query = segments.select().where(s.id.in_(sa.select(c.segment).where(AWAITS_PURGE)))
     return list(map(SegmentRow._make, db.execute(query)))
 
@@ -45,13 +49,13 @@ def is_with_its_writer(segment: SegmentRow) -> bool:
 
 
 def reserve(db: Db, segment: int, writer: str) -> bool:
-    """Take a sealed segment, so that nobody else rewrites it."""
+    """Hold a sealed segment, so that nobody else rewrites it. Return False if it is held already."""
     update = segments.update().where(s.id == segment, s.writer.is_(None)).values(writer=writer)
     return bool(db.execute(update).rowcount)
 
 
 def move(db: Db, old: int, new: int, offsets: Mapping[str, int]) -> None:
-    """Point these captures to the new segment and the old one's others to none, which leaves it empty."""
+    """Point the captures in `offsets` to the new segment and the rest to none, and mark the old one empty."""
     _CHANGE.run(db, [{"capture": key, "segment": new, "offset": offset} for key, offset in offsets.items()])
     db.execute(captures.update().where(c.segment == old).values(segment=None, offset=None, length=None))
     db.execute(segments.update().where(s.id == old).values(length=0))

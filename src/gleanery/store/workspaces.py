@@ -1,4 +1,4 @@
-"""The workspaces that one PostgreSQL store holds, and the copying of one into it."""
+"""The workspaces that a PostgreSQL store holds, and the copying of a workspace into such a store."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from gleanery.store.tables import workspaces
 
 
 class Listed(NamedTuple):
+    """A row of the table `workspaces`."""
+
     id: str
     folder: str
     segments: str
@@ -19,40 +21,47 @@ class Listed(NamedTuple):
 c = workspaces.c
 
 
-def add(db: Db, listed: Listed) -> None:
-    db.execute(workspaces.insert().values(listed._asdict()))
+def add(db: Db, row: Listed) -> None:
+    """Register a workspace in the store."""
+    db.execute(workspaces.insert().values(row._asdict()))
 
 
 def get(db: Db, workspace: str) -> Listed | None:
+    """Return the workspace with this id, if the store has it."""
     return next(map(Listed._make, db.execute(workspaces.select().where(c.id == workspace))), None)
 
 
 def placed(db: Db) -> list[str]:
+    """Return the ids of the workspaces that may have work for the cluster."""
     return list(db.scalars(sa.select(c.id).where(c.placed).order_by(c.id)))
 
 
 def place(db: Db, workspace: str, folder: str | None, *, placed: bool = True) -> None:
+    """Set whether a workspace may have work for the cluster and, if one is given, its folder."""
     update = workspaces.update().where(c.id == workspace).values(placed=placed)
     db.execute(update.values(folder=folder) if folder else update)
 
 
-def copy(source: Db, store: Store, listed: Listed) -> int:
-    """All of a workspace's own rows, and its queues' next allowed times. Returns how many."""
+def copy(source: Db, store: Store, row: Listed) -> int:
+    """Copy a workspace's rows from `source` into `store`, register it, and return the number of rows.
+
+    A queue that the store has already keeps the later of the two next allowed times.
+    """
     new = insert(tables.queues)
     later = tables.queues.c.next_at < new.excluded.next_at
     merge = new.on_conflict_do_update(
         index_elements=["name"], set_={"next_at": new.excluded.next_at}, where=later
     )
-    own = [table for table in tables.metadata.sorted_tables if table not in tables.SHARED]
+    private = [table for table in tables.metadata.sorted_tables if table not in tables.SHARED]
     with store.write_beside() as db:  # so that other workspaces are not held up
-        copied = sum(_copy(source, db, table, table.insert()) for table in own)
+        copied = sum(_copy(source, db, table, table.insert()) for table in private)
     with store.write() as db:
-        add(db, listed)
+        add(db, row)
         return copied + _copy(source, db, tables.queues, merge)
 
 
 def drop(db: Db, workspace: str) -> None:
-    """With all its rows."""
+    """Delete a workspace and all its tables from the store."""
     db.execute(workspaces.delete().where(c.id == workspace))
     db.execute(sa.schema.DropSchema(f"gleanery_{workspace}", cascade=True, if_exists=True))
 
@@ -62,7 +71,7 @@ def _copy(source: Db, target: Db, table: sa.Table, statement: sa.Insert) -> int:
     for rows in source.execute(table.select(), execution_options=STREAM).mappings().partitions():
         target.execute(statement, list(map(dict, rows)))
         copied += len(rows)
-    if (counter := table.autoincrement_column) is not None:
-        sequence = sa.func.pg_get_serial_sequence(table.name, counter.name)
-        target.execute(sa.select(sa.func.setval(sequence, sa.func.max(counter))))
+    if (id_column := table.autoincrement_column) is not None:
+        sequence = sa.func.pg_get_serial_sequence(table.name, id_column.name)
+        target.execute(sa.select(sa.func.setval(sequence, sa.func.max(id_column))))
     return copied

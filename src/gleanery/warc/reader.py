@@ -1,4 +1,4 @@
-"""Records read back, from our files or anyone's."""
+"""The reading of records from any WARC file."""
 
 import contextlib
 import io
@@ -17,7 +17,7 @@ from gleanery.model.capture import CHUNK, SCREENSHOT, Body, Capture, Head
 from gleanery.model.errors import ContentError, WorkspaceError
 from gleanery.model.failure import Failure, Kind
 
-MAX_HEAD = 1024 * 1024
+MAX_HEAD = 1024 * 1024  # bytes
 
 _GZIP = b"\x1f\x8b"
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,12})[ \t]*(;.*)?\r?\n")
@@ -28,15 +28,17 @@ class Record:
 
     def __init__(self, raw: WarcRecord, path: Path) -> None:
         self._raw, self._path = raw, path
-        self._left = raw.content_length
+        self._unread = raw.content_length
         self.offset = raw.stream_pos
         self.kind = self.get("WARC-Type").lower()
 
     def get(self, name: str) -> str:
+        """Return the value of a WARC header, or "" if the record has none."""
         return self._raw.headers.get(name) or ""
 
     @property
     def url(self) -> str | None:
+        """Return the record's normalized target URL, or None if it is not one that gleanery could request."""
         target = self.get("WARC-Target-URI").strip("<>")  # WARC 1.0 had brackets
         if target.startswith(SCREENSHOT):
             return target
@@ -44,6 +46,7 @@ class Record:
 
     @property
     def time(self) -> float:
+        """Return the record's date in Unix seconds, or 0 if it is not valid."""
         try:
             date = datetime.fromisoformat(self.get("WARC-Date"))
         except ValueError:
@@ -62,17 +65,18 @@ class Record:
         return Head(bytes(raw))
 
     def rest(self, size: int | None = None) -> Iterator[bytes]:
-        """What is left of the block, or so much of it."""
-        end = 0 if size is None else max(self._left - size, 0)
-        while self._left > end:
+        """Yield the unread part of the block in chunks, or only its next `size` bytes."""
+        end = 0 if size is None else max(self._unread - size, 0)
+        while self._unread > end:
             with _reading(self._path, self.offset):
-                chunk = self._raw.reader.read(min(CHUNK, self._left - end))
+                chunk = self._raw.reader.read(min(CHUNK, self._unread - end))
             if not chunk:
                 raise damaged(self._path, self.offset, "the record is cut short")
-            self._left -= len(chunk)
+            self._unread -= len(chunk)
             yield chunk
 
     def capture(self, scratch: Path | None) -> Capture:
+        """Read the whole record as a capture. A large body is written to the folder `scratch`."""
         head = self.head()
         body = Body(
             self._dechunked() if "chunked" in head.get("transfer-encoding").lower() else self.rest(), scratch
@@ -83,24 +87,24 @@ class Record:
             head,
             body,
             Failure(Kind.NOT_ARCHIVED, "the archive holds only a part of it") if truncated else None,
-            id=_bare(self.get("WARC-Record-ID")),
+            id=_bare_id(self.get("WARC-Record-ID")),
             time=self.time,
             truncated=truncated,
-            rendered_from=_bare(self.get("WARC-Refers-To")) if self.kind == "conversion" else "",
+            rendered_from=_bare_id(self.get("WARC-Refers-To")) if self.kind == "conversion" else "",
             replayed=True,
         )
 
     def _line(self) -> bytes:
         with _reading(self._path, self.offset):
             line = self._raw.reader.readline(MAX_HEAD)
-        self._left -= len(line)
+        self._unread -= len(line)
         return line
 
     def _dechunked(self) -> Iterator[bytes]:
-        """Some archives keep the chunks, and some keep only the header that names them."""
+        """Yield a chunked body without its framing, which some archives have removed already."""
         line = self._line()
-        while found := _CHUNK_SIZE.fullmatch(line):
-            if (size := int(found[1], 16)) == 0:
+        while match := _CHUNK_SIZE.fullmatch(line):
+            if (size := int(match[1], 16)) == 0:
                 return
             yield from self.rest(size)
             self._line()
@@ -124,14 +128,15 @@ class _Prefix(io.RawIOBase):
 
 
 def scan(path: Path, start: int = 0, end: int | None = None) -> Generator[Record]:
-    """The records of a file from an offset on. Damage raises WorkspaceError, with its offset."""
+    """Yield the records of a file between two offsets. Damage raises WorkspaceError, with its offset."""
     with _reading(path, start):
         file = path.open("rb", buffering=0)
     with file:
         zipped = os.pread(file.fileno(), 2, start) == _GZIP
         file.seek(start)
         source = file if end is None else _Prefix(file, end)
-        records, last = ArchiveIterator(source, parse_http=False, max_header_len=MAX_HEAD), None
+        records = ArchiveIterator(source, parse_http=False, max_header_len=MAX_HEAD)
+        last = None
         while True:
             with _reading(path, last.offset if last else start, "at or after" if last else "at"):
                 if (raw := next(records, None)) is None:
@@ -147,11 +152,12 @@ def scan(path: Path, start: int = 0, end: int | None = None) -> Generator[Record
                 raise WorkspaceError(
                     f"{path}: is gzipped as a whole, not record by record. Unpack it with gunzip."
                 )
-            yield (last := record)
+            last = record
+            yield record
 
 
 def read(path: Path, offset: int, scratch: Path | None = None) -> Capture:
-    """The capture whose record starts at this offset."""
+    """Return the capture whose record starts at this offset."""
     with contextlib.closing(scan(path, offset)) as records:
         if (record := next(records, None)) is None:
             raise damaged(path, offset, "the file ends here")
@@ -159,15 +165,18 @@ def read(path: Path, offset: int, scratch: Path | None = None) -> Capture:
 
 
 def sent(path: Path, offset: int, capture: str) -> bytes:
-    """The request for this capture, if its record starts at this offset."""
+    """Return the request that was sent for a capture, or b"" if its record does not start at this offset."""
     with contextlib.closing(scan(path, offset)) as records:
         record = next(records, None)
         return (
-            b"".join(record.rest()) if record and _bare(record.get("WARC-Concurrent-To")) == capture else b""
+            b"".join(record.rest())
+            if record and _bare_id(record.get("WARC-Concurrent-To")) == capture
+            else b""
         )
 
 
 def member(path: Path, offset: int, length: int) -> bytes:
+    """Return these bytes of a file as they are, still compressed. Raise WorkspaceError if it is too short."""
     with _reading(path, offset), path.open("rb", buffering=0) as file:
         data = os.pread(file.fileno(), length, offset)
     if len(data) < length:
@@ -176,7 +185,10 @@ def member(path: Path, offset: int, length: int) -> bytes:
 
 
 def content(member: bytes) -> bytes:
-    """The decoded body in one of our own response records. Raises ContentError."""
+    """Return the decoded body from a compressed response record that gleanery wrote.
+
+    Raise ContentError if the record is damaged or the body cannot be decoded.
+    """
     try:
         _, head, block = isal_zlib.decompress(member, 31).split(b"\r\n\r\n", 2)
     except (isal_zlib.error, ValueError):  # type: ignore[misc]
@@ -187,6 +199,7 @@ def content(member: bytes) -> bytes:
 
 
 def damaged(path: Path, offset: int, cause: str) -> WorkspaceError:
+    """Return the error to raise for damage at an offset of a file."""
     return WorkspaceError(f"{path}: damaged at offset {offset}: {cause}.")
 
 
@@ -200,5 +213,5 @@ def _reading(path: Path, offset: int, where: str = "at") -> Iterator[None]:
         raise WorkspaceError(f"{path}: damaged {where} offset {offset}: {error}.") from None
 
 
-def _bare(record_id: str) -> str:
+def _bare_id(record_id: str) -> str:
     return record_id.strip("<>").removeprefix("urn:uuid:")

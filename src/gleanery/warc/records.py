@@ -1,4 +1,4 @@
-"""WARC 1.1 records, each a gzip member of its own."""
+"""The writing of WARC 1.1 records, each as a gzip member of its own."""
 
 import hashlib
 import itertools
@@ -11,19 +11,20 @@ from gleanery.model.capture import IN_MEMORY, SCREENSHOT, Capture, Head, new_id
 from gleanery.model.units import iso
 from gleanery.model.version import VERSION
 
-_GZIP = 31
-_SMALL = 1500  # bytes, up to which a record is not worth Huffman tables of its own
+_GZIP = 31  # zlib's wbits for the gzip format
+_SMALL = 1500  # bytes. A record up to this size is not worth Huffman tables of its own
 _PROFILE = "http://netpreserve.org/warc/1.1/revisit/"
 _BASE32_PAIRS = list(map("".join, itertools.product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 _FRAMING = re.compile(rb"(?im)^(?=(?:transfer-encoding|content-length)\s*:)")
 
 
 def urn(capture_id: str) -> str:
+    """Return a record's id in the form that WARC headers use."""
     return f"<urn:uuid:{capture_id}>"
 
 
 class Digest:
-    """SHA-1 in base 32, as other archives write it, so that ours can be compared with theirs."""
+    """A SHA-1 digest of `start` and then `rest`. It prints in base 32, as other archives write it."""
 
     def __init__(self, start: bytes = b"", rest: Iterable[bytes] = ()) -> None:
         self._hash = hashlib.sha1(start, usedforsecurity=False)
@@ -31,6 +32,7 @@ class Digest:
             self.update(chunk)
 
     def update(self, chunk: bytes) -> None:
+        """Add bytes to what is hashed."""
         self._hash.update(chunk)
 
     def __str__(self) -> str:
@@ -39,13 +41,17 @@ class Digest:
 
 
 def warcinfo(filename: str, now: float, record_id: str = "") -> Iterator[bytes]:
+    """Return the compressed warcinfo record that a file starts with, in chunks."""
     block = f"software: gleanery/{VERSION}\r\nformat: WARC File Format 1.1\r\nrobots: obey\r\n".encode()
     fields = {"WARC-Filename": filename, "Content-Type": "application/warc-fields"}
     return _record("warcinfo", record_id or new_id(), now, fields, block)
 
 
 def response(capture: Capture, payload_digest: str) -> Iterator[bytes]:
-    """The record that a capture's id names. A rendered page is a conversion of its response."""
+    """Return the compressed record that has the capture's id, in chunks.
+
+    It is a response or a revisit, except that a rendered page is a conversion and a screenshot is a resource.
+    """
     fields = {
         "WARC-Target-URI": capture.url,
         "WARC-IP-Address": capture.address,
@@ -60,27 +66,30 @@ def response(capture: Capture, payload_digest: str) -> Iterator[bytes]:
         kind = "conversion" if capture.rendered_from else "resource"
         return _record(kind, capture.id, capture.time, fields, b"", body, size)
     fields |= {"WARC-Payload-Digest": payload_digest, "Content-Type": "application/http; msgtype=response"}
-    if not (earlier := capture.revisit):
+    if not (original := capture.revisit):
         return _record("response", capture.id, capture.time, fields, _head(capture.head, size), body, size)
-    was_sent = earlier.reply.status != 304
+    was_sent = original.reply.status != 304
     fields |= {
         "WARC-Profile": _PROFILE + ("identical-payload-digest" if was_sent else "server-not-modified"),
-        "WARC-Refers-To": urn(earlier.id),
-        "WARC-Refers-To-Target-URI": earlier.url,
-        "WARC-Refers-To-Date": iso(earlier.time, "milliseconds"),
-        "WARC-Truncated": "length" * was_sent,
+        "WARC-Refers-To": urn(original.id),
+        "WARC-Refers-To-Target-URI": original.url,
+        "WARC-Refers-To-Date": iso(original.time, "milliseconds"),
+        "WARC-Truncated": "length" if was_sent else "",
     }
-    return _record("revisit", capture.id, capture.time, fields, _head(earlier.reply, size * was_sent))
+    return _record(
+        "revisit", capture.id, capture.time, fields, _head(original.reply, size if was_sent else 0)
+    )
 
 
 def block(capture: Capture) -> Iterator[bytes]:
-    """What a whole record of this capture holds."""
+    """Yield the block that a capture's record holds, or would hold if it were not a revisit."""
     if not (capture.rendered_from or capture.url.startswith(SCREENSHOT)):
         yield _head(capture.head, capture.body.size)
     yield from capture.body
 
 
 def request(capture: Capture, record_id: str = "") -> Iterator[bytes]:
+    """Return the compressed record of the request that was sent for a capture, in chunks."""
     fields = {
         "WARC-Target-URI": capture.url,
         "WARC-Concurrent-To": urn(capture.id),
@@ -96,10 +105,10 @@ def _redacted_in_response(capture: Capture) -> str:
 
 
 def _head(head: Head, size: int) -> bytes:
-    """The head as it came, unless its framing no longer describes the stored body.
+    """Return the head as it came, with its framing headers corrected if they do not fit the stored body.
 
-    Bodies are stored without chunks, and heads end their lines with CRLF: the one form whose
-    digests warcio and FastWARC agree on.
+    Bodies are stored without chunks, and heads end their lines with CRLF: the one form whose digests warcio
+    and FastWARC agree on.
     """
     length = str(size)
     raw = head.raw if head.raw.endswith(b"\r\n\r\n") else re.sub(rb"\r?\n", b"\r\n", head.raw)
@@ -126,7 +135,7 @@ def _record(
         + "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value)
         + f"WARC-Block-Digest: {Digest(start, body)}\r\nContent-Length: {len(start) + body_size}\r\n\r\n"
     )
-    if body_size <= IN_MEMORY:  # in one call, since each lets go of the interpreter's lock
+    if body_size <= IN_MEMORY:  # compress in one call, since each call releases the GIL
         whole = b"".join([header.encode(), start, *body, b"\r\n\r\n"])
         yield isal_zlib.compress(whole, int(len(whole) > _SMALL), _GZIP)
         return

@@ -9,18 +9,24 @@ from gleanery.model.capture import CHUNK, Capture, Extent
 from gleanery.warc import reader, records
 from gleanery.warc.storage import SegmentStorage
 
-FULL = 1_000_000_000
+FULL = 1_000_000_000  # bytes, after which a worker starts a new segment
 
 
 class Segment:
-    def __init__(self, number: int, home: SegmentStorage, name: str) -> None:
-        self.number, self.name, self._home = number, name, home
-        self._file = home.create(name)
+    """A new WARC file that is open for writing. `number` is its id in the store."""
+
+    def __init__(self, number: int, storage: SegmentStorage, name: str) -> None:
+        self.number = number
+        self.name = name
+        self._storage = storage
+        self._file = storage.create(name)
         self.length = 0
         self._write(records.warcinfo(name, time.time()))
 
     def append(self, capture: Capture) -> Extent:
-        offset, digest = self.length, str(records.Digest(rest=capture.body))
+        """Write a capture's response and request records, and return where the response is."""
+        offset = self.length
+        digest = str(records.Digest(rest=capture.body))
         self._write(records.response(capture, digest))
         length = self.length - offset
         if capture.sent:
@@ -28,15 +34,17 @@ class Segment:
         return Extent(self.number, offset, length, digest)
 
     def copy(self, source: Path, offset: int, length: int) -> int:
-        """Append records of another segment as they are. Returns where they begin."""
+        """Append records of another segment as they are, and return the offset at which they begin."""
         start, end = self.length, offset + length
         self._write(reader.member(source, at, min(CHUNK, end - at)) for at in range(offset, end, CHUNK))
         return start
 
     def sync(self) -> None:
-        self._home.keep(self.name, self._file)
+        """Make all that was written durable. The store may commit the new length only after this."""
+        self._storage.keep(self.name, self._file)
 
     def close(self) -> None:
+        """Close the file, without syncing it."""
         self._file.close()
 
     def _write(self, chunks: Iterable[bytes]) -> None:
@@ -44,4 +52,5 @@ class Segment:
 
 
 def new_name(writer: str, number: int) -> str:
+    """Return a file name for a writer's new segment, which starts with the current time."""
     return f"{datetime.now(UTC):%Y%m%d%H%M%S}-{writer[-8:]}-{number}.warc.gz"

@@ -1,4 +1,4 @@
-"""Where segments are kept."""
+"""The interface to the place where segments are kept, and its implementation for a local folder."""
 
 import contextlib
 import os
@@ -12,27 +12,37 @@ _sync = getattr(os, "fdatasync", os.fsync)  # macOS has only the latter
 
 
 class SegmentStorage(Protocol):
-    appends: bool  # otherwise a segment is kept once, whole
+    """A place that keeps segments by name."""
 
-    def address(self, name: str) -> str: ...
+    appends: bool  # whether a segment can grow after `keep`, or is stored once and whole
 
-    def names(self) -> set[str]: ...
+    def address(self, name: str) -> str:
+        """Return a segment's path or URL, for messages."""
 
-    def create(self, name: str) -> IO[bytes]: ...
+    def names(self) -> set[str]:
+        """Return the names of all stored segments."""
+
+    def create(self, name: str) -> IO[bytes]:
+        """Return a file to write a new segment to. Nothing in it is durable before `keep`."""
 
     def keep(self, name: str, file: IO[bytes]) -> None:
-        """Make what was written outlast this machine."""
+        """Make all that was written to a segment's file durable, so that it survives a power cut."""
 
     def opened(
         self, name: str, start: int = 0, end: int | None = None
     ) -> contextlib.AbstractContextManager[Path]:
-        """A local file with at least this range, in its place. There is none if the segment is missing."""
+        """Provide a local file that has at least this range of a segment, at the same offsets.
+
+        If the segment is missing, no file exists at the path.
+        """
 
     def cut(self, name: str, length: int) -> None:
-        """Drop what a dead writer wrote and never committed."""
+        """Cut a segment back to its committed length, and delete it if that is 0."""
 
 
 class FolderStorage:
+    """A SegmentStorage in a local folder."""
+
     appends = True
 
     def __init__(self, path: Path) -> None:
@@ -74,6 +84,7 @@ class FolderStorage:
 
 
 def sync_folder(folder: Path) -> None:
+    """Make the creation, renaming and deletion of a folder's files durable."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,4 +1,4 @@
-"""Any WARC files, indexed so that they can answer requests in place of the web."""
+"""An index of anyone's WARC files, so that they can answer requests in place of the web."""
 
 import hashlib
 import uuid
@@ -13,21 +13,21 @@ from gleanery.model.request import Request, Role, fingerprint
 from gleanery.warc import reader
 
 _SUFFIXES = (".warc", ".warc.gz")
-_SUCCESS = 2
+_SUCCESS = 2  # the highest `_Entry.rank`
 
 
-class _Place(NamedTuple):
+class _Position(NamedTuple):
     file: int
     offset: int
 
 
 class _Entry(NamedTuple):
-    """Of two for one request, the greater is used."""
+    """A record that can answer a request. Of two entries for one request, the greater is used."""
 
-    worth: int
+    rank: int  # 2 for a whole success, 1 for a redirect, 0 for anything else
     time: float
-    place: _Place
-    revisits: tuple[str, ...] = ()  # keys of the record that holds its body
+    position: _Position
+    revisits: tuple[str, ...] = ()  # for a revisit, keys to look its body up by
 
 
 class _Response(NamedTuple):
@@ -39,63 +39,69 @@ class _Response(NamedTuple):
 
 
 class WarcIndex:
+    """The responses in a WARC file, or in all such files under a folder, by request.
+
+    A damaged file is used up to the damage, which `problems` describes. InputError is raised if there is no
+    response at all.
+    """
+
     def __init__(self, path: Path) -> None:
-        """Index a file, or all under a folder. What precedes damage is used; the damage is in `problems`."""
         if not path.exists():
             raise InputError(
                 f"{path}: there is no such file or folder. Name a WARC file, or a folder of them."
             )
-        found = (
-            sorted(p for p in path.rglob("*") if p.name.lower().endswith(_SUFFIXES))
+        paths = (
+            sorted(file for file in path.rglob("*") if file.name.lower().endswith(_SUFFIXES))
             if path.is_dir()
             else [path]
         )
-        self.files = [file.resolve() for file in found]
+        self.files = [file.resolve() for file in paths]
         self.problems: list[str] = []
         self._entries: dict[int, _Entry] = {}
-        self._bodies: dict[str, _Place] = {}
+        self._bodies: dict[str, _Position] = {}
         self._pages: dict[str, None] = {}
-        for number, file in enumerate(found):
+        for number, file in enumerate(paths):
             self._index(number, file)
         if not self._entries:
             raise InputError(
                 " ".join(self.problems) or f"{path}: holds no archived response. Name a WARC file."
             )
         wanted = {key for entry in self._entries.values() for key in entry.revisits}
-        self._bodies = {key: place for key, place in self._bodies.items() if key in wanted}
+        self._bodies = {key: position for key, position in self._bodies.items() if key in wanted}
 
     def pages(self) -> Iterator[str]:
-        """The URL of each HTML page."""
+        """Return the URL of each HTML page that was fetched successfully with GET."""
         return iter(self._pages)
 
     def find(self, request: Request, scratch: Path | None = None) -> Capture | None:
-        """The newest whole success for this request, or else its newest redirect, or else anything."""
+        """Return the newest whole success for a request, or else its newest redirect, or else any response.
+
+        A large body is written to the folder `scratch`.
+        """
         entry = self._entries.get(request.fingerprint)
         if entry is None and request.role is Role.RENDER:
-            entry = self._entries.get(
-                fingerprint(request.url.partition("#")[0])
-            )  # no script can run without its network
+            # The archive has no rendering, so the page as it was sent must do.
+            entry = self._entries.get(fingerprint(request.url.partition("#")[0]))
         if entry is None:
             return None
-        capture = self._read(entry.place, scratch)
+        capture = self._read(entry.position, scratch)
         if entry.revisits:
-            if (place := next(filter(None, map(self._bodies.get, entry.revisits)), None)) is None:
+            if (position := next(filter(None, map(self._bodies.get, entry.revisits)), None)) is None:
                 return None
-            original = self._read(place, scratch)
+            original = self._read(position, scratch)
             if capture.head.status in (0, 304):
                 capture.head = original.head
             capture.body = original.body
         capture.url = request.url
         return capture
 
-    def _read(self, place: _Place, scratch: Path | None) -> Capture:
-        return reader.read(self.files[place.file], place.offset, scratch)
+    def _read(self, position: _Position, scratch: Path | None) -> Capture:
+        return reader.read(self.files[position.file], position.offset, scratch)
 
     def _index(self, number: int, path: Path) -> None:
         responses: list[_Response] = []
-        sent: dict[
-            str, tuple[str, bytes]
-        ] = {}  # requests other than GET, by the ids that tie them to responses
+        # The method and body of each request other than GET, by the ids that tie it to its response.
+        sent: dict[str, tuple[str, bytes]] = {}
         try:
             for record in reader.scan(path):
                 ids = tuple(filter(None, (record.get("WARC-Record-ID"), record.get("WARC-Concurrent-To"))))
@@ -109,7 +115,7 @@ class WarcIndex:
                     head = record.head()
                     for _ in record.rest():  # a record that is cut short raises here
                         pass
-                    entry = self._entry(record, head.status, _Place(number, record.offset), url)
+                    entry = self._entry(record, head.status, _Position(number, record.offset), url)
                     if record.kind != "conversion" or "html" in head.mime:
                         responses.append(_Response(ids, url, record.kind == "conversion", head.mime, entry))
         except WorkspaceError as error:
@@ -118,28 +124,28 @@ class WarcIndex:
             method, body = next(filter(None, map(sent.get, ids)), ("GET", b""))
             key = fingerprint(url, method, body, rendered=rendered)
             self._entries[key] = max(entry, self._entries.get(key, entry))
-            if method == "GET" and entry.worth == _SUCCESS and "html" in mime:
+            if method == "GET" and entry.rank == _SUCCESS and "html" in mime:
                 self._pages[url] = None
 
-    def _entry(self, record: reader.Record, status: int, place: _Place, url: str) -> _Entry:
+    def _entry(self, record: reader.Record, status: int, position: _Position, url: str) -> _Entry:
         digest = record.get("WARC-Payload-Digest")
         if record.kind == "revisit":
             original = urls.fetchable(record.get("WARC-Refers-To-Target-URI")) or url
             keys = (record.get("WARC-Refers-To"), original if status == 304 else digest or original)
-            return _Entry(_SUCCESS if status in (0, 304) else _worth(status), record.time, place, keys)
-        worth = 0 if record.get("WARC-Truncated") else _worth(status)
-        if worth:
+            return _Entry(_SUCCESS if status in (0, 304) else _rank(status), record.time, position, keys)
+        rank = 0 if record.get("WARC-Truncated") else _rank(status)
+        if rank:
             keys = (record.get("WARC-Record-ID"), digest)
-            self._bodies |= dict.fromkeys(filter(None, (*keys, url if worth == _SUCCESS else "")), place)
-        return _Entry(worth, record.time, place)
+            self._bodies |= dict.fromkeys(filter(None, (*keys, url if rank == _SUCCESS else "")), position)
+        return _Entry(rank, record.time, position)
 
 
-def _worth(status: int) -> int:
+def _rank(status: int) -> int:
     return _SUCCESS if 200 <= status < 300 and status != 206 else int(300 <= status < 400 and status != 304)
 
 
 def as_copy(capture: Capture) -> None:
-    """Give another archive's record an id of ours, the same each time, so that it is copied once."""
+    """Give a capture from another archive a new id that depends on its content, so that it is copied once."""
     digest = hashlib.sha1(f"{capture.id} {capture.url} {capture.time}".encode(), usedforsecurity=False)
     for chunk in capture.body:
         digest.update(chunk)
