@@ -10,12 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.dialects.sqlite import insert as insert  # postgres.py compiles its upserts too
 
 from gleanery.model.errors import InputError
 from gleanery.store.tables import metadata
-
-__all__ = ["FORMAT", "Bulk", "Db", "Store", "batched", "dumps", "insert", "now"]
 
 FORMAT = 2  # the id of the newest migration
 OFFSET = "clock"  # the key in `Db.info` of the seconds from the monotonic clock to the database's
