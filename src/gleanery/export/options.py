@@ -21,13 +21,13 @@ from gleanery.model.request import Json
 from gleanery.store.database import batched
 from gleanery.workspace.folder import Workspace
 
-# The types of a cited capture's keys.
+# The Parquet type of each key that `Workspace.cite` returns.
 CITED = dict.fromkeys(("id", "url", "date", "digest", "warc"), "string") | dict.fromkeys(
     ("status", "offset", "length"), "int64"
 )
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_DRAFT = f".gleanery-{zlib.crc32(socket.gethostname().encode()):08x}"  # a process and an id follow
+_TEMP_PREFIX = f".gleanery-{zlib.crc32(socket.gethostname().encode()):08x}"  # then a pid and an id
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,12 @@ class Export(ABC):
 
     @property
     def is_of_newest_run(self) -> bool:
-        """Whether it holds results of the run `newest`, so that the user must hear if that is unfinished."""
+        """Whether the export holds results of the run `newest`. The user is warned if that is unfinished."""
         return True
 
     @abstractmethod
     def write(self, workspace: Workspace) -> None:
-        """Write the results."""
+        """Write the results to `file` in `format`."""
 
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -65,38 +65,38 @@ class Export(ABC):
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write a file that the user named. It appears whole or not at all, unless it is a device or a pipe."""
-    special = path.exists() and not path.is_file()
-    path = path if special else path.resolve()
-    draft = path if special else path.with_name(f"{_DRAFT}.{os.getpid()}.{new_id()}.part")
+    is_special = path.exists() and not path.is_file()
+    path = path if is_special else path.resolve()
+    temporary = path if is_special else path.with_name(f"{_TEMP_PREFIX}.{os.getpid()}.{new_id()}.part")
     try:
-        _clear_drafts(path.parent)
-        with draft.open("wb") as file:
+        _remove_abandoned(path.parent)
+        with temporary.open("wb") as file:
             yield file
-            if not special:
+            if not is_special:
                 file.flush()
                 os.fsync(file.fileno())  # or a power cut could leave an empty file in the old one's place
-        if not special:
-            draft.replace(path)
+        if not is_special:
+            temporary.replace(path)
     except OSError as error:
-        said = f"{path}: cannot be written: {error.strerror or error}."
+        message = f"{path}: cannot be written: {error.strerror or error}."
         if error.errno in _NO_ROOM:
-            raise WorkspaceError(f"{said} Check the disk's free space, or name another file.") from None
-        raise InputError(f"{said} Name a file in a folder that you can write to.") from None
+            raise WorkspaceError(f"{message} Check the disk's free space, or name another file.") from None
+        raise InputError(f"{message} Name a file in a folder that you can write to.") from None
     finally:
-        if not special:
+        if not is_special:
             with contextlib.suppress(OSError):  # a read-only disk refuses even if there is no such file
-                draft.unlink()
+                temporary.unlink()
 
 
 @functools.cache  # one export may write thousands of files there
-def _clear_drafts(folder: Path) -> None:
-    """Those of exports that were killed. They may be large, and may hold what has been erased since."""
-    for draft in folder.glob(f"{_DRAFT}.*.*.part"):
+def _remove_abandoned(folder: Path) -> None:
+    """Remove the temporary files of killed exports, which may be large or hold data erased since."""
+    for temporary in folder.glob(f"{_TEMP_PREFIX}.*.*.part"):
         with contextlib.suppress(OSError, ValueError, OverflowError):
             try:
-                os.kill(int(draft.name.split(".")[2]), 0)  # only asks whether it lives
+                os.kill(int(temporary.name.split(".")[2]), 0)  # signal 0 only asks whether the process exists
             except ProcessLookupError:
-                draft.unlink()
+                temporary.unlink()
 
 
 def write_parquet(file: IO[bytes], columns: Mapping[str, Any], records: Iterable[Json]) -> None:

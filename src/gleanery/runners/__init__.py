@@ -1,1 +1,1 @@
-"""Where workers run."""
+"""Starting and supervising worker processes, on this machine or through Temporal."""

@@ -1,4 +1,4 @@
-"""Workers as child processes, so that no page can take the command down with it."""
+"""Running workers as child processes, so that a page that crashes or hangs cannot stop the command."""
 
 import contextlib
 import signal
@@ -8,41 +8,50 @@ from collections.abc import Callable, Iterable
 from gleanery.engine.worker import WorkerConfig
 from gleanery.model.errors import WorkerError
 from gleanery.model.progress import log
-from gleanery.runners.worker_process import WorkerProcess, take
+from gleanery.runners.worker_process import WorkerProcess, take_or_start
 from gleanery.runners.worker_status import FAILED, LOST_LEASE
 from gleanery.store import requests, runs
 from gleanery.store.queues import SHARES
 from gleanery.workspace.folder import Workspace, disk_errors
 
-TICK = 0.2
-STOP_WITHIN = 10
-MAX_UNEXPLAINED = 5  # deaths of one worker in a row, each within a minute of its start
+TICK = 0.2  # seconds between calls of `tick`
+STOP_WITHIN = 10  # seconds that a worker has to commit and exit
+MAX_UNEXPLAINED_DEATHS = 5  # of one worker in a row, each within a minute of its start
 
 
 class _Child:
-    def __init__(self, work: WorkerConfig, process: WorkerProcess, shares: set[int], deaths: int = 0) -> None:
-        self.work, self.process, self.deaths, self.started = work, process, deaths, time.monotonic()
-        self.shares = shares  # those that it may be dealt
-        process.assign(work)
+    def __init__(
+        self, config: WorkerConfig, process: WorkerProcess, shares: set[int], deaths: int = 0
+    ) -> None:
+        self.config = config
+        self.process = process
+        self.shares = shares  # the shares that this worker may be given
+        self.deaths = deaths  # of the workers that it replaces
+        self.started = time.monotonic()
+        process.assign(config)
 
 
 def run_workers(
     workspace: Workspace,
-    assignment: WorkerConfig,
+    config: WorkerConfig,
     tick: Callable[[], object],
     processes: int = 1,
     shares: Callable[[], Iterable[int]] = lambda: range(SHARES),
 ) -> None:
-    """Run workers until the run has no work left or may not go on. Meanwhile, call `tick` often."""
+    """Run workers, and replace those that die, until the run has no work left or may not go on.
+
+    `tick` is called several times a second. `shares` returns the shares that the workers may serve at
+    present. An error that stopped a worker is raised here.
+    """
     children: list[_Child] = []
     with disk_errors(workspace.folder):
-        recover(workspace, assignment.run)
+        recover(workspace, config.run)
         workspace.sweep()
     try:
-        # All first, as a large assignment waits for its reader.
-        started = [take() for _ in range(min(processes, SHARES))]
+        # Start them all first, since sending a large config blocks until its worker reads it.
+        started = [take_or_start() for _ in range(min(processes, SHARES))]
         children += (
-            _Child(assignment, one, set(range(n, SHARES, len(started)))) for n, one in enumerate(started)
+            _Child(config, process, set(range(n, SHARES, len(started)))) for n, process in enumerate(started)
         )
         while children:
             for child in children:
@@ -57,36 +66,38 @@ def run_workers(
             tick()
     finally:
         with contextlib.ExitStack() as closing:
-            closing.callback(recover, workspace, assignment.run)
+            closing.callback(recover, workspace, config.run)
             for child in children:
                 child.process.ask_to_stop()
                 closing.callback(child.process.close, STOP_WITHIN)
 
 
 def _replace(workspace: Workspace, child: _Child) -> _Child:
-    status, deaths = child.process.status or 0, 0
+    """Return a new worker in place of one that died, or raise if another would fare no better."""
+    status = child.process.status or 0
+    deaths = 0
     if status == FAILED:
         raise child.process.worker_status.read_error()
     cause = f"by {signal.strsignal(-status)}" if status < 0 else f"with status {status}"
-    if task := child.process.worker_status.read_task():
+    if request_id := child.process.worker_status.read_request_id():
+        timed_out = -status == signal.SIGALRM
         with workspace.store.write() as db:
-            url = requests.blame(db, task, timed_out=-status == signal.SIGALRM)
+            url = requests.blame(db, request_id, timed_out=timed_out)
         log.warning(
-            "reading %s %s; its worker starts again",
-            url,
-            "took too long" if -status == signal.SIGALRM else "crashed",
+            "reading %s %s; its worker starts again", url, "took too long" if timed_out else "crashed"
         )
     elif status != LOST_LEASE:
         deaths = child.deaths + 1 if time.monotonic() - child.started < 60 else 1
-        if status > 0 or deaths >= MAX_UNEXPLAINED:
+        if status > 0 or deaths >= MAX_UNEXPLAINED_DEATHS:
             raise WorkerError(
                 f"a worker ended {cause}. Nothing that was committed is lost; the same command resumes."
             )
         log.warning("a worker was ended %s; it starts again", cause)
-    recover(workspace, child.work.run)
-    return _Child(child.work, take(), child.shares, deaths)
+    recover(workspace, child.config.run)
+    return _Child(child.config, take_or_start(), child.shares, deaths)
 
 
 def recover(workspace: Workspace, run: int) -> None:
+    """Free the leases of dead workers, and make their queues wait for the run's delay."""
     with workspace.store.write() as db:
         workspace.recover(db, runs.get(db, run).settings.delay)

@@ -1,4 +1,4 @@
-"""Whether a run's pages are fetched here or on the cluster.
+"""Choosing whether a run's pages are fetched here or on the cluster.
 
 Handing a run over is one flag in the store, where the cluster's dispatcher finds it. So a command needs
 no connection to Temporal, and the same command without the flag takes the run back.
@@ -17,65 +17,64 @@ from gleanery.store import leases, runs, workspaces
 from gleanery.store.database import Db
 from gleanery.workspace.folder import Workspace
 
-EXPECTED_WITHIN = 20
-
-
-def is_wanted(workspace: Workspace) -> bool:
-    return workspace.is_postgres and cluster.is_wanted()
+WARN_AFTER = 20  # seconds with no worker on a cluster's run
 
 
 def place(workspace: Workspace, db: Db, run: int | None) -> None:
-    """Hand a run to the cluster or, without one, only have it look after the schedules."""
-    workspaces.place(
-        db, workspace.id, str(workspace.folder.resolve()) if workspace.has_output_files else None
-    )
+    """Have the cluster's dispatcher watch a workspace and, if `run` is given, hand that run to it."""
+    folder = str(workspace.folder.resolve()) if workspace.has_output_files else None
+    workspaces.place(db, workspace.id, folder)
     if run:
         runs.place(db, run, placed=True)
 
 
 def run_workers(
-    workspace: Workspace, assignment: WorkerConfig, tick: Callable[[], object], processes: int = 1
+    workspace: Workspace, config: WorkerConfig, tick: Callable[[], object], processes: int = 1
 ) -> None:
-    """Until the run has no work left or may not go on. Meanwhile, call `tick` often."""
-    if workspace.is_postgres:
-        with workspace.store.write() as db:
-            if is_wanted(workspace) and (
-                assignment.archive or runs.get(db, assignment.run).config["access"] is None
-            ):
-                raise InputError(
-                    "--from-warc, and a header or a password that is not in a file, cannot reach workers. "
-                    "Leave --cluster out, or put them into files that the workers have too."
-                )
-            place(workspace, db, assignment.run) if is_wanted(workspace) else runs.place(
-                db, assignment.run, placed=False
+    """Fetch a run's pages on the cluster if --cluster was given, or else on this machine.
+
+    Call `tick` several times a second, and return when the run has no work left or may not go on.
+    """
+    if workspace.is_postgres and cluster.is_wanted():
+        _hand_to_cluster(workspace, config)
+        try:
+            _wait_for_cluster(workspace, config.run, tick)
+        except KeyboardInterrupt:
+            log.info("run %s goes on in the cluster. Pause or stop it with gleanery runs.", config.run)
+            raise
+    else:
+        if workspace.is_postgres:  # an earlier command may have left the run with the cluster
+            with workspace.store.write() as db:
+                runs.place(db, config.run, placed=False)
+        local.run_workers(workspace, config, tick, processes)
+
+
+def _hand_to_cluster(workspace: Workspace, config: WorkerConfig) -> None:
+    with workspace.store.write() as db:
+        if config.archive or runs.get(db, config.run).config["access"] is None:
+            raise InputError(
+                "--from-warc, and a header or a password that is not in a file, cannot reach workers. "
+                "Leave --cluster out, or put them into files that the workers have too."
             )
-    if not is_wanted(workspace):
-        return local.run_workers(workspace, assignment, tick, processes)
-    try:
-        return _follow(workspace, assignment.run, tick)
-    except KeyboardInterrupt:
-        log.info("run %s goes on in the cluster. Pause or stop it with gleanery runs.", assignment.run)
-        raise
+        place(workspace, db, config.run)
 
 
-def _follow(workspace: Workspace, number: int, tick: Callable[[], object]) -> None:
-    worry = time.monotonic() + EXPECTED_WITHIN
+def _wait_for_cluster(workspace: Workspace, run: int, tick: Callable[[], object]) -> None:
+    warn_at = time.monotonic() + WARN_AFTER
     while True:
         with workspace.store.read() as db:
-            is_over, crew = (
-                frontier.is_over(db, runs.get(db, number)),
-                leases.workers_of(db, workspace.id, number),
-            )
+            is_over = frontier.is_over(db, runs.get(db, run))
+            workers = leases.workers_of(db, workspace.id, run)
         if is_over:
-            local.recover(workspace, number)  # of those that died, and will not leave by themselves
-            if not crew:
+            local.recover(workspace, run)  # a worker that died would stay on the list for ever
+            if not workers:
                 return
-        if crew:
-            worry = time.monotonic() + EXPECTED_WITHIN
-        elif time.monotonic() > worry:
+        if workers:
+            warn_at = time.monotonic() + WARN_AFTER
+        elif time.monotonic() > warn_at:
             log.warning(
-                "run %s waits for a worker. Check that gleanery worker and Temporal are running.", number
+                "run %s waits for a worker. Check that gleanery worker and Temporal are running.", run
             )
-            worry = float("inf")
+            warn_at = float("inf")
         tick()
         time.sleep(local.TICK)

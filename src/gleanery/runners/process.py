@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gleanery.inputs import cluster
 
-# Collections during the imports would find nothing, and cost a tenth of the start.
+# Garbage collections during the imports would find nothing, and cost a tenth of the start.
 _PROGRAM = "import gc, sys; gc.set_threshold(50_000); __import__(sys.argv.pop(1), fromlist='main').main()"
 _POLL = 0.005  # seconds
 
@@ -21,10 +21,10 @@ class Command(NamedTuple):
 
     module: str
     arguments: Sequence[str] = ()
-    files: Mapping[int, int] = {}  # our descriptor for each of its standard files that is not inherited
-    environment: Mapping[str, str] = {}  # added to ours
-    detached: bool = False  # it has a session of its own, and so outlives our terminal
-    ignores_ctrl_c: bool = False  # which the terminal sends to the whole process group
+    files: Mapping[int, int] = {}  # the parent's descriptor for each standard file that is redirected
+    environment: Mapping[str, str] = {}  # added to the parent's
+    detached: bool = False  # whether it gets a new session, and so outlives the terminal
+    ignores_ctrl_c: bool = False  # the terminal sends it to the whole process group
 
 
 class Process:
@@ -36,18 +36,18 @@ class Process:
 
     def __init__(self, command: Command, *, fork_closing: Iterable[int] | None = None) -> None:
         self.status: int | None = None
-        # The child inherits the mask, so it is deaf from its first instruction.
+        # The child inherits the mask, so it ignores Ctrl-C from its first instruction.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT} if command.ignores_ctrl_c else ())
         try:
-            self._id = _spawn(command) if fork_closing is None else _fork(command, fork_closing)
+            self._pid = _spawn(command) if fork_closing is None else _fork(command, fork_closing)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def wait(self, seconds: float = 0) -> int | None:
-        """Return its status, after waiting at most so long for it to end."""
+        """Wait at most `seconds` for the process to end, and return its status."""
         deadline = time.monotonic() + seconds
         while self.status is None:
-            ended, status = os.waitpid(self._id, os.WNOHANG)
+            ended, status = os.waitpid(self._pid, os.WNOHANG)
             if ended:
                 self.status = os.waitstatus_to_exitcode(status)
             elif time.monotonic() >= deadline:
@@ -57,19 +57,19 @@ class Process:
         return self.status
 
     def terminate(self, seconds: float) -> None:
-        """Ask it to end with SIGTERM, and kill it if it has not after so long."""
+        """Send the process SIGTERM, and kill it if it has not ended after `seconds`."""
         if self.wait() is None:
-            os.kill(self._id, signal.SIGTERM)
+            os.kill(self._pid, signal.SIGTERM)
             self.wait(seconds)
             self.kill()
 
     def kill(self) -> None:
-        """End it at once, unless it has ended."""
+        """Kill the process and reap it, unless it has ended."""
         if self.status is None:
             self.status = -signal.SIGKILL
             with contextlib.suppress(ProcessLookupError, ChildProcessError):
-                os.kill(self._id, signal.SIGKILL)
-                os.waitpid(self._id, 0)
+                os.kill(self._pid, signal.SIGKILL)
+                os.waitpid(self._pid, 0)
 
 
 def cores() -> int:
@@ -83,7 +83,9 @@ def _spawn(command: Command) -> int:
         sys.executable,
         [sys.executable, "-P", "-c", _PROGRAM, command.module, *command.arguments],
         {**os.environ, **path, **cluster.flags_as_variables(), **command.environment},
-        file_actions=[(os.POSIX_SPAWN_DUP2, ours, theirs) for theirs, ours in command.files.items()],
+        file_actions=[
+            (os.POSIX_SPAWN_DUP2, parent_fd, child_fd) for child_fd, parent_fd in command.files.items()
+        ],
         setsid=command.detached,
     )
 
@@ -92,11 +94,11 @@ def _fork(command: Command, closing: Iterable[int]) -> int:
     main = importlib.import_module(command.module).main
     if not (child := os.fork()):
         try:
-            for theirs, ours in command.files.items():
-                os.dup2(ours, theirs)
+            for child_fd, parent_fd in command.files.items():
+                os.dup2(parent_fd, child_fd)
             for descriptor in closing:
                 os.close(descriptor)
             main()
         finally:
-            os._exit(1)  # a copy must never return into our own code
+            os._exit(1)  # the child must never return into the parent's code
     return child

@@ -1,7 +1,7 @@
-"""Temporal, which decides what worker does which task, and gives a silent worker's tasks to others.
+"""The link to Temporal, which assigns tasks to a cluster's workers and reassigns those of a silent one.
 
-A task is a few ids. Its workflow repeats it for as long as it asks for that, each time on whichever
-worker is next in line. Nothing else enters Temporal, so its database may be lost.
+A task is a few ids. Its workflow repeats it for as long as the activity returns True, each time on
+whichever worker is next in line. Temporal holds nothing else, so losing its database loses no work.
 """
 
 import asyncio
@@ -30,14 +30,14 @@ from gleanery.model.errors import GleaneryError, InputError, UnavailableError
 from gleanery.model.progress import log
 
 NAME = "gleanery"  # of the task queue, the workflow and the activity
-ROUNDS = 10  # in one workflow's history, which is replayed for each
-MOST_TASKS = 2000  # on one worker
-CHECK_EVERY = 3.0
-CALL_WITHIN = timedelta(seconds=5)
+MAX_REPEATS = 10  # repetitions in one workflow's history, which is replayed before each of them
+MAX_TASKS = 2000  # on one worker
+CHECK_EVERY = 3.0  # seconds
+RPC_TIMEOUT = timedelta(seconds=5)
 
 _ADVICE = "Check its namespace, API key and certificates."
 _REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.NOT_FOUND)
-# What no waiting will mend, by the words in a failure to connect. The first that matches counts.
+# The connection errors that waiting will not mend, by a pattern in their text. The first match counts.
 _FAULTS = {
     "Unauthenticated|PermissionDenied": "refuses this worker. Check TEMPORAL_API_KEY.",
     "NotValidForName": "has a certificate for another name. Set TEMPORAL_TLS_SERVER_NAME.",
@@ -47,12 +47,14 @@ _FAULTS = {
         "needs a valid client certificate and its key. Check each TEMPORAL_TLS_CLIENT_ variable."
     ),
 }
-_HANGS_UP = " If it is running, it may want TEMPORAL_TLS or a client certificate."
+_TLS_HINT = " If it is running, it may want TEMPORAL_TLS or a client certificate."
 
 
 @dataclass(frozen=True)
 class ClusterTask:
-    kind: str
+    """A piece of work that Temporal assigns to one worker. Its fields make up its workflow's id."""
+
+    kind: str  # "dispatch", "fetch", "attend" or "schedule": see server/activities.py
     workspace: str = ""
     run: int = 0
     share: int = 0
@@ -60,55 +62,65 @@ class ClusterTask:
 
 @dataclass(frozen=True)
 class ActivityContext:
-    """One worker's turn at a task."""
+    """What an activity is given for one attempt at a task on this worker."""
 
     task: ClusterTask
     attempt: int
-    over: threading.Event  # set when the task is taken away
-    start: Callable[[Iterable[ClusterTask]], None]  # those that are not running already
+    cancelled: threading.Event  # set when the task is taken away from this worker
+    start: Callable[[Iterable[ClusterTask]], None]  # starts other tasks, unless they are running
 
 
-Activity = Callable[[ActivityContext], bool]  # says whether the task is to be repeated
+Activity = Callable[[ActivityContext], bool]  # returns whether the task is to be repeated
 
 
 @workflow.defn(name=NAME)
 class RepeatWorkflow:
+    """The one workflow, which repeats a task until its activity returns False."""
+
     @workflow.run
-    async def run(self, task: ClusterTask, silence: float) -> None:
-        for _ in range(ROUNDS):
+    async def run(self, task: ClusterTask, heartbeat_timeout: float) -> None:
+        """Repeat a task. It goes to another worker after `heartbeat_timeout` seconds of silence."""
+        for _ in range(MAX_REPEATS):
             if not await workflow.execute_activity(
                 NAME,
                 task,
                 start_to_close_timeout=timedelta(days=3650),
-                heartbeat_timeout=timedelta(seconds=silence),
+                heartbeat_timeout=timedelta(seconds=heartbeat_timeout),
                 retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=5)),
             ):
                 return
-        workflow.continue_as_new(args=[task, silence])
+        workflow.continue_as_new(args=[task, heartbeat_timeout])
 
 
 class TemporalWorker:
-    """This process as one of Temporal's workers. Every member sees to it that the `first` task runs."""
+    """This process as one of Temporal's workers, which calls `perform` in a thread for each task.
 
-    def __init__(self, address: str | None, duty: Activity, first: ClusterTask) -> None:
+    Every worker starts `permanent_task` again whenever that is not running.
+    """
+
+    def __init__(self, address: str | None, perform: Activity, permanent_task: ClusterTask) -> None:
         try:
             self._settings: dict[str, Any] = dict(ClientConfig.load_client_connect_config())
-        except (RuntimeError, ValueError, OSError):  # whose message may repeat a key
+        except (RuntimeError, ValueError, OSError):  # the message may repeat an API key
             raise InputError("Temporal's settings cannot be read. Check each TEMPORAL_ variable.") from None
         self._address = self._settings["target_host"] = (
             address or self._settings.get("target_host") or "127.0.0.1:7233"
         )
         if "@" in self._address or "/" in self._address:
             raise InputError("Temporal's address must be like temporal.example:7233.")
-        self._duty, self._first, self._silence, self._is_away = duty, first, cluster.lease() / 2, False
+        self._activity = perform
+        self._permanent_task = permanent_task
+        self._heartbeat_timeout = cluster.lease() / 2
+        self._is_unavailable = False
         self._has_joined = False
-        self._threads = concurrent.futures.ThreadPoolExecutor(MOST_TASKS)
+        self._threads = concurrent.futures.ThreadPoolExecutor(MAX_TASKS)
 
     async def serve(self) -> None:
-        """Until SIGINT or SIGTERM."""
-        logging.getLogger("temporalio").setLevel(logging.CRITICAL)  # we say what matters, once
+        """Perform tasks until SIGINT or SIGTERM. Raise InputError for settings that Temporal refuses."""
+        logging.getLogger("temporalio").setLevel(logging.CRITICAL)  # this class logs what matters, once
         Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=None)))
-        self._loop, working = asyncio.get_running_loop(), asyncio.create_task(self._work())
+        self._loop = asyncio.get_running_loop()
+        working = asyncio.create_task(self._work())
         for stop in (signal.SIGINT, signal.SIGTERM):
             self._loop.add_signal_handler(stop, working.cancel)
         with contextlib.suppress(asyncio.CancelledError):
@@ -121,7 +133,7 @@ class TemporalWorker:
         self._has_joined = True
         while True:  # the SDK gives up on a namespace that is gone, as after Temporal lost its database
             await self._poll()
-            self._note(away=True)
+            self._set_availability(unavailable=True)
 
     async def _poll(self) -> None:
         worker = Worker(
@@ -130,8 +142,8 @@ class TemporalWorker:
             workflows=[RepeatWorkflow],
             activities=[self._perform],
             workflow_runner=UnsandboxedWorkflowRunner(),
-            max_concurrent_activities=MOST_TASKS,
-            # Both would keep a task on the worker that had it, and a newcomer would get none.
+            max_concurrent_activities=MAX_TASKS,
+            # Both would keep a task on the worker that had it, and a new worker would get none.
             max_cached_workflows=0,
             disable_eager_activity_execution=True,
         )
@@ -139,9 +151,9 @@ class TemporalWorker:
         try:
             while not (await asyncio.wait([running], timeout=CHECK_EVERY))[0]:
                 with contextlib.suppress(UnavailableError):
-                    await self._start([self._first])  # again, if Temporal has lost its database
+                    await self._start([self._permanent_task])  # again, if Temporal has lost its database
             log.error("Temporal at %s refuses this worker. %s", self._address, _ADVICE)
-            running.exception()  # whose text may repeat a key
+            running.exception()  # retrieved but not logged, since its text may repeat an API key
             await asyncio.sleep(CHECK_EVERY)
         finally:
             await asyncio.wait([asyncio.create_task(worker.shutdown())], timeout=CHECK_EVERY)
@@ -149,61 +161,64 @@ class TemporalWorker:
     async def _connect(self) -> bool:
         try:
             self._client = await Client.connect(**self._settings)
-            await self._start([self._first])
+            await self._start([self._permanent_task])
         except (RuntimeError, ValueError) as error:
-            for words, fault in _FAULTS.items():
-                if re.search(words, str(error)):
+            for pattern, fault in _FAULTS.items():
+                if re.search(pattern, str(error)):
                     raise InputError(f"Temporal at {self._address} {fault}") from None
             if isinstance(error, ValueError):
                 raise InputError("Temporal's address, or another TEMPORAL_ setting, is not valid.") from None
-            self._note(away=True, hint=_HANGS_UP * ("after connection" in str(error)))
+            self._set_availability(
+                unavailable=True, hint=_TLS_HINT if "after connection" in str(error) else ""
+            )
         except UnavailableError:
             pass
-        return not self._is_away
+        return not self._is_unavailable
 
     async def _start(self, tasks: Iterable[ClusterTask]) -> None:
         try:
             for task in tasks:
                 await self._client.start_workflow(
                     NAME,
-                    args=[task, self._silence],
+                    args=[task, self._heartbeat_timeout],
                     id="-".join(map(str, (NAME, *astuple(task)))),
                     task_queue=NAME,
                     id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                    task_timeout=timedelta(seconds=min(self._silence, 10)),
-                    rpc_timeout=CALL_WITHIN,
+                    task_timeout=timedelta(seconds=min(self._heartbeat_timeout, 10)),
+                    rpc_timeout=RPC_TIMEOUT,
                 )
-                self._note(away=False)
+                self._set_availability(unavailable=False)
         except RPCError as error:
-            if error.status in _REFUSALS and not (self._is_away or self._has_joined):
+            if error.status in _REFUSALS and not (self._is_unavailable or self._has_joined):
                 raise InputError(
                     f"Temporal at {self._address} answers {error.status.name}. {_ADVICE}"
                 ) from None
-            self._note(away=True)
+            self._set_availability(unavailable=True)
             raise UnavailableError("Temporal", error.status.name) from None
 
-    def _note(self, *, away: bool, hint: str = "") -> None:
-        if away and not self._is_away:
+    def _set_availability(self, *, unavailable: bool, hint: str = "") -> None:
+        """Record whether Temporal can be reached, and log a change."""
+        if unavailable and not self._is_unavailable:
             log.warning("Temporal at %s is away. Waiting for it; nothing is lost.%s", self._address, hint)
-        elif self._is_away and not away:
+        elif self._is_unavailable and not unavailable:
             log.info("Temporal is back.")
-        self._is_away = away
+        self._is_unavailable = unavailable
 
     @activity.defn(name=NAME)
     async def _perform(self, task: ClusterTask) -> bool:
         def start(tasks: Iterable[ClusterTask]) -> None:
             asyncio.run_coroutine_threadsafe(self._start(tasks), self._loop).result()
 
-        shift = ActivityContext(task, activity.info().attempt, threading.Event(), start)
-        doing = self._loop.run_in_executor(self._threads, self._duty, shift)
+        context = ActivityContext(task, activity.info().attempt, threading.Event(), start)
+        future = self._loop.run_in_executor(self._threads, self._activity, context)
         try:
-            while not (await asyncio.wait([doing], timeout=self._silence / 4))[0]:
+            while not (await asyncio.wait([future], timeout=self._heartbeat_timeout / 4))[0]:
                 activity.heartbeat()
-            return doing.result()
+            return future.result()
         except Exception as error:
             if not isinstance(error, GleaneryError):
                 log.exception("a task failed")
             raise ApplicationError(type(error).__name__) from None  # its message may hold a URL
         finally:
-            shift.over.set()
-            doing.cancel()
+            context.cancelled.set()
+            future.cancel()

@@ -1,7 +1,7 @@
 """The main program of a worker process.
 
-It reads its assignment from standard input, and stops cleanly when that closes: because the parent
-asks it to, or because the parent died. Its slate comes as standard output.
+It reads its WorkerConfig from standard input, and stops cleanly when that closes: because the parent
+asks it to, or because the parent died. Its standard output is the file of its WorkerStatus.
 """
 
 import asyncio
@@ -24,18 +24,20 @@ from gleanery.runners.worker_status import FAILED, LOST_LEASE, WorkerStatus
 from gleanery.store import runs
 from gleanery.workspace.folder import Workspace, disk_errors
 
-MOST_CONNECTIONS = 4000
-_LINE, _SLATE = 0, 1  # as they are handed over
-_FILES_EACH = 4  # a socket or two while connecting, a look-up, and a large body
-_FILES_SPARE = 128
+MAX_CONNECTIONS = 4000
+_PARENT_SOCKET = 0  # the descriptor of the socket to the parent
+_STATUS_FILE = 1  # the descriptor of the WorkerStatus file
+_FILES_PER_CONNECTION = 4  # a socket or two while connecting, a look-up, and a large body
+_SPARE_FILES = 128
 
 
 def main() -> NoReturn:
+    """Run one worker, and exit with a status that tells the parent how it ended."""
     status = 1
     try:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        worker_status = WorkerStatus(os.dup(_SLATE))
-        os.dup2(os.open(os.devnull, os.O_WRONLY), _SLATE)
+        worker_status = WorkerStatus(os.dup(_STATUS_FILE))
+        os.dup2(os.open(os.devnull, os.O_WRONLY), _STATUS_FILE)
         status = _serve(worker_status)
     except BaseException:
         traceback.print_exc()
@@ -45,20 +47,20 @@ def main() -> NoReturn:
 
 def _serve(worker_status: WorkerStatus) -> int:
     try:
-        with os.fdopen(_LINE, "rb", closefd=False) as line:
-            work: WorkerConfig = pickle.load(line)
+        with os.fdopen(_PARENT_SOCKET, "rb", closefd=False) as stream:
+            config: WorkerConfig = pickle.load(stream)
     except (EOFError, pickle.UnpicklingError):  # the parent died first
         return 0
-    name = new_id()
+    worker_id = new_id()
     try:
-        # It does not wait for a store that is away, as replies would time out meanwhile. Its parent does.
+        # The parent waits for an unavailable store. If a worker did, its responses would time out.
         with (
-            disk_errors(work.folder),
-            Workspace(work.folder, waits=False) as workspace,
-            workspace.held_file(name, stays=True),
+            disk_errors(config.folder),
+            Workspace(config.folder, waits=False) as workspace,
+            workspace.held_file(worker_id, stays=True),
         ):
-            workspace.waits_for_segments = True  # which it reads in threads
-            uvloop.run(_work(workspace, name, work, worker_status))
+            workspace.waits_for_segments = True  # they are read in threads, where waiting does no harm
+            uvloop.run(_work(workspace, worker_id, config, worker_status))
     except (LeaseLostError, UnavailableError):  # its parent starts another, once the store answers
         return LOST_LEASE
     except GleaneryError as error:
@@ -67,54 +69,62 @@ def _serve(worker_status: WorkerStatus) -> int:
     return 0
 
 
-class _Watch:
-    """Notes the request that is being handled, and ends the process if that takes too long.
+class _HandlerWatchdog:
+    """A context that records the request being handled, and ends the process if that takes too long.
 
     Native code cannot be interrupted from inside, but an unhandled SIGALRM ends the process.
     """
 
-    def __init__(self, worker_status: WorkerStatus, limit: float) -> None:
-        self._status, self._limit = worker_status, limit
+    def __init__(self, worker_status: WorkerStatus, timeout: float) -> None:
+        self._status = worker_status
+        self._timeout = timeout
 
-    def __call__(self, task: QueuedRequest) -> Self:
-        self._status.write_task(task.id)
+    def __call__(self, request: QueuedRequest) -> Self:
+        self._status.write_request_id(request.id)
         return self
 
     def __enter__(self) -> None:
-        signal.setitimer(signal.ITIMER_REAL, self._limit)
+        signal.setitimer(signal.ITIMER_REAL, self._timeout)
 
     def __exit__(self, *error: object) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
-        self._status.write_task(0)
+        self._status.write_request_id(0)
 
 
-async def _work(workspace: Workspace, name: str, work: WorkerConfig, worker_status: WorkerStatus) -> None:
+async def _work(
+    workspace: Workspace, worker_id: str, config: WorkerConfig, worker_status: WorkerStatus
+) -> None:
     with workspace.store.read() as db:
-        limit = runs.get(db, work.run).settings.handler_timeout
+        timeout = runs.get(db, config.run).settings.handler_timeout
 
     def stop() -> None:
-        loop.remove_reader(_LINE)
+        loop.remove_reader(_PARENT_SOCKET)
         worker.stop()
 
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     worker = Worker(
-        workspace, name, work, _Watch(worker_status, limit), _connections(), worker_status.read_shares
+        workspace,
+        worker_id,
+        config,
+        _HandlerWatchdog(worker_status, timeout),
+        _connection_limit(),
+        worker_status.read_shares,
     )
     loop = asyncio.get_running_loop()
-    loop.add_reader(_LINE, stop)
+    loop.add_reader(_PARENT_SOCKET, stop)
     loop.add_signal_handler(signal.SIGTERM, stop)
-    gc.freeze()  # what is loaded by now lives for good, so collections need not walk it
+    gc.freeze()  # what is loaded by now lives for good, so garbage collections need not walk it
     await worker.run()
 
 
-def _connections() -> int:
-    """As many as the limit on open files allows, once it is raised as far as we need."""
+def _connection_limit() -> int:
+    """Raise the limit on open files as far as needed, and return how many connections it allows."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = MOST_CONNECTIONS * _FILES_EACH + _FILES_SPARE
+    needed = MAX_CONNECTIONS * _FILES_PER_CONNECTION + _SPARE_FILES
     if soft != resource.RLIM_INFINITY and soft < needed:
         with contextlib.suppress(ValueError, OSError):
             raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
             resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
             soft = raised
-        return max((soft - _FILES_SPARE) // _FILES_EACH, 8)
-    return MOST_CONNECTIONS
+        return max((soft - _SPARE_FILES) // _FILES_PER_CONNECTION, 8)
+    return MAX_CONNECTIONS

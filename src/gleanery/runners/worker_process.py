@@ -31,38 +31,39 @@ class WorkerProcess:
     def __init__(self, *, forked: bool = False) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self.worker_status = WorkerStatus(self._file.fileno())
-        self._socket, theirs = socket.socketpair()
-        with theirs:
+        self._socket, child_socket = socket.socketpair()
+        with child_socket:
             # On Ctrl-C its parent asks it to stop, so that it commits what it has.
             command = Command(
-                _MODULE, files={0: theirs.fileno(), 1: self._file.fileno()}, ignores_ctrl_c=True
+                _MODULE, files={0: child_socket.fileno(), 1: self._file.fileno()}, ignores_ctrl_c=True
             )
-            ours = [process._socket.fileno() for process in (self, *_spares)]
-            self._process = Process(command, fork_closing=ours if forked else None)
+            parent_fds = [process._socket.fileno() for process in (self, *_spares)]
+            self._process = Process(command, fork_closing=parent_fds if forked else None)
 
     @property
     def status(self) -> int | None:
-        """Its exit status as of the last `wait`, or None if it was running."""
+        """The worker's exit status as of the last `wait`, or None if it was running."""
         return self._process.status
 
     def assign(self, config: WorkerConfig) -> None:
-        """Send it its work."""
-        with contextlib.suppress(ConnectionError):  # its exit status will tell
+        """Send the worker its configuration, which starts its work."""
+        with contextlib.suppress(ConnectionError):  # the worker died, and its exit status will say how
             self._socket.sendall(pickle.dumps(config))
 
     def wait(self, seconds: float = 0) -> None:
-        """Wait at most so long for it to end."""
+        """Wait at most `seconds` for the worker to end, and update `status`."""
         if self.status is None:
-            (closed := select.poll()).register(self._socket, select.POLLIN)
+            closed = select.poll()
+            closed.register(self._socket, select.POLLIN)
             self._process.wait(_EXIT_WITHIN if closed.poll(seconds * 1000) else 0)
 
     def ask_to_stop(self) -> None:
-        """Tell it to commit what it has and exit."""
+        """Tell the worker to commit what it has and exit."""
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
 
     def close(self, seconds: float = 0) -> None:
-        """Ask it to stop, and kill it if it has not after so long."""
+        """Ask the worker to stop, and kill it if it has not after `seconds`."""
         self.ask_to_stop()
         try:
             self.wait(seconds)
@@ -80,12 +81,12 @@ def fork_ahead(count: int = 1) -> None:
     if sys.platform == "linux" and threading.active_count() == 1:  # the libraries of macOS do not allow it
         importlib.import_module(_MODULE)
         urls.is_suffix("test")  # this loads the list of public suffixes, once for all
-        gc.freeze()  # or a collection would write to every shared page
+        gc.freeze()  # or a garbage collection would write to every shared page
         while len(_spares) < count:
             _spares.append(WorkerProcess(forked=True))
             atexit.register(_spares[-1].close)
 
 
-def take() -> WorkerProcess:
+def take_or_start() -> WorkerProcess:
     """Return a spare worker, or else a new one."""
     return _spares.pop() if _spares else WorkerProcess()

@@ -1,4 +1,4 @@
-"""What a worker leaves for its parent to read after its death, and what its parent deals to it."""
+"""The status that a worker process shares with its parent, in a file that outlasts the worker's death."""
 
 import mmap
 import os
@@ -8,37 +8,43 @@ from collections.abc import Collection
 from gleanery.model.errors import GleaneryError
 
 # A worker's exit statuses, beside 0.
-FAILED = 3
-LOST_LEASE = 4
+FAILED = 3  # it has written the error that stopped it
+LOST_LEASE = 4  # or its store was unavailable
 
-_HEAD = 256
+_HEAD = 256  # bytes: 8 for a request's id, then one for each share. The pickled error follows.
 
 
 class WorkerStatus:
-    """A shared nameless file: the task being handled, the worker's shares, and the error that stopped it."""
+    """A shared temporary file: the request being handled, the worker's shares, and its fatal error."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         if not os.fstat(descriptor).st_size:
-            os.pwrite(descriptor, bytes(4096), 0)  # now, so that even a full disk can be reported
+            os.pwrite(descriptor, bytes(4096), 0)  # reserved, so that even a full disk can be reported
         self._head = mmap.mmap(descriptor, _HEAD)
-        self._task = memoryview(self._head)[:8].cast("q")
+        self._request_id = memoryview(self._head)[:8].cast("q")
 
-    def write_task(self, task: int) -> None:
-        self._task[0] = task
+    def write_request_id(self, request_id: int) -> None:
+        """Record the request whose handler is running, or 0 for none."""
+        self._request_id[0] = request_id
 
-    def read_task(self) -> int:
-        return self._task[0]
+    def read_request_id(self) -> int:
+        """Return the request whose handler was running when the worker died, or 0 for none."""
+        return self._request_id[0]
 
     def write_shares(self, shares: Collection[int]) -> None:
+        """Tell the worker which shares it may serve."""
         self._head[8:] = bytes(share in shares for share in range(_HEAD - 8))
 
     def read_shares(self) -> list[int]:
-        return [share for share, is_ours in enumerate(self._head[8:]) if is_ours]
+        """Return the shares that the parent has assigned to the worker."""
+        return [share for share, is_assigned in enumerate(self._head[8:]) if is_assigned]
 
     def write_error(self, error: GleaneryError) -> None:
+        """Record the error that stops the worker, for its parent to raise."""
         os.pwrite(self._descriptor, pickle.dumps(error), _HEAD)
 
     def read_error(self) -> GleaneryError:
+        """Return the error of a worker that exited with the status FAILED."""
         error: GleaneryError = pickle.loads(os.pread(self._descriptor, 1 << 20, _HEAD))
         return error

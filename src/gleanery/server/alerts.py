@@ -1,5 +1,6 @@
-"""Word of what went wrong, by webhook or e-mail. An alert is stored first, and tried until it is taken."""
+"""Alerts by webhook or e-mail. An alert is stored first, and retried until it is delivered."""
 
+import functools
 import html
 import json
 import os
@@ -19,19 +20,23 @@ from gleanery.store import nights, runs, schedules
 from gleanery.store.schedules import Alert
 from gleanery.workspace.folder import Workspace
 
-RECENT = 86_400  # what ended before this is not told
-MOST_LINES = 30
-MOST_TRIES = 12  # over about three days
+MAX_AGE = 86_400  # seconds, beyond which a run that ended raises no alert
+MAX_LINES = 30
+MAX_TRIES = 12  # over about three days
 
 Channel = Callable[[Json], None]
 
 
 def channels(webhook: str | None, email: str | None) -> dict[str, Channel]:
-    found: dict[str, Channel] = {}
+    """Return a function that sends an alert for each of --webhook and --email that is given, by name.
+
+    Raise InputError if an address or the mail server is not valid.
+    """
+    senders: dict[str, Channel] = {}
     if webhook:
         if not urls.fetchable(webhook):
             raise InputError("--webhook is not a web address. It must start with https:// or http://.")
-        found["webhook"] = lambda message: _post(webhook, message)
+        senders["webhook"] = lambda message: _post(webhook, message)
     if email:
         if not re.fullmatch(r"[^\s@]+@[^\s@]+", email):
             raise InputError(f"--email is {email!r}. Give one address.")
@@ -40,14 +45,14 @@ def channels(webhook: str | None, email: str | None) -> dict[str, Channel]:
                 "--email needs a mail server. Set GLEANERY_SMTP, like smtp://user:password@host:587. "
                 "In a password, write / as %2F, ? as %3F and # as %23."
             )
-        found["email"] = lambda message: mail.send(server, email, message["subject"], message["text"])
-    return found
+        senders["email"] = lambda message: mail.send(server, email, message["subject"], message["text"])
+    return senders
 
 
 def _is_mail_server(url: str) -> bool:
-    """A password's bare slash would end the host, and the start of the password would be logged as a port."""
     try:
         parts = urlsplit(url)
+        # An unescaped slash in a password would end the host, and the password would be logged as a port.
         is_bare = parts.path in ("", "/") and not (parts.query or parts.fragment)
         return parts.scheme in ("smtp", "smtps") and bool(parts.hostname) and parts.port != 0 and is_bare
     except ValueError:
@@ -55,16 +60,21 @@ def _is_mail_server(url: str) -> bool:
 
 
 class Alerter:
+    """The sender of alerts about runs that went wrong and schedules that cannot start."""
+
     def __init__(self, workspace: Workspace, url: str, channels: dict[str, Channel]) -> None:
-        self._workspace, self._url, self._channels = workspace, url, channels
+        self._workspace = workspace
+        self._url = url
+        self._channels = channels
 
     def tick(self, now: float) -> None:
+        """Store an alert for each new event, and send the alerts that are due."""
         store = self._workspace.store
-        for key, tell in self._occasions(now) if self._channels else ():
+        for key, compose in self._events(now) if self._channels else ():
             with store.read() as db:
                 if schedules.has_alert(db, key):
                     continue
-            message = tell()
+            message = compose()
             with store.write() as db:
                 schedules.add_alerts(
                     db, [Alert(key, name, message, now if message else None) for name in self._channels]
@@ -76,9 +86,9 @@ class Alerter:
 
     def _send(self, alert: Alert, now: float) -> None:
         with self._workspace.store.write() as db:
-            if not schedules.postpone(
-                db, alert, now + 60 * 2**alert.tries if alert.tries < MOST_TRIES else None
-            ):
+            # The retry is stored first, so that only one server sends the alert.
+            retry_at = now + 60 * 2**alert.tries if alert.tries < MAX_TRIES else None
+            if not schedules.postpone(db, alert, retry_at):
                 return
         try:
             self._channels[alert.channel](alert.message)
@@ -88,47 +98,48 @@ class Alerter:
         with self._workspace.store.write() as db:
             schedules.postpone(db, alert._replace(tries=alert.tries + 1), None)
 
-    def _occasions(self, now: float) -> Iterator[tuple[str, Callable[[], Json]]]:
+    def _events(self, now: float) -> Iterator[tuple[str, Callable[[], Json]]]:
+        """Yield a key for each event that may need an alert, and a function that composes its message."""
         with self._workspace.store.read() as db:
-            ended, every = runs.ended_since(db, now - RECENT), schedules.every(db)
+            ended = runs.ended_since(db, now - MAX_AGE)
+            blocked = [schedule for schedule in schedules.every(db).values() if schedule.problems]
             stuck = [run for run in runs.unfinished(db) if run.state is runs.State.PAUSED and run.reason]
-            # An ingest ends once, though accepting a night or settling a match concludes it again.
-            moments = [(n, "" if any(nights.counts(db, n).values()) else end) for n, end in ended.items()]
-            moments += [
+            # An ingest gets one alert, though accepting a night or deciding a match sets a new end time.
+            events = [(n, "" if any(nights.counts(db, n).values()) else end) for n, end in ended.items()]
+            events += [
                 (run.id, f"{digest(run.reason)} {runs.totals(db, run.id, [REQUESTS])[REQUESTS]}")
                 for run in stuck
             ]
-        for number, moment in moments:
-            yield f"run {number} {moment}", lambda number=number: self._of_run(number)  # type: ignore[misc]
-        for one in (one for one in every.values() if one.problems):
-            lines = [f"{code}: {problem}" if code else problem for code, problem in one.problems.items()]
+        for number, suffix in events:
+            yield f"run {number} {suffix}", functools.partial(self._run_message, number)
+        for schedule in blocked:
+            lines = [f"{code}: {problem}" if code else problem for code, problem in schedule.problems.items()]
             message = self._message(
-                "cannot-start", f"The schedule {one.name} cannot start", lines, "/schedules"
+                "cannot-start", f"The schedule {schedule.name} cannot start", lines, "/schedules"
             )
-            yield f"schedule {one.name} {int(now // RECENT)} {digest(repr(lines))}", message.copy
+            yield f"schedule {schedule.name} {int(now // MAX_AGE)} {digest(repr(lines))}", message.copy
 
-    def _of_run(self, number: int) -> Json:
+    def _run_message(self, number: int) -> Json:
+        """Return the alert about a run, or an empty dict if nothing went wrong with it."""
         with self._workspace.store.read() as db:
             run = runs.get(db, number)
-            lines = list((job := registry.job(run.job)).problems(db, run))
+            job = registry.job(run.job)
+            lines = list(job.problems(db, run))
         unmatched = list(job.regressions(self._workspace, run))
-        about = f"Run {number} ({run.job} {run.name})"
+        title = f"Run {number} ({run.job} {run.name})"
         if run.state is runs.State.INCOMPLETE or (run.state is runs.State.PAUSED and run.reason):
-            event, subject = "incomplete", f"{about} is {run.state}: {run.reason}"
+            event, subject = "incomplete", f"{title} is {run.state}: {run.reason}"
         elif unmatched:
-            event, subject = "stopped-matching", f"{about}: a definition has stopped matching"
+            event, subject = "stopped-matching", f"{title}: a definition has stopped matching"
         else:
             return {}
-        return self._message(event, subject, [*lines, *unmatched], f"/runs/{number}") | {
-            "run": number,
-            "job": run.job,
-        }
+        message = self._message(event, subject, [*lines, *unmatched], f"/runs/{number}")
+        return message | {"run": number, "job": run.job}
 
     def _message(self, event: str, subject: str, lines: list[str], path: str) -> Json:
-        shown = [
-            *lines[:MOST_LINES],
-            *[f"... and {len(lines) - MOST_LINES:,} more"] * (len(lines) > MOST_LINES),
-        ]
+        shown = lines[:MAX_LINES]
+        if len(lines) > MAX_LINES:
+            shown.append(f"... and {len(lines) - MAX_LINES:,} more")
         text = "\n".join([subject, *shown, self._url + path])
         return {"event": event, "subject": subject, "details": shown, "url": self._url + path, "text": text}
 

@@ -1,4 +1,4 @@
-"""Any capture as one sealed document: whatever the archive has of its parts is put inside it."""
+"""Showing a capture in the browser as one document, with its archived images and styles inlined."""
 
 import base64
 from dataclasses import dataclass
@@ -15,12 +15,13 @@ from gleanery.page.rewrite import NOTHING, Use, rewrite_html
 from gleanery.store import captures, runs
 from gleanery.workspace.folder import Workspace
 
-MOST_BYTES = 20 * MB  # of parts, in one page
-MOST_PARTS = 500
+MAX_INLINED_BYTES = 20 * MB  # of the resources that are inlined in one page
+MAX_LOOKUPS = 500
 MAX_NESTING = 4
 
 
 def find(workspace: Workspace, capture: str) -> captures.StoredCapture:
+    """Return the store's row for a capture's id, or raise NotFoundError."""
     with workspace.store.read() as db:
         if stored := captures.by_id(db, [capture]).get(capture):
             return stored
@@ -28,6 +29,7 @@ def find(workspace: Workspace, capture: str) -> captures.StoredCapture:
 
 
 def load(workspace: Workspace, capture: str) -> Capture:
+    """Return a capture with its body. Raise NotFoundError if it is unknown, erased or had no response."""
     if (stored := find(workspace, capture)).erased or not stored.segment:
         raise NotFoundError(
             "this evidence was erased." if stored.erased else f"no response came: {stored.reason}."
@@ -35,85 +37,93 @@ def load(workspace: Workspace, capture: str) -> Capture:
     return workspace.load(stored)
 
 
-def described(workspace: Workspace, capture: str) -> Json:
+def describe(workspace: Workspace, capture: str) -> Json:
+    """Return a capture's citation and run and, if it has a response, that response's headers."""
     stored = find(workspace, capture)
     with workspace.store.read() as db:
         run = runs.get(db, captures.run_of(db, capture))
-    found = workspace.cite(stored) | {"run": run.id, "job": run.job}
+    citation = workspace.cite(stored) | {"run": run.id, "job": run.job}
     if stored.erased or not stored.segment:
-        return found | {"reason": stored.reason}
+        return citation | {"reason": stored.reason}
     head = workspace.load(stored).head.raw.decode("latin-1").strip()
-    return found | {"reason": stored.reason, "type": stored.mime, "size": stored.size, "head": head}
+    return citation | {"reason": stored.reason, "type": stored.mime, "size": stored.size, "head": head}
 
 
 def recent(workspace: Workspace, limit: int = 30) -> list[Json]:
-    """Pages to work on."""
+    """Return citations of the HTML pages that were captured last, one for each URL."""
     with workspace.store.read() as db:
-        found = captures.newest(db, 2000)
-    pages = (one for one in found if one.status == 200 and not one.erased and "html" in one.mime)
-    return [workspace.cite(one) for one in {one.url: one for one in reversed(list(pages))}.values()][::-1][
-        :limit
+        newest = captures.newest(db, 2000)
+    pages = [
+        stored for stored in newest if stored.status == 200 and not stored.erased and "html" in stored.mime
     ]
+    by_url = {stored.url: stored for stored in reversed(pages)}
+    return [workspace.cite(stored) for stored in reversed(by_url.values())][:limit]
 
 
-def sealed(workspace: Workspace, capture: str) -> SafeContent:
-    """Its elements are numbered, for the workbench. Raises ContentError."""
-    found = load(workspace, capture)
-    found.content = next(iter(found.decoded(safe_display.MAX_MARKUP)), b"") if not found.head.mime else b""
-    parts = _Parts(workspace, found.time)
-    if (use := safe_display.use_of(found)) is Use.FRAME:
-        selector_suggestions.number(page := safe_display.page_of(found))
-        return SafeContent(HTML, [rewrite_html(page, parts.link).encode(errors="replace")])
-    if use is Use.STYLE or found.head.mime.endswith(("json", "csv", "javascript", "/xml")):
+def self_contained(workspace: Workspace, capture: str) -> SafeContent:
+    """Return a capture in a form that is safe to show and requests nothing.
+
+    A page's elements are numbered for the workbench. Raise ContentError if the body cannot be decoded.
+    """
+    loaded = load(workspace, capture)
+    loaded.content = next(iter(loaded.decoded(safe_display.MAX_MARKUP)), b"") if not loaded.head.mime else b""
+    inliner = _Inliner(workspace, loaded.time)
+    if (use := safe_display.use_of(loaded)) is Use.FRAME:
+        page = safe_display.page_of(loaded)
+        selector_suggestions.number(page)
+        return SafeContent(HTML, [rewrite_html(page, inliner.link).encode(errors="replace")])
+    if use is Use.STYLE or loaded.head.mime.endswith(("json", "csv", "javascript", "/xml")):
         return SafeContent(
-            f"text/plain; charset={found.head.charset or 'utf-8'}", [safe_display.content_of(found)]
+            f"text/plain; charset={loaded.head.charset or 'utf-8'}", [safe_display.content_of(loaded)]
         )
-    return safe_display.show(found, Use.OTHER, parts.link)
+    return safe_display.show(loaded, Use.OTHER, inliner.link)
 
 
 @dataclass(slots=True)
-class _Parts:
+class _Inliner:
+    """A rewriter of a page's URLs into data URLs, from the captures that are nearest to `time`."""
+
     workspace: Workspace
     time: float
-    room: int = MOST_BYTES
-    asked: int = 0
+    bytes_left: int = MAX_INLINED_BYTES
+    lookups: int = 0
     nesting: int = 0
 
     def link(self, url: str, use: Use) -> str:
+        """Return what replaces a URL in the page: its archived content, or a value that loads nothing."""
         if use is Use.LINK:
             return "#"
         self.nesting += 1
         try:
-            found = self._nearest(url) if use is not Use.SCRIPT and self.nesting <= MAX_NESTING else None
-            if found is None:
+            capture = self._nearest(url) if use is not Use.SCRIPT and self.nesting <= MAX_NESTING else None
+            if capture is None:
                 return "" if use is Use.SPRITE else NOTHING
             shown = safe_display.show(
-                found, use if use is Use.STYLE else safe_display.use_of(found), self.link
+                capture, use if use is Use.STYLE else safe_display.use_of(capture), self.link
             )
             content = (
                 b"".join(shown.chunks)
                 if use is Use.STYLE or shown.type == HTML
-                else safe_display.content_of(found)
+                else safe_display.content_of(capture)
             )
         except (ContentError, WorkspaceError):
             return NOTHING
         finally:
             self.nesting -= 1
-        self.room -= len(content)
+        self.bytes_left -= len(content)
         if use is Use.SPRITE:
             return content.decode(errors="replace")
-        return (
-            f"data:{shown.type.replace(' ', '').replace(',', '')};base64,{base64.b64encode(content).decode()}"
-        )
+        media_type = shown.type.replace(" ", "").replace(",", "")
+        return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
     def _nearest(self, url: str) -> Capture | None:
-        while (asked := self.asked + 1) <= MOST_PARTS:
-            self.asked = asked
+        while self.lookups < MAX_LOOKUPS:
+            self.lookups += 1
             with self.workspace.store.read() as db:
                 stored = captures.nearest(db, fingerprint(url), url, self.time)
-            if stored is None or stored.size > self.room:
+            if stored is None or stored.size > self.bytes_left:
                 break
-            if not (found := self.workspace.load(stored)).head.location:
-                return found
-            url = urls.fetchable(found.head.location, url) or ""
+            if not (capture := self.workspace.load(stored)).head.location:
+                return capture
+            url = urls.fetchable(capture.head.location, url) or ""
         return None

@@ -1,4 +1,4 @@
-"""Regions over their nights, their records, and the matches that wait for a person."""
+"""The health of ingest regions, their records, and the matches held for review, as JSON for the API."""
 
 import itertools
 from collections import Counter
@@ -20,19 +20,22 @@ from gleanery.store.database import Db
 from gleanery.store.nights import Night
 from gleanery.workspace.folder import Workspace
 
-PAGE = 100
-DAYS = 14
-NIGHTS = 60  # of one region
+PAGE_SIZE = 100  # rows
+DAYS = 14  # in the overview
+MAX_NIGHTS = 60  # on a region's page
 LONGEST_DAY = 25 * 3600  # when the clocks go back
 
-# The worst first.
+# The states of a region, with the worst first.
 STATES = ("broken", "failed", "doubtful", "incomplete", "missed", "paused", "running", "new", "complete")
 
 
 def last_nights(db: Db, timetable: Timetable | None, now: float) -> list[Json]:
+    """Return a row for each region with the state of its last night, the worst first."""
     nightly = schedules.every(db).get(NIGHTLY)
-    problems, hours = nightly.problems if nightly else {}, timetable.hours if timetable else {}
-    held, found = Counter(count_waiting(db)), []
+    problems = nightly.problems if nightly else {}
+    hours = timetable.hours if timetable else {}
+    held = Counter(count_waiting(db))
+    rows = []
     paused = {run.id: run.reason for run in runs.unfinished(db) if run.state is runs.State.PAUSED}
     for code in {*nights.regions(db), *hours, *problems} - {""}:
         row: Json = {
@@ -51,83 +54,99 @@ def last_nights(db: Db, timetable: Timetable | None, now: float) -> list[Json]:
                 row |= {"state": "missed", "reasons": [f"it has had no run since {last.day}"]}
         if problem := problems.get(code) or problems.get(""):
             row |= {"state": "broken", "reasons": [problem]}
-        found.append(row | {"held": held[code]})
-    return sorted(found, key=lambda row: (STATES.index(row["state"]), not row["held"], row["region"]))
+        rows.append(row | {"held": held[code]})
+    return sorted(rows, key=lambda row: (STATES.index(row["state"]), not row["held"], row["region"]))
 
 
 def overview(
     workspace: Workspace, timetable: Timetable | None, now: float, words: str, state: str, page: int
 ) -> Json:
+    """Return the number of regions in each state, and a page of regions with their recent nights.
+
+    `words` is a part of a region's name to filter by, and `state` a state. Either may be empty.
+    """
     with workspace.store.read() as db:
-        every = last_nights(db, timetable, now)
-        chosen = [
-            row for row in every if words.strip().lower() in row["region"] and state in ("", row["state"])
+        all_rows = last_nights(db, timetable, now)
+        matching = [
+            row for row in all_rows if words.strip().lower() in row["region"] and state in ("", row["state"])
         ]
-        newest = date.fromisoformat(max((row["date"] for row in every if row["date"]), default="2000-01-01"))
+        newest = date.fromisoformat(
+            max((row["date"] for row in all_rows if row["date"]), default="2000-01-01")
+        )
         days = [str(newest - timedelta(back)) for back in reversed(range(DAYS))]
-        meant = schedules.days(
-            db, NIGHTLY, str(newest - timedelta(DAYS))
-        )  # a start may be made up after midnight
-        for row in (shown := chosen[(page - 1) * PAGE : page * PAGE]):
+        # A night counts for the date that it was scheduled for, even if it started after midnight.
+        scheduled_days = schedules.days(db, NIGHTLY, str(newest - timedelta(DAYS)))
+        shown = matching[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
+        for row in shown:
             by_day = {
-                meant.get(night.run, night.day): night for night in nights.recent(db, row["region"], DAYS + 4)
+                scheduled_days.get(night.run, night.day): night
+                for night in nights.recent(db, row["region"], DAYS + 4)
             }
-            row["nights"] = [_glance(by_day[day]) if day in by_day else None for day in days]
-    counts = Counter(row["state"] for row in every)
+            row["nights"] = [_night_summary(by_day[day]) if day in by_day else None for day in days]
+    counts = Counter(row["state"] for row in all_rows)
     return {
         "counts": {name: counts[name] for name in STATES if counts[name]},
-        "held": sum(row["held"] for row in every),
+        "held": sum(row["held"] for row in all_rows),
         "days": days,
-        "matching": len(chosen),
+        "matching": len(matching),
         "regions": shown,
     }
 
 
 def region(workspace: Workspace, code: str) -> Json:
+    """Return a region's recent nights and the fill rate of each field. Raise NotFoundError if it has none."""
     with workspace.store.read() as db:
-        found, nightly = nights.recent(db, code, NIGHTS), schedules.every(db).get(NIGHTLY)
-        shown = [asdict(night_of(db, night)) for night in found]
-    problem = nightly and (nightly.problems.get(code) or (found and nightly.problems.get("")) or None)
-    if not found and not problem:
+        recent = nights.recent(db, code, MAX_NIGHTS)
+        nightly = schedules.every(db).get(NIGHTLY)
+        shown = [asdict(night_of(db, night)) for night in recent]
+    problem = nightly and (nightly.problems.get(code) or (recent and nightly.problems.get("")) or None)
+    if not recent and not problem:
         raise NotFoundError(f"the region {code} has had no night yet.")
-    fills = [night.summary.get("fills", {}) for night in found]
-    whole = [max(own.values(), default=0) for own in fills]  # the root entity, which every record has
+    fills = [night.summary.get("fills", {}) for night in recent]
+    # The largest count is that of the root entity, which every record has.
+    totals = [max(counts.values(), default=0) for counts in fills]
     return {
         "region": code,
         "problem": problem,
         "nights": shown,
         "fills": {
             field: [
-                own.get(field, 0) / size if size else None for own, size in zip(fills, whole, strict=True)
+                counts.get(field, 0) / size if size else None
+                for counts, size in zip(fills, totals, strict=True)
             ]
-            for field in sorted({field for own in fills for field in own if "." in field})
+            for field in sorted({field for counts in fills for field in counts if "." in field})
         },
     }
 
 
-def listed(workspace: Workspace, code: str, words: str, after: str) -> list[Json]:
-    """A region's records or, with words, those in which they all stand."""
+def list_records(workspace: Workspace, code: str, words: str, after: str) -> list[Json]:
+    """Return a page of a region's records after the id `after`, or the first that hold all `words`."""
     wanted = set(keys.words(words))
     with workspace.store.read() as db:
-        chosen = records.of_region(db, code) if wanted else records.page(db, code, after, PAGE // 2)
+        chosen = records.of_region(db, code) if wanted else records.page(db, code, after, PAGE_SIZE // 2)
         rows: Iterator[Json] = (
-            {"id": one.id, "state": one.state, "values": _values(Entity.decode(one.data))} for one in chosen
+            {"id": stored.id, "state": stored.state, "values": _values(Entity.decode(stored.data))}
+            for stored in chosen
         )
-        fitting = (
+        matching = (
             row for row in rows if wanted <= set(keys.words(" ".join(str(v["value"]) for v in row["values"])))
         )
-        return list(itertools.islice(fitting, PAGE // 2))
+        return list(itertools.islice(matching, PAGE_SIZE // 2))
 
 
-def record(workspace: Workspace, number: str) -> Json:
+def record(workspace: Workspace, record_id: str) -> Json:
+    """Return a record's entities and history. Raise NotFoundError if it is unknown or erased."""
     with workspace.store.read() as db:
-        found = records.by_id(db, [number]).get(number)
-        if found is None or found.state == records.State.ERASED:
-            raise NotFoundError(f"there is no record {number}." if found is None else f"{number} was erased.")
-        shelf = RecordReader(workspace, db, [found.region])
-        versions = events.history_in_words(shelf, found)
-    root, now = shelf.roots[found.region], Entity.decode(found.data)
-    names = entity_names.names(shelf.layouts, root, now)
+        stored = records.by_id(db, [record_id]).get(record_id)
+        if stored is None or stored.state == records.State.ERASED:
+            raise NotFoundError(
+                f"there is no record {record_id}." if stored is None else f"{record_id} was erased."
+            )
+        reader = RecordReader(workspace, db, [stored.region])
+        versions = events.history_in_words(reader, stored)
+    root = reader.roots[stored.region]
+    current = Entity.decode(stored.data)
+    names = entity_names.names(reader.layouts, root, current)
     entities = [
         {
             "entity": name,
@@ -136,18 +155,18 @@ def record(workspace: Workspace, number: str) -> Json:
             "values": _cells(entity),
             "name": names[entity.id].own,
         }
-        for name, entity, _ in now.walk(root)
+        for name, entity, _ in current.walk(root)
     ]
     return {
-        "id": number,
-        "region": found.region,
-        "last_seen": found.last_seen,
+        "id": record_id,
+        "region": stored.region,
+        "last_seen": stored.last_seen,
         "entities": entities,
         "history": versions,
     }
 
 
-def reviews(workspace: Workspace) -> list[Json]:
+def list_reviews(workspace: Workspace) -> list[Json]:
     """Return the first of the matches that wait for a decision."""
     with workspace.store.read() as db:
         return [
@@ -159,23 +178,23 @@ def reviews(workspace: Workspace) -> list[Json]:
                 "values": _values(held),
                 "candidates": [
                     {
-                        "id": one.id,
-                        "held": one.is_held,
-                        "values": _values(one.entity),
-                        "differences": [difference._asdict() for difference in one.differences],
+                        "id": candidate.id,
+                        "held": candidate.is_held,
+                        "values": _values(candidate.entity),
+                        "differences": [difference._asdict() for difference in candidate.differences],
                     }
-                    for one in candidates
-                    if one.entity
+                    for candidate in candidates
+                    if candidate.entity
                 ],
             }
-            for review, reason, held, candidates in itertools.islice(review_cases.waiting(db), PAGE)
+            for review, reason, held, candidates in itertools.islice(review_cases.waiting(db), PAGE_SIZE)
         ]
 
 
-def decisions(workspace: Workspace) -> list[Json]:
+def list_decisions(workspace: Workspace) -> list[Json]:
     """Return the newest of the decisions that can be undone."""
     with workspace.store.read() as db:
-        decided = sorted(review_cases.decided(db), key=lambda one: -one.review.run)
+        decided = sorted(review_cases.decided(db), key=lambda decision: -decision.review.run)
     return [
         {
             "id": review.id,
@@ -186,11 +205,11 @@ def decisions(workspace: Workspace) -> list[Json]:
             "held": became.is_held,
             "values": _values(became.entity) if became.entity else [],
         }
-        for review, is_new, became in decided[:PAGE]
+        for review, is_new, became in decided[:PAGE_SIZE]
     ]
 
 
-def _glance(night: Night) -> Json:
+def _night_summary(night: Night) -> Json:
     return {"run": night.run, "state": night.state.value, "seen": night.summary.get("seen", 0)}
 
 

@@ -1,4 +1,4 @@
-"""A helper process for what users send, since a selector or a pattern can hang or crash."""
+"""A child process that evaluates what users send, since a selector or a pattern can hang or crash."""
 
 import signal
 import socket
@@ -14,25 +14,30 @@ from gleanery.runners.process import Command, Process
 
 T = TypeVar("T")
 
-START = 60  # seconds that its imports may take
+START_TIMEOUT = 60  # seconds that its imports may take
 
 
 class HelperProcess:
-    """It takes one call at a time, and starts when it is first needed."""
+    """A child process that runs one call at a time. It starts when needed, and again after a crash."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._child: tuple[Process, Connection] | None = None
 
     def call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
+        """Return the result of calling a function in the child, or raise the GleaneryError that it raised.
+
+        Raise InputError if it crashes or takes over `seconds`, and WorkerError if the child stays busy for
+        that long. The function, its arguments and its result must be picklable.
+        """
         if not self._lock.acquire(timeout=seconds):
             raise WorkerError("the server is busy with other such requests. Try again in a moment.")
         try:
             pipe = self._start()
             pipe.send((seconds, function, arguments))
-            if not pipe.poll(START + seconds):
+            if not pipe.poll(START_TIMEOUT + seconds):
                 raise EOFError
-            is_raised, result = pipe.recv()
+            is_error, result = pipe.recv()
         except (EOFError, OSError):
             self.close()
             raise InputError(
@@ -40,11 +45,12 @@ class HelperProcess:
             ) from None
         finally:
             self._lock.release()
-        if is_raised:
+        if is_error:
             raise result
         return result  # type: ignore[no-any-return]
 
     def close(self) -> None:
+        """Kill the child, if there is one."""
         if self._child:
             self._child[0].kill()
             self._child[1].close()
@@ -53,10 +59,10 @@ class HelperProcess:
     def _start(self) -> Connection:
         if self._child is None or self._child[0].wait() is not None:
             self.close()
-            ours, theirs = socket.socketpair()
-            with theirs:
-                process = Process(Command(__name__, files={0: theirs.fileno()}, ignores_ctrl_c=True))
-            self._child = process, Connection(ours.detach())
+            parent_socket, child_socket = socket.socketpair()
+            with child_socket:
+                process = Process(Command(__name__, files={0: child_socket.fileno()}, ignores_ctrl_c=True))
+            self._child = process, Connection(parent_socket.detach())
         return self._child[1]
 
 
@@ -68,7 +74,7 @@ def main() -> None:
             seconds, function, arguments = pipe.recv()
         except EOFError:
             return
-        signal.setitimer(signal.ITIMER_REAL, seconds)  # unhandled, its signal ends even native code
+        signal.setitimer(signal.ITIMER_REAL, seconds)  # an unhandled SIGALRM ends even native code
         try:
             answer = False, function(*arguments)
         except GleaneryError as error:

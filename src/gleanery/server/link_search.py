@@ -19,28 +19,34 @@ from gleanery.store.requests import StoredRequest
 from gleanery.workspace.folder import Workspace
 
 MOST_PAGES = 1000
-MOST_BYTES = 50 * MB
-MOST_SECONDS = 10
-LARGEST_PAGE = 10 * MB
+MAX_BYTES = 50 * MB
+MAX_SECONDS = 10
+MAX_PAGE_SIZE = 10 * MB
 
 _TEXT_TYPE = re.compile(r"text/|.*(xml|json)$|$")
 _URL_IN_DATA = re.compile(r"""(?:https?://|(?<=[">])/)[^\s"<>]+""")
 
 
 class Search(NamedTuple):
-    page: StoredRequest | None  # the first that links to the URL
-    shortfall: str = ""  # why, if none does, some page still may
+    """The result of a search for a link."""
+
+    page: StoredRequest | None  # the first page that links to the URL
+    shortfall: str = ""  # if no page was found, why the search was incomplete
 
 
 def find_link(workspace: Workspace, db: Db, url: str, candidates: list[int], *, has_more: bool) -> Search:
-    """Search the pages of these requests in order. `has_more` says that the list leaves some out."""
-    wanted, deadline = urls.plain(url.partition("#")[0]), time.monotonic() + MOST_SECONDS
-    searched = unreadable = spent = 0
+    """Search the pages of the requests `candidates`, in order, for a link to a URL.
+
+    `has_more` says that the list leaves out some pages that could hold the link.
+    """
+    wanted = urls.plain(url.partition("#")[0])
+    deadline = time.monotonic() + MAX_SECONDS
+    searched = unreadable = bytes_read = 0
     for entry, stored in _pages(db, candidates[:MOST_PAGES]):
-        if spent > MOST_BYTES or time.monotonic() > deadline:
+        if bytes_read > MAX_BYTES or time.monotonic() > deadline:
             break
         try:
-            capture = None if stored.erased or stored.size > LARGEST_PAGE else _load(workspace, stored)
+            capture = None if stored.erased or stored.size > MAX_PAGE_SIZE else _load(workspace, stored)
         except (ContentError, WorkspaceError):
             capture = None
         if capture is None:
@@ -48,7 +54,8 @@ def find_link(workspace: Workspace, db: Db, url: str, candidates: list[int], *, 
         elif any(urls.plain(link) == wanted for link in _links(capture)):
             return Search(entry)
         else:
-            searched, spent = searched + 1, spent + len(capture.content)
+            searched += 1
+            bytes_read += len(capture.content)
     else:
         if len(candidates) <= MOST_PAGES and not has_more:
             skipped = f"{count(unreadable, 'page')} could not be searched (erased, damaged or too large)"
@@ -57,37 +64,45 @@ def find_link(workspace: Workspace, db: Db, url: str, candidates: list[int], *, 
 
 
 def _pages(db: Db, candidates: list[int]) -> Iterator[tuple[StoredRequest, captures.StoredCapture]]:
-    """Yield those of the requests whose response is a text that may hold links."""
+    """Yield each request whose response is a text that may hold links, with its capture."""
     for batch in batched(candidates, 50):  # a request may carry a form of a megabyte
         entries = [
             entry for entry in referrers.by_id(db, list(batch)) if entry.request.role is not Role.ROBOTS
         ]
-        stored = captures.by_id(db, (entry.capture for entry in entries if entry.capture))
+        by_id = captures.by_id(db, (entry.capture for entry in entries if entry.capture))
         for entry in entries:
-            one = stored.get(entry.capture or "")
-            if one and (one.segment or one.erased) and 200 <= one.status < 300 and _TEXT_TYPE.match(one.mime):
-                yield entry, one
+            stored = by_id.get(entry.capture or "")
+            if (
+                stored
+                and (stored.segment or stored.erased)
+                and 200 <= stored.status < 300
+                and _TEXT_TYPE.match(stored.mime)
+            ):
+                yield entry, stored
 
 
 def _load(workspace: Workspace, stored: captures.StoredCapture) -> Capture:
     capture = workspace.load(stored)
-    capture.content = b"".join(capture.decoded(LARGEST_PAGE))
+    capture.content = b"".join(capture.decoded(MAX_PAGE_SIZE))
     return capture
 
 
 def _links(capture: Capture) -> Iterator[str]:
     mime, content = capture.head.mime, capture.content
-    written, base, encoding = list[str](), capture.url, "utf-8"
+    raw_links: list[str] = []
+    base = capture.url
+    encoding = "utf-8"
     if not is_markup(mime, content):
         return
     if "html" in mime or looks_like_html(content):
         page = Page(content, capture.url, charset=capture.head.charset)
         base, encoding = page.base, page.encoding
-        written += links(page)
-        written += (
-            one.attr("src") or one.attr("href") or "" for one in page.root.select("[src], link[href]")
+        raw_links += links(page)
+        raw_links += (
+            element.attr("src") or element.attr("href") or ""
+            for element in page.root.select("[src], link[href]")
         )
-    if not written and not looks_like_html(content):  # JSON is often sent as HTML
+    if not raw_links and not looks_like_html(content):  # JSON is often sent as HTML
         text = content.decode(errors="replace").replace("\\/", "/").replace("\\u0026", "&")
-        written = [html.unescape(link) if "xml" in mime else link for link in _URL_IN_DATA.findall(text)]
-    yield from filter(None, (urls.fetchable(link, base, encoding) for link in written if link))
+        raw_links = [html.unescape(link) if "xml" in mime else link for link in _URL_IN_DATA.findall(text)]
+    yield from filter(None, (urls.fetchable(link, base, encoding) for link in raw_links if link))

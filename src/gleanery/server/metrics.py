@@ -1,4 +1,4 @@
-"""The workspace's figures for Prometheus. They come from the store, so every server gives the same."""
+"""A workspace's metrics for Prometheus. They come from the store, so every server reports the same."""
 
 import itertools
 import time
@@ -15,19 +15,19 @@ from gleanery.server.supervisor import Supervisor
 from gleanery.store import runs
 
 
-class _Figures(Collector):
-    """Each job has its series from the start, as Prometheus sees no increase in one that is new."""
+class _WorkspaceCollector(Collector):
+    """A collector that has every job's series from the start, as a new one would show no increase."""
 
     def __init__(self, supervisor: Supervisor) -> None:
-        self._keeper = supervisor
+        self._supervisor = supervisor
 
     def collect(self) -> Iterator[Metric]:
-        with self._keeper.workspace.store.read() as db:
-            counted = GaugeMetricFamily("gleanery_runs", "Runs.", labels=["job", "state"])
+        with self._supervisor.workspace.store.read() as db:
+            run_counts = GaugeMetricFamily("gleanery_runs", "Runs.", labels=["job", "state"])
             numbers = {(job, state): number for job, state, number in runs.counts(db)}
             for job, state in itertools.product(registry.names(), runs.State):
-                counted.add_metric([job, state], numbers.get((job, state), 0))
-            yield counted
+                run_counts.add_metric([job, state], numbers.get((job, state), 0))
+            yield run_counts
             for name, meaning in ((REQUESTS, "Requests made."), (BYTES, "Bytes of bodies captured.")):
                 total = CounterMetricFamily(f"gleanery_{name}", meaning, labels=["job"])
                 sums = runs.sums(db, name)
@@ -38,7 +38,7 @@ class _Figures(Collector):
             yield GaugeMetricFamily(
                 "gleanery_waiting_requests", "Requests that wait in unfinished runs.", waiting
             )
-            regions = health.last_nights(db, self._keeper.scheduler.timetable, time.time())
+            regions = health.last_nights(db, self._supervisor.scheduler.timetable, time.time())
         states = GaugeMetricFamily(
             "gleanery_region_state", "1 for the state of its last night.", labels=["region", "state"]
         )
@@ -57,6 +57,7 @@ class _Figures(Collector):
 
 
 def exposition(supervisor: Supervisor) -> bytes:
+    """Return the current metrics in Prometheus's text format."""
     collectors = CollectorRegistry()
-    collectors.register(_Figures(supervisor))
+    collectors.register(_WorkspaceCollector(supervisor))
     return generate_latest(collectors)

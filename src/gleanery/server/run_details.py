@@ -1,4 +1,4 @@
-"""Runs as the API and the pages tell of them."""
+"""Runs, their sites and their results, as JSON for the API and the pages."""
 
 import itertools
 import time
@@ -21,65 +21,72 @@ from gleanery.store.database import Db
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
-PAGE = 50
-SPANS = 60
+PAGE_SIZE = 50  # rows
+MAX_SPANS = 60  # the most intervals in a chart of rates
 LONG_WAIT = 60  # seconds, past which a run would seem to hang
 
 
 def find(db: Db, number: int) -> Run:
+    """Return a run, or raise NotFoundError."""
     if (run := runs.find(db, number)) is None:
         raise NotFoundError(f"there is no run {number}.")
     return run
 
 
-def job_of(workspace: Workspace, number: int) -> str:
+def job_name(workspace: Workspace, number: int) -> str:
+    """Return the name of a run's job, or raise NotFoundError."""
     with workspace.store.read() as db:
         return find(db, number).job
 
 
-def listed(workspace: Workspace, before: int | None = None, job: str | None = None) -> list[Json]:
+def list_runs(workspace: Workspace, before: int | None = None, job: str | None = None) -> list[Json]:
+    """Return a page of runs, newest first. `before` is the last id of the previous page."""
     with workspace.store.read() as db:
-        chosen = runs.newest(db, PAGE, before, job)
+        chosen = runs.newest(db, PAGE_SIZE, before, job)
     return list(map(_summary, run_status.statuses(workspace, chosen)))
 
 
-def detailed(workspace: Workspace, number: int) -> Json:
+def describe_run(workspace: Workspace, number: int) -> Json:
+    """Return a run's summary with its rates, its latest failures, and the details that its job adds."""
     with workspace.store.read() as db:
         run = find(db, number)
         failures = [
-            {"url": e.request.url, "reason": run_status.reason(e, run, None)}
-            for e in requests.failed(db, number, 20)
+            {"url": entry.request.url, "reason": run_status.reason(entry, run, None)}
+            for entry in requests.failed(db, number, 20)
         ]
-        queue, until = (run.state is runs.State.RUNNING and queues.soonest(db, number)) or ("", 0)
-        found = {
+        wait = queues.soonest(db, number) if run.state is runs.State.RUNNING else None
+        queue, until = wait or ("", 0)
+        details = {
             "waits_for": {"site": queue, "until": iso(until)} if until > time.time() + LONG_WAIT else None,
             "bytes": runs.totals(db, number, [BYTES])[BYTES],
-            "rates": [span._asdict() for span in rates.spans(db, number, SPANS)],
+            "rates": [span._asdict() for span in rates.spans(db, number, MAX_SPANS)],
             "failures": failures,
         }
-        found |= registry.job(run.job).details(db, run)
-    return _summary(run_status.statuses(workspace, [run])[0]) | found
+        details |= registry.job(run.job).details(db, run)
+    return _summary(run_status.statuses(workspace, [run])[0]) | details
 
 
-def sites(workspace: Workspace, number: int, start: str) -> list[Json]:
-    """By name, from this one on."""
+def list_sites(workspace: Workspace, number: int, start: str) -> list[Json]:
+    """Return a page of a run's sites in order of name from `start`, and the first of the next page."""
     with workspace.store.read() as db:
-        run, found = find(db, number), queues.page(db, number, start.strip().lower(), PAGE + 1)
-        words = runs.totals(db, number, [f"site:{one.queue}" for one in found])
+        run = find(db, number)
+        backlogs = queues.page(db, number, start.strip().lower(), PAGE_SIZE + 1)
+        words = runs.totals(db, number, [f"site:{backlog.queue}" for backlog in backlogs])
     return [
         {
-            "site": one.queue,
-            "state": "dropped" if one.closed else "parked" if one.parked else "open",
-            "verdict": one.closed
-            or one.parked
-            or (registry.job(run.job).explain_queue(run, one.state) if one.state else ""),
-            "words": words[f"site:{one.queue}"],
+            "site": backlog.queue,
+            "state": "dropped" if backlog.closed else "parked" if backlog.parked else "open",
+            "verdict": backlog.closed
+            or backlog.parked
+            or (registry.job(run.job).explain_queue(run, backlog.state) if backlog.state else ""),
+            "words": words[f"site:{backlog.queue}"],
         }
-        for one in found
+        for backlog in backlogs
     ]
 
 
-def documents(workspace: Workspace, number: int, site: str, after: int) -> list[Json]:
+def list_documents(workspace: Workspace, number: int, site: str, after: int) -> list[Json]:
+    """Return a page of the documents that a crawl kept from a site, after the item id `after`."""
     with workspace.store.read() as db:
         return [
             {
@@ -88,15 +95,17 @@ def documents(workspace: Workspace, number: int, site: str, after: int) -> list[
                 "start": item.text[:900].decode(errors="ignore")[:300],
             }
             | {key: item.data.get(key) for key in ("url", "title", "language", "words")}
-            for item in scopes.of_kind(db, find(db, number).id, site, DOCUMENT, after, PAGE)
+            for item in scopes.of_kind(db, find(db, number).id, site, DOCUMENT, after, PAGE_SIZE)
         ]
 
 
-def scraped(workspace: Workspace, number: int, after: int) -> list[Json]:
+def list_results(workspace: Workspace, number: int, after: int) -> list[Json]:
+    """Return a page of a scrape's results, after the scope id `after`. Other jobs have none."""
     with workspace.store.read() as db:
-        chosen = scopes.settled(db, number, after, PAGE) if find(db, number).job == results.JOB else []
+        settled = scopes.settled(db, number, after, PAGE_SIZE) if find(db, number).job == results.JOB else []
     return [
-        {"place": s.id} | asdict(r) for s, r in zip(chosen, results.results(workspace, chosen), strict=True)
+        {"place": scope.id} | asdict(result)
+        for scope, result in zip(settled, results.results(workspace, settled), strict=True)
     ]
 
 
@@ -104,15 +113,22 @@ def why(workspace: Workspace, url: str) -> list[Json]:
     """Return what each run made of a URL, newest first, with the runs that should have met it and did not."""
     url = parse_url(url, hosts=True)
     with workspace.store.read() as db:
-        stories = list(run_status.url_histories(db, url))
-        told = [_told_absence(one, url) for one in explain(workspace, db, url, stories)]
-        told += (_told_story(db, story, url) for story in itertools.islice(reversed(stories), 4 * PAGE))
-    return sorted(told, key=lambda one: -one["run"])
+        histories = list(run_status.url_histories(db, url))
+        rows = [
+            _describe_unrequested(unrequested, url) for unrequested in explain(workspace, db, url, histories)
+        ]
+        rows += (
+            _describe_history(db, history, url)
+            for history in itertools.islice(reversed(histories), 4 * PAGE_SIZE)
+        )
+    return sorted(rows, key=lambda row: -row["run"])
 
 
-def _told_story(db: Db, story: run_status.UrlHistory, url: str) -> Json:
-    entry, tries, parent = story
-    run, (state, reason), last = runs.get(db, entry.run), ending(db, entry), last_hop(db, entry)
+def _describe_history(db: Db, history: run_status.UrlHistory, url: str) -> Json:
+    entry, tries, parent = history
+    run = runs.get(db, entry.run)
+    state, reason = ending(db, entry)
+    last = last_hop(db, entry)
     site = queues.backlog(db, run.id, urls.site(url))
     return {
         "run": run.id,
@@ -124,42 +140,48 @@ def _told_story(db: Db, story: run_status.UrlHistory, url: str) -> Json:
         "reason": reason,
         "verdict": registry.job(run.job).explain_queue(run, site.state) if site and site.state else "",
         "tries": [
-            {"capture": one.id, "date": iso(one.time), "status": one.status, "reason": one.reason}
-            for one in tries
+            {
+                "capture": capture.id,
+                "date": iso(capture.time),
+                "status": capture.status,
+                "reason": capture.reason,
+            }
+            for capture in tries
         ],
         "stopped_at": last.request.url if last is not entry and state is not requests.State.DONE else None,
         "search_cut_short": False,
     }
 
 
-def _told_absence(absence: Unrequested, url: str) -> Json:
+def _describe_unrequested(unrequested: Unrequested, url: str) -> Json:
     return {
-        "run": absence.run.id,
-        "job": absence.run.job,
+        "run": unrequested.run.id,
+        "job": unrequested.run.job,
         "method": "GET",
         "url": url,
-        "found_on": absence.found_on,
-        "state": absence.cause.value,
-        "reason": absence.reason,
+        "found_on": unrequested.found_on,
+        "state": unrequested.cause.value,
+        "reason": unrequested.reason,
         "verdict": "",
         "tries": [],
-        "stopped_at": absence.stopped_at,
-        "search_cut_short": absence.is_cut_short,
+        "stopped_at": unrequested.stopped_at,
+        "search_cut_short": unrequested.is_cut_short,
     }
 
 
-def _summary(standing: run_status.RunStatus) -> Json:
-    run = standing.run
+def _summary(status: run_status.RunStatus) -> Json:
+    run = status.run
     return {
         "id": run.id,
         "job": run.job,
         "name": run.name,
-        "state": run.state.value if run.managed else standing.state,
+        "state": run.state.value if run.managed else status.state,
         "reason": run.reason,
         "started": iso(run.started),
         "ended": run.ended and iso(run.ended),
         "deadline": run.deadline and iso(run.deadline),
-        "workers": [one._asdict() for one in standing.workers],
-        "requests": standing.requests,
-        "waiting": 0 if run.state is runs.State.DONE else standing.waiting,  # a dropped site's never go
+        "workers": [worker._asdict() for worker in status.workers],
+        "requests": status.requests,
+        # A dropped site's requests stay in its queue after the run is done.
+        "waiting": 0 if run.state is runs.State.DONE else status.waiting,
     }

@@ -25,24 +25,25 @@ def start_detached(workspace: Workspace, run: int) -> Process:
     path = workspace.folder / LOGS / f"run-{run}.log"
     with disk_errors(path):
         path.parent.mkdir(exist_ok=True)
-        with path.open("ab") as file, Path(os.devnull).open() as nothing:
-            files = {0: nothing.fileno(), 1: file.fileno(), 2: file.fileno()}
+        with path.open("ab") as file, Path(os.devnull).open() as devnull:
+            files = {0: devnull.fileno(), 1: file.fileno(), 2: file.fileno()}
             return Process(Command(__name__, [str(workspace.folder), str(run)], files, detached=True))
 
 
 def start_in_cluster(folder: Path, run: int) -> Process:
     """Start the process for a cluster's run. It collects the results, and leaves the fetching to workers."""
-    with Path(os.devnull).open() as nothing:
+    with Path(os.devnull).open() as devnull:
         return Process(
-            Command(__name__, [str(folder), str(run)], {0: nothing.fileno()}, {cluster.CLUSTER: "1"})
+            Command(__name__, [str(folder), str(run)], {0: devnull.fileno()}, {cluster.CLUSTER: "1"})
         )
 
 
-def attend(folder: Path, number: int) -> None:
-    with Workspace(folder) as workspace, contextlib.ExitStack() as held:
+def _work_on(folder: Path, number: int) -> None:
+    """Resume a run unless another process has it, and pause it with the reason if that fails."""
+    with Workspace(folder) as workspace, contextlib.ExitStack() as stack:
         try:
-            if not cluster.is_wanted():  # where Temporal sees to it that there is one
-                lock = held.enter_context((folder / LOGS / f"run-{number}.log").open("ab"))
+            if not cluster.is_wanted():  # in a cluster, Temporal keeps to one process for a run
+                lock = stack.enter_context((folder / LOGS / f"run-{number}.log").open("ab"))
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:  # another server has launched one too
             return
@@ -52,9 +53,9 @@ def attend(folder: Path, number: int) -> None:
             return
         try:
             driver.resume(workspace, run)
-        except UnavailableError as error:  # it will be launched again
+        except UnavailableError as error:  # the run will get another process
             log.warning("%s", error)
-        except Exception as error:  # left running, it would be launched for ever
+        except Exception as error:  # a run that stayed running would be launched again for ever
             log.error("%s", error, exc_info=not isinstance(error, GleaneryError))
             with workspace.store.write() as db:
                 runs.set_state(db, number, runs.State.PAUSED, str(error) or type(error).__name__)
@@ -66,5 +67,5 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     worker_process.fork_ahead()
-    with contextlib.suppress(KeyboardInterrupt):  # which is for the worker that started it
-        attend(Path(sys.argv[1]), int(sys.argv[2]))
+    with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is meant for the cluster worker above us
+        _work_on(Path(sys.argv[1]), int(sys.argv[2]))

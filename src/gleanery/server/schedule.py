@@ -1,6 +1,6 @@
-"""When runs start by themselves.
+"""Schedules, which open runs at set times.
 
-A start is known by its schedule, its region and its local date, and is stored in the transaction that
+A start is identified by its schedule, its region and its local date, and is stored in the transaction that
 opens its run. So a clock that changes, a restart and a second server all find it done.
 """
 
@@ -31,6 +31,8 @@ NIGHTLY = "nightly"  # the schedule of the project's regions
 
 
 class ScheduleSpec(Model):
+    """A run that is started again and again, at a local time of day."""
+
     order: AnySubmission
     at: str = Field("21:00", description="The time of day.")
     timezone: str = "UTC"
@@ -51,48 +53,55 @@ class ScheduleSpec(Model):
             return ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
             wanted = name.strip().lower().replace(" ", "_")
-            if known := next((one for one in available_timezones() if one.lower() == wanted), None):
+            if known := next((zone for zone in available_timezones() if zone.lower() == wanted), None):
                 return known
             raise ValueError("is not a time zone. Name one like America/Chicago") from None
 
     def starts(self, created: float, now: float) -> tuple[date | None, float]:
-        """The date of the last start that was due, and the time of the next."""
-        zone, at = ZoneInfo(self.timezone), time_of_day.read(self.at)
+        """Return the date of the last start that was due, if any, and the time of the next."""
+        zone = ZoneInfo(self.timezone)
+        at = time_of_day.read(self.at)
+        period = timedelta(self.days)
         first = datetime.fromtimestamp(created, zone).date()
-        first += timedelta(_moment(first, at, zone) < created)
-        rounds = (datetime.fromtimestamp(now, zone).date() - first).days // self.days
-        last = first + timedelta(rounds * self.days)
-        last -= timedelta(self.days * (_moment(last, at, zone) > now))
-        return last if last >= first else None, _moment(max(last + timedelta(self.days), first), at, zone)
+        if _timestamp(first, at, zone) < created:
+            first += timedelta(1)
+        last = first + (datetime.fromtimestamp(now, zone).date() - first) // period * period
+        if _timestamp(last, at, zone) > now:
+            last -= period
+        return last if last >= first else None, _timestamp(max(last + period, first), at, zone)
 
 
-def save_plan(db: Db, name: str, plan: ScheduleSpec, now: float) -> None:
-    """New times count from now, or they would look like a start that was missed."""
-    old, new = schedules.every(db).get(name), plan.model_dump(exclude={"name"})
+def save_plan(db: Db, name: str, spec: ScheduleSpec, now: float) -> None:
+    """Store a schedule. Changed times count from `now`, or they would look like a missed start."""
+    old = schedules.every(db).get(name)
+    new = spec.model_dump(exclude={"name"})
     if old and any(old.plan[key] != new[key] for key in ("at", "timezone", "days")):
         schedules.remove(db, name)
     schedules.save(db, name, new, now)
 
 
 def next_start(db: Db, schedule: Schedule, now: float) -> float:
-    """A date has one start, even if its time was changed after it."""
-    plan = ScheduleSpec.model_validate(schedule.plan)
-    _, due = plan.starts(schedule.created, now)
-    day, later = plan.starts(schedule.created, due)
+    """Return the time of a schedule's next start. A date has one start, even if its time was changed."""
+    spec = ScheduleSpec.model_validate(schedule.plan)
+    _, due = spec.starts(schedule.created, now)
+    day, later = spec.starts(schedule.created, due)
     return later if schedules.started(db, schedule.name, str(day)) else due
 
 
 class Hours(NamedTuple):
+    """The daily window in which a region may be fetched, in its local time. It may span midnight."""
+
     zone: ZoneInfo
     start: time
     stop: time
 
     def window(self, now: float) -> tuple[date, float] | None:
-        """The date that the open window began on, and the time that it closes."""
+        """Return the date on which the current window opened and the time it closes, or None outside it."""
         today = datetime.fromtimestamp(now, self.zone).date()
         for day in (today, today - timedelta(1)):
-            opens = _moment(day, self.start, self.zone)
-            closes = _moment(day + timedelta(self.stop <= self.start), self.stop, self.zone)
+            opens = _timestamp(day, self.start, self.zone)
+            last_day = day + timedelta(1) if self.stop <= self.start else day
+            closes = _timestamp(last_day, self.stop, self.zone)
             if closes <= opens:  # the clocks went forward, past the whole window
                 closes = opens + 3600
             if opens <= now < closes:
@@ -100,8 +109,8 @@ class Hours(NamedTuple):
         return None
 
 
-def _moment(day: date, at: time, zone: ZoneInfo) -> float:
-    """A time that the clocks skip comes that much later, and one that they repeat counts the first time."""
+def _timestamp(day: date, at: time, zone: ZoneInfo) -> float:
+    """Return a local time as a timestamp. A skipped time comes later, and a repeated one counts once."""
     return datetime.combine(day, at, zone).timestamp()
 
 
@@ -109,60 +118,70 @@ class Timetable:
     """The hours of a project's regions, read again when a file changes."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._stamp = folder, list[tuple[Path, int]]()
-        self._retried = 0.0
+        self._folder = folder
+        self._mtimes: list[tuple[Path, int]] = []
+        self._last_read = 0.0
         self.hours: dict[str, Hours] = {}
-        self.problems: dict[str, str] = {}
+        self.problems: dict[str, str] = {}  # by region, or under "" for the whole project
         self.texts: dict[str, str] = {}  # of the files that were read
 
     def refresh(self, now: float) -> bool:
-        """Whether anything changed. Broken regions are tried each minute, as they may name files anywhere."""
+        """Read the project again if a file has changed, and return whether it or its problems changed.
+
+        A broken region is also tried each minute, since it may depend on a file outside the project.
+        """
         folder = self._folder
         files = [
             *folder.glob("*.*"),
             *(path for kind in (REGIONS, VENDORS, SCHEMAS) for path in (folder / kind).rglob("*")),
         ]
-        stamp = [
+        mtimes = [
             (path, path.stat().st_mtime_ns) for path in files if path.exists() and "sqlite" not in path.suffix
         ]
-        is_new = not stamp or stamp != self._stamp or "" in self.problems
-        if not is_new and not (self.problems and abs(now - self._retried) >= 60):
+        files_changed = not mtimes or mtimes != self._mtimes or "" in self.problems
+        if not files_changed and not (self.problems and abs(now - self._last_read) >= 60):
             return False
-        hours, problems = {} if is_new else dict(self.hours), dict[str, str]()
+        hours = {} if files_changed else dict(self.hours)
+        problems: dict[str, str] = {}
         try:
             project = Project.open(folder)
-            for code in (code for code in project.names(REGIONS) if is_new or code in self.problems):
+            for code in (code for code in project.names(REGIONS) if files_changed or code in self.problems):
                 try:
-                    found = region.load(project, code)
-                    hours |= {code: Hours(found.conventions.zone, *found.hours)} if found.hours else {}
+                    loaded = region.load(project, code)
+                    if loaded.hours:
+                        hours[code] = Hours(loaded.conventions.zone, *loaded.hours)
                 except InputError as error:
                     problems[code] = str(error)
-            self.texts = ({} if is_new else self.texts) | project.texts
+            self.texts = ({} if files_changed else self.texts) | project.texts
         except InputError as error:
             problems[""] = str(error)
-        has_changed = is_new or problems != self.problems
-        self.hours, self.problems, self._stamp, self._retried = hours, problems, stamp, now
+        has_changed = files_changed or problems != self.problems
+        self.hours, self.problems = hours, problems
+        self._mtimes = mtimes
+        self._last_read = now
         return has_changed
 
 
 class ScheduleRunner:
-    def __init__(self, policy: ServerConfig) -> None:
-        self._policy = policy
-        self.timetable = Timetable(policy.project) if policy.project else None
+    """The part of a server or a cluster that opens the runs of a workspace's schedules."""
+
+    def __init__(self, server_config: ServerConfig) -> None:
+        self._config = server_config
+        self.timetable = Timetable(server_config.project) if server_config.project else None
 
     def open_due(self, now: float) -> list[int]:
-        """Open the runs that are due, and note what keeps others from starting."""
+        """Open the runs that are due and return their ids. Store the reasons why others cannot start."""
         opened: list[int] = []
-        with Workspace(self._policy.folder) as workspace:
+        with Workspace(self._config.folder) as workspace:
             with workspace.store.read() as db:
-                every = schedules.every(db)
-            _end_late(workspace, now)
-            for schedule in every.values():
+                all_schedules = schedules.every(db)
+            _end_overdue_nights(workspace, now)
+            for schedule in all_schedules.values():
                 problems: dict[str, str] = {}
                 if schedule.name != NIGHTLY:
-                    opened += self._recurring(workspace, schedule, now, problems)
+                    opened += self._open_recurring(workspace, schedule, now, problems)
                 elif self.timetable:
-                    opened += self._nightly(workspace, self.timetable, schedule, now, problems)
+                    opened += self._open_nightly(workspace, self.timetable, schedule, now, problems)
                 else:
                     continue
                 if problems != schedule.problems:
@@ -170,12 +189,15 @@ class ScheduleRunner:
                         schedules.set_problems(db, schedule.name, problems)
         return opened
 
-    def _recurring(
+    def _open_recurring(
         self, workspace: Workspace, schedule: Schedule, now: float, problems: dict[str, str]
     ) -> Iterator[int]:
-        """A missed start is made up until the next is due. It waits for a last run that is still going."""
-        plan = ScheduleSpec.model_validate(schedule.plan)
-        day, _ = plan.starts(schedule.created, now)
+        """Open a schedule's run if one is due and its last run is not running.
+
+        A missed start is made up until the next is due.
+        """
+        spec = ScheduleSpec.model_validate(schedule.plan)
+        day, _ = spec.starts(schedule.created, now)
         with workspace.store.read() as db:
             last = [runs.get(db, number) for number in schedules.last_runs(db, schedule.name, 1)]
             if (
@@ -185,19 +207,19 @@ class ScheduleRunner:
             ):
                 return
         try:
-            opener = plan.order.prepare(workspace, self._policy)
+            opener = spec.order.prepare(workspace, self._config)
             with workspace.store.write() as db:
                 if schedules.started(db, schedule.name, str(day)):
                     return
                 number = submissions.open_run(
-                    workspace, db, plan.order, opener, self._policy, is_scheduled=True
+                    workspace, db, spec.order, opener, self._config, is_scheduled=True
                 )
                 schedules.start(db, schedule.name, str(day), [""], number)
             yield number
         except InputError as error:
             problems[""] = str(error)
 
-    def _nightly(
+    def _open_nightly(
         self,
         workspace: Workspace,
         timetable: Timetable,
@@ -205,30 +227,34 @@ class ScheduleRunner:
         now: float,
         problems: dict[str, str],
     ) -> Iterator[int]:
-        """Regions with the same window share a run."""
+        """Open a run for each open window, with the regions that have not been started in it."""
         has_changed = timetable.refresh(now)
         problems |= timetable.problems
         windows: dict[tuple[date, float] | None, set[str]] = defaultdict(set)
         for code, hours in timetable.hours.items():
             windows[hours.window(now)].add(code)
-        if not has_changed:  # what kept a region from starting is still wanted in the morning
-            problems |= {code: said for code, said in schedule.problems.items() if code in windows[None]}
+        if not has_changed:  # keep the reason why a region did not start, even after its window closes
+            problems |= {
+                code: problem for code, problem in schedule.problems.items() if code in windows[None]
+            }
         for (day, closes), codes in ((window, codes) for window, codes in windows.items() if window):
             with workspace.store.read() as db:
                 codes -= schedules.started(db, NIGHTLY, str(day))
-            if codes := codes and codes - finalize.end_abandoned(workspace, codes):
-                yield from self._open(workspace, str(day), closes, sorted(codes), problems)
+            if codes:
+                codes -= finalize.end_abandoned(workspace, codes)
+            if codes:
+                yield from self._open_regions(workspace, str(day), closes, sorted(codes), problems)
 
-    def _open(
+    def _open_regions(
         self, workspace: Workspace, day: str, closes: float, codes: list[str], problems: dict[str, str]
     ) -> Iterator[int]:
-        order = Ingest(job="ingest", regions=codes)
+        submission = Ingest(job="ingest", regions=codes)
         try:
-            opener = order.prepare(workspace, self._policy, closes)
+            opener = submission.prepare(workspace, self._config, closes)
             with workspace.store.write() as db:
                 if schedules.started(db, NIGHTLY, day).intersection(codes):
                     return
-                number = submissions.open_run(workspace, db, order, opener, self._policy)
+                number = submissions.open_run(workspace, db, submission, opener, self._config)
                 schedules.start(db, NIGHTLY, day, codes, number)
             yield number
         except InputError as error:
@@ -236,12 +262,12 @@ class ScheduleRunner:
                 problems[codes[0]] = str(error)
                 return
             middle = len(codes) // 2
-            for half in (codes[:middle], codes[middle:]):  # one region must not stop the rest
-                yield from self._open(workspace, day, closes, half, problems)
+            for half in (codes[:middle], codes[middle:]):  # one broken region must not stop the rest
+                yield from self._open_regions(workspace, day, closes, half, problems)
 
 
-def _end_late(workspace: Workspace, now: float) -> None:
-    """A paused run has no process to notice its deadline."""
+def _end_overdue_nights(workspace: Workspace, now: float) -> None:
+    """End the nights of paused runs that are past their deadline, as no process is there to do it."""
     with workspace.store.read() as db:
         paused = (run for run in runs.unfinished(db) if run.managed and run.state is runs.State.PAUSED)
         late = {run.id for run in paused if run.deadline and run.deadline <= now}

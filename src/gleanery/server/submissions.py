@@ -15,7 +15,7 @@ from gleanery.store import runs
 from gleanery.store.database import Db
 from gleanery.workspace.folder import Workspace
 
-MOST_RUNS = 20  # at a time, beyond which only schedules open more
+MAX_RUNS = 20  # running at once, beyond which only schedules open more
 
 if TYPE_CHECKING:
     AnySubmission = Submission
@@ -24,19 +24,19 @@ else:
     AnySubmission = Annotated[functools.reduce(operator.or_, _models), Field(discriminator="job")]
 
 
-def submit(server: ServerConfig, submission: Submission) -> int:
+def submit(server_config: ServerConfig, submission: Submission) -> int:
     """Check a submission, open its run, and return the run's number."""
-    with Workspace(server.folder) as workspace:
-        opener = submission.prepare(workspace, server)
+    with Workspace(server_config.folder) as workspace:
+        opener = submission.prepare(workspace, server_config)
         with workspace.store.write() as db:
             check_room(db)
-            return open_run(workspace, db, submission, opener, server)
+            return open_run(workspace, db, submission, opener, server_config)
 
 
-def check(server: ServerConfig, submission: Submission) -> None:
+def check(server_config: ServerConfig, submission: Submission) -> None:
     """Raise InputError if a submission could not be started."""
-    with Workspace(server.folder) as workspace:
-        submission.prepare(workspace, server)
+    with Workspace(server_config.folder) as workspace:
+        submission.prepare(workspace, server_config)
 
 
 def open_run(
@@ -44,19 +44,19 @@ def open_run(
     db: Db,
     submission: Submission,
     opener: Opener,
-    server: ServerConfig,
+    server_config: ServerConfig,
     *,
     is_scheduled: bool = False,
 ) -> int:
     """Open a run as a managed one, for which a server or the cluster keeps a process going."""
     run = opener(db)
-    runs.manage(db, run.id, submission.restrict(run.settings, server, is_scheduled=is_scheduled))
-    if server.cluster:
+    runs.manage(db, run.id, submission.restrict(run.settings, server_config, is_scheduled=is_scheduled))
+    if server_config.cluster:
         placement.place(workspace, db, run.id)
     return run.id
 
 
 def check_room(db: Db) -> None:
     """Raise WorkerError if no more managed runs may be under way."""
-    if sum(run.managed and run.state is runs.State.RUNNING for run in runs.unfinished(db)) >= MOST_RUNS:
-        raise WorkerError(f"{MOST_RUNS} runs are under way already. Wait for one to end, or stop one.")
+    if sum(run.managed and run.state is runs.State.RUNNING for run in runs.unfinished(db)) >= MAX_RUNS:
+        raise WorkerError(f"{MAX_RUNS} runs are under way already. Wait for one to end, or stop one.")

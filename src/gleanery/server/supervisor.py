@@ -1,4 +1,4 @@
-"""A server's own rounds: open what is due, keep a process on each managed run, and send alerts."""
+"""A server's background work: opening scheduled runs, keeping a process on each managed run, and alerts."""
 
 import math
 import threading
@@ -24,45 +24,59 @@ from gleanery.store.runs import State
 from gleanery.workspace.folder import Workspace
 
 MOST_DEATHS = 5  # of one run's process, in a row and each within a minute
-OPEN_WITHIN = 120  # seconds
-RELAUNCH_AFTER = 10
-LEAVE_WITHIN = 15
+OPEN_TIMEOUT = 120  # seconds for checking a submission and opening its run
+RELAUNCH_AFTER = 10  # the least seconds between two launches for one run
+PAUSE_TIMEOUT = 15  # seconds for a paused run's process to exit
 
 
 class Supervisor:
-    def __init__(self, workspace: Workspace, policy: ServerConfig, channels: dict[str, Channel]) -> None:
-        self.workspace, self.policy, self.channels = workspace, policy, channels
-        self.scheduler, self.helper = ScheduleRunner(policy), HelperProcess()
-        self._alerter = Alerter(workspace, policy.url, channels)
-        self._launched: dict[int, tuple[float, Process]] = {}
-        self._deaths, self._charter = Counter[int](), dict[str, object]()
-        self._lock, self._closing = threading.Lock(), threading.Event()
+    """The part of a server that starts and resumes managed runs, and does its periodic work in threads."""
+
+    def __init__(
+        self, workspace: Workspace, server_config: ServerConfig, channels: dict[str, Channel]
+    ) -> None:
+        self.workspace = workspace
+        self.server_config = server_config
+        self.channels = channels
+        self.scheduler = ScheduleRunner(server_config)
+        self.helper = HelperProcess()
+        self._alerter = Alerter(workspace, server_config.url, channels)
+        self._launched: dict[int, tuple[float, Process]] = {}  # by run, with the time of the launch
+        self._deaths = Counter[int]()
+        self._snapshot: dict[str, object] = {}
+        self._lock = threading.Lock()
+        self._closing = threading.Event()
 
     def start(self) -> None:
+        """Start the threads that launch processes, follow the schedules and send alerts."""
         with self.workspace.store.write() as db:
-            if self.policy.project:
+            if self.server_config.project:
                 schedules.save(db, NIGHTLY, {}, time.time())
-            if not self.policy.cluster:
+            if not self.server_config.cluster:
                 server_snapshot.save(db, None, [])
         for seconds, work in (
             (2, lambda now: self.launch()),
-            (5, self._hand_over if self.policy.cluster else self.scheduler.open_due),
+            (5, self._save_snapshot if self.server_config.cluster else self.scheduler.open_due),
             (2, self._alerter.tick),
         ):
             threading.Thread(target=self._repeat, args=(seconds, work), daemon=True).start()
 
     def close(self) -> None:
+        """Stop the threads and the helper process. The processes of runs go on."""
         self._closing.set()
         self.helper.close()
 
-    def submit(self, order: AnySubmission) -> int:
-        number = self.helper.call(OPEN_WITHIN, submissions.submit, self.policy, order)
+    def submit(self, submission: AnySubmission) -> int:
+        """Open and launch a run, and return its id. Raise InputError if the submission is not valid."""
+        number = self.helper.call(OPEN_TIMEOUT, submissions.submit, self.server_config, submission)
         self.launch()
         return number
 
     def resume(self, number: int) -> None:
-        run, deadline = run_status.unfinished(self.workspace, number), time.monotonic() + LEAVE_WITHIN
-        Access.of_reference(number, run.config["access"])
+        """Resume an unfinished run as a managed one, even if a command started it."""
+        run = run_status.unfinished(self.workspace, number)
+        deadline = time.monotonic() + PAUSE_TIMEOUT
+        Access.of_reference(number, run.config["access"])  # raises if its credentials cannot be read
         while run.state is State.PAUSED and number in self.workspace.locked_runs():
             if time.monotonic() > deadline:
                 raise InputError(f"run {number} is still pausing. Try again in a moment.")
@@ -72,41 +86,40 @@ class Supervisor:
                 if state is State.PAUSED:
                     submissions.check_room(db)
                 runs.manage(db, number, run.settings)
-                if self.policy.cluster:
+                if self.server_config.cluster:
                     placement.place(self.workspace, db, number)
                 else:
                     runs.place(db, number, placed=False)
                 runs.set_state(db, number, State.RUNNING)
         with self._lock:
-            if number in self._launched:  # its last process need not be waited out once it has ended
+            if number in self._launched:  # a user's resume does not wait for RELAUNCH_AFTER
                 self._launched[number] = -math.inf, self._launched[number][1]
         self.launch()
 
     def launch(self) -> None:
-        """Also for a run whose process died, or whose machine was restarted."""
+        """Start a process for each managed run that should be running and has none, as after a crash."""
         with self._lock:
-            attended = self.workspace.locked_runs()
-            for number, (when, process) in list(self._launched.items()):
-                if (status := process.wait()) is not None and time.monotonic() > when + RELAUNCH_AFTER:
+            locked = self.workspace.locked_runs()
+            for number, (launched_at, process) in list(self._launched.items()):
+                if (status := process.wait()) is not None and time.monotonic() > launched_at + RELAUNCH_AFTER:
                     self._launched.pop(number, None)
-                    self._mourn(number, status != 0 and time.monotonic() < when + 60)
+                    self._record_exit(number, status != 0 and time.monotonic() < launched_at + 60)
             with self.workspace.store.read() as db:
-                ours = [run for run in runs.unfinished(db) if run.managed and not run.placed]
-                left = [
-                    runs.get(db, number) for number in {night.run for night in nights.running(db)} - attended
+                local_runs = [run for run in runs.unfinished(db) if run.managed and not run.placed]
+                abandoned = [
+                    runs.get(db, number) for number in {night.run for night in nights.running(db)} - locked
                 ]
-            for run in ours:
-                if run.state is State.RUNNING and run.id not in {*attended, *self._launched}:
-                    self._launched[run.id] = (
-                        time.monotonic(),
-                        run_process.start_detached(self.workspace, run.id),
-                    )
-        for run in left:
-            if run.state is State.STOPPED:  # while it was still pausing
+            for run in local_runs:
+                if run.state is State.RUNNING and run.id not in {*locked, *self._launched}:
+                    process = run_process.start_detached(self.workspace, run.id)
+                    self._launched[run.id] = time.monotonic(), process
+        for run in abandoned:
+            if run.state is State.STOPPED:  # it was stopped while pausing, so nothing has ended its nights
                 registry.job(run.job).clean_up(self.workspace, run.id)
 
-    def _mourn(self, number: int, died_young: bool) -> None:
-        self._deaths[number] = self._deaths[number] + 1 if died_young else 0
+    def _record_exit(self, number: int, crashed_early: bool) -> None:
+        """Count the early crashes of a run's process, and pause the run after too many in a row."""
+        self._deaths[number] = self._deaths[number] + 1 if crashed_early else 0
         if self._deaths[number] >= MOST_DEATHS:
             del self._deaths[number]
             with self.workspace.store.write() as db:
@@ -115,23 +128,24 @@ class Supervisor:
                         db, number, State.PAUSED, f"its process keeps dying. See logs/run-{number}.log"
                     )
 
-    def _hand_over(self, now: float) -> None:
-        """Leave the cluster all that it needs to open runs without us."""
+    def _save_snapshot(self, now: float) -> None:
+        """Store all that the cluster needs to open scheduled runs while this server is down."""
         if timetable := self.scheduler.timetable:
             timetable.refresh(now)
-        drawn, texts = server_snapshot.take(self.policy, timetable.texts if timetable else {})
-        if drawn != self._charter:
+        snapshot, texts = server_snapshot.take(self.server_config, timetable.texts if timetable else {})
+        if snapshot != self._snapshot:
             with self.workspace.store.write() as db:
-                server_snapshot.save(db, drawn, texts)
+                server_snapshot.save(db, snapshot, texts)
                 placement.place(self.workspace, db, None)
-            self._charter = drawn
+            self._snapshot = snapshot
 
     def _repeat(self, seconds: float, work: Callable[[float], object]) -> None:
-        said = ""
+        last_error = ""
         while not self._closing.is_set():
             try:
                 work(time.time())
             except Exception as error:  # the next round may fare better
-                if said != (said := str(error)):
+                if str(error) != last_error:
+                    last_error = str(error)
                     log.error("%s", error if isinstance(error, GleaneryError) else repr(error))
             self._closing.wait(seconds)

@@ -1,4 +1,4 @@
-"""A definition tried on one archived page. Nothing is requested, and nothing is saved."""
+"""The workbench, which tries a definition on one archived page. It requests and saves nothing."""
 
 import json
 import re
@@ -25,19 +25,23 @@ from gleanery.server import capture_viewer
 from gleanery.store import captures, nights, requests, runs
 from gleanery.workspace.folder import Workspace
 
-SECONDS = 10
-MOST_VALUES = 20  # of one field
+TIMEOUT = 10  # seconds
+MAX_VALUES = 20  # of one field
 
 
 def files(workspace: Workspace, capture: str) -> dict[str, str]:
-    """What read this page, or else a definition to start from."""
+    """Return the texts of the definitions that read a capture, by file name, or else one to start from."""
     stored = capture_viewer.find(workspace, capture)
-    if found := _of_ingest(workspace, capture):
-        own = {path: text for path, text in found[0].files.items() if path.startswith((REGIONS, VENDORS))}
-        return dict(sorted(own.items(), key=lambda pair: "pages:" not in pair[1].lower()))
+    if source := _ingest_source(workspace, capture):
+        definitions = {
+            path: text for path, text in source[0].files.items() if path.startswith((REGIONS, VENDORS))
+        }
+        return dict(sorted(definitions.items(), key=lambda pair: "pages:" not in pair[1].lower()))
     with workspace.store.read() as db:
-        known = runs.get(db, captures.run_of(db, capture)).config.get("definitions", {})
-    chosen = definition.choose((definition.parse(data, name) for name, data in known.items()), stored.url)
+        stored_definitions = runs.get(db, captures.run_of(db, capture)).config.get("definitions", {})
+    chosen = definition.choose(
+        (definition.parse(data, name) for name, data in stored_definitions.items()), stored.url
+    )
     host = urls.host(urls.fetchable(stored.url) or "http://example/")
     blank = {"url": re.escape(host).replace("\\-", "-"), "elements": {"title": {"css": "title"}}}
     text = json.dumps(chosen.data if chosen else blank, indent=2, ensure_ascii=False)
@@ -45,69 +49,76 @@ def files(workspace: Workspace, capture: str) -> dict[str, str]:
 
 
 def evaluate(folder: Path, capture: str, edited: dict[str, str]) -> Json:
-    """Each field's first values, or the hint for one that has none."""
+    """Apply edited definitions to a capture, and return each field's first values or why it has none."""
     with Workspace(folder) as workspace:
         page = capture_viewer.load(workspace, capture)
-        if found := _of_ingest(workspace, capture):
-            return _ingest(*found, page, edited)
+        if source := _ingest_source(workspace, capture):
+            return _evaluate_region(*source, page, edited)
     if len(edited) != 1:
         raise InputError("give the text of one definition.")
     ((name, text),) = edited.items()
     parsed = definition.parse(parse_json(text, name), name)
     followed = dict.fromkeys(["", *(element.follow for element in parsed.elements)])
-    whole = safe_display.page_of(page)
-    readings = {key: extraction.read(parsed, whole, key) for key in followed}
-    fields = [
-        _field(one.name, (own := readings[one.follow]).values.get(one.name, []), own.hints.get(one.name, ""))
-        for one in parsed.elements
-        if one.is_shown
-    ]
-    return {"fields": fields, "notes": ["its url does not match this page."] * (parsed.fit(page.url) is None)}
+    document = safe_display.page_of(page)
+    readings = {key: extraction.read(parsed, document, key) for key in followed}
+    fields = []
+    for element in parsed.elements:
+        if element.is_shown:
+            name, reading = element.name, readings[element.follow]
+            fields.append(_field(name, reading.values.get(name, []), reading.hints.get(name, "")))
+    notes = ["its url does not match this page."] if parsed.fit(page.url) is None else []
+    return {"fields": fields, "notes": notes}
 
 
 def suggest(folder: Path, capture: str, place: int | None, words: str) -> Json:
+    """Return selectors for the element of a captured page that has the index `place`, or shows `words`."""
     with Workspace(folder) as workspace:
-        page, is_ingest = (
-            safe_display.page_of(capture_viewer.load(workspace, capture)),
-            bool(_of_ingest(workspace, capture)),
-        )
+        page = safe_display.page_of(capture_viewer.load(workspace, capture))
+        is_ingest = bool(_ingest_source(workspace, capture))
     if (element := selector_suggestions.pick(page, place, words)) is None:
-        raise InputError("the page does not show that.")
-    found = selector_suggestions.suggest(page, element, by_words=is_ingest)
-    return {"text": line_of(element)[:200], "suggestions": [one._asdict() for one in found]}
+        raise InputError("the page does not show that. Click an element, or type other words from it.")
+    suggestions = selector_suggestions.suggest(page, element, by_words=is_ingest)
+    return {
+        "text": line_of(element)[:200],
+        "suggestions": [suggestion._asdict() for suggestion in suggestions],
+    }
 
 
-def _of_ingest(workspace: Workspace, capture: str) -> tuple[region.Region, Request] | None:
+def _ingest_source(workspace: Workspace, capture: str) -> tuple[region.Region, Request] | None:
+    """Return the region and the request behind a capture, or None if no ingest made it."""
     with workspace.store.read() as db:
         entry = requests.get(db, capture_viewer.find(workspace, capture).request)
         night = entry and "page" in entry.request.context and nights.get(db, entry.run, entry.request.profile)
         return (region_of(db, night), entry.request) if entry and night else None
 
 
-def _ingest(was: region.Region, request: Request, page: Capture, edited: dict[str, str]) -> Json:
-    if stray := next((path for path in edited if path not in was.files or path.endswith(".py")), None):
+def _evaluate_region(
+    original: region.Region, request: Request, page: Capture, edited: dict[str, str]
+) -> Json:
+    if stray := next((path for path in edited if path not in original.files or path.endswith(".py")), None):
         raise InputError(f"{stray} is not one of this region's definitions.")
-    # The operator's Python stays as it is, and no other function of it can be named.
-    hooks = [name for name in was.locals.hooks if name.rpartition(":")[0].removeprefix("./") not in edited]
-    now = region.load(Project(Path(), {**was.files, **edited}, hooks), was.code)
-    if added := sorted(now.secrets.keys() - was.secrets.keys()):
-        raise now.secrets[added[0]].error("uses env(), which only the server's own project may do.")
-    values, hints = dict[str, list[str]](), dict[str, str]()
+    # Edited files may name only the Python hooks that the region already uses.
+    hooks = [
+        name for name in original.locals.hooks if name.rpartition(":")[0].removeprefix("./") not in edited
+    ]
+    changed = region.load(Project(Path(), {**original.files, **edited}, hooks), original.code)
+    if added := sorted(changed.secrets.keys() - original.secrets.keys()):
+        raise changed.secrets[added[0]].error("uses env(), which only the server's own project may do.")
+    values: dict[str, list[str]] = {}
+    hints: dict[str, str] = {}
 
-    def observe(spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:
-        values.setdefault(label := f"{spec.type.name}.{name}", []).extend(text for text, _ in found)
-        if not found and label not in hints:
+    def observe(spec: RecordSpec, context: Context, name: str, pieces: list[Piece]) -> None:
+        label = f"{spec.type.name}.{name}"
+        values.setdefault(label, []).extend(text for text, _ in pieces)
+        if not pieces and label not in hints:
             hints[label] = hint(spec.fields[name], context)
 
     page.content = safe_display.content_of(page)
-    outcome = IngestHandler({was.code: now}, observe=observe)(request, page, {})
+    outcome = IngestHandler({original.code: changed}, observe=observe)(request, page, {})
     fields = [_field(label, texts, hints.get(label, "")) for label, texts in values.items()]
-    for name in dict.fromkeys(one.context["page"] for one in outcome.requests):
-        fields.append(
-            _field(
-                f"leads to {name}", [one.url for one in outcome.requests if one.context["page"] == name], ""
-            )
-        )
+    for name in dict.fromkeys(link.context["page"] for link in outcome.requests):
+        targets = [link.url for link in outcome.requests if link.context["page"] == name]
+        fields.append(_field(f"leads to {name}", targets, ""))
     return {
         "fields": fields,
         "notes": [f"the page would count as missed: {outcome.failure.reason}."] if outcome.failure else [],
@@ -116,7 +127,8 @@ def _ingest(was: region.Region, request: Request, page: Capture, edited: dict[st
 
 def _field(name: str, values: list[object] | list[str], hint: str) -> Json:
     texts = (
-        one if isinstance(one, str) else json.dumps(one, ensure_ascii=False) for one in values[:MOST_VALUES]
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for value in values[:MAX_VALUES]
     )
     return {
         "name": name,

@@ -14,67 +14,84 @@ from gleanery.runners import local
 from gleanery.store import runs
 from gleanery.workspace.folder import Workspace
 
-LINGER = 5.0  # with no share, since the next may be on its way
+LINGER = 5.0  # seconds that a pool stays with no share, since the next may be on its way
 
 
-class _DismissedError(Exception):
-    pass
+class _StopError(Exception):
+    """Raised from `tick` to stop the pool's processes."""
 
 
 class WorkerPool:
-    def __init__(self, folder: Callable[[], Path], run: int, processes: int) -> None:
+    """The worker processes of one run on this machine, supervised from a thread.
+
+    `ended` is set when they have stopped, and `error` holds the cause if they failed.
+    """
+
+    def __init__(self, find_folder: Callable[[], Path], run: int, processes: int) -> None:
         self.error: Exception | None = None
         self.ended = threading.Event()
-        self._shares, self._lock, self._is_leaving = Counter[int](), threading.Lock(), False
-        self._needed = self._checked = time.monotonic()
-        self._thread = threading.Thread(target=self._run, args=(folder, run, processes), daemon=True)
+        self._shares = Counter[int]()
+        self._lock = threading.Lock()
+        self._is_stopping = False
+        self._last_needed = self._last_checked = time.monotonic()
+        self._thread = threading.Thread(target=self._run, args=(find_folder, run, processes), daemon=True)
         self._thread.start()
 
-    def take(self, share: int) -> bool:
-        """False if it is too late for this crew. One that failed stays a while, to spare another try."""
+    def add_share(self, share: int) -> bool:
+        """Have the processes serve a share, and return False if the pool is stopping and a new one is needed.
+
+        A pool that failed accepts shares for a little longer, so that each does not repeat the failure.
+        """
         with self._lock:
             self._shares[share] += 1
-            return not self._is_leaving or (
-                self.error is not None and time.monotonic() < self._needed + LINGER
+            return not self._is_stopping or (
+                self.error is not None and time.monotonic() < self._last_needed + LINGER
             )
 
-    def drop(self, share: int) -> None:
+    def remove_share(self, share: int) -> None:
+        """Stop serving a share that `add_share` added."""
         with self._lock:
             self._shares[share] -= 1
 
-    def dismiss(self) -> None:
-        self._is_leaving = True
+    def stop(self) -> None:
+        """Ask the processes to commit what they have and exit. This does not wait for them."""
+        self._is_stopping = True
 
-    def _run(self, folder: Callable[[], Path], number: int, processes: int) -> None:
+    def _run(self, find_folder: Callable[[], Path], number: int, processes: int) -> None:
         try:
-            with Workspace(folder()) as workspace:
+            with Workspace(find_folder()) as workspace:
                 retry_while_unavailable(self._work)(workspace, number, processes)
-        except _DismissedError:
+        except _StopError:
             pass
         except Exception as error:
             log.error("run %s: %s", number, error)
-            self.error, self._needed = error, time.monotonic()
-        self._is_leaving = True
+            self._last_needed = time.monotonic()
+            self.error = error
+        self._is_stopping = True
         self.ended.set()
 
     def _work(self, workspace: Workspace, number: int, processes: int) -> None:
         def tick() -> None:
             with self._lock:
-                self._needed = time.monotonic() if +self._shares else self._needed
-                self._is_leaving |= time.monotonic() > self._needed + LINGER
-            if time.monotonic() > self._checked + 1:
+                if any(count > 0 for count in self._shares.values()):
+                    self._last_needed = time.monotonic()
+                self._is_stopping |= time.monotonic() > self._last_needed + LINGER
+            if time.monotonic() > self._last_checked + 1:
                 with workspace.store.read() as db:
-                    self._checked, is_ours = time.monotonic(), runs.get(db, number).placed
-                self._is_leaving |= not is_ours
-            if self._is_leaving:
-                raise _DismissedError
+                    is_placed = runs.get(db, number).placed
+                self._last_checked = time.monotonic()
+                self._is_stopping |= not is_placed
+            if self._is_stopping:
+                raise _StopError
 
         with workspace.store.read() as db:
             run = runs.get(db, number)
         if run.placed and run.state is runs.State.RUNNING:
-            work = replace(registry.job(run.job).restore(workspace, run).worker_config, revision=run.revision)
-            local.run_workers(workspace, work, tick, processes, self._held)
+            config = replace(
+                registry.job(run.job).restore(workspace, run).worker_config, revision=run.revision
+            )
+            local.run_workers(workspace, config, tick, processes, self._current_shares)
 
-    def _held(self) -> list[int]:
+    def _current_shares(self) -> list[int]:
         with self._lock:
-            return list(+self._shares)
+            return [share for share, count in self._shares.items() if count > 0]

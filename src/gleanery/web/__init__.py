@@ -1,1 +1,1 @@
-"""The faces for a browser."""
+"""The web app: its access control, its API, its pages, and the replay of archives."""

@@ -1,7 +1,8 @@
-"""What every request passes first. All is denied unless it is named here as open.
+"""The middleware that checks every request's token, origin, rate and size. Paths are closed by default.
 
-A replayed page is sandboxed, so it has no origin and its browser sends no cookie for its parts. A
-signed-in browser is therefore sent on to a path with a ticket, which opens that archive alone for a while.
+A replayed page is sandboxed, so it has no origin and its browser sends no cookie for its resources.
+A signed-in browser is therefore redirected to a path with a ticket: a signature that opens only that
+archive, for a limited time.
 """
 
 import hashlib
@@ -24,40 +25,47 @@ from gleanery.store.tokens import Token
 from gleanery.workspace.folder import Workspace
 
 MAX_BODY = 20 * MB
-RATE, BURST = 50, 1000  # requests a second, and at once, for each token or address
-MOST_CALLERS = 10_000
-TICKET_LIFE = 12 * 3600
+MAX_ANONYMOUS_BODY = 10_000
+RATE = 50  # requests a second, for each token or address
+BURST = 1000  # requests at once
+MAX_CALLERS = 10_000
+TICKET_LIFETIME = 12 * 3600  # seconds
 
-OPEN = ("/health", "/signin")
+OPEN_PATHS = ("/health", "/signin")
 _ARCHIVE = re.compile(r"/archives/([0-9a-f]{64})(?:/|$)")
 _MEMENTO = re.compile(r"/(web|timegate|timemap)/")
 _TICKETED = re.compile(r"/replay/(\w+)\.([0-9]{1,12})\.([0-9a-f]{32})(?=/)")
-_READS = re.compile(r"/signout$|/api/workbench/|/web/")  # by POST
-_POLICY = (
+_READ_ONLY_POSTS = re.compile(r"/signout$|/api/workbench/|/web/")  # POSTs that change nothing
+_CSP = (
     "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'self'"
 )
 _HEADERS = {
-    "Content-Security-Policy": f"{_POLICY}; frame-ancestors 'none'",
+    "Content-Security-Policy": f"{_CSP}; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 
 
 def cookie_name(workspace: Workspace) -> str:
-    """Cookies know no ports, and two workspaces may be served from one host."""
+    """Return the name of a workspace's sign-in cookie. Names differ, since cookies ignore ports."""
     return f"gleanery_{hashlib.sha256(bytes(workspace.folder)).hexdigest()[:8]}"
 
 
 class AccessControl:
+    """ASGI middleware that refuses what is not allowed, and sets `request.state.token` for the rest."""
+
     def __init__(self, app: ASGIApp, workspace: Workspace) -> None:
-        self._app, self._workspace = app, workspace
-        self._allowances: OrderedDict[str, tuple[float, float]] = OrderedDict()
+        self._app = app
+        self._workspace = workspace
+        self._allowances: OrderedDict[str, tuple[float, float]] = OrderedDict()  # requests left, and when
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send) if scope["type"] == "lifespan" else None
+            if scope["type"] == "lifespan":
+                await self._app(scope, receive, send)
+            return
 
-        async def send_guarded(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
@@ -66,79 +74,83 @@ class AccessControl:
 
         request = Request(scope, receive)
         try:
-            token, refusal = await run_in_threadpool(self._judge, request)
+            token, refusal = await run_in_threadpool(self._authorize, request)
         except UnavailableError:
             token, refusal = None, _refuse(503, "the store is away. Try again soon.", {"Retry-After": "5"})
         scope["state"] = {**scope.get("state", {}), "token": token}
         caller = token.id if token else request.client.host if request.client else ""
-        answer = self._limit(caller) or refusal or await _read(request)
+        answer = self._rate_limit(caller) or refusal or await _read_body(request)
         if isinstance(answer, Response):
-            return await answer(scope, receive, send_guarded)
-        waiting = [{"type": "http.request", "body": answer, "more_body": False}]
+            await answer(scope, receive, send_with_headers)
+            return
+        unread = [{"type": "http.request", "body": answer, "more_body": False}]
 
-        async def replay() -> Message:
-            return waiting.pop() if waiting else await receive()
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
 
-        return await self._app(scope, replay, send_guarded)
+        await self._app(scope, receive_again, send_with_headers)
 
-    def _judge(self, request: Request) -> tuple[Token | None, Response | None]:
-        path, is_safe = request.scope["path"], request.method in ("GET", "HEAD")
+    def _authorize(self, request: Request) -> tuple[Token | None, Response | None]:
+        """Return the request's token, if any, and the refusal or redirect to answer with, if any."""
+        path = request.scope["path"]
+        is_safe = request.method in ("GET", "HEAD")
         kind, _, bearer = request.headers.get("authorization", "").partition(" ")
         secret = bearer.strip() if kind.lower() == "bearer" else ""
         with self._workspace.store.read() as db:
             token = tokens.check(db, secret or request.cookies.get(cookie_name(self._workspace), ""))
             if ticket := _TICKETED.match(path):
-                owner, rest = tokens.get(db, ticket[1]), path[ticket.end() :]
+                owner = tokens.get(db, ticket[1])
+                rest = path[ticket.end() :]
                 if (
                     owner
-                    and _area(rest)
+                    and _ticket_area(rest)
                     and hmac.compare_digest(ticket[0], _ticket(owner, rest, int(ticket[2])))
                 ):
                     if int(ticket[2]) < time.time():
-                        return None, RedirectResponse(_sent(request).removeprefix(ticket[0]), 307)
+                        return None, RedirectResponse(_raw_target(request).removeprefix(ticket[0]), 307)
                     request.scope["root_path"] = ticket[0]
                     return None, None
             archive = _ARCHIVE.match(path)
             entry = archives.get(db, archive[1]) if archive else None
-        if not is_safe and not secret and (token or path in OPEN) and not _is_ours(request):
+        if not is_safe and not secret and (token or path in OPEN_PATHS) and not _is_same_origin(request):
             return token, _refuse(
                 403, "this request came from another site. With a program, send a bearer token."
             )
-        if path in OPEN or (is_safe and entry and entry.links.get("published")):
+        if path in OPEN_PATHS or (is_safe and entry and entry.links.get("published")):
             return token, None
         if token is None:
             if is_safe and "text/html" in request.headers.get("accept", "") and not path.startswith("/api/"):
-                return None, RedirectResponse(f"/signin?next={quote(_sent(request), safe='')}", 303)
+                return None, RedirectResponse(f"/signin?next={quote(_raw_target(request), safe='')}", 303)
             return None, _refuse(
                 401, "sign in, or send 'Authorization: Bearer TOKEN'.", {"WWW-Authenticate": "Bearer"}
             )
         if not token.may_write and (
-            path.startswith(("/api/tokens", "/tokens")) or not (is_safe or _READS.match(path))
+            path.startswith(("/api/tokens", "/tokens")) or not (is_safe or _READ_ONLY_POSTS.match(path))
         ):
             return token, _refuse(403, "this token may only read.")
         if not secret and (_MEMENTO.match(path) or (archive and path.startswith("files/", archive.end()))):
             return token, RedirectResponse(
-                _ticket(token, path, int(time.time()) + TICKET_LIFE) + _sent(request), 307
+                _ticket(token, path, int(time.time()) + TICKET_LIFETIME) + _raw_target(request), 307
             )
         return token, None
 
-    def _limit(self, caller: str) -> Response | None:
+    def _rate_limit(self, caller: str) -> Response | None:
+        """Count a request against its caller's allowance, and return a refusal if that is used up."""
         now = time.monotonic()
         left, since = self._allowances.pop(caller, (BURST, now))
         left = min(left + (now - since) * RATE, BURST)
-        self._allowances[caller] = left - (left >= 1), now
-        if len(self._allowances) > MOST_CALLERS:
+        self._allowances[caller] = (left - 1 if left >= 1 else left), now
+        if len(self._allowances) > MAX_CALLERS:
             self._allowances.popitem(last=False)
-        return (
-            None
-            if left >= 1
-            else _refuse(429, f"the limit is {RATE} requests a second. Slow down.", {"Retry-After": "1"})
-        )
+        if left >= 1:
+            return None
+        return _refuse(429, f"the limit is {RATE} requests a second. Slow down.", {"Retry-After": "1"})
 
 
-async def _read(request: Request) -> bytes | Response:
-    """Strangers have nothing long to say."""
-    limit, body = MAX_BODY if request.state.token else 10_000, bytearray()
+async def _read_body(request: Request) -> bytes | Response:
+    """Return a request's body, or a refusal if it is too large or cut short."""
+    limit = MAX_BODY if request.state.token else MAX_ANONYMOUS_BODY
+    body = bytearray()
     refusal = _refuse(413, f"the request is over the limit of {size(limit)}.", {"Connection": "close"})
     if int(request.headers.get("content-length", 0)) > limit:
         return refusal
@@ -151,26 +163,30 @@ async def _read(request: Request) -> bytes | Response:
     return _refuse(400, "the request broke off.")
 
 
-def _is_ours(request: Request) -> bool:
-    """Browsers say where a request comes from, and a page cannot make them lie."""
+def _is_same_origin(request: Request) -> bool:
+    """Return whether a request came from this app's pages, by headers that a page cannot forge."""
     if site := request.headers.get("sec-fetch-site"):
         return site == "same-origin"
     return request.headers.get("origin", "").partition("://")[2] == request.headers.get("host", "?")
 
 
-def _area(path: str) -> str:
-    """What a ticket for this path opens."""
-    return archive[1] if (archive := _ARCHIVE.match(path)) else "mementos" if _MEMENTO.match(path) else ""
+def _ticket_area(path: str) -> str:
+    """Return what a ticket for this path opens: one archive, all mementos, or "" for nothing."""
+    if archive := _ARCHIVE.match(path):
+        return archive[1]
+    return "mementos" if _MEMENTO.match(path) else ""
 
 
 def _ticket(token: Token, path: str, until: int) -> str:
-    signature = hmac.digest(token.hash.encode(), f"{_area(path)} {until}".encode(), "sha256")
+    """Return the signed path prefix that opens the area of `path` until a time."""
+    signature = hmac.digest(token.hash.encode(), f"{_ticket_area(path)} {until}".encode(), "sha256")
     return f"/replay/{token.id}.{until}.{signature.hex()[:32]}"
 
 
-def _sent(request: Request) -> str:
-    query = request.scope["query_string"]
-    return str((request.scope["raw_path"] + b"?" * bool(query) + query).decode("latin-1"))
+def _raw_target(request: Request) -> str:
+    """Return a request's path and query as they were sent, with their escapes."""
+    path, query = request.scope["raw_path"], request.scope["query_string"]
+    return str((path + b"?" + query if query else path).decode("latin-1"))
 
 
 def _refuse(status: int, reason: str, headers: dict[str, str] | None = None) -> Response:

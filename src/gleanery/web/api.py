@@ -1,10 +1,10 @@
-"""The API. The pages show what it gives, and their forms post to it."""
+"""The JSON API. The pages show what it returns, and their forms post to it."""
 
 import pathlib
 import tempfile
 import time
 from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.responses import FileResponse
@@ -19,53 +19,56 @@ from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.ingest import corrections
 from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError, NotFoundError
+from gleanery.model.request import Json
 from gleanery.model.units import iso
 from gleanery.server import capture_viewer, health, run_details, submissions, workbench
 from gleanery.server.helper_process import HelperProcess
 from gleanery.server.schedule import NIGHTLY, ScheduleSpec, next_start, save_plan
 from gleanery.server.submissions import AnySubmission
-from gleanery.server.supervisor import OPEN_WITHIN, Supervisor
+from gleanery.server.supervisor import OPEN_TIMEOUT, Supervisor
 from gleanery.store import archives, runs, schedules, tokens
 
-Object = dict[str, Any]
 
-
-def _keeper(request: Request) -> Supervisor:
+def _supervisor(request: Request) -> Supervisor:
     return request.app.state.supervisor  # type: ignore[no-any-return]
 
 
-def _shelf(request: Request) -> VersionStore:
-    return request.app.state.shelf  # type: ignore[no-any-return]
+def _version_store(request: Request) -> VersionStore:
+    return request.app.state.version_store  # type: ignore[no-any-return]
 
 
-def _bench(request: Request) -> HelperProcess:
-    return request.app.state.bench  # type: ignore[no-any-return]
+def _workbench_helper(request: Request) -> HelperProcess:
+    return request.app.state.workbench_helper  # type: ignore[no-any-return]
 
 
-Kept = Annotated[Supervisor, Depends(_keeper)]
-Shelved = Annotated[VersionStore, Depends(_shelf)]
-Bench = Annotated[HelperProcess, Depends(_bench)]
-Number = Annotated[int, Path(ge=1, lt=2**31)]
-Place = Annotated[int, Query(ge=0, lt=2**63, description="The last `place` or id of the page before.")]
-Page = Annotated[int, Query(ge=1, le=100_000)]
+SupervisorDep = Annotated[Supervisor, Depends(_supervisor)]
+VersionStoreDep = Annotated[VersionStore, Depends(_version_store)]
+WorkbenchDep = Annotated[HelperProcess, Depends(_workbench_helper)]
+RunId = Annotated[int, Path(ge=1, lt=2**31)]
+Cursor = Annotated[int, Query(ge=0, lt=2**63, description="The last `place` or id of the page before.")]
+PageNumber = Annotated[int, Query(ge=1, le=100_000)]
 
 
 class Refusal(BaseModel):
-    error: str = Field(description="Its cause and its fix.")
+    """The body of every error response."""
+
+    error: str = Field(description="What went wrong, and what to do about it.")
 
 
 router = APIRouter(
     prefix="/api",
-    dependencies=[Depends(HTTPBearer(auto_error=False))],  # to be described; the guard has checked it
+    dependencies=[Depends(HTTPBearer(auto_error=False))],  # only for OpenAPI: AccessControl checks the token
     responses={
         "4XX": {"model": Refusal, "description": "The request is refused."},
         "5XX": {"model": Refusal, "description": "The server, or a service that it needs, has failed."},
     },
 )
-_EXPORTS = {"jsonl": "application/jsonl", "csv": "text/csv"}
+_MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
 
 
 class Run(BaseModel, extra="allow"):
+    """A run's summary. Some routes add details to it."""
+
     id: int
     job: str
     name: str
@@ -79,31 +82,43 @@ class Run(BaseModel, extra="allow"):
 
 
 class Download(Model):
+    """The options of an export."""
+
     format: Literal["jsonl", "csv"] = "jsonl"
-    region: str | None = Field(None, description="This and the rest are for an ingest.")
+    region: str | None = Field(None, description="This, `entity` and `changes` apply only to an ingest.")
     entity: str | None = None
     changes: bool = False
 
 
 class Seed(Model):
+    """The page from which an archive's spec is suggested."""
+
     spec: str = Field(description="A URL, or a ?spec= link.")
 
 
 class Publication(Model):
+    """Whether an archive's version is open to anyone."""
+
     published: bool
 
 
 class Acceptance(Model):
+    """The run whose doubtful night is accepted."""
+
     run: int | None = Field(None, ge=1, lt=2**31)
 
 
 class Decision(Model):
-    same_as: str | None = Field(None, description="It is the candidate with this id.")
-    new: bool = Field(False, description="Or it is none of them.")
-    undo: bool = Field(False, description="Or an earlier decision is taken back, and it is held again.")
+    """The decision about a held match. Give exactly one of its keys."""
+
+    same_as: str | None = Field(None, description="The id of the candidate that is the same record.")
+    new: bool = Field(False, description="Whether the record is none of the candidates.")
+    undo: bool = Field(False, description="Whether to take back a decision, and hold the match again.")
 
 
 class NamedPlan(ScheduleSpec):
+    """A schedule, with the name that identifies it."""
+
     name: str = Field(max_length=80)
 
     @field_validator("name")
@@ -115,41 +130,49 @@ class NamedPlan(ScheduleSpec):
 
 
 class Edited(Model):
+    """The texts of the workbench's definitions, by file name."""
+
     files: dict[str, str]
 
 
 class Pointed(Model):
-    place: int | None = Field(None, description="The element's place among all, in the order of the page.")
-    words: str = Field("", description="Or some of its text.")
+    """The element of a page for which the workbench suggests selectors."""
+
+    place: int | None = Field(None, description="The element's index, in document order.")
+    words: str = Field("", description="Some of the element's text, if no place is given.")
 
 
 class NewToken(Model):
+    """The name and the rights of a token that is to be made."""
+
     name: str = Field(min_length=1, max_length=100)
     read_only: bool = False
 
 
 @router.get("/runs", tags=["runs"], response_model=list[Run])
-def list_runs(supervisor: Kept, before: Place = 0, job: str | None = None) -> list[Object]:
-    """The newest 50, or those before this id."""
-    return run_details.listed(supervisor.workspace, before, job)
+def list_runs(supervisor: SupervisorDep, before: Cursor = 0, job: str | None = None) -> list[Json]:
+    """Return the newest 50 runs, or the 50 before the id `before`."""
+    return run_details.list_runs(supervisor.workspace, before, job)
 
 
 @router.post("/runs", tags=["runs"], status_code=201, response_model=Run)
-def start_run(supervisor: Kept, order: AnySubmission, response: Response) -> Object:
-    response.headers["Location"] = f"/api/runs/{(number := supervisor.submit(order))}"
-    return run_details.detailed(supervisor.workspace, number)
+def start_run(supervisor: SupervisorDep, submission: AnySubmission, response: Response) -> Json:
+    """Start a run, and return it without waiting for its end."""
+    number = supervisor.submit(submission)
+    response.headers["Location"] = f"/api/runs/{number}"
+    return run_details.describe_run(supervisor.workspace, number)
 
 
 @router.get("/runs/{run}", tags=["runs"], response_model=Run)
-def get_run(supervisor: Kept, run: Number) -> Object:
-    """With its rates, its last failures, and its harvest, its nights or its resources."""
-    return run_details.detailed(supervisor.workspace, run)
+def get_run(supervisor: SupervisorDep, run: RunId) -> Json:
+    """Return a run with its rates, its last failures, and its harvest, its nights or its resources."""
+    return run_details.describe_run(supervisor.workspace, run)
 
 
 @router.post("/runs/{run}/{action}", tags=["runs"], response_model=Run)
-def steer_run(supervisor: Kept, run: Number, action: Literal["pause", "resume", "stop"]) -> Object:
-    """Pause, resume or stop it."""
-    run_details.job_of(supervisor.workspace, run)  # or a run that never was would count as one that has ended
+def steer_run(supervisor: SupervisorDep, run: RunId, action: Literal["pause", "resume", "stop"]) -> Json:
+    """Pause, resume or stop a run."""
+    run_details.job_name(supervisor.workspace, run)  # so that an unknown run is answered with 404
     if action == "resume":
         supervisor.resume(run)
     else:
@@ -158,107 +181,130 @@ def steer_run(supervisor: Kept, run: Number, action: Literal["pause", "resume", 
 
 
 @router.get("/runs/{run}/results", tags=["runs"])
-def list_results(supervisor: Kept, run: Number, after: Place = 0) -> list[Object]:
-    """Of a scrape, 50 at a time."""
-    return run_details.scraped(supervisor.workspace, run, after)
+def list_results(supervisor: SupervisorDep, run: RunId, after: Cursor = 0) -> list[Json]:
+    """Return a scrape's results, 50 at a time."""
+    return run_details.list_results(supervisor.workspace, run, after)
 
 
 @router.get(
     "/runs/{run}/export",
     tags=["runs"],
     response_class=FileResponse,
-    responses={200: {"content": {kind: {} for kind in _EXPORTS.values()}}},
+    responses={200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
 )
-def export_run(supervisor: Kept, run: Number, asked: Annotated[Download, Query()]) -> Response:
-    """Its results in one file, as the export command writes it."""
-    job, folder = run_details.job_of(supervisor.workspace, run), tempfile.TemporaryDirectory()
-    file, choices = pathlib.Path(folder.name, "export"), asked.model_dump(exclude={"format", "region"})
-    regions = (asked.region,) if asked.region else None
-    exports.export(supervisor.workspace, job, run, asked.format, file, region=regions, **choices)
+def export_run(supervisor: SupervisorDep, run: RunId, download: Annotated[Download, Query()]) -> Response:
+    """Return a run's results in one file, as the export command writes it."""
+    job = run_details.job_name(supervisor.workspace, run)
+    folder = tempfile.TemporaryDirectory()
+    file = pathlib.Path(folder.name, "export")
+    choices = download.model_dump(exclude={"format", "region"})
+    regions = (download.region,) if download.region else None
+    exports.export(supervisor.workspace, job, run, download.format, file, region=regions, **choices)
     if not file.is_file():
         raise InputError("CSV holds one table. Choose it with entity=NAME.")
-    name = f"{job}-{run}{'-changes' * asked.changes}.{asked.format}"
+    name = f"{job}-{run}{'-changes' if download.changes else ''}.{download.format}"
     return FileResponse(
-        file, media_type=_EXPORTS[asked.format], filename=name, background=BackgroundTask(folder.cleanup)
+        file,
+        media_type=_MEDIA_TYPES[download.format],
+        filename=name,
+        background=BackgroundTask(folder.cleanup),
     )
 
 
 @router.get("/runs/{run}/sites", tags=["runs"])
-def list_sites(supervisor: Kept, run: Number, start: str = "") -> list[Object]:
-    """By name, from a start on, each with the scout's verdict."""
-    return run_details.sites(supervisor.workspace, run, start)
+def list_sites(supervisor: SupervisorDep, run: RunId, start: str = "") -> list[Json]:
+    """Return a run's sites in order of name, from `start` on, each with the scout's verdict."""
+    return run_details.list_sites(supervisor.workspace, run, start)
 
 
 @router.get("/runs/{run}/sites/{site}", tags=["runs"])
-def list_documents(supervisor: Kept, run: Number, site: str, after: Place = 0) -> list[Object]:
-    return run_details.documents(supervisor.workspace, run, site, after)
+def list_documents(supervisor: SupervisorDep, run: RunId, site: str, after: Cursor = 0) -> list[Json]:
+    """Return the documents that a crawl kept from a site, 50 at a time."""
+    return run_details.list_documents(supervisor.workspace, run, site, after)
 
 
 @router.get("/why", tags=["evidence"])
-def explain_url(supervisor: Kept, url: str) -> list[Object]:
-    """What each run made of it, newest first."""
+def explain_url(supervisor: SupervisorDep, url: str) -> list[Json]:
+    """Return what each run made of a URL, newest first."""
     return run_details.why(supervisor.workspace, url)
 
 
 @router.get("/captures/{capture}", tags=["evidence"])
-def get_capture(supervisor: Kept, capture: str) -> Object:
-    return capture_viewer.described(supervisor.workspace, capture)
+def get_capture(supervisor: SupervisorDep, capture: str) -> Json:
+    """Return a capture's URL, date, response headers and place in the WARC files."""
+    return capture_viewer.describe(supervisor.workspace, capture)
 
 
-# These two serve the workbench's page alone, and change with it.
+# These two routes serve only the workbench's page and change with it, so OpenAPI leaves them out.
 @router.post("/workbench/{capture}/values", include_in_schema=False)
-def try_definition(supervisor: Kept, bench: Bench, capture: str, edited: Edited) -> Object:
-    """It takes one scraperJSON text or, for an ingest's page, the YAML files that are changed."""
-    return bench.call(workbench.SECONDS, workbench.evaluate, supervisor.policy.folder, capture, edited.files)
+def try_definition(supervisor: SupervisorDep, helper: WorkbenchDep, capture: str, edited: Edited) -> Json:
+    """Return the values that a scraperJSON text, or an ingest's changed YAML files, read from a capture."""
+    return helper.call(
+        workbench.TIMEOUT, workbench.evaluate, supervisor.server_config.folder, capture, edited.files
+    )
 
 
 @router.post("/workbench/{capture}/selectors", include_in_schema=False)
-def suggest_selectors(supervisor: Kept, bench: Bench, capture: str, at: Pointed) -> Object:
-    return bench.call(
-        workbench.SECONDS, workbench.suggest, supervisor.policy.folder, capture, at.place, at.words
+def suggest_selectors(
+    supervisor: SupervisorDep, helper: WorkbenchDep, capture: str, element: Pointed
+) -> Json:
+    """Return selectors for an element of a captured page."""
+    return helper.call(
+        workbench.TIMEOUT,
+        workbench.suggest,
+        supervisor.server_config.folder,
+        capture,
+        element.place,
+        element.words,
     )
 
 
 @router.get("/regions", tags=["health"])
-def list_regions(supervisor: Kept, q: str = "", state: str = "", page: Page = 1) -> Object:
-    """The worst first, 100 to a page, each with its last 14 nights."""
+def list_regions(supervisor: SupervisorDep, q: str = "", state: str = "", page: PageNumber = 1) -> Json:
+    """Return the regions, the worst first and 100 to a page, each with its last 14 nights."""
     return health.overview(supervisor.workspace, supervisor.scheduler.timetable, time.time(), q, state, page)
 
 
 @router.get("/regions/{region}", tags=["health"])
-def get_region(supervisor: Kept, region: str) -> Object:
+def get_region(supervisor: SupervisorDep, region: str) -> Json:
+    """Return a region's last 60 nights, and how often each field was filled."""
     return health.region(supervisor.workspace, region)
 
 
 @router.get("/regions/{region}/records", tags=["health"])
-def list_records(supervisor: Kept, region: str, q: str = "", after: str = "") -> list[Object]:
-    return health.listed(supervisor.workspace, region, q, after)
+def list_records(supervisor: SupervisorDep, region: str, q: str = "", after: str = "") -> list[Json]:
+    """Return a region's records, 50 at a time, or the first 50 that hold all the words of `q`."""
+    return health.list_records(supervisor.workspace, region, q, after)
 
 
 @router.post("/regions/{region}/accept", tags=["health"])
-def accept_night(supervisor: Kept, region: str, given: Acceptance) -> list[Object]:
-    return [asdict(night) for night in corrections.accept(supervisor.workspace, [region], given.run)]
+def accept_night(supervisor: SupervisorDep, region: str, body: Acceptance) -> list[Json]:
+    """Accept a region's doubtful night, and write its records."""
+    return [asdict(night) for night in corrections.accept(supervisor.workspace, [region], body.run)]
 
 
 @router.get("/records/{record}", tags=["health"])
-def get_record(supervisor: Kept, record: str) -> Object:
+def get_record(supervisor: SupervisorDep, record: str) -> Json:
+    """Return a record with its history, and the capture behind each value."""
     return health.record(supervisor.workspace, record)
 
 
 @router.get("/reviews", tags=["health"])
-def list_reviews(supervisor: Kept) -> list[Object]:
-    return health.reviews(supervisor.workspace)
+def list_reviews(supervisor: SupervisorDep) -> list[Json]:
+    """Return the first 100 matches that are held for review."""
+    return health.list_reviews(supervisor.workspace)
 
 
 @router.get("/decisions", tags=["health"])
-def list_decisions(supervisor: Kept) -> list[Object]:
-    """The 100 newest decisions about held matches."""
-    return health.decisions(supervisor.workspace)
+def list_decisions(supervisor: SupervisorDep) -> list[Json]:
+    """Return the 100 newest decisions about held matches."""
+    return health.list_decisions(supervisor.workspace)
 
 
 @router.post("/reviews/{match}", tags=["health"])
-def settle_review(supervisor: Kept, match: str, decision: Decision) -> Object:
-    if bool(decision.same_as) + decision.new + decision.undo != 1:
+def settle_review(supervisor: SupervisorDep, match: str, decision: Decision) -> Json:
+    """Decide a held match, or undo the decision."""
+    if [bool(decision.same_as), decision.new, decision.undo].count(True) != 1:
         raise InputError("to settle a match, give either same_as or new, or else undo.")
     if decision.undo:
         corrections.undo(supervisor.workspace, match)
@@ -267,66 +313,87 @@ def settle_review(supervisor: Kept, match: str, decision: Decision) -> Object:
 
 
 @router.post("/specs", tags=["archives"])
-def suggest_spec(request: Request, supervisor: Kept, seed: Seed) -> Object:
-    proposer: HelperProcess = request.app.state.proposer
-    return {"spec": proposer.call(OPEN_WITHIN, archive_submission.propose, supervisor.policy, seed.spec)}
+def suggest_spec(request: Request, supervisor: SupervisorDep, seed: Seed) -> Json:
+    """Return a suggested spec for archiving a URL."""
+    helper: HelperProcess = request.app.state.spec_helper
+    return {
+        "spec": helper.call(OPEN_TIMEOUT, archive_submission.propose, supervisor.server_config, seed.spec)
+    }
 
 
 @router.get("/archives", tags=["archives"])
-def list_archives(shelf: Shelved) -> list[Object]:
-    return list(map(_archive, reversed(shelf.entries())))
+def list_archives(version_store: VersionStoreDep) -> list[Json]:
+    """Return every version of every archive, newest first."""
+    return list(map(_describe_archive, reversed(version_store.entries())))
 
 
 @router.get("/archives/{archive}", tags=["archives"])
-def get_archive(shelf: Shelved, archive: str) -> Object:
-    entry = shelf.find(archive)
-    version = shelf.version(entry.id)
-    return _archive(entry) | {"spec": str(version.spec), "analysis": version.analysis}
+def get_archive(version_store: VersionStoreDep, archive: str) -> Json:
+    """Return an archive's version with its spec and its analysis."""
+    entry = version_store.find(archive)
+    version = version_store.version(entry.id)
+    return _describe_archive(entry) | {"spec": str(version.spec), "analysis": version.analysis}
 
 
 @router.post("/archives/{archive}", tags=["archives"])
-def publish_archive(shelf: Shelved, archive: str, given: Publication) -> Object:
-    """A published version's report, pages and files are open to anyone."""
-    number = shelf.find(archive).id
-    with shelf.workspace.store.write() as db:
-        if entry := archives.get(db, number):
-            archives.set_links(db, number, entry.links | given.model_dump())
-    return _archive(shelf.find(number))
+def publish_archive(version_store: VersionStoreDep, archive: str, body: Publication) -> Json:
+    """Publish or withdraw a version. A published version's report, pages and files are open to anyone."""
+    archive_id = version_store.find(archive).id
+    with version_store.workspace.store.write() as db:
+        if entry := archives.get(db, archive_id):
+            archives.set_links(db, archive_id, entry.links | body.model_dump())
+    return _describe_archive(version_store.find(archive_id))
 
 
 @router.get("/archives/{archive}/diff", tags=["archives"])
-def diff_archives(shelf: Shelved, archive: str, since: str | None = None) -> Object:
-    """From another version, or the one before, to this one."""
-    old, new = diff.choose(shelf, since, archive) if since else diff.choose(shelf, archive, None)
-    changes = diff.changes(shelf, shelf.version(old.id), shelf.version(new.id))
-    return {"old": _archive(old), "new": _archive(new), "changes": [change._asdict() for change in changes]}
+def diff_archives(version_store: VersionStoreDep, archive: str, since: str | None = None) -> Json:
+    """Return the changes to this version from the version `since`, or else from the one before."""
+    old, new = (
+        diff.choose(version_store, since, archive) if since else diff.choose(version_store, archive, None)
+    )
+    changes = diff.changes(version_store, version_store.version(old.id), version_store.version(new.id))
+    return {
+        "old": _describe_archive(old),
+        "new": _describe_archive(new),
+        "changes": [change._asdict() for change in changes],
+    }
 
 
 @router.get("/schedules", tags=["schedules"])
-def list_schedules(supervisor: Kept) -> list[Object]:
-    found = []
+def list_schedules(supervisor: SupervisorDep) -> list[Json]:
+    """Return the schedules, each with its next start, its last runs and its problems."""
+    rows = []
     with supervisor.workspace.store.read() as db:
-        for one in schedules.every(db).values():
-            due = None if one.name == NIGHTLY else iso(next_start(db, one, time.time()))
-            last = schedules.last_runs(db, one.name, 5)
-            found.append({"name": one.name, **one.plan, "next": due, "runs": last, "problems": one.problems})
-    return found
+        for schedule in schedules.every(db).values():
+            due = None if schedule.name == NIGHTLY else iso(next_start(db, schedule, time.time()))
+            last = schedules.last_runs(db, schedule.name, 5)
+            rows.append(
+                {
+                    "name": schedule.name,
+                    **schedule.plan,
+                    "next": due,
+                    "runs": last,
+                    "problems": schedule.problems,
+                }
+            )
+    return rows
 
 
 @router.post("/schedules", tags=["schedules"], status_code=201)
-def save_schedule(supervisor: Kept, plan: NamedPlan) -> Object:
-    """It replaces one of the same name."""
+def save_schedule(supervisor: SupervisorDep, plan: NamedPlan) -> Json:
+    """Save a schedule, in place of any that has the same name."""
     if plan.name == NIGHTLY:
         raise InputError(f"{NIGHTLY} is the schedule of the project's regions. Choose another name.")
-    supervisor.helper.call(OPEN_WITHIN, submissions.check, supervisor.policy, plan.order)
+    supervisor.helper.call(OPEN_TIMEOUT, submissions.check, supervisor.server_config, plan.order)
     with supervisor.workspace.store.write() as db:
         save_plan(db, plan.name, plan, time.time())
-    return next(one for one in list_schedules(supervisor) if one["name"] == plan.name)
+    return next(schedule for schedule in list_schedules(supervisor) if schedule["name"] == plan.name)
 
 
 @router.delete("/schedules/{name}", tags=["schedules"], status_code=204)
-def remove_schedule(supervisor: Kept, name: str) -> None:
-    if name == NIGHTLY and supervisor.policy.project:
+def remove_schedule(supervisor: SupervisorDep, name: str) -> None:
+    """Remove a schedule. The runs that it started stay."""
+    if name == NIGHTLY and supervisor.server_config.project:
         raise InputError("this schedule is the project's. Give its regions 'start: never'.")
     with supervisor.workspace.store.write() as db:
         if not schedules.remove(db, name):
@@ -334,33 +401,40 @@ def remove_schedule(supervisor: Kept, name: str) -> None:
 
 
 @router.get("/tokens", tags=["tokens"])
-def list_tokens(supervisor: Kept) -> list[Object]:
+def list_tokens(supervisor: SupervisorDep) -> list[Json]:
+    """Return the tokens, without their secrets."""
     with supervisor.workspace.store.read() as db:
         return [
-            {"id": t.id, "name": t.name, "read_only": not t.may_write, "created": iso(t.created)}
-            for t in tokens.every(db)
+            {
+                "id": token.id,
+                "name": token.name,
+                "read_only": not token.may_write,
+                "created": iso(token.created),
+            }
+            for token in tokens.every(db)
         ]
 
 
 @router.post("/tokens", tags=["tokens"], status_code=201)
-def create_token(supervisor: Kept, given: NewToken) -> Object:
-    """The token is shown only here."""
+def create_token(supervisor: SupervisorDep, body: NewToken) -> Json:
+    """Make a token and its sign-in link. They are shown only in this response."""
     with supervisor.workspace.store.write() as db:
-        secret = tokens.create(db, given.name, may_write=not given.read_only)
+        secret = tokens.create(db, body.name, may_write=not body.read_only)
     return {
         "id": secret.partition("_")[0],
         "token": secret,
-        "link": f"{supervisor.policy.url}/signin?token={secret}",
+        "link": f"{supervisor.server_config.url}/signin?token={secret}",
     }
 
 
 @router.delete("/tokens/{token}", tags=["tokens"], status_code=204)
-def revoke_token(supervisor: Kept, token: str) -> None:
+def revoke_token(supervisor: SupervisorDep, token: str) -> None:
+    """Revoke the token with this id."""
     with supervisor.workspace.store.write() as db:
         if not tokens.revoke(db, token):
             raise NotFoundError(f"there is no token {token}.")
 
 
-def _archive(entry: archives.ArchiveEntry) -> Object:
+def _describe_archive(entry: archives.ArchiveEntry) -> Json:
     shown = {name: value for name, value in entry._asdict().items() if name not in ("links", "source")}
     return shown | {"url": entry.links["url"], "published": bool(entry.links.get("published"))}

@@ -1,4 +1,4 @@
-// Forms post to the API, parts of a page stay fresh, and the workbench follows typing and clicks.
+// The app's script. It posts forms to the API, refreshes the live parts of a page, and runs the workbench.
 
 const make = (tag, properties, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
@@ -6,7 +6,7 @@ const make = (tag, properties, ...children) => {
   return element;
 };
 
-async function call(url, body, method = "POST") {
+async function callApi(url, body, method = "POST") {
   const headers = { "Content-Type": "application/json" };
   const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(() => {
     throw new Error("the server does not answer.");
@@ -16,12 +16,17 @@ async function call(url, body, method = "POST") {
   return data;
 }
 
-function complain(place, error) {
-  place.querySelector(":scope > [role=alert]")?.remove();
-  if (error) place.append(make("p", { role: "alert" }, error.message));
+function showError(container, error) {
+  container.querySelector(":scope > [role=alert]")?.remove();
+  if (error) container.append(make("p", { role: "alert" }, error.message));
 }
 
-// Forms
+// Forms. A form or its button sets these data attributes:
+//   api, method  where its values are sent as JSON
+//   ask          a question to confirm first
+//   only         the one field to send
+//   show         the key of the response to show, in the field with that data-shows
+//   then         the page to open afterwards, in which {id} is the response's id
 
 function valuesOf(container) {
   const values = {};
@@ -43,19 +48,21 @@ document.addEventListener("submit", async (event) => {
   if (event.submitter?.dataset.only) body = { [event.submitter.dataset.only]: body[event.submitter.dataset.only] };
   else if (form.querySelector(".repeat[open]")) {
     const { name, at, timezone, days, ...order } = body;
-    [api, then, body] = ["/api/schedules", "/schedules", { name, at, timezone, days, order }];
+    api = "/api/schedules";
+    then = "/schedules";
+    body = { name, at, timezone, days, order };
   }
   form.ariaBusy = "true";
   try {
-    const data = await call(api, body, method);
-    complain(form);
+    const data = await callApi(api, body, method);
+    showError(form);
     if (show) {
       const field = form.querySelector(`[data-shows=${show}]`);
       Object.assign(field, { value: data[show], hidden: false }).focus();
     } else if (then) location.assign(then.replace("{id}", data.id));
     else location.reload();
   } catch (error) {
-    complain(form, error);
+    showError(form, error);
   } finally {
     form.ariaBusy = null;
   }
@@ -77,7 +84,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// What is live. A part that is being typed in or read closely is left alone.
+// Live parts. An element with data-live is fetched again after that many seconds, unless it is in use.
 
 async function refresh() {
   if (!document.querySelector("[data-live]")) return;
@@ -88,9 +95,9 @@ async function refresh() {
     const active = part.contains(document.activeElement) && document.activeElement;
     const isInUse = active?.matches?.("input") || part.querySelector("details[open], [role=alert], [aria-busy]");
     if (!next || isInUse || next.isEqualNode(part)) continue;
-    const place = [...part.querySelectorAll("a, button")].indexOf(active);
+    const focused = [...part.querySelectorAll("a, button")].indexOf(active);
     part.replaceWith(next);
-    next.querySelectorAll("a, button")[place]?.focus({ preventScroll: true });
+    next.querySelectorAll("a, button")[focused]?.focus({ preventScroll: true });
   }
   setTimeout(refresh, 1000 * (document.querySelector("[data-live]")?.dataset.live ?? 0));
 }
@@ -99,15 +106,19 @@ setTimeout(refresh, 1000);
 // The workbench
 
 function workbench(bench) {
-  const [editors, frame] = [[...bench.querySelectorAll("textarea")], bench.querySelector("iframe")];
-  const [values, picked] = [bench.querySelector("#values"), bench.querySelector("#picked")];
-  let [timer, latest, editor] = [0, 0, editors[0]];
+  const editors = [...bench.querySelectorAll("textarea")];
+  const frame = bench.querySelector("iframe");
+  const values = bench.querySelector("#values");
+  const picked = bench.querySelector("#picked");
+  let editor = editors[0];
+  let timer = 0;
+  let latest = 0; // counts evaluations, so that a late response to an old one is ignored
 
   async function evaluate() {
     const number = ++latest;
-    const files = Object.fromEntries(editors.map((one) => [one.name, one.value]));
+    const files = Object.fromEntries(editors.map(({ name, value }) => [name, value]));
     try {
-      const { fields, notes } = await call(`${bench.dataset.at}/values`, { files });
+      const { fields, notes } = await callApi(`${bench.dataset.at}/values`, { files });
       if (number !== latest) return;
       const rows = fields.flatMap(({ name, count, values, hint }) => [
         make("dt", {}, name, make("span", { className: "soft" }, count > 1 ? ` × ${count}` : "")),
@@ -115,11 +126,11 @@ function workbench(bench) {
       ]);
       values.replaceChildren(...notes.map((note) => make("p", { className: "warn" }, note)), make("dl", {}, ...rows));
     } catch (error) {
-      if (number === latest) complain(values, error);
+      if (number === latest) showError(values, error);
     }
   }
 
-  function use({ kind, text }) {
+  function insertSelector(kind, text) {
     try {
       const definition = JSON.parse(editor.value);
       let number = 1;
@@ -129,25 +140,26 @@ function workbench(bench) {
       const at = editor.value.lastIndexOf(`"value${number}"`) + 1;
       editor.setSelectionRange(at, at + `value${number}`.length);
     } catch {
+      // The text is not scraperJSON, so the selector goes in at the cursor, as YAML.
       editor.setRangeText(`{${kind}: ${JSON.stringify(text)}}`, editor.selectionStart, editor.selectionEnd, "select");
     }
     editor.focus();
     evaluate();
   }
 
-  async function suggest(pointed) {
+  async function suggest(target) {
     try {
-      const { text, suggestions } = await call(`${bench.dataset.at}/selectors`, pointed);
-      const buttons = suggestions.map((one) =>
-        make("button", { type: "button", onclick: () => use(one) }, make("code", {}, `${one.kind}: ${one.text}`),
-          make("span", { className: "soft" }, ` ${one.matches} ${one.matches === 1 ? "match" : "matches"}`)));
+      const { text, suggestions } = await callApi(`${bench.dataset.at}/selectors`, target);
+      const buttons = suggestions.map(({ kind, text, matches }) =>
+        make("button", { type: "button", onclick: () => insertSelector(kind, text) }, make("code", {}, `${kind}: ${text}`),
+          make("span", { className: "soft" }, ` ${matches} ${matches === 1 ? "match" : "matches"}`)));
       picked.replaceChildren(make("p", { className: "soft" }, `Add a selector for “${text}”:`), ...buttons);
     } catch (error) {
-      complain(picked, error);
+      showError(picked, error);
     }
   }
 
-  function listen() {
+  function watchClicks() {
     const page = frame.contentDocument;
     page?.head?.append(make("style", {}, ":hover:not(:has(:hover)) { outline: 2px solid #3f8f4f; cursor: crosshair }"));
     page?.addEventListener("click", (event) => {
@@ -157,15 +169,18 @@ function workbench(bench) {
     });
   }
 
-  for (const one of editors) {
-    one.addEventListener("focus", () => (editor = one));
-    one.addEventListener("input", () => (clearTimeout(timer), (timer = setTimeout(evaluate, 250))));
+  for (const textarea of editors) {
+    textarea.addEventListener("focus", () => (editor = textarea));
+    textarea.addEventListener("input", () => {
+      clearTimeout(timer);
+      timer = setTimeout(evaluate, 250);
+    });
   }
   bench.querySelector("#find").addEventListener("submit", (event) => {
     event.preventDefault();
     suggest({ words: event.target.elements.words.value });
   });
-  frame.addEventListener("load", listen);
+  frame.addEventListener("load", watchClicks);
   frame.src = frame.dataset.src;
   evaluate();
 }

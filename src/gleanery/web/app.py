@@ -1,4 +1,4 @@
-"""The web app, put together."""
+"""The FastAPI application, and how it answers errors."""
 
 import re
 
@@ -35,6 +35,7 @@ _STATUSES = {
 
 
 def create(supervisor: Supervisor) -> FastAPI:
+    """Return the web app for a supervisor's workspace."""
     app = FastAPI(
         title="gleanery",
         version=VERSION,
@@ -45,40 +46,45 @@ def create(supervisor: Supervisor) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
-            (GleaneryError, RequestValidationError, HTTPException, UnicodeError), _explain
+            (GleaneryError, RequestValidationError, HTTPException, UnicodeError), _error_response
         ),
     )
-    app.state.supervisor, app.state.shelf, app.state.bench = (
-        supervisor,
-        VersionStore(supervisor.workspace),
-        HelperProcess(),
-    )
-    app.state.proposer = HelperProcess()  # it waits for sites, which must not keep runs from starting
-    for router in (api.router, pages.router, replay.routes(app.state.shelf, supervisor.policy.url)):
+    app.state.supervisor = supervisor
+    app.state.version_store = VersionStore(supervisor.workspace)
+    app.state.workbench_helper = HelperProcess()
+    app.state.spec_helper = HelperProcess()  # it waits for sites, which must not keep runs from starting
+    for router in (
+        api.router,
+        pages.router,
+        replay.routes(app.state.version_store, supervisor.server_config.url),
+    ):
         app.include_router(router)
     app.add_middleware(AccessControl, workspace=supervisor.workspace)
     return app
 
 
-async def _explain(request: Request, error: Exception) -> Response:
+async def _error_response(request: Request, error: Exception) -> Response:
+    """Return an error as a page for a signed-in browser, or else as JSON."""
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422)
-    said, headers = str(error), dict[str, str]()
+    message = str(error)
+    headers: dict[str, str] = {}
     if isinstance(error, HTTPException):
         status, headers = error.status_code, dict(error.headers or {})
-        said = "there is no such page." if status == 404 else f"{error.detail.lower()}."
+        message = "there is no such page." if status == 404 else f"{error.detail.lower()}."
     elif isinstance(error, RequestValidationError):
         lines = (
-            f"{'.'.join(map(str, one['loc'][1:])) or 'the request'}: {one['msg']}."
-            for one in error.errors()[:20]
+            f"{'.'.join(map(str, problem['loc'][1:])) or 'the request'}: {problem['msg']}."
+            for problem in error.errors()[:20]
         )
-        said = "\n".join(lines).replace("Value error, ", "")
+        message = "\n".join(lines).replace("Value error, ", "")
     elif isinstance(error, UnicodeError):
-        said = "the request holds half of a surrogate pair. Send whole characters."
-    if said.startswith(folder := f"{request.app.state.supervisor.workspace.folder}: "):  # as for a terminal
-        said = "the workspace " + re.sub(r" See [\w ]*gleanery \w+\.$", "", said.removeprefix(folder))
-    said = said.encode(errors="replace").decode()
+        message = "the request holds half of a surrogate pair. Send whole characters."
+    folder = f"{request.app.state.supervisor.workspace.folder}: "
+    if message.startswith(folder):  # the server's paths and commands are of no use to a client
+        message = "the workspace " + re.sub(r" See [\w ]*gleanery \w+\.$", "", message.removeprefix(folder))
+    message = message.encode(errors="replace").decode()
     if request.scope["path"].startswith("/api/") or request.state.token is None:
-        return JSONResponse({"error": said}, status, headers)
-    page = pages.render(request, "error.html", status, message=said)
+        return JSONResponse({"error": message}, status, headers)
+    page = pages.render(request, "error.html", status, message=message)
     page.headers.update(headers)
     return page

@@ -1,4 +1,4 @@
-"""The pages. Each shows what the API gives."""
+"""The app's HTML pages. Each shows what the API returns."""
 
 import re
 from collections import Counter
@@ -22,14 +22,16 @@ from gleanery.server import capture_viewer, metrics, workbench
 from gleanery.store import tokens
 from gleanery.web import api, charts
 from gleanery.web.access_control import cookie_name
-from gleanery.web.api import Kept, Number, Page, Place, Shelved
+from gleanery.web.api import Cursor, PageNumber, RunId, SupervisorDep, VersionStoreDep
 
-STAY_SIGNED_IN = 30 * 86_400
+COOKIE_LIFETIME = 30 * 86_400  # seconds
 
 _HERE = Path(__file__).parent
-_SEALED = "default-src data: 'unsafe-inline'; script-src 'none'; form-action 'none'; frame-ancestors 'self'"
+_CAPTURE_CSP = (
+    "default-src data: 'unsafe-inline'; script-src 'none'; form-action 'none'; frame-ancestors 'self'"
+)
 
-# Ours come first, so that an archive's own report is shown within the app.
+# The app's templates come first, so that an archive's report gets the app's base.html.
 templates = site.templates.overlay(
     loader=jinja2.ChoiceLoader(
         [jinja2.FileSystemLoader(_HERE / "templates"), site.templates.loader or jinja2.BaseLoader()]
@@ -47,31 +49,33 @@ router = APIRouter(include_in_schema=False)
 def render(
     request: Request, name: str | list[str | jinja2.Template], status: int = 200, **values: Any
 ) -> Response:
+    """Return a page from a template, or from the first of a list of templates that exists."""
+
     def here(**changes: object) -> str:
-        """This page, with other parameters."""
+        """Return this page's query string with some parameters changed. An empty value removes one."""
         return "?" + urlencode(
             {key: value for key, value in (dict(request.query_params) | changes).items() if value}
         )
 
-    token, supervisor = request.state.token, request.app.state.supervisor
-    around = {
+    token = request.state.token
+    common = {
         "token": token,
         "may_write": token and token.may_write,
-        "policy": supervisor.policy,
+        "server_config": request.app.state.supervisor.server_config,
         "here": here,
     }
     return HTMLResponse(
-        templates.get_or_select_template(name).render(around | values, query=request.query_params), status
+        templates.get_or_select_template(name).render(common | values, query=request.query_params), status
     )
 
 
 @router.api_route("/health", methods=["GET", "HEAD"])
-def alive() -> dict[str, str]:
+def health_check() -> dict[str, str]:
     return {"status": "ok"}
 
 
 @router.get("/metrics")
-def prometheus(supervisor: Kept) -> Response:
+def prometheus(supervisor: SupervisorDep) -> Response:
     return Response(metrics.exposition(supervisor), media_type="text/plain; version=0.0.4; charset=utf-8")
 
 
@@ -81,9 +85,10 @@ def script() -> Response:
 
 
 @router.api_route("/signin", methods=["GET", "POST"])
-async def sign_in(request: Request, supervisor: Kept) -> Response:
-    given = dict(request.query_params) | dict(parse_qsl((await request.body()).decode("latin-1")))
-    secret = given.get("token", "").strip().rpartition("token=")[2]
+async def sign_in(request: Request, supervisor: SupervisorDep) -> Response:
+    """Exchange a token or a sign-in link for a cookie, or else show the sign-in form."""
+    parameters = dict(request.query_params) | dict(parse_qsl((await request.body()).decode("latin-1")))
+    secret = parameters.get("token", "").strip().rpartition("token=")[2]
 
     def check() -> bool:
         with supervisor.workspace.store.read() as db:
@@ -91,56 +96,69 @@ async def sign_in(request: Request, supervisor: Kept) -> Response:
 
     if not await run_in_threadpool(check):
         return render(
-            request, "signin.html", 401 if secret else 200, is_wrong=bool(secret), next=given.get("next", "")
+            request,
+            "signin.html",
+            401 if secret else 200,
+            is_wrong=bool(secret),
+            next=parameters.get("next", ""),
         )
-    onward = given.get("next", "")
-    response = RedirectResponse(onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/", 303)
-    is_secure = supervisor.policy.url.startswith("https:")
+    next_path = parameters.get("next", "")
+    response = RedirectResponse(next_path if re.fullmatch(r"/(?![/\\])[!-~]*", next_path) else "/", 303)
+    is_secure = supervisor.server_config.url.startswith("https:")
     response.set_cookie(
-        cookie_name(supervisor.workspace), secret, STAY_SIGNED_IN, secure=is_secure, httponly=True
+        cookie_name(supervisor.workspace), secret, COOKIE_LIFETIME, secure=is_secure, httponly=True
     )
     return response
 
 
 @router.post("/signout")
-def sign_out(supervisor: Kept) -> Response:
+def sign_out(supervisor: SupervisorDep) -> Response:
     response = RedirectResponse("/signin", 303)
     response.delete_cookie(cookie_name(supervisor.workspace))
     return response
 
 
 @router.get("/")
-def home(request: Request, supervisor: Kept) -> Response:
-    """Where the workspace's last run belongs."""
+def home(request: Request, supervisor: SupervisorDep) -> Response:
+    """Redirect to the section for the job of the workspace's last run."""
     if "spec" in request.query_params:
         return RedirectResponse(f"/archives?{request.url.query}")
     last = api.list_runs(supervisor)
-    job = last[0]["job"] if last else "ingest" if supervisor.policy.project else "archive"
+    default = "ingest" if supervisor.server_config.project else "archive"
+    job = last[0]["job"] if last else default
     return RedirectResponse({"ingest": "/regions", "archive": "/archives"}.get(job, "/runs"))
 
 
 @router.get("/archives")
-def archives(request: Request, shelf: Shelved, page: Page = 1, again: str = "") -> Response:
-    """A link fills the form in, or opens a version. Only the reader's own click starts a run."""
-    text, problem = shelf.version(shelf.find(again).id).unenriched() if again else "", ""
+def archives(
+    request: Request, version_store: VersionStoreDep, page: PageNumber = 1, again: str = ""
+) -> Response:
+    """Show the archives and the form for a new one.
+
+    A ?spec= link fills in the form, or opens the version that it cites. Only a click starts a run.
+    """
+    text = version_store.version(version_store.find(again).id).unenriched() if again else ""
+    problem = ""
     try:
-        if carried := links.read_link(f"?{request.url.query}"):
-            order = read_spec(carried.value)
-            stamp, wanted = carried.timestamp or order.timestamp, set(order.urls)
-            for entry in (
-                one for one in shelf.entries() if stamp and time_of(one.timestamp) == time_of(stamp)
-            ):
+        if link := links.read_link(f"?{request.url.query}"):
+            spec = read_spec(link.value)
+            timestamp = link.timestamp or spec.timestamp
+            wanted = set(spec.urls)
+            for entry in version_store.entries():
+                if not timestamp or time_of(entry.timestamp) != time_of(timestamp):
+                    continue
+                has_same_source = bool(spec.source) and entry.source == spec.source
                 if (
-                    entry.source == order.source != ""
-                    or {one.url for one in shelf.version(entry.id).held} == wanted
+                    has_same_source
+                    or {resource.url for resource in version_store.version(entry.id).held} == wanted
                 ):
                     return RedirectResponse(f"/archives/{entry.id}/")
-            body = re.sub(r"^@\d+\n", "", order.text or order.source)
-            text = f"@{stamp}\n{body}" if stamp else body
+            body = re.sub(r"^@\d+\n", "", spec.text or spec.source)
+            text = f"@{timestamp}\n{body}" if timestamp else body
     except InputError as error:
         text, problem = request.query_params.get("spec", ""), str(error)
-    newest = {one["series"]: one for one in reversed(api.list_archives(shelf))}
-    series = sorted(newest.values(), key=lambda one: one["run"], reverse=True)
+    newest = {version["series"]: version for version in reversed(api.list_archives(version_store))}
+    series = sorted(newest.values(), key=lambda version: version["run"], reverse=True)
     return render(request, "archives.html", text=text, problem=problem, series=series, page=page)
 
 
@@ -150,36 +168,39 @@ def to_archives() -> Response:
 
 
 @router.get("/archives/{archive}")
-def to_report(shelf: Shelved, archive: str) -> Response:
-    """A cited link often loses its last slash."""
-    return RedirectResponse(f"/archives/{shelf.find(archive).id}/")
+def to_report(version_store: VersionStoreDep, archive: str) -> Response:
+    """Redirect to an archive's report, since a cited link often loses its last slash."""
+    return RedirectResponse(f"/archives/{version_store.find(archive).id}/")
 
 
 @router.get("/archives/{archive}/")
-def report(request: Request, shelf: Shelved, archive: str) -> Response:
-    entry = shelf.find(archive)
+def report(request: Request, version_store: VersionStoreDep, archive: str) -> Response:
+    """Show an archive's report: within the app when signed in, or else by itself."""
+    entry = version_store.find(archive)
     if entry.id != archive:
         return RedirectResponse(f"/archives/{entry.id}/")
-    values = site.StaticSite(shelf, entry).report()
+    values = site.StaticSite(version_store, entry).report()
     if request.state.token is None:
         return HTMLResponse(site.templates.get_template("report.html").render(values))
     return render(
         request,
         "report.html",
-        versions=[one for one in shelf.entries() if one.series == entry.series],
+        versions=[version for version in version_store.entries() if version.series == entry.series],
         **values,
     )
 
 
 @router.get("/diff/{archive}")
-def diff(request: Request, shelf: Shelved, archive: str, since: str | None = None) -> Response:
-    found = api.diff_archives(shelf, archive, since)
-    versions = [one for one in shelf.entries() if one.series == found["new"]["series"]]
-    return render(request, "diff.html", versions=versions, **found)
+def diff(
+    request: Request, version_store: VersionStoreDep, archive: str, since: str | None = None
+) -> Response:
+    comparison = api.diff_archives(version_store, archive, since)
+    series = [version for version in version_store.entries() if version.series == comparison["new"]["series"]]
+    return render(request, "diff.html", versions=series, **comparison)
 
 
 @router.get("/runs")
-def runs(request: Request, supervisor: Kept, before: Place = 0, job: str | None = None) -> Response:
+def runs(request: Request, supervisor: SupervisorDep, before: Cursor = 0, job: str | None = None) -> Response:
     return render(request, "runs.html", runs=api.list_runs(supervisor, before, job))
 
 
@@ -191,19 +212,23 @@ def new_run(
 
 
 @router.get("/runs/{run}")
-def run(request: Request, supervisor: Kept, run: Number, start: str = "", after: Place = 0) -> Response:
-    found = api.get_run(supervisor, run)
+def run(
+    request: Request, supervisor: SupervisorDep, run: RunId, start: str = "", after: Cursor = 0
+) -> Response:
+    details = api.get_run(supervisor, run)
     return render(
         request,
-        [f"jobs/{found['job']}.html", "run.html"],
-        run=found,
+        [f"jobs/{details['job']}.html", "run.html"],
+        run=details,
         list_sites=lambda: api.list_sites(supervisor, run, start),
         list_results=lambda: api.list_results(supervisor, run, after),
     )
 
 
 @router.get("/runs/{run}/sites/{name}")
-def documents(request: Request, supervisor: Kept, run: Number, name: str, after: Place = 0) -> Response:
+def documents(
+    request: Request, supervisor: SupervisorDep, run: RunId, name: str, after: Cursor = 0
+) -> Response:
     return render(
         request,
         "documents.html",
@@ -214,28 +239,33 @@ def documents(request: Request, supervisor: Kept, run: Number, name: str, after:
 
 
 @router.get("/why")
-def why(request: Request, supervisor: Kept, url: str = "") -> Response:
+def why(request: Request, supervisor: SupervisorDep, url: str = "") -> Response:
+    problem = ""
     try:
-        stories, problem = api.explain_url(supervisor, url) if url else [], ""
+        histories = api.explain_url(supervisor, url) if url else []
     except InputError as error:
-        stories, problem = [], str(error)
+        histories, problem = [], str(error)
     return render(
         request,
         "why.html",
         url=url,
-        stories=stories,
+        histories=histories,
         problem=problem,
         recent=capture_viewer.recent(supervisor.workspace),
     )
 
 
 @router.get("/regions")
-def regions(request: Request, supervisor: Kept, q: str = "", state: str = "", page: Page = 1) -> Response:
+def regions(
+    request: Request, supervisor: SupervisorDep, q: str = "", state: str = "", page: PageNumber = 1
+) -> Response:
     return render(request, "regions.html", page=page, **api.list_regions(supervisor, q, state, page))
 
 
 @router.get("/regions/{region}")
-def region(request: Request, supervisor: Kept, region: str, q: str = "", after: str = "") -> Response:
+def region(
+    request: Request, supervisor: SupervisorDep, region: str, q: str = "", after: str = ""
+) -> Response:
     return render(
         request,
         "region.html",
@@ -245,12 +275,12 @@ def region(request: Request, supervisor: Kept, region: str, q: str = "", after: 
 
 
 @router.get("/records/{record}")
-def record(request: Request, supervisor: Kept, record: str) -> Response:
+def record(request: Request, supervisor: SupervisorDep, record: str) -> Response:
     return render(request, "record.html", record=api.get_record(supervisor, record))
 
 
 @router.get("/reviews")
-def reviews(request: Request, supervisor: Kept) -> Response:
+def reviews(request: Request, supervisor: SupervisorDep) -> Response:
     return render(
         request,
         "reviews.html",
@@ -260,44 +290,45 @@ def reviews(request: Request, supervisor: Kept) -> Response:
 
 
 @router.get("/evidence/{capture}")
-def capture(request: Request, supervisor: Kept, capture: str) -> Response:
+def capture(request: Request, supervisor: SupervisorDep, capture: str) -> Response:
     return render(request, "evidence.html", capture=api.get_capture(supervisor, capture))
 
 
 @router.get("/evidence/{capture}/page")
-def sealed(supervisor: Kept, capture: str) -> Response:
-    """The app may look into it, to follow a click. It runs nothing, and can request nothing of anyone."""
-    shown = capture_viewer.sealed(supervisor.workspace, capture)
+def capture_frame(supervisor: SupervisorDep, capture: str) -> Response:
+    """Serve a capture for an iframe. It runs no script and loads nothing, but the app can see its clicks."""
+    shown = capture_viewer.self_contained(supervisor.workspace, capture)
     sandbox = "sandbox allow-same-origin" if shown.type.startswith("text/html") else "sandbox"
-    headers = {"Content-Type": shown.type, "Content-Security-Policy": f"{sandbox}; {_SEALED}"}
+    headers = {"Content-Type": shown.type, "Content-Security-Policy": f"{sandbox}; {_CAPTURE_CSP}"}
     return StreamingResponse(shown.chunks, headers=headers | {"X-Content-Type-Options": "nosniff"})
 
 
 @router.get("/evidence/{capture}/body")
-def body(supervisor: Kept, capture: str) -> Response:
-    found = capture_viewer.load(supervisor.workspace, capture)
-    for chunk in found.decoded(2**62):  # to its end, so that a broken body is refused in words
-        found.content = found.content or chunk
-    name = quote(downloads.safe_name(downloads.offered_name(found), set()))
+def body(supervisor: SupervisorDep, capture: str) -> Response:
+    """Serve a capture's decoded body as a download."""
+    loaded = capture_viewer.load(supervisor.workspace, capture)
+    for chunk in loaded.decoded(2**62):  # read it all first, so that a broken body gets an error page
+        loaded.content = loaded.content or chunk
+    name = quote(downloads.safe_name(downloads.offered_name(loaded), set()))
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
         "Content-Security-Policy": "sandbox",
     }
-    return StreamingResponse(found.decoded(2**62), headers=headers, media_type="application/octet-stream")
+    return StreamingResponse(loaded.decoded(2**62), headers=headers, media_type="application/octet-stream")
 
 
 @router.get("/workbench")
-def bench(request: Request, supervisor: Kept, capture: str = "") -> Response:
+def workbench_page(request: Request, supervisor: SupervisorDep, capture: str = "") -> Response:
     if not capture:
         return render(request, "pick.html", recent=capture_viewer.recent(supervisor.workspace))
-    found = api.get_capture(supervisor, capture)
+    details = api.get_capture(supervisor, capture)
     return render(
-        request, "workbench.html", capture=found, files=workbench.files(supervisor.workspace, capture)
+        request, "workbench.html", capture=details, files=workbench.files(supervisor.workspace, capture)
     )
 
 
 @router.get("/schedules")
-def schedules(request: Request, supervisor: Kept) -> Response:
+def schedules(request: Request, supervisor: SupervisorDep) -> Response:
     timetable = supervisor.scheduler.timetable
     windows = Counter(timetable.hours.values() if timetable else ())
     return render(
@@ -310,10 +341,10 @@ def schedules(request: Request, supervisor: Kept) -> Response:
 
 
 @router.get("/tokens")
-def access(request: Request, supervisor: Kept) -> Response:
+def tokens_page(request: Request, supervisor: SupervisorDep) -> Response:
     return render(request, "tokens.html", tokens=api.list_tokens(supervisor))
 
 
 @router.get("/api/")
-def reference(request: Request) -> Response:
-    return render(request, "api.html", described=request.app.openapi())
+def api_page(request: Request) -> Response:
+    return render(request, "api.html", openapi=request.app.openapi())

@@ -33,8 +33,8 @@ from gleanery.store.archives import ArchiveEntry
 MAX_BODY = 10 * MB
 
 SANDBOXED = {"Content-Security-Policy": f"sandbox; {POLICY}", "Referrer-Policy": "no-referrer"}
-# A sandboxed page has no origin, so its fonts and masks come from another. So does a WACZ for a replay tool.
-_SHARED = {"Access-Control-Allow-Origin": "*"}
+# A sandboxed page has no origin, so its fonts and masks need CORS. So does a WACZ that a replay tool reads.
+_CORS = {"Access-Control-Allow-Origin": "*"}
 _LINK_FORMAT = "application/link-format"
 
 
@@ -46,115 +46,136 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-def routes(shelf: VersionStore, server: str = "") -> APIRouter:
-    """`server` is its address for others."""
-    router, replay = APIRouter(include_in_schema=False), _Replay(shelf, server)
-    for path, answer, methods in (
+def routes(version_store: VersionStore, public_url: str = "") -> APIRouter:
+    """Return the routes that replay a workspace's archives. `public_url` is the server's public address."""
+    router = APIRouter(include_in_schema=False)
+    replay = _Replay(version_store, public_url)
+    for path, endpoint, methods in (
         ("/archives/{archive}/{path:path}", replay.file, ()),
         ("/web/{timestamp}/{url:path}", replay.memento, ("POST",)),
         ("/timegate/{url:path}", replay.timegate, ()),
         ("/timemap/link/{url:path}", replay.timemap, ()),
     ):
-        router.add_api_route(path, answer, methods=["GET", "HEAD", *methods])
+        router.add_api_route(path, endpoint, methods=["GET", "HEAD", *methods])
     return router
 
 
 class _Replay:
-    def __init__(self, shelf: VersionStore, server: str) -> None:
-        self._server = server
-        self._shelf, self._packages, self._packing = shelf, tempfile.TemporaryDirectory(), threading.Lock()
+    def __init__(self, version_store: VersionStore, public_url: str) -> None:
+        self._public_url = public_url
+        self._version_store = version_store
+        self._wacz_folder = tempfile.TemporaryDirectory()
+        self._wacz_lock = threading.Lock()
         self._site = functools.lru_cache(maxsize=8)(
-            lambda archive, url: StaticSite(shelf, shelf.find(archive), url)
+            lambda archive, url: StaticSite(version_store, version_store.find(archive), url)
         )
 
     def file(self, archive: str, path: str) -> Response:
-        entry = self._shelf.entry(archive)
+        """Serve a file of a version's static site, or its WACZ."""
+        entry = self._version_store.entry(archive)
         if entry and path == WACZ:
-            return FileResponse(self._package(entry), media_type="application/wacz", headers=_SHARED)
+            return FileResponse(self._wacz_file(entry), media_type="application/wacz", headers=_CORS)
         if not entry or not (shown := self._site(archive, entry.links["url"]).read(path or INDEX)):
             return PlainTextResponse("No archive here has such a file.", 404, SANDBOXED)
-        headers = SANDBOXED | _SHARED if path.startswith(FILES) else {}
+        headers = SANDBOXED | _CORS if path.startswith(FILES) else {}
         return StreamingResponse(shown.chunks, headers=headers | {"Content-Type": shown.type})
 
     def memento(self, request: Request, timestamp: str, body: Annotated[bytes, Depends(_body)]) -> Response:
-        url, method = _target(request, 3), request.method.replace("HEAD", "GET")
+        """Serve the capture of a URL that is nearest to a timestamp, or redirect to its exact time."""
+        url = _target(request, 3)
+        method = request.method.replace("HEAD", "GET")
         try:
-            asked = time_of(timestamp)
+            wanted_time = time_of(timestamp)
         except ValueError:
             return PlainTextResponse("The time must be like 20171025120000.", 400, SANDBOXED)
-        if not (holding := self._shelf.holding(key := fingerprint(url, method, body))):
-            return _absent(url)
-        time = min(holding, key=lambda time: (abs(int(time) - asked), -time))
+        key = fingerprint(url, method, body)
+        if not (by_time := self._version_store.holding(key)):
+            return _not_archived(url)
+        time = min(by_time, key=lambda time: (abs(int(time) - wanted_time), -time))
         headers = SANDBOXED | {"Link": ", ".join(_relations(self._origin(request), url))}
         if timestamp != timestamp_of(time):
-            return RedirectResponse(_address(request, time, url), 302 if method == "GET" else 307, headers)
-        version = self._shelf.version(holding[time])
-        kept = version.answers[request_key(key)]
+            return RedirectResponse(
+                _memento_path(request, time, url), 302 if method == "GET" else 307, headers
+            )
+        version = self._version_store.version(by_time[time])
+        archived = version.answers[request_key(key)]
 
         def link(target: str, use: Use) -> str:
-            own = version.answers.get(request_key(fingerprint(target)))
-            return _address(request, own.time if own else time, target) if own or use is Use.LINK else NOTHING
+            linked = version.answers.get(request_key(fingerprint(target)))
+            if linked:
+                return _memento_path(request, linked.time, target)
+            return _memento_path(request, time, target) if use is Use.LINK else NOTHING
 
         headers |= {"Memento-Datetime": _date(time)}
-        if kept.location:
-            status = kept.status if 300 <= kept.status < 400 else 302  # a refresh came with 200
-            return RedirectResponse(link(kept.location, Use.LINK), status, headers)
-        shown = site.present(self._shelf, version, (method == "GET" and version.shown(url)) or kept, link)
-        is_readable = kept.mime.startswith("text/") or kept.mime.endswith(("json", "xhtml+xml", "pdf"))
-        headers |= {"Content-Type": shown.type} | ({} if is_readable else _SHARED)
-        return StreamingResponse(shown.chunks, kept.status, headers)
+        if archived.location:
+            status = archived.status if 300 <= archived.status < 400 else 302  # a refresh came with 200
+            return RedirectResponse(link(archived.location, Use.LINK), status, headers)
+        shown = site.present(
+            self._version_store, version, (method == "GET" and version.shown(url)) or archived, link
+        )
+        is_readable = archived.mime.startswith("text/") or archived.mime.endswith(
+            ("json", "xhtml+xml", "pdf")
+        )
+        headers |= {"Content-Type": shown.type} | ({} if is_readable else _CORS)
+        return StreamingResponse(shown.chunks, archived.status, headers)
 
     def timegate(self, request: Request) -> Response:
-        url, wanted = _target(request, 2), request.headers.get("accept-datetime")
+        """Redirect to the memento that is nearest to Accept-Datetime, or else to the latest."""
+        url = _target(request, 2)
+        wanted = request.headers.get("accept-datetime")
         origin = self._origin(request)
         headers = SANDBOXED | {"Vary": "accept-datetime", "Link": ", ".join(_relations(origin, url))}
-        if not (holding := self._shelf.holding(fingerprint(url))):
-            return _absent(url)
+        if not (by_time := self._version_store.holding(fingerprint(url))):
+            return _not_archived(url)
         try:
             moment = parsedate_to_datetime(wanted) if wanted else None
         except ValueError:
             return PlainTextResponse(
                 "Accept-Datetime must be like Mon, 04 Mar 2024 09:30:00 GMT.", 400, headers
             )
-        asked = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else max(holding)
-        time = min(holding, key=lambda time: abs(int(time) - asked))
-        return RedirectResponse(origin + _address(request, time, url), 302, headers)
+        wanted_time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else max(by_time)
+        time = min(by_time, key=lambda time: abs(int(time) - wanted_time))
+        return RedirectResponse(origin + _memento_path(request, time, url), 302, headers)
 
     def timemap(self, request: Request) -> Response:
-        url, origin = _target(request, 3), self._origin(request)
-        if not (times := sorted({int(time) for time in self._shelf.holding(fingerprint(url))})):
-            return _absent(url)
+        """List all the mementos of a URL, in link format."""
+        url = _target(request, 3)
+        origin = self._origin(request)
+        if not (times := sorted({int(time) for time in self._version_store.holding(fingerprint(url))})):
+            return _not_archived(url)
         lines = _relations(origin, url, "self")
         lines[-1] += f'; from="{_date(times[0])}"; until="{_date(times[-1])}"'
         for time in times:
-            relation = "first " * (time == times[0]) + "last " * (time == times[-1]) + "memento"
-            address = origin + _address(request, time, url)
+            relation = "last memento" if time == times[-1] else "memento"
+            if time == times[0]:
+                relation = f"first {relation}"
+            address = origin + _memento_path(request, time, url)
             lines.append(f'<{address}>; rel="{relation}"; datetime="{_date(time)}"')
         return Response(",\n".join(lines) + "\n", headers=SANDBOXED, media_type=_LINK_FORMAT)
 
     def _origin(self, request: Request) -> str:
-        """We have no TLS, so an https address is a proxy's, which the request may not show."""
-        if self._server.startswith("https:"):
-            return self._server
+        """Return the origin for links. An https address is a proxy's, which the request may not show."""
+        if self._public_url.startswith("https:"):
+            return self._public_url
         return f"{request.url.scheme}://{request.url.netloc}"
 
-    def _package(self, entry: ArchiveEntry) -> Path:
-        """Made once, since replay tools read it in ranges."""
-        with self._packing:
-            if not (path := Path(self._packages.name, entry.id)).exists():
+    def _wacz_file(self, entry: ArchiveEntry) -> Path:
+        """Return the path of a version's WACZ. It is written once, since replay tools read it in ranges."""
+        with self._wacz_lock:
+            if not (path := Path(self._wacz_folder.name, entry.id)).exists():
                 with replacing(path) as file:
-                    wacz.write(self._shelf, self._shelf.version(entry.id), file)
+                    wacz.write(self._version_store, self._version_store.version(entry.id), file)
         return path
 
 
 def _target(request: Request, slashes: int) -> str:
-    """As it was sent, since the router undoes its escapes."""
+    """Return the URL that follows so many slashes in the raw path, where its escapes are intact."""
     slashes += request.scope["root_path"].count("/")
     path, query = request.scope["raw_path"].split(b"/", slashes)[-1], request.scope["query_string"]
-    return urls.fetchable(urls.escape_bytes(path + b"?" * bool(query) + query)) or ""
+    return urls.fetchable(urls.escape_bytes(path + b"?" + query if query else path)) or ""
 
 
-def _address(request: Request, time: float, url: str) -> str:
+def _memento_path(request: Request, time: float, url: str) -> str:
     return f"{request.scope['root_path']}/web/{timestamp_of(time)}/{url}"
 
 
@@ -170,7 +191,7 @@ def _relations(origin: str, url: str, timemap: str = "timemap") -> list[str]:
     ]
 
 
-def _absent(url: str) -> Response:
+def _not_archived(url: str) -> Response:
     page = site.templates.get_template("outside.html").render(
         links={url: 1} if url else {}, report="/archives/"
     )

@@ -11,11 +11,11 @@ from gleanery.workspace.folder import Workspace
 
 
 def find(workspace: Workspace, db: Db, regions: Collection[str] = ()) -> list[str]:
-    """Return a sentence or two for each thing that is left. `regions` limits the nights that count."""
-    found = [*_in_nights(workspace, db, regions), *_in_segments(workspace, db, regions)]
+    """Return a message for each place that may hold erased data. `regions` limits the nights checked."""
+    messages = [*_in_nights(workspace, db, regions), *_in_segments(workspace, db, regions)]
     if erasures.requested_shred(db):
-        found.append("the store's files may hold old copies of erased rows.")
-    return found
+        messages.append("the store's files may hold old copies of erased rows.")
+    return messages
 
 
 def erase_command(workspace: Workspace, records: Iterable[str]) -> str:
@@ -25,21 +25,24 @@ def erase_command(workspace: Workspace, records: Iterable[str]) -> str:
 
 def _in_nights(workspace: Workspace, db: Db, regions: Collection[str]) -> Iterator[str]:
     waiting = [night for night in erasures.unswept_nights(db) if not regions or night.region in regions]
-    # An ingest sweeps its own nights as it ends. While it is at work, only a running night that an
-    # erasure has had to pass over counts as left.
-    at_work = workspace.locked_runs() if waiting else set()
+    # An ingest searches its nights for erased people as it ends. So while it is working, a night is
+    # reported only if it is running and an erasure has had to skip it.
+    locked = workspace.locked_runs() if waiting else set()
     running = [night for night in waiting if night.state is nights.State.RUNNING]
-    for run in sorted({night.run for night in running if not night.swept or night.run not in at_work}):
+    for run in sorted({night.run for night in running if not night.swept or night.run not in locked}):
         yield f"run {run} is unfinished, and keeps their pages until it ends. Resume it or stop it."
-    if ended := [n for n in waiting if n.state is not nights.State.RUNNING and n.run not in at_work]:
+    if ended := [n for n in waiting if n.state is not nights.State.RUNNING and n.run not in locked]:
         where = ", ".join(sorted({night.region for night in ended}))
         yield f"the search for their pages has yet to cover {count(len(ended), 'night')} of {where}."
 
 
 def _in_segments(workspace: Workspace, db: Db, regions: Collection[str]) -> Iterator[str]:
-    address, marked = workspace.segments.address, tombstones.segments_to_purge(db)
+    address = workspace.segments.address
+    marked = tombstones.segments_to_purge(db)
     unsearched = {
-        name for name, own in erasures.unsearched(db).items() if not regions or set(own) & set(regions)
+        name
+        for name, its_regions in erasures.unsearched(db).items()
+        if not regions or set(its_regions) & set(regions)
     }
     for segment in marked:
         if damage := purge.damage(workspace, segment):

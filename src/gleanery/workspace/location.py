@@ -1,4 +1,4 @@
-"""Which store a folder belongs to. For PostgreSQL, a small file there holds the workspace's id."""
+"""Where a workspace's store and segments are. For PostgreSQL, a small file in the folder names the store."""
 
 import contextlib
 import json
@@ -18,43 +18,53 @@ from gleanery.warc.storage import FolderStorage, SegmentStorage, sync_folder
 if TYPE_CHECKING:
     from gleanery.store.postgres import Postgres
 
-STORE_FILE, LOCATION_FILE = "gleanery.sqlite", "gleanery.json"
+STORE_FILE = "gleanery.sqlite"
+LOCATION_FILE = "gleanery.json"
 
 
 class StoreLocation(NamedTuple):
+    """The contents of `gleanery.json`: a workspace's id, and the PostgreSQL database that holds it."""
+
     id: str
-    store: str  # with no password
-    borrowed: bool = False  # the folder is a worker's stand-in, which nobody reads
+    store: str  # PostgreSQL's URL, without its password
+    borrowed: bool = False  # whether the folder is a cluster worker's temporary one, with no output files
 
     def open(self, *, create: bool = False, waits: bool = True) -> "Postgres":
+        """Connect to the store. A URL from --store or the environment overrides the saved one."""
         require("psycopg", "postgres", "PostgreSQL")
         from gleanery.store.postgres import Postgres
 
         return Postgres(cluster.store() or self.store, self.id, create=create, waits=waits)
 
     def save(self, folder: Path) -> None:
-        with (draft := folder / f".{LOCATION_FILE}").open("w") as file:
+        """Write `gleanery.json` into a folder, atomically and durably."""
+        temporary = folder / f".{LOCATION_FILE}"
+        with temporary.open("w") as file:
             file.write(json.dumps(self._asdict(), indent=2) + "\n")
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(folder / LOCATION_FILE)
+        temporary.replace(folder / LOCATION_FILE)
         sync_folder(folder)
 
 
 def find(folder: Path) -> StoreLocation | None:
+    """Return the location of a folder's store in PostgreSQL, or None if the folder names none."""
     if not (path := folder / LOCATION_FILE).is_file():
         return None
     try:
-        found = StoreLocation(**json.loads(path.read_bytes()))
-        if re.fullmatch("[0-9a-f]{12}", found.id):
-            return found
+        location = StoreLocation(**json.loads(path.read_bytes()))
+        if re.fullmatch("[0-9a-f]{12}", location.id):
+            return location
     except (ValueError, TypeError):
         pass
     raise InputError(f"{path}: does not name a workspace. Restore it, or move it away.")
 
 
-def sqlite(folder: Path) -> Sqlite | StoreLocation:
-    """Opening it waits for a move to end, and then only the new store will do."""
+def open_sqlite(folder: Path) -> Sqlite | StoreLocation:
+    """Open a folder's SQLite store, or return its new location if it has moved to PostgreSQL.
+
+    Opening waits for a move that is under way, so the location is looked for afterwards.
+    """
     try:
         store = Sqlite(folder / STORE_FILE)
     except WorkspaceError:
@@ -67,38 +77,44 @@ def sqlite(folder: Path) -> Sqlite | StoreLocation:
 
 
 def new() -> StoreLocation:
+    """Return a location with a new id in the database that --store names, or raise InputError."""
     if not (url := cluster.store()):
         raise InputError(f"this needs PostgreSQL. Name it with --store or {cluster.STORE}.")
     return StoreLocation(secrets.token_hex(6), cluster.without_secrets(url))
 
 
-def take(folder: Path) -> StoreLocation | None:
-    """For a job's output: in PostgreSQL, if that is asked for or if it is there already."""
+def find_or_create(folder: Path) -> StoreLocation | None:
+    """Return the location of a folder's store, or None for SQLite.
+
+    If the flags ask for PostgreSQL and the folder has no store yet, create its workspace there.
+    """
     if not (cluster.store() or cluster.segments() or cluster.is_wanted()):
         return find(folder)
     with locked(folder):
-        if found := find(folder):
-            return found
-        seat = new()
+        if existing := find(folder):
+            return existing
+        location = new()
         if (folder / STORE_FILE).exists():
             raise InputError(
                 f"{folder}: has its store in SQLite. Move it with gleanery move, or leave --store out."
             )
-        listed, _ = listing(seat, folder)
-        with contextlib.closing(seat.open(create=True)) as store, store.write() as db:
-            workspaces.add(db, listed)
-        seat.save(folder)
-        return seat
+        row, _ = prepare_workspace(location, folder)
+        with contextlib.closing(location.open(create=True)) as store, store.write() as db:
+            workspaces.add(db, row)
+        location.save(folder)
+        return location
 
 
-def listing(seat: StoreLocation, folder: Path) -> tuple[workspaces.Listed, SegmentStorage]:
-    """A new workspace's row, and the home of its segments, which is tried first."""
-    url = cluster.segments() and f"{cluster.segments()}/{seat.id}"
-    (home := storage_of(url, folder)).names()
-    return workspaces.Listed(seat.id, str(folder.resolve()), url), home
+def prepare_workspace(location: StoreLocation, folder: Path) -> tuple[workspaces.Listed, SegmentStorage]:
+    """Return the row for a new workspace in PostgreSQL, and the storage for its segments."""
+    url = cluster.segments() and f"{cluster.segments()}/{location.id}"
+    storage = storage_of(url, folder)
+    storage.names()  # so that wrong credentials are found before anything is written
+    return workspaces.Listed(location.id, str(folder.resolve()), url), storage
 
 
 def storage_of(url: str, folder: Path, *, waits: bool = True) -> SegmentStorage:
+    """Return the segment storage at an S3 URL or, if `url` is empty, in the folder's `warc/`."""
     if not url:
         return FolderStorage(folder / "warc")
     require("boto3", "cluster", "S3")

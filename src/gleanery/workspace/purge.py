@@ -1,4 +1,4 @@
-"""Segments written again without their erased captures.
+"""Rewriting WARC segments without their erased captures.
 
 The copy is synced before one transaction moves the rows to it and empties the original. Both have
 this process as their writer, so after a crash, recovery removes whichever has no committed length.
@@ -17,7 +17,7 @@ from gleanery.workspace.folder import Workspace, disk_errors
 def purge(workspace: Workspace) -> None:
     """Rewrite the segments that hold erased captures.
 
-    One that a job still appends to, or that is missing or cut short, stays marked for a later purge.
+    A segment that a job still appends to, or that is missing or cut short, stays marked for a later purge.
     """
     with disk_errors(workspace.folder):
         with workspace.store.write() as db:
@@ -44,25 +44,25 @@ def _rewrite(workspace: Workspace, old: captures.SegmentRow) -> None:
             if not tombstones.reserve(db, old.id, writer):
                 return
             workspace.register_worker(db, writer, 0, now(db))  # so that recovery knows of this writer
-            number, held = captures.new_segment(db, name, writer), captures.in_segment(db, old.id)
+            segment_id, rows = captures.new_segment(db, name, writer), captures.in_segment(db, old.id)
         try:
             with (
                 workspace.segments.opened(old.name) as source,
-                contextlib.closing(segment.Segment(number, workspace.segments, name)) as new,
+                contextlib.closing(segment.Segment(segment_id, workspace.segments, name)) as new,
             ):
                 # A capture's request record lies between its own record and the next capture's.
-                ends = [*(stored.offset for stored in held[1:]), old.length]
+                ends = [*(stored.offset for stored in rows[1:]), old.length]
                 offsets = {
                     stored.id: new.copy(source, stored.offset, end - stored.offset)
-                    for stored, end in zip(held, ends, strict=True)
+                    for stored, end in zip(rows, ends, strict=True)
                     if not stored.erased
                 }
                 new.sync()
                 with workspace.store.write() as db:
-                    if not leases.renew(db, writer, now(db)):  # then its copy has been removed
+                    if not leases.renew(db, writer, now(db)):  # recovery has removed the copy
                         raise WorkspaceError("an erasure stood still for too long. Run the command again.")
-                    captures.grow(db, number, new.length if offsets else 0)
-                    tombstones.move(db, old.id, number, offsets)
+                    captures.grow(db, segment_id, new.length if offsets else 0)
+                    tombstones.move(db, old.id, segment_id, offsets)
         finally:
             with workspace.store.write() as db:
                 workspace.retire(db, writer)
