@@ -15,7 +15,7 @@ from gleanery.jobs.archive.config import Config as ArchiveConfig
 from gleanery.jobs.crawl.config import Config
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
@@ -26,7 +26,7 @@ def test_the_reference_is_fresh():
 
 @pytest.mark.parametrize(("config", "page"), [(Config, "crawling"), (ArchiveConfig, "archive-services")])
 def test_every_key_of_a_configuration_is_explained(config, page):
-    text = (ROOT / f"docs/{page}.md").read_text()
+    text = (ROOT / f"docs/reference/{page}.md").read_text()
     assert [
         field.name for field in dataclasses.fields(config) if not re.search(rf"`{field.name}\b", text)
     ] == []
