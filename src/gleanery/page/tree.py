@@ -10,11 +10,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
-from turbohtml import CData, Element, Text
+from turbohtml import CData, Comment, Element, Text
 
 from gleanery.model.errors import ContentError
-from gleanery.page import extractor
 from gleanery.page.document import Node, Page
+from gleanery.page.innertext import inner_text
 
 MAX_DEPTH = 200
 MAX_KEY = 1000  # characters, which every row and every item of a list repeats
@@ -188,13 +188,30 @@ def holds_number(node: Node, text: str) -> bool:
     return looks_like_thousands(text) and bool(node.xpath(f"descendant-or-self::*[@{_NUMBER} = '{text}']"))
 
 
+def attribute_of(match: Match, attribute: str) -> str | None:
+    """Return a match's attribute, or None if it lacks it. "text", "html" and "innerText" give its content."""
+    if isinstance(match, str):  # the selector itself named an attribute or a text
+        return match
+    if isinstance(match, Comment):
+        return match.data
+    match attribute:
+        case "text":
+            return match.text
+        case "html":
+            return match.inner_html
+        case "innerText":
+            return inner_text(match)
+        case name:
+            return match.attr(name) if isinstance(match, Element) else None
+
+
 def text_of(match: Match, attribute: str = "") -> str:
     """By default, the text that a reader sees, with its line breaks."""
     if not attribute and (pages := pages_of(match)):  # its rows repeat what its pages say
         return "".join(page.text for page in pages)
     if not attribute:
         attribute = "text" if isinstance(match, str) or is_data(match) else "innerText"
-    return extractor.read(match, attribute) or ""
+    return attribute_of(match, attribute) or ""
 
 
 def line_of(match: Match) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gleanery.inputs.yamltree import Yaml
 from gleanery.model import urls
-from gleanery.page.selector import tokens
+from gleanery.page.query import tokens
 
 _TEXT = r"""\s*(?:'[^']*'|"[^"]*")\s*"""
 _CALL = re.compile(rf"(?i)\s*env\s*\(({_TEXT}(?:,{_TEXT})*)\)\s*")

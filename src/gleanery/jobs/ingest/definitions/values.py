@@ -12,9 +12,9 @@ from gleanery.model.errors import ContentError
 from gleanery.page import data, labels, tables
 from gleanery.page.document import Element
 from gleanery.page.pdf import fields
-from gleanery.page.query import Query
+from gleanery.page.query import Query, as_text
 from gleanery.page.regex import Regex
-from gleanery.page.selector import Css, as_text
+from gleanery.page.selector import Css
 from gleanery.page.tree import (
     Match,
     Origin,
