@@ -118,6 +118,10 @@ def _decode(content: bytes, charset: str | None) -> str:
     try:
         return str(webencodings.decode(content, charset or "utf-8", errors="strict")[0])
     except UnicodeDecodeError:
+        if files.PDF_HEADER.search(content, 0, 1024):
+            raise ContentError(
+                "it is a PDF, but the site sent other bytes before it, and cut it short or added more after it"
+            ) from None
         raise ContentError(
             f"it is not {charset or 'UTF-8'} text. Give the page its encoding, like 'encoding: windows-1252'"
         ) from None

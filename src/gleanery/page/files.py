@@ -20,7 +20,7 @@ FORMATS = ("xlsx", "xls", "ods", "pdf")
 
 _ZIP = b"PK\x03\x04"
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")  # what Office wrote before it wrote ZIP archives
-_PDF_HEADER = re.compile(rb"%PDF-\d\.\d")
+PDF_HEADER = re.compile(rb"%PDF-\d\.\d")
 
 
 class Parts(NamedTuple):
@@ -47,7 +47,7 @@ def format_of(content: bytes) -> str:
             raise ContentError("it is a Word document, which gleanery cannot read")
         return "xls"
     # Some servers print a warning before the file, and readers of PDF pass over it.
-    header = _PDF_HEADER.search(content, 0, 1024)
+    header = PDF_HEADER.search(content, 0, 1024)
     return "pdf" if header and (header.start() == 0 or content[-64:].rstrip().endswith(b"%%EOF")) else ""
 
 

@@ -1,7 +1,7 @@
 """Which secrets a region's requests may carry, and to which sites."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from gleanery.jobs.ingest.definitions.pages import Fields
@@ -10,10 +10,8 @@ from gleanery.jobs.ingest.definitions.secrets import Secret
 from gleanery.jobs.ingest.definitions.templates import Template
 from gleanery.model import secret_references, urls
 from gleanery.model.errors import ContentError
-from gleanery.model.secret_references import PASSWORD, Grant
+from gleanery.model.secret_references import Grant
 from gleanery.page.query import Query
-
-MAX_PASSWORDS = 16  # that a request inherits
 
 _WHOLE_HOST = re.compile(r"(?i)\s*https?://[^/?#]+[/?#]")
 
@@ -34,12 +32,6 @@ def for_secrets(region: Region, secrets: Iterable[Secret], url: str, token: str)
         if any(secret_references.is_same_site(named, url) for named in (*secret.origins, *_origins(region)))
         for origin in (urls.origin(url), *secret.origins)
     ]
-
-
-def with_passwords(inherited: Sequence[Grant], passwords: Iterable[Grant]) -> tuple[Grant, ...]:
-    """Add the grants of a form's passwords. A site may ask for one on every page, so the oldest go."""
-    oldest = [grant for grant in inherited if grant.name == PASSWORD][:-MAX_PASSWORDS]
-    return (*(grant for grant in inherited if grant not in oldest), *passwords)
 
 
 def require(region: Region, templates: Iterable[Template], url: str, token: str) -> list[Grant]:

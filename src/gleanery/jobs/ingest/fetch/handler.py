@@ -16,6 +16,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import FrontierPolicy, Item, Outcome
 from gleanery.model.request import Json, Request
 from gleanery.model.secret_references import PASSWORD, names_in
+from gleanery.page.request_builder import passwords_of
 
 GIVE_UP_AFTER = 10  # pages in a row that failed all their tries
 DONE = "done"  # in the context of a later visit's first request
@@ -80,10 +81,7 @@ class IngestHandler:
             visit |= {"stuck": True} if reading.is_stuck else {}
             if request.grants:
                 _refuse_passwords_in_records(outcome)
-            if forms := [one.unredacted for one in outcome.requests if one.unredacted]:
-                outcome.passwords = {
-                    grant: value for form in forms for grant, value in form.passwords.items()
-                }
+            outcome.passwords = passwords_of(outcome.requests)
             return outcome, reading.is_stuck
         except ContentError as error:
             return Outcome(failure=Failure(Kind.UNEXPECTED, str(error))), True

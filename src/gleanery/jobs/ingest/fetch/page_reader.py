@@ -1,9 +1,10 @@
-"""One capture, read by its page's definition."""
+"""Reading one capture by its page's definition, into drafts of records and further requests."""
 
 import functools
 import itertools
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.pages import Follow, PageSpec, RecordSpec
@@ -18,19 +19,34 @@ from gleanery.model.request import Json, Request, digest
 from gleanery.page import data
 from gleanery.page.document import Node, Page, looks_like_html
 from gleanery.page.innertext import inner_text
+from gleanery.page.paging import Paging
 from gleanery.page.table_footers import is_empty_note
-from gleanery.page.tree import Tree, line_of
+from gleanery.page.tree import Tree, is_printed, line_of
 from gleanery.store.database import batched
 
-# The kinds of item: drafts; the fields that matched; a site's own head count; why results are missing;
-# what a search showed; the end of a session.
-RECORDS, MATCHED, TOTAL, GAP, SEARCH, EXPIRED = "records", "matched", "total", "gap", "search", "expired"
+# These are the kinds of item that a page gives.
+RECORDS = "records"  # drafts of records
+MATCHED = "matched"  # the names of the fields that matched
+TOTAL = "total"  # the number of results that the site states
+GAP = "gap"  # why results may be missing
+SEARCH = "search"  # what a capped or narrowed search showed
+EXPIRED = "expired"  # the end of a session
 
-MAX_NARROWINGS = 24
+MAX_NARROWINGS = 24  # of one search
 MAX_HOPS = 50_000  # from the start to any page
 
 
+class _Onward(NamedTuple):
+    """A link to be requested."""
+
+    link: Link
+    position: Json  # keys for its request's context
+    extra_priority: int  # 1 puts it before the next page of the listing
+
+
 class PageReader:
+    """Reads one capture. `limit` caps the links of each follow, and the pages of each listing."""
+
     def __init__(
         self,
         region: Region,
@@ -41,94 +57,112 @@ class PageReader:
         observe: drafts.Observer | None,
     ) -> None:
         self._region, self._page, self._request, self._capture = region, page, request, capture
-        self._limit, self._observe, self._place = limit, observe, request.context
-        self._navigator = Navigator(region, request)
-        self._shown: list[int] = []  # a digest of each result, to tell this page from others
-        self._words: list[str] = []  # the same without links, which may hold a session's token
+        self._limit, self._observe = limit, observe
+        self._position = request.context
+        self._results: list[str] = []  # the texts and URLs that tell this page from others
+        self._result_texts: list[str] = []  # the same without the URLs, which may hold a session's token
         self._items: list[Item] = []
         self._matched: set[str] = set()  # the fields that matched anything, before rules moved their texts
-        self._leads: dict[Node, bool] = {}  # whether each row of a table led anywhere
-        self.is_stuck = False  # narrowing has led nowhere
+        self._row_has_link: dict[Node, bool] = {}  # also true for a row that `when` skips
+        self.is_stuck = False  # whether the results are capped and may not be narrowed further
 
     def has_expired(self) -> bool:
+        """Return whether the definition's `expired` holds, which means that the session has ended."""
         if (expired := self._page.expired or self._region.expired) is None:
             return False
         try:
             return expired.holds(self._context)
         except ContentError:  # a sign-in page where JSON was expected, say
             page = Page(self._capture.content, self._capture.url, charset=self._capture.head.charset)
-            return expired.holds(self._within(Tree(self._capture.id, page)))
+            return expired.holds(self._context_of(Tree(self._capture.id, page)))
 
     def outcome(self, done: Collection[int], *, may_narrow: bool) -> Outcome:
-        """Without the branches that are done. Raises ContentError."""
+        """Return the page's items and requests, without the requests of the branches in `done`.
+
+        Raises ContentError if the page is not as its definition describes it.
+        """
         page, context = self._page, bind(self._page.let, self._context)
         if page.expect and not page.expect.holds(context):
-            raise ContentError(f"it is not what was expected ({page.expect.where})")
+            raise ContentError(
+                f"it is not what was expected: 'expect' ({page.expect.where}) does not match this "
+                f"{'PDF' if is_printed(context.node) else 'page'}. Look at what the site sent, "
+                "and change 'expect' if that is the right page"
+            )
         total = self._total(context)
         is_capped = bool(page.capped and page.capped.holds(context))
         records = list(self._records(context))
-        ways = [way for follow in page.follows for way in self._ways(follow, context, marks=True)]
-        whole = digest(repr(self._shown))
-        if whole in self._place.get("earlier", ()):
-            return Outcome(items=self._lost_place(whole), note="page repeated")
+        links = [link for follow in page.follows for link in self._links(follow, context, are_results=True)]
+        paging = Paging(self._position, self._results)
+        if paging.is_repeat:
+            return Outcome(items=self._gaps_of_repeat(paging), note="page repeated")
         if self._is_blank_next_page(context):
             raise ContentError(
                 "the page before it links to it, but it lists nothing and does not say so, as an error page "
                 "would. If the site's last page looks like that, give the page an 'expect'"
             )
-        if self._place.get("hops", 0) >= MAX_HOPS:
+        if self._position.get("hops", 0) >= MAX_HOPS:
             raise ContentError(f"it lies {MAX_HOPS:,} pages from the start")
 
-        if not page.records and not all(self._leads.values()):  # whoever stands there would seem gone
-            gap = f"a row of a {page.name} page has nothing to click. If it is no record, skip it with 'when'"
-            self._items.append(Item(GAP, {"gap": gap}))
-        is_single = not any(spec.repeat.each for spec in page.records)
-        self._items += (
-            Item(RECORDS, {"records": some, "single": is_single}) for some in batched(records, 200)
-        )
-        if page.records:
-            self._items.append(Item(MATCHED, {"page": page.name, "fields": sorted(self._matched)}))
-        if is_capped or "capped" in self._place:
-            search = {"capped": is_capped, "narrows": self._place.get("capped", []), "shown": self._shown}
-            self._items.append(Item(SEARCH, search | {"id": self._place["id"], "page": page.name}))
-        onward: list[tuple[Link, Json, int]] = [(way, {}, 1) for way in ways]
-        onward += self._narrower(context, may_narrow) if is_capped else self._next(context, total, whole)
-        listing = digest(repr((self._place.get("branch"), self._words)))
-        requests = [
-            self._navigator.request(
-                way,
-                place | {"branch": branch, "hops": self._place.get("hops", 0) + 1},
-                self._request.priority + deeper,
-            )
-            for number, (way, place, deeper) in enumerate(onward)
-            if (branch := digest(f"{listing} {way.page.name} {number}")) not in done
-        ]
-        self._items += (Item(GAP, {"gap": f"in a {page.name} page, {gap}"}) for gap in context.tree.gaps)
+        self._add_records(records)
+        if is_capped or "capped" in self._position:
+            narrows = self._position.get("capped", [])
+            search = {"capped": is_capped, "narrows": narrows, "shown": paging.result_digests}
+            self._items.append(Item(SEARCH, search | {"id": self._position["id"], "page": page.name}))
+        onward = [_Onward(link, {}, 1) for link in links]
+        onward += self._narrower(context, may_narrow) if is_capped else self._next(context, total, paging)
+        requests = list(self._requests(onward, done))
+        for gap in context.tree.gaps:
+            self._add_gap(f"in a {page.name} page, {gap}")
         return Outcome(requests, self._items)
 
     @functools.cached_property
     def _context(self) -> Context:
         page = self._page
-        return self._within(data.read(self._request, self._capture, page.format, page.encoding, page.parts))
+        tree = data.read(self._request, self._capture, page.format, page.encoding, page.parts)
+        return self._context_of(tree)
 
-    def _within(self, tree: Tree) -> Context:
-        return navigation.context_of(
-            self._region, tree, self._capture.time, self._capture.head.status, self._place
-        )
+    def _context_of(self, tree: Tree) -> Context:
+        capture = self._capture
+        return navigation.context_of(self._region, tree, capture.time, capture.head.status, self._position)
+
+    def _add_gap(self, gap: str) -> None:
+        self._items.append(Item(GAP, {"gap": gap}))
+
+    def _add_records(self, records: list[Json]) -> None:
+        page = self._page
+        if page.records:
+            is_single = not any(spec.repeat.each for spec in page.records)
+            for batch in batched(records, 200):
+                self._items.append(Item(RECORDS, {"records": batch, "single": is_single}))
+            self._items.append(Item(MATCHED, {"page": page.name, "fields": sorted(self._matched)}))
+        elif not all(self._row_has_link.values()):  # that row's record would seem to be gone
+            self._add_gap(
+                f"a row of a {page.name} page has nothing to click. If it is no record, skip it with 'when'"
+            )
+
+    def _requests(self, onward: list[_Onward], done: Collection[int]) -> Iterator[Request]:
+        navigator = Navigator(self._region, self._request)
+        listing = digest(repr((self._position.get("branch"), self._result_texts)))
+        hops = self._position.get("hops", 0) + 1
+        for number, (link, position, extra_priority) in enumerate(onward):
+            if (branch := digest(f"{listing} {link.page.name} {number}")) not in done:
+                priority = self._request.priority + extra_priority
+                yield navigator.request(link, position | {"branch": branch, "hops": hops}, priority)
 
     def _is_blank_next_page(self, context: Context) -> bool:
         """Return whether a link to a next page has led to HTML with no list, not even an empty one."""
         page = self._page
-        is_linked = "number" in self._place and all(follow.click for follow in page.next)
-        if not is_linked or self._shown or page.expect or not looks_like_html(self._capture.content):
+        is_linked = "number" in self._position and all(follow.click for follow in page.next)
+        if not is_linked or self._results or page.expect or not looks_like_html(self._capture.content):
             return False
         repeats = [spec.repeat for spec in page.records] + [follow.repeat for follow in page.follows]
         lists = [repeat.each for repeat in repeats if repeat.each]
         lines = re.split(r"[\n\t]", inner_text(context.node))
-        is_said = any(is_empty_note([line]) for line in lines)
-        return bool(lists) and not is_said and not any(each.holds(context) for each in lists)
+        has_empty_note = any(is_empty_note([line]) for line in lines)
+        return bool(lists) and not has_empty_note and not any(each.holds(context) for each in lists)
 
     def _total(self, context: Context) -> int | None:
+        """Return the number of results that the page states, and keep it as an item."""
         if (value := self._page.total) is None:
             return None
         texts = [text for text, _ in value.texts(context)]
@@ -139,65 +173,68 @@ class PageReader:
         if isinstance(total, int):
             self._items.append(Item(TOTAL, {"total": total, "of": self._page.total_of}))
             return total
-        if "number" not in self._place:  # later pages need not repeat it
+        if "number" not in self._position:  # later pages need not repeat it
             raise ContentError(f"it shows no total ({value.where})")
         return None
 
     def _records(self, page: Context) -> Iterator[Json]:
-        """A page that should show one record and shows none is an error, such as a notice of maintenance."""
+        """Yield the page's drafts.
+
+        Raises ContentError if it should show one record and shows none, as a notice of maintenance would.
+        """
         is_empty = bool(self._page.records)
         for spec in self._page.records:
             is_empty &= not spec.repeat.each
-            for match in self._matches(spec.repeat, page, marks=True):
+            for match in self._matches(spec.repeat, page, are_results=True):
                 context = spec.repeat.admit(match)
                 draft = drafts.read(spec, context, self._note_field) if context else {}
                 is_empty &= bool(context) and not draft
                 if draft:
-                    self._mark(repr(_texts(draft)))
+                    self._note_result(repr(_texts(draft)))
                     drafts.tidy(draft, self._region, page)
                     yield draft
         if is_empty:
             raise ContentError("none of its record's fields matches anything")
 
-    def _note_field(self, spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:
-        if found:
+    def _note_field(self, spec: RecordSpec, context: Context, name: str, pieces: list[Piece]) -> None:
+        if pieces:
             self._matched.add(f"{spec.type.name}.{name}")
         if self._observe:
-            self._observe(spec, context, name, found)
+            self._observe(spec, context, name, pieces)
 
-    def _matches(self, repeat: Repeat, page: Context, *, marks: bool) -> Iterator[Context]:
+    def _note_result(self, text: str) -> None:
+        self._results.append(text)
+        self._result_texts.append(text)
+
+    def _matches(self, repeat: Repeat, page: Context, *, are_results: bool) -> Iterator[Context]:
         for match in repeat.matches(page):
-            if marks and repeat.each:
-                self._mark(line_of(match.node))
+            if are_results and repeat.each:
+                self._note_result(line_of(match.node))
             yield match
 
-    def _ways(self, follow: Follow, page: Context, *, marks: bool = False) -> Iterator[Link]:
-        matches = self._matches(follow.repeat, page, marks=marks)
-        for way in itertools.islice(
-            (way for match in matches for way in self._from(follow, match)), self._limit
-        ):
-            if marks and follow.click:
-                self._mark(way.words)
-                self._shown += [digest(way.click.url)] * (way.click.method == "GET")
-            yield way
+    def _links(self, follow: Follow, page: Context, *, are_results: bool = False) -> Iterator[Link]:
+        """Yield a follow's links. If they `are_results`, they count in telling this page from others."""
+        matches = self._matches(follow.repeat, page, are_results=are_results)
+        links = (link for match in matches for link in self._links_of_match(follow, match))
+        for link in itertools.islice(links, self._limit):
+            if are_results and follow.click:
+                self._note_result(link.text)
+                if link.click.method == "GET":
+                    self._results.append(link.click.url)
+            yield link
 
-    def _from(self, follow: Follow, match: Context) -> list[Link]:
-        found = list(navigation.ways(self._region, follow, match))
+    def _links_of_match(self, follow: Follow, match: Context) -> list[Link]:
+        links = list(navigation.links(self._region, follow, match))
         if follow.repeat.each and follow.repeat.each.finder == "rows":
-            is_served = bool(found) or follow.repeat.admit(match) is None
-            self._leads[match.node] = is_served or self._leads.get(match.node, False)
-        return found
+            is_handled = bool(links) or follow.repeat.admit(match) is None
+            self._row_has_link[match.node] = is_handled or self._row_has_link.get(match.node, False)
+        return links
 
-    def _mark(self, words: str) -> None:
-        self._shown.append(digest(words))
-        self._words.append(words)
-
-    def _lost_place(self, whole: int) -> list[Item]:
-        """A last page that repeats is an end. A step back may also be a session that was forgotten."""
-        earlier, region = self._place["earlier"], self._region
-        went_back = self._shown and whole in (earlier[:-1] or earlier)
+    def _gaps_of_repeat(self, paging: Paging) -> list[Item]:
+        """Return a gap if paging went back, unless the definition can notice a lost session by itself."""
+        region = self._region
         can_tell = self._page.expired or region.expired or any(page.total for page in region.pages.values())
-        if can_tell or not went_back:
+        if can_tell or not paging.went_back:
             return []
         gap = (
             f"the next {self._page.name} page was an earlier one again, so the site may have lost its place. "
@@ -205,33 +242,36 @@ class PageReader:
         )
         return [Item(GAP, {"gap": gap})]
 
-    def _next(self, context: Context, total: int | None, whole: int) -> Iterable[tuple[Link, Json, int]]:
-        number, offset = self._place.get("number", 1), self._place.get("offset", 0)
-        # The pages numbered 1, 2, 4, 8 and so on, and the last: enough to notice any cycle.
-        earlier = [*self._place.get("earlier", [])[: (number - 1).bit_length()], whole]
-        for follow in self._page.next if number < (self._limit or MAX_HOPS + 1) else ():
-            place = {"number": number + 1, "earlier": earlier}
-            place |= {"capped": self._place["capped"]} if "capped" in self._place else {}
+    def _next(self, context: Context, total: int | None, paging: Paging) -> list[_Onward]:
+        """Return the first link to a next page, if there is any."""
+        if paging.number >= (self._limit or MAX_HOPS + 1):
+            return []
+        offset = self._position.get("offset", 0)
+        for follow in self._page.next:
+            position = paging.next_context()
+            if "capped" in self._position:
+                position["capped"] = self._position["capped"]
             if follow.offset:  # by the rows that came, since a server may send fewer than were asked for
-                place["offset"] = offset + len(follow.offset.nodes(context))
-                if place["offset"] == offset or (total is not None and place["offset"] >= total):
+                position["offset"] = offset + len(follow.offset.nodes(context))
+                if position["offset"] == offset or (total is not None and position["offset"] >= total):
                     continue
             for match in follow.repeat.matches(context):
-                for way in navigation.ways(self._region, follow, match, place):
-                    return [(way._replace(is_listed=False), place, 0)]
+                for link in navigation.links(self._region, follow, match, position):
+                    return [_Onward(link._replace(is_listed=False), position, 0)]
         return []
 
-    def _narrower(self, context: Context, may_narrow: bool) -> list[tuple[Link, Json, int]]:
-        """Depth first, so that a site which ignores the search is noticed after few requests."""
-        place = {"capped": [*self._place.get("capped", ()), self._place["id"]]}
-        self.is_stuck = not may_narrow or len(place["capped"]) > MAX_NARROWINGS
+    def _narrower(self, context: Context, may_narrow: bool) -> list[_Onward]:
+        """Return the links to narrower searches.
+
+        They go depth first, so that a site which ignores the search is noticed after few requests.
+        """
+        position = {"capped": [*self._position.get("capped", ()), self._position["id"]]}
+        self.is_stuck = not may_narrow or len(position["capped"]) > MAX_NARROWINGS
         follows = [] if self.is_stuck else self._page.narrow
-        found = [(way, place, 1) for follow in follows for way in self._ways(follow, context)]
-        if not found:
-            self._items.append(
-                Item(GAP, {"gap": f"the site cut the results of a {self._page.name} page short"})
-            )
-        return found
+        onward = [_Onward(link, position, 1) for follow in follows for link in self._links(follow, context)]
+        if not onward:
+            self._add_gap(f"the site cut the results of a {self._page.name} page short")
+        return onward
 
 
 def _texts(draft: Json) -> object:
