@@ -1,1 +1,1 @@
-"""A parsed response, and the values in it. The only importer of the HTML parser."""
+"""Parsing responses and finding the values in them. Only this package imports the HTML parser."""

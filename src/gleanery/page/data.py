@@ -1,4 +1,4 @@
-"""Whatever a record site sends, read as a tree: HTML, JSON, XML, CSV, text, a spreadsheet or a PDF."""
+"""A reply in any format, read as a tree: HTML, JSON, XML, CSV, text, a spreadsheet or a PDF."""
 
 import csv
 import json
@@ -17,13 +17,7 @@ from gleanery.page.document import Element, Page, looks_like_html
 from gleanery.page.table_rows import doubt_row
 from gleanery.page.tree import TOO_DEEP, Number, Tree, pack
 
-FORMATS = (
-    "html",
-    "json",
-    "xml",
-    "csv",
-    "text",
-)  # those that are written as text; files.FORMATS has the others
+FORMATS = ("html", "json", "xml", "csv", "text")  # the text formats; `files.FORMATS` has the binary ones
 
 _JSON = re.compile(r"\s*(\{\s*[\"}]|\[\s*([\[\]{\"\d-]|true|false|null))")
 
@@ -35,31 +29,32 @@ def read(
     encoding: str | None = None,
     parts: files.Parts = files.WHOLE,
 ) -> Tree:
-    """Return a reply's tree. Without a format, the content decides, since sites often misname it.
+    """Return a reply's tree. Raises ContentError if the reply is not valid, or not in the format `form`.
 
-    Raises ContentError.
+    Without a format the content decides, since sites often give the wrong media type.
     """
     content, charset = capture.content, encoding or capture.head.charset
     charset = charset if charset and webencodings.lookup(charset) else None
     start = webencodings.decode(content[:4096], "windows-1252")[0]
     if (actual := files.format_of(content)) or form in files.FORMATS:
         if form and form != actual:
-            raise ContentError(_mismatch(form, actual or _guess(capture, start, "text"), content))
+            raise ContentError(
+                _wrong_format_message(form, actual or _guess_format(capture, start, "text"), content)
+            )
         return files.read(capture, actual, parts)
     if form in ("", "html") and postback.is_partial(start):
         whole = postback.whole_page(_decode(content, charset), request)
         return Tree(capture.id, Page(whole, capture.url))
-    if (form := form or _guess(capture, start)) == "html":
+    if (form := form or _guess_format(capture, start)) == "html":
         return Tree(capture.id, Page(content, capture.url, charset=charset))
     tree = Tree(capture.id, Page("", capture.url))
-    tree.root = embed(
-        tree, content if form == "xml" else _decode(content, charset), form, capture.id, charset
-    )
+    source = content if form == "xml" else _decode(content, charset)
+    tree.root = embed(tree, source, form, capture.id, charset)
     return tree
 
 
 def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: str | None = None) -> Element:
-    """Read a document into another's tree, and return its root there."""
+    """Read a document into another's tree, and return its root there. Raises ContentError if it is invalid."""
     if form in ("html", "xml"):
         page = Page(content, mime=f"text/{form}", charset=charset)
         if form == "xml" and not page.is_xml:
@@ -78,12 +73,11 @@ def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: st
     return tree.data(content, capture)
 
 
-def _mismatch(given: str, actual: str, content: bytes) -> str:
+def _wrong_format_message(expected: str, actual: str, content: bytes) -> str:
     if not content.strip():
-        return f"it is empty, where {given.upper()} was expected"
-    return (
-        f"it is {actual.upper()}, not {given.upper()}. If that is as it should be, write 'format: {actual}'"
-    )
+        return f"it is empty, where {expected.upper()} was expected"
+    advice = f"If that is as it should be, write 'format: {actual}'"
+    return f"it is {actual.upper()}, not {expected.upper()}. {advice}"
 
 
 def _embed_csv(tree: Tree, text: str, capture: str) -> Element:
@@ -101,7 +95,7 @@ def _embed_csv(tree: Tree, text: str, capture: str) -> Element:
     return root
 
 
-def _guess(capture: Capture, start: str, otherwise: str = "html") -> str:
+def _guess_format(capture: Capture, start: str, otherwise: str = "html") -> str:
     mime, path = capture.head.mime, capture.url.partition("?")[0].lower()
     if looks_like_html(start.encode()):
         return "html"
@@ -120,7 +114,7 @@ def _decode(content: bytes, charset: str | None) -> str:
     except UnicodeDecodeError:
         if files.PDF_HEADER.search(content, 0, 1024):
             raise ContentError(
-                "it is a PDF, but the site sent other bytes before it, and cut it short or added more after it"
+                "it is a PDF that cannot be read: other bytes precede it, and it does not end as a PDF does"
             ) from None
         raise ContentError(
             f"it is not {charset or 'UTF-8'} text. Give the page its encoding, like 'encoding: windows-1252'"

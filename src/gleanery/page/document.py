@@ -24,16 +24,23 @@ _HTML = re.compile(
 
 
 def looks_like_html(start: bytes) -> bool:
+    """Return whether content begins as HTML does, whatever its declared type."""
     return _HTML.match(start[:4096]) is not None
 
 
 def is_markup(mime: str, start: bytes) -> bool:
-    """Whether selectors can make anything of this content."""
+    """Return whether content of this type, with these first bytes, is text that selectors can search."""
     textual = mime.startswith("text/") or mime.endswith(("/xml", "+xml", "json"))
     return (textual or not mime or looks_like_html(start)) and not start.startswith(b"%PDF-")
 
 
 class Page:
+    """A parsed response: XML if `mime` says so and it is well formed, and otherwise HTML.
+
+    Where no encoding is declared, `guesses` has it detected from the bytes. Without that, every such page is
+    read in the same encoding.
+    """
+
     def __init__(
         self,
         content: bytes | str,
@@ -43,7 +50,6 @@ class Page:
         *,
         guesses: bool = False,
     ) -> None:
-        """Where no encoding is declared it `guesses` one, or else reads every such page the same way."""
         self.url = url
         label = charset if charset and webencodings.lookup(charset) else None  # browsers ignore the unknown
         xml = _parse_xml(content, label) if mime.endswith(("/xml", "+xml")) else None
@@ -58,29 +64,31 @@ class Page:
 
     @property
     def encoding(self) -> str:
+        """The encoding in which the page was read."""
         return self.root.encoding or "UTF-8"
 
     @functools.cached_property
     def base(self) -> str:
+        """The URL against which the page's relative links are resolved."""
         return self.root.base_url(self.url)
 
     def resolve(self, reference: str) -> str | None:
-        """The absolute URL that a link on this page names."""
+        """Return the absolute URL of a link on this page, or None if the link is not valid."""
         return urls.resolve(reference, self.base or None, self.encoding)
 
 
-def _by_number(found: re.Match[str]) -> str:
-    """XHTML may use HTML's names for characters, which an XML parser does not know."""
-    letters = html.entities.html5.get(found[1] or "", "")
-    return "".join(f"&#{ord(letter)};" for letter in letters) or found[0]
+def _numeric_entity(entity: re.Match[str]) -> str:
+    """Return a named entity by its number. XHTML may use HTML's names, which an XML parser does not know."""
+    letters = html.entities.html5.get(entity[1] or "", "")
+    return "".join(f"&#{ord(letter)};" for letter in letters) or entity[0]
 
 
 def _parse_xml(content: bytes | str, label: str | None) -> turbohtml.Document | None:
-    """None if it is not well formed: the HTML parser will still make something of it."""
+    """Return an XML document, or None if it is not well formed."""
     with contextlib.suppress(turbohtml.HTMLParseError, LookupError):
         if isinstance(content, bytes):
             declared = _XML_ENCODING.match(content)
             encoding = label or (declared[1].decode() if declared else "utf-8")
             content = webencodings.decode(content, encoding)[0]
-        return turbohtml.parse_xml(_ENTITY.sub(_by_number, str(content)))
+        return turbohtml.parse_xml(_ENTITY.sub(_numeric_entity, str(content)))
     return None

@@ -11,15 +11,19 @@ Heading = tuple[str, ...]  # from the top down, like ("Holder", "Name")
 
 
 class Row(NamedTuple):
+    """One row of a table, with where it stands in the file."""
+
     cells: list[str]
     part: str  # the sheet's name, or the page's number
-    place: str
+    place: str  # like "sheet Permits, row 7"
     is_bold: bool = False
-    is_unsure: bool = False  # it may be no record
+    is_unsure: bool = False  # whether it may be something other than a record
 
 
 @dataclass(slots=True)
 class FileTable:
+    """A table's headings and rows, with the doubts that arose in reading it."""
+
     headings: list[Heading]
     rows: list[Row] = field(default_factory=list)
     doubts: dict[str, list[str]] = field(default_factory=dict)  # the places, for each reason

@@ -1,4 +1,4 @@
-"""Spreadsheets and PDFs: telling them by their bytes, and reading them as the rows of a CSV file are read."""
+"""Spreadsheets and PDFs, recognised by their bytes and read into rows as a CSV file is."""
 
 import io
 import re
@@ -26,7 +26,7 @@ PDF_HEADER = re.compile(rb"%PDF-\d\.\d")
 class Parts(NamedTuple):
     """The parts of a file that are read."""
 
-    sheets: tuple[str, ...] = ()  # without any, all that are not hidden
+    sheets: tuple[str, ...] = ()  # by default, all that are not hidden
     skipped_pages: frozenset[int] = frozenset()  # from 1, or from -1 for the last
 
 
@@ -99,7 +99,7 @@ def _add_rows(tree: Tree, root: Element, table: FileTable, attribute: str) -> No
     for row in table.rows:
         elements.append(element := tree.grow(root, "row", by_heading(headings, row.cells)))
         element.attrs[PLACE], element.attrs[attribute] = storable(row.place), storable(row.part)
-    if table.doubts.keys() == {UNSURE_RECORD}:  # a definition that skips those rows has settled it
+    if table.doubts.keys() == {UNSURE_RECORD}:  # a definition that skips those rows has no doubt left
         elements = [element for element, row in zip(elements, table.rows, strict=True) if row.is_unsure]
     if table.doubts:
         tree.doubt(elements, table.gaps())

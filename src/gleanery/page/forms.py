@@ -25,17 +25,23 @@ Fill = Mapping[str, Sequence[str]]
 
 
 class Click(NamedTuple):
+    """What a browser would send for a click. `RequestBuilder` makes the engine's request from it."""
+
     url: str
     method: str = "GET"
     body: bytes = b""
     content_type: str = ""
-    button: str = ""
+    button: str = ""  # the name of the button that submitted a POST
     passwords: tuple[tuple[str, str], ...] = ()  # a token and the value, for each password field
     redacted: "Click | None" = None  # the same request, with references for those values
 
 
 def click(tree: Tree, match: Match, fill: Fill) -> Click | None:
-    """Follow a link or a URL, or submit a form. None for what is disabled, or leads to no other page."""
+    """Return what a click on a link, a URL, a button or a form sends, with the fields in `fill` filled in.
+
+    Return None if the target is disabled, or leads to no other page. Raises ContentError if only a script
+    could tell where it leads.
+    """
     if not isinstance(match, Element) or is_data(match):
         return _link(tree, match if isinstance(match, str) else match.text)
     target = tree.originals.get(match, match)
@@ -44,8 +50,8 @@ def click(tree: Tree, match: Match, fill: Fill) -> Click | None:
     if target.attr("disabled") is not None:
         return None
     if target.tag == "form":  # as with the Enter key
-        return _submit(tree, target, next(filter(_submits, _controls(tree, target)), None), fill)
-    if _submits(target) and (form := _owner(tree, target)):
+        return _submit(tree, target, next(filter(_is_submit_button, _controls(tree, target)), None), fill)
+    if _is_submit_button(target) and (form := _owner(tree, target)):
         return _submit(tree, form, target, fill)
     if (event := postback.event(target)) and (form := _owner(tree, target) or tree.root.select_one("form")):
         return _submit(tree, form, None, {name: [value] for name, value in event.items()} | dict(fill))
@@ -58,13 +64,15 @@ def click(tree: Tree, match: Match, fill: Fill) -> Click | None:
         or (link == "#" and target.attr("onclick"))
     ):
         raise ContentError(
-            f"the <{target.tag}> to click is no link, form, submit button or postback. "
+            f"the <{target.tag}> to click is not a link, form, submit button or postback. "
             "If a script handles it, give the next page a url of its own"
         )
     return _link(tree, link)
 
 
 def urlencode(entries: Entries, encoding: str = "utf-8") -> str:
+    """Return a form's entries as a browser writes them in a query string or a body."""
+
     def escape(text: str) -> str:
         return quote_plus(_encode(text, encoding), safe="*").replace("~", "%7E")
 
@@ -75,20 +83,23 @@ def _link(tree: Tree, reference: str) -> Click | None:
     if not (reference := reference.strip()) or reference == "#":
         return None
     if (url := urls.fetchable(reference, tree.page.base, tree.page.encoding)) is None:
-        raise ContentError("the link to click is no web address")
+        raise ContentError("the link to click is not an http or https URL")
     return Click(url)
 
 
 def _submit(tree: Tree, form: Element, button: Element | None, fill: Fill) -> Click:
+    """Return a form's submission, with a redacted copy if a password field is filled."""
     entries = [(_crlf(name), _crlf(value)) for name, value in _entries(tree, form, button, fill)]
     submission = _submission(tree, form, button, entries)
-    private = {control.attr("name") for control in _controls(tree, form) if _type(control) == "password"}
+    password_names = {
+        control.attr("name") for control in _controls(tree, form) if _type(control) == "password"
+    }
     passwords = []
-    for place, (name, value) in enumerate(entries if private else ()):
-        if name in private and value:
+    for index, (name, value) in enumerate(entries if password_names else ()):
+        if name in password_names and value:
             passwords.append((token := secret_references.new_token(), value))
             if not secret_references.names_in(value):  # which would be redacted already
-                entries[place] = name, secret_references.reference(secret_references.PASSWORD, token)
+                entries[index] = name, secret_references.reference(secret_references.PASSWORD, token)
     if not passwords:
         return submission
     return submission._replace(passwords=tuple(passwords), redacted=_submission(tree, form, button, entries))
@@ -96,11 +107,11 @@ def _submit(tree: Tree, form: Element, button: Element | None, fill: Fill) -> Cl
 
 def _submission(tree: Tree, form: Element, button: Element | None, entries: Entries) -> Click:
     def setting(name: str) -> str:
-        own = button.attr(f"form{name}") if button is not None else None
-        return ((form.attr(name) or "") if own is None else own).strip()
+        override = button.attr(f"form{name}") if button is not None else None
+        return ((form.attr(name) or "") if override is None else override).strip()
 
     labels = (*re.split(r"[\s,]+", form.attr("accept-charset") or ""), tree.page.encoding)
-    encoding = next((found.name for found in map(webencodings.lookup, labels) if found), "utf-8")
+    encoding = next((codec.name for codec in map(webencodings.lookup, labels) if codec), "utf-8")
     encoding = "utf-8" if encoding.startswith("utf-16") else encoding
     link = _link(tree, setting("action")) or Click(tree.page.url)
     if setting("method").lower() != "post":
@@ -117,14 +128,16 @@ def _submission(tree: Tree, form: Element, button: Element | None, entries: Entr
 
 
 def _entries(tree: Tree, form: Element, button: Element | None, fill: Fill) -> Iterator[tuple[str, str]]:
-    """In the order of the controls. A name in `fill` that the form lacks comes last."""
-    left, controls = dict(fill), _controls(tree, form)
+    """Yield a form's entries in the order of its controls. A name in `fill` that it lacks comes last."""
+    unused, controls = dict(fill), _controls(tree, form)
     for control in controls:
         name = control.attr("name") or ""
         if name in fill:
-            if name in left:
+            if name in unused:
                 named = [other for other in controls if other.attr("name") == name]
-                yield from ((name, value) for given in left.pop(name) for value in _chosen(named, given))
+                yield from (
+                    (name, value) for given in unused.pop(name) for value in _values_to_send(named, given)
+                )
         elif control == button:
             if _type(control) == "image":
                 yield from ((f"{name}.{axis}" if name else axis, "0") for axis in "xy")
@@ -133,11 +146,11 @@ def _entries(tree: Tree, form: Element, button: Element | None, fill: Fill) -> I
                 yield name, ("Submit" if control.tag == "input" else "") if value is None else value
         elif not control.closest("fieldset[disabled], datalist") or control.closest("legend"):
             yield from Element("form", None, [copy.deepcopy(control)]).form_data()
-    yield from ((name, value) for name, values in left.items() for value in values)
+    yield from ((name, value) for name, values in unused.items() for value in values)
 
 
-def _chosen(controls: list[Element], given: str) -> list[str]:
-    """An option may be named by its text, and a checkbox by true or false."""
+def _values_to_send(controls: list[Element], given: str) -> list[str]:
+    """Return what a filled field sends. An option may be given by its text, and a checkbox as true."""
     options = [option for control in controls for option in control.select("option")]
     if all(option.field_value != given for option in options):
         for option in options:
@@ -157,6 +170,7 @@ def _owner(tree: Tree, element: Element) -> Element | None:
 
 
 def _owners(tree: Tree) -> dict[Element, Element | None]:
+    """Return the form that each control of the page belongs to."""
     if ("owners", tree.root) not in tree.memo:
         owners: dict[Element, Element | None] = {}
         forms = {form.attr("id"): form for form in reversed(tree.root.select("form[id]"))}
@@ -170,15 +184,15 @@ def _owners(tree: Tree) -> dict[Element, Element | None]:
             else:
                 owners[element] = element.closest("form") or emptied
         tree.memo["owners", tree.root] = owners
-    found: dict[Element, Element | None] = tree.memo["owners", tree.root]
-    return found
+    cached: dict[Element, Element | None] = tree.memo["owners", tree.root]
+    return cached
 
 
 def _type(control: Element) -> str:
     return (control.attr("type") or "").lower()
 
 
-def _submits(control: Element) -> bool:
+def _is_submit_button(control: Element) -> bool:
     if control.tag == "button":
         return _type(control) not in ("button", "reset")
     return control.tag == "input" and _type(control) in ("submit", "image")
@@ -192,9 +206,8 @@ def _multipart(entries: Entries, encoding: str) -> tuple[bytes, str]:
         f'--{boundary}\r\nContent-Disposition: form-data; name="{name.translate(escapes)}"\r\n\r\n{value}\r\n'
         for name, value in entries
     )
-    return _encode(
-        f"{''.join(parts)}--{boundary}--\r\n", encoding
-    ), f"multipart/form-data; boundary={boundary}"
+    body = _encode(f"{''.join(parts)}--{boundary}--\r\n", encoding)
+    return body, f"multipart/form-data; boundary={boundary}"
 
 
 def _crlf(text: str) -> str:
@@ -202,8 +215,5 @@ def _crlf(text: str) -> str:
 
 
 def _encode(text: str, encoding: str) -> bytes:
-    return bytes(
-        webencodings.encode(
-            secret_references.in_charset(text, encoding), encoding, errors="xmlcharrefreplace"
-        )
-    )
+    text = secret_references.in_charset(text, encoding)
+    return bytes(webencodings.encode(text, encoding, errors="xmlcharrefreplace"))

@@ -25,6 +25,7 @@ _REPAIRS = [
 
 
 def hint(extractor: Extractor, page: Page, node: Node) -> str:
+    """Return why an extractor finds nothing within a node and, where it can be told, what to try."""
     matches = extractor.selector.select(page, node)
     if not matches:
         return next(_repairs(extractor, page, node), NO_MATCH)
@@ -37,13 +38,13 @@ def hint(extractor: Extractor, page: Page, node: Node) -> str:
     if not isinstance(first, Element):
         return "what the selector matches is empty"
     options = [*(["text"] if first.text.strip() else []), *(name for name in first.attrs if first.attr(name))]
-    found = (
+    problem = (
         f"the selector matches {count(len(matches), f'<{first.tag}> element')} with no {extractor.attribute}"
     )
     if not options:
-        return found
+        return problem
     best = next((name for name in ("content", "text", "href", "src", "value") if name in options), options[0])
-    return f'{found}. Try "attribute": "{best}"'
+    return f'{problem}. Try "attribute": "{best}"'
 
 
 def _repairs(extractor: Extractor, page: Page, node: Node) -> Iterator[str]:

@@ -8,7 +8,7 @@ from gleanery.page.label_signs import LONGEST_LABEL, is_field_name
 # Not the colon of a time, a ratio or a URL.
 _COLON = re.compile(r"(?<!\d)[:：](?!//)|[:：](?![\d/])")
 _GAP = re.compile(r"[\s|•·]{2,}|[\t\n|•·]")
-_MOST_WORDS = 4  # of a label that follows a value with no gap
+_MAX_WORDS = 4  # of a label that follows a value with no gap
 _WHOLE_LABELS = frozenset("age dob ethnicity eyes gender hair height race sex weight".split())
 _QUALIFIERS = frozenset("arrest at body current estimated facial inmate legal offender victim".split())
 _CONNECTIVES = frozenset(("of", "de", "du", "/", "#"))
@@ -16,6 +16,8 @@ _LAST_WORDS = frozenset(("number", "no", "no.", "#", "id", "code"))  # as in "FB
 
 
 class Phrase(NamedTuple):
+    """A label, or a text between labels."""
+
     text: str
     is_label: bool = False
 
@@ -56,7 +58,7 @@ def _next_label(text: str, previous: str) -> str:
     if earlier and not (earlier[-1].endswith(",") and last.split()[:1] and last.split()[0].isupper()):
         return last
     words = last.split()
-    for size in range(1, min(len(words), _MOST_WORDS + 1)):
+    for size in range(1, min(len(words), _MAX_WORDS + 1)):
         if _ends_a_value(words[-size - 1], words[-size:], previous):
             return last.split(None, len(words) - size)[-1]
     return text

@@ -7,7 +7,7 @@ from turbohtml import CData, Element, Text
 
 from gleanery.page.document import Node
 
-_UNSEEN = re.compile(r"(?i)(?:^|;)\s*display\s*:\s*none")
+_DISPLAY_NONE = re.compile(r"(?i)(?:^|;)\s*display\s*:\s*none")
 _HIDDEN = frozenset("datalist head iframe noscript rp script style template textarea title".split())
 PREFORMATTED = frozenset("listing plaintext pre xmp".split())
 BLOCKS = PREFORMATTED | frozenset(
@@ -16,10 +16,11 @@ BLOCKS = PREFORMATTED | frozenset(
     option search section summary table tr ul""".split()
 )
 _SPACES = re.compile(r"[ \t\n\r\f]+")
-_SOFT = "\0"  # stands for a space that may collapse; the parser leaves no NUL in text
+_SOFT_SPACE = "\0"  # stands for a space that may collapse; the parser leaves no NUL in text
 
 
 def inner_text(root: Node) -> str:
+    """Return a node's visible text, with the line breaks and tabs that a browser would put in it."""
     if isinstance(root, Element) and root.tag in _HIDDEN:
         return root.text  # as in a browser, for an element that is not rendered
     parts: list[str] = []
@@ -27,22 +28,22 @@ def inner_text(root: Node) -> str:
     for piece in _pieces(root):
         if isinstance(piece, int):
             breaks = max(breaks, piece)
-        elif piece.strip(_SOFT) or (parts and not breaks):
+        elif piece.strip(_SOFT_SPACE) or (parts and not breaks):
             parts += ["\n" * breaks if parts else "", piece]
             breaks = 0
-    text = re.sub(f"{_SOFT}+", _SOFT, "".join(parts)).strip(_SOFT)
-    return re.sub(f"{_SOFT}?([\n\t]){_SOFT}?", r"\1", text).replace(_SOFT, " ")
+    text = re.sub(f"{_SOFT_SPACE}+", _SOFT_SPACE, "".join(parts)).strip(_SOFT_SPACE)
+    return re.sub(f"{_SOFT_SPACE}?([\n\t]){_SOFT_SPACE}?", r"\1", text).replace(_SOFT_SPACE, " ")
 
 
 def _pieces(root: Node) -> Iterator[str | int]:
-    """Text, and counts of required line breaks. It keeps a stack, since pages nest deeper than Python."""
+    """Yield texts, and counts of required line breaks. Pages nest too deeply for recursion."""
     stack: list[tuple[Node | str | int, bool]] = [(root, False)]
     while stack:
         node, preformatted = stack.pop()
         if isinstance(node, str | int):
             yield node
         elif isinstance(node, Text | CData):
-            yield node.data if preformatted else _SPACES.sub(_SOFT, node.data)
+            yield node.data if preformatted else _SPACES.sub(_SOFT_SPACE, node.data)
         elif not isinstance(node, Element):
             stack += [(child, preformatted) for child in reversed(node.children)]
         elif node.tag == "br":
@@ -59,7 +60,7 @@ def _pieces(root: Node) -> Iterator[str | int]:
 def is_seen(element: Element) -> bool:
     """Return whether a browser shows the element, given that it shows its parent."""
     hidden = element.tag in _HIDDEN or element.attr("hidden") is not None
-    return not hidden and not _UNSEEN.search(element.attr("style") or "")
+    return not hidden and not _DISPLAY_NONE.search(element.attr("style") or "")
 
 
 def _has_next_cell(cell: Element) -> bool:

@@ -137,13 +137,13 @@ def is_label(tree: Tree, part: Part, label: Part) -> bool:
     return not label.has_colon and _is_styled_like(tree, part, label)
 
 
-def series_of(tree: Tree, own: Sequence[Part | None], other: Sequence[Part | None]) -> Series:
-    """Return whether `own` is all labels, whose values are in `other`. None stands for a blank entry."""
-    filled = [part for part in own if part and part.text != "#"]
+def series_of(tree: Tree, entries: Sequence[Part | None], other: Sequence[Part | None]) -> Series:
+    """Return whether `entries` are all labels, whose values are in `other`. None stands for a blank entry."""
+    filled = [part for part in entries if part and part.text != "#"]
     if len(filled) < 2 or any(part.is_pair for part in filled):
         return Series.PAIRS
     first = filled[0]
-    if not any(own[1::2]) and (len(own) % 2 == 0 or any(other[1::2])):  # every value is blank
+    if not any(entries[1::2]) and (len(entries) % 2 == 0 or any(other[1::2])):  # every value is blank
         return Series.PAIRS
     alike = [part for part in filled if _is_marked_like(part, first)]
     is_uniform = len({(part.marks, part.has_colon) for part in filled}) == 1
@@ -156,37 +156,36 @@ def series_of(tree: Tree, own: Sequence[Part | None], other: Sequence[Part | Non
         return Series.LABELS  # even if one of them reads as data, like a year
     if any(reads_as_data(part.text) for part in filled if not part.has_colon and Mark.TERM not in part.marks):
         return Series.PAIRS
-    if len(alike) == len(filled) or len(alike) > max(len(own) / 2, 1):
+    if len(alike) == len(filled) or len(alike) > max(len(entries) / 2, 1):
         # Were it another row of pairs, it would have a label in every other place.
         labels = [part for part in other[::2] if part]
         has_pairs = bool(labels) and all(
             _is_marked_like(part, first) or (part.has_colon and first.has_colon) for part in labels
         )
-        is_odd = len(own) % 2 == 1 and not all(_is_marked_like(part, first) for part in other if part)
-        return Series.PAIRS if has_pairs and not (is_odd and len(alike) == len(own)) else Series.LABELS
-    if alike or len({part.look.style for part in filled}) > 1 or len(own) != len(other):
+        is_odd = len(entries) % 2 == 1 and not all(_is_marked_like(part, first) for part in other if part)
+        return Series.PAIRS if has_pairs and not (is_odd and len(alike) == len(entries)) else Series.LABELS
+    if alike or len({part.look.style for part in filled}) > 1 or len(entries) != len(other):
         return Series.PAIRS
-    return _series_by_words(own, other)
+    return _series_by_words(entries, other)
 
 
-def _series_by_words(own: Sequence[Part | None], other: Sequence[Part | None]) -> Series:
+def _series_by_words(entries: Sequence[Part | None], other: Sequence[Part | None]) -> Series:
     """Judge entries that have no marks, by the ones that the two readings take differently."""
-    style = next(part.look.style for part in own if part)
-    values_if_pairs = [part.text for part in own[1::2] if part]
+    style = next(part.look.style for part in entries if part)
+    values_if_pairs = [part.text for part in entries[1::2] if part]
     labels_if_pairs = [part.text for part in other[::2] if part]
+    pairs = zip(other[::2], other[1::2], strict=False)
+    has_value_without_label = len(entries) > 2 and any(value and not label for label, value in pairs)
+    is_styled_apart = any(other) and all(part.look.style != style for part in other if part)
     evidence = (
         sum(map(is_field_name, values_if_pairs))
         + sum(2 if reads_as_data(text) else -reads_as_field(text) for text in labels_if_pairs)
-        + 2
-        * any(
-            value and not label and len(own) > 2
-            for label, value in zip(other[::2], other[1::2], strict=False)
-        )
-        + all(part.look.style != style for part in other if part) * any(other)
+        + (2 if has_value_without_label else 0)
+        + (1 if is_styled_apart else 0)
     )
     if evidence >= 2:
         return Series.LABELS
-    alternates = len(own) == 2 or all(part and reads_as_field(part.text) for part in own[::2])
+    alternates = len(entries) == 2 or all(part and reads_as_field(part.text) for part in entries[::2])
     return Series.PAIRS if evidence < 0 or (evidence == 0 and alternates) else Series.UNCLEAR
 
 

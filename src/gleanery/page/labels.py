@@ -2,8 +2,8 @@
 
 A label is looked up by its words, and widened to the largest element that holds nothing else. Its value
 is then in one of three places: below it in a row of headings, at the same height in the stack next to its
-own stack of labels, or after it. `pairs` tells values from other labels. A label that names its field with
-`for` needs none of this.
+own stack of labels, or after it. `label_pairs` tells values from other labels. A label that names its field
+with `for` needs none of this.
 """
 
 import itertools
@@ -25,8 +25,8 @@ from gleanery.page.tree import KEY, Match, Tree, is_data
 
 _NEVER_LABELS = frozenset(("script", "style", "title", "option", "textarea"))
 _MAY_BE_SPLIT = frozenset("b div dt font label span strong td th".split())
-_MOST_PARTS = 400  # of one value, so that a page of many labels takes no quadratic time
-_MOST_ICONS = 5  # beside one label
+_MAX_PARTS = 400  # of one value, so that a page of many labels takes no quadratic time
+_MAX_ICONS = 5  # beside one label
 
 _Lines = list[list[Part]]
 _Index = dict[str, dict[Node, str]]  # by its wording: each node that has a text, and its spelling there
@@ -63,8 +63,8 @@ def _index(tree: Tree, context: Node) -> _Index:
             if label := wording(text):
                 index[label][node] = " ".join(text.split()).strip(": ")
         tree.memo["labels", context] = index
-    found: _Index = tree.memo["labels", context]
-    return found
+    cached: _Index = tree.memo["labels", context]
+    return cached
 
 
 def _short_texts(context: Node) -> Iterator[tuple[Node, str]]:
@@ -91,14 +91,19 @@ def _targets(tree: Tree, context: Node) -> dict[str, Element]:
     """Return the elements that labels name with `for`, by id. An id that is used twice proves nothing."""
     if ("targets", context) not in tree.memo:
         named = Counter(label.attr("for") for label in context.select("label[for]"))
-        found = [one for one in context.select("[id]") if named[one.attr("id")] == 1] if named else []
-        ids = Counter(one.attr("id") for one in found)
-        tree.memo["targets", context] = {one.attr("id"): one for one in found if ids[one.attr("id")] == 1}
+        candidates = (
+            [element for element in context.select("[id]") if named[element.attr("id")] == 1] if named else []
+        )
+        ids = Counter(element.attr("id") for element in candidates)
+        tree.memo["targets", context] = {
+            element.attr("id"): element for element in candidates if ids[element.attr("id")] == 1
+        }
     targets: dict[str, Element] = tree.memo["targets", context]
     return targets
 
 
 def _rank(label: Part) -> int:
+    """Return how much a text looks like a label: most with a colon, and least as a heading."""
     if label.has_colon:
         return 3
     return 0 if Mark.HEADING in label.marks else 2 if label.marks else 1
@@ -142,8 +147,8 @@ class _Reader:
         around = label.node if label.tag else label.container
         if not isinstance(around, Element) or not (targets := _targets(self.tree, self.context)):
             return None
-        own = around.closest("label[for]") or (around.select_one("label[for]") if label.tag else None)
-        target = targets.get(own.attr("for") or "") if own is not None else None
+        element = around.closest("label[for]") or (around.select_one("label[for]") if label.tag else None)
+        target = targets.get(element.attr("for") or "") if element is not None else None
         if target is None or target in around.ancestors:
             return None
         return next(iter(layout.parts_from(self.tree, target)), None)
@@ -154,7 +159,7 @@ class _Reader:
             if part.tag == "dt" or (part.tag in ("td", "th") and self._has_other_rows(part)):
                 break
             siblings = layout.parts_of(self.tree, part.container)
-            if len(siblings) > _MOST_ICONS or not (outer := layout.parts_from(self.tree, part.container)):
+            if len(siblings) > _MAX_ICONS or not (outer := layout.parts_from(self.tree, part.container)):
                 break
             others = [other for other in siblings if other is not part and not other.is_decoration]
             if not all(other.is_blank for other in others):
@@ -224,14 +229,14 @@ class _Reader:
     def _series_of_row(self, label: Part, grid: Grid) -> Series:
         row = label.container
         if row not in self._series:
-            own = self._entries(row)
+            entries = self._entries(row)
             below = grid.row_below(row)
             if grid.is_declared_heading_row(row):
                 self._series[row] = Series.LABELS
             elif below is None:
                 self._series[row] = Series.PAIRS
             else:
-                self._series[row] = label_pairs.series_of(self.tree, own, self._entries(below))
+                self._series[row] = label_pairs.series_of(self.tree, entries, self._entries(below))
         return self._series[row]
 
     def _entries(self, row: Node) -> list[Part | None]:
@@ -255,21 +260,23 @@ class _Reader:
             return {}
         values = layout.entries_of(self.tree, layout.innermost(self.tree, other.node))
         labels, values = _without_blank_ends(labels, values if len(values) > 1 else [[other]])
-        own = [_first_filled(line) for line in labels]
-        series = label_pairs.series_of(self.tree, own, [_first_filled(line) for line in values])
-        if box.marks and not other.marks and _are_plain(own):
+        entries = [_first_filled(line) for line in labels]
+        series = label_pairs.series_of(self.tree, entries, [_first_filled(line) for line in values])
+        if box.marks and not other.marks and _are_plain(entries):
             series = Series.LABELS  # the marks are around the whole stack
         if series is Series.PAIRS:
             return {}
-        found: dict[Part, list[Match]] = {label: [] for label in own if label}
+        by_label: dict[Part, list[Match]] = {label: [] for label in entries if label}
         # With a line too few or too many, nothing shows which value is missing or runs over.
-        if series is Series.LABELS and len(values) == len(own):
-            starts = [index for index, label in enumerate(own) if label]
-            for label, (start, end) in zip(found, itertools.pairwise([*starts, len(own)]), strict=True):
+        if series is Series.LABELS and len(values) == len(entries):
+            starts = [index for index, label in enumerate(entries) if label]
+            for label, (start, end) in zip(
+                by_label, itertools.pairwise([*starts, len(entries)]), strict=True
+            ):
                 # The lines beside blank lines of the stack continue the value.
                 parts = [part for line in values[start:end] for part in line if not part.is_blank]
-                found[label] = [layout.joined(parts)] if parts else []
-        return found
+                by_label[label] = [layout.joined(parts)] if parts else []
+        return by_label
 
     def _is_itself_a_value(self, part: Part) -> bool:
         """Return whether a text that has the words of a label stands where a value belongs."""
@@ -290,7 +297,7 @@ class _Reader:
         """Return the box that follows a label, or else the text up to the next label or box."""
         value: list[Part] = []
         has_empty_place = False
-        for part in itertools.islice(layout.after(self.tree, label), _MOST_PARTS):
+        for part in itertools.islice(layout.after(self.tree, label), _MAX_PARTS):
             last_line = value[-1].line if value else label.line
             starts_below = bool(value) and value[0].line > label.line
             if part.is_decoration and (value or not part.has_address or not self._is_last(part, label)):
@@ -310,7 +317,7 @@ class _Reader:
                 return [layout.joined(value)] if value else [] if is_table else [part.value()]
             if part.is_blank and not part.has_address:
                 has_empty_place = True
-            elif value and all(one.tag for one in value) and _is_whole_value(value[-1], part):
+            elif value and all(earlier.tag for earlier in value) and _is_whole_value(value[-1], part):
                 break
             else:
                 value.append(part)

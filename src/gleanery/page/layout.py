@@ -38,6 +38,7 @@ class Part:
 
     @functools.cached_property
     def tag(self) -> str:
+        """Its element's tag, or "" for a part of a text."""
         return self.node.tag if isinstance(self.node, Element) else ""
 
     @property
@@ -47,6 +48,7 @@ class Part:
 
     @functools.cached_property
     def text(self) -> str:
+        """Its visible text, on one line."""
         if not self.tag:
             return " ".join(self.raw.split())
         whole = self.node.text  # too long for a label, it need not be read with care
@@ -54,10 +56,12 @@ class Part:
 
     @functools.cached_property
     def look(self) -> Look:
+        """The appearance of the text with which it begins."""
         return look_of(self.node) if isinstance(self.node, Element) else Look(opening=self.text)
 
     @property
     def marks(self) -> Mark:
+        """The ways in which markup sets its text apart."""
         return self.look.marks
 
     @functools.cached_property
@@ -67,13 +71,13 @@ class Part:
             return self.colon_follows
         start = self.text[: len(self.look.opening) + 2] if self.marks else self.text[: LONGEST_LABEL + 2]
         if not self.marks and not self.ends_in_colon and "\n" in text_of(self.node).strip():
-            start = (
-                text_of(self.node).strip().partition("\n")[0]
-            )  # a colon on a later line says nothing of the first
+            # A colon on a later line says nothing of the first.
+            start = text_of(self.node).strip().partition("\n")[0]
         return any(phrase.is_label for phrase in phrases(start)[:1])
 
     @property
     def ends_in_colon(self) -> bool:
+        """Whether a colon closes it, or stands right after it."""
         return self.colon_follows or self.text.endswith(tuple(COLONS))
 
     @functools.cached_property
@@ -93,12 +97,15 @@ class Part:
         """The field of a form that it is, or that is all it holds."""
         if not isinstance(self.node, Element):
             return None
-        found = [self.node] if self.node.matches(_CONTROLS) else self.node.select(_CONTROLS)
-        found = [control for control in found if _is_shown(control)]
-        return found[0] if len(found) == 1 and found[0].text.strip() == self.node.text.strip() else None
+        controls = [self.node] if self.node.matches(_CONTROLS) else self.node.select(_CONTROLS)
+        controls = [control for control in controls if _is_shown(control)]
+        return (
+            controls[0] if len(controls) == 1 and controls[0].text.strip() == self.node.text.strip() else None
+        )
 
     @property
     def is_blank(self) -> bool:
+        """Whether it shows no text and is no field of a form."""
         return not self.text and self.control is None
 
     @property
@@ -120,7 +127,7 @@ class Part:
         if self.control is not None:
             return _shown_in(self.control)
         if not self.tag:
-            return self.text + ":" * self.colon_follows
+            return f"{self.text}:" if self.colon_follows else self.text
         if self.text.startswith(tuple(COLONS)):
             return text_of(self.node).strip().lstrip(COLONS).strip()
         return self.node
@@ -143,6 +150,7 @@ def after(tree: Tree, part: Part) -> Iterator[Part]:
 
 
 def neighbour(tree: Tree, part: Part, step: int) -> Part | None:
+    """Return the part that lies `step` places after this one, or None if there is no such part."""
     parts = parts_of(tree, part.container)
     return parts[part.index + step] if 0 <= part.index + step < len(parts) else None
 
@@ -171,7 +179,7 @@ def joined(parts: Sequence[Part]) -> Match:
         return parts[0].value()
     pieces = []
     for previous, part in itertools.pairwise([*parts[:1], *parts]):
-        pieces.append("\n" * (part.line - previous.line) or " " * part.space_precedes)
+        pieces.append("\n" * (part.line - previous.line) or (" " if part.space_precedes else ""))
         pieces.append(text_of(part.value()))
     return _LAST_SEPARATOR.sub("", "".join(pieces).strip()).strip()
 
@@ -186,8 +194,8 @@ def keeps_line_breaks(container: Node) -> bool:
 def _content(tree: Tree, container: Node) -> tuple[list[Part], dict[Node, list[Part]], int]:
     if ("parts", container) not in tree.memo:
         tree.memo["parts", container] = _read(container)
-    found: tuple[list[Part], dict[Node, list[Part]], int] = tree.memo["parts", container]
-    return found
+    cached: tuple[list[Part], dict[Node, list[Part]], int] = tree.memo["parts", container]
+    return cached
 
 
 def _read(container: Node) -> tuple[list[Part], dict[Node, list[Part]], int]:

@@ -3,36 +3,37 @@
 import itertools
 import re
 
-WRAPPED = 30  # characters; a shorter line was ended on purpose
+MIN_WRAPPED = 30  # characters; a shorter line was ended on purpose
 
-_ITEM = re.compile(r"(?:\w|[ivx]+)[.)]\s")  # of a list
+_LIST_ITEM = re.compile(r"(?:\w|[ivx]+)[.)]\s")
 _WORD = re.compile(r"[\w-]+")
 _BROKEN = re.compile(r"(?<!\S)(\S*[^\W\d_])-\n([\w-]+)")
 
 
 def unwrapped(text: str) -> str:
+    """Return a text with its wrapped lines joined, and the words mended that a hyphen broke."""
     lines, pieces = [line.strip() for line in text.splitlines()], []
     mended = _mendable("\n".join(lines).lower())
     for line, following in itertools.pairwise([*lines, ""]):
         if line.endswith("\xad"):
             pieces.append(line)
-        elif len(line) < WRAPPED or not _goes_on(following):
+        elif len(line) < MIN_WRAPPED or not _continues_sentence(following):
             pieces.append(f"{line}\n")
         elif line[-1] == "-" and line[-2].isalpha():
-            found = _BROKEN.match(f"{line.split()[-1]}\n{following}".lower())
-            pieces.append(line[:-1] if found and found.groups() in mended else line)
+            halves = _BROKEN.match(f"{line.split()[-1]}\n{following}".lower())
+            pieces.append(line[:-1] if halves and halves.groups() in mended else line)
         else:
             pieces.append(f"{line} ")
     return "".join(pieces)
 
 
-def _goes_on(line: str) -> bool:
+def _continues_sentence(line: str) -> bool:
     # Georgian letters count as lower case, but no sentence starts with other ones.
-    return line[:1].islower() and line[0].title() != line[0] and not _ITEM.match(line)
+    return line[:1].islower() and line[0].title() != line[0] and not _LIST_ITEM.match(line)
 
 
 def _mendable(text: str) -> set[tuple[str, ...]]:
-    """The halves that are one word. Only the text's other words can tell ca-sa from fer-ho."""
+    """Return the pairs of halves that make one word. Only the text's other words tell ca-sa from fer-ho."""
     if not (broken := {found.groups() for found in _BROKEN.finditer(text)}):
         return set()
     words = set(_WORD.findall(text))

@@ -18,7 +18,7 @@ _PART = re.compile(r"(\d{1,12})\|(\w+|#)\|([^|]*)\|")
 
 
 def event(element: Element) -> dict[str, str] | None:
-    """The hidden fields that a click on this element sets, if it is a postback."""
+    """Return the hidden fields that a click on an element sets, or None if it is not a postback."""
     href = element.attr("href") or ""
     scripts = (element.attr("onclick") or "", unquote(href) if href.lower().startswith("javascript:") else "")
     if not (call := _CALL.search(" ".join(scripts))):
@@ -28,18 +28,24 @@ def event(element: Element) -> dict[str, str] | None:
 
 
 def is_partial(start: str) -> bool:
+    """Return whether a reply that starts with this text is an UpdatePanel's partial update."""
     first = _PART.match(start)
     return first is not None and first[2] in ("#", "updatePanel", "hiddenField", "pageRedirect", "error")
 
 
 def whole_page(reply: str, request: Request) -> str:
-    """The form as the browser has it after this reply: what it sent, with the new panels and fields."""
-    fields, panels, action = dict(parse_qsl(request.body.decode("latin-1"), True)), "", request.url
+    """Return the form that a browser has after a partial update: what it sent, with the new parts.
+
+    Raises ContentError if the update is cut short, or reports an error or a redirect.
+    """
+    sent = dict(parse_qsl(request.body.decode("latin-1"), keep_blank_values=True))
     button = request.context.get(BUTTON)
     fields = {
-        name: value for name, value in fields.items() if name not in (button, f"{button}.x", f"{button}.y")
+        name: value for name, value in sent.items() if name not in (button, f"{button}.x", f"{button}.y")
     }
     fields |= dict.fromkeys(fields.keys() & {TARGET, ARGUMENT}, "")
+    panels = ""
+    action = request.url
     for kind, name, content in _parts(reply):
         if kind == "updatePanel":
             panels += f'<div id="{escape(name)}">{content}</div>'
@@ -73,7 +79,7 @@ def rewrite_parts(reply: bytes, rewrite: Callable[[bytes], bytes]) -> bytes | No
 
 
 def _parts(reply: str) -> Iterator[tuple[str, str, str]]:
-    """A part's content may hold bars, so it is cut by its length, which counts UTF-16 units."""
+    """Yield each part's kind, name and content, which may hold bars and so is cut by its UTF-16 length."""
     at = 0
     while reply[at : at + 100].strip():
         if not (head := _PART.match(reply, at)):

@@ -16,6 +16,8 @@ Groups = list[str | None]
 
 
 class Regex:
+    """A compiled regular expression. Raises DefinitionError if its source or its flags are not valid."""
+
     def __init__(self, source: str, flags: str = "") -> None:
         if unknown := [flag for flag in flags if flag not in FLAGS]:
             raise DefinitionError(f"has the unknown flag {unknown[0]!r}. Use some of {', '.join(FLAGS)}")
@@ -29,17 +31,18 @@ class Regex:
         self.groups = sum(bool(part[1]) for part in _PARTS.finditer(source))
 
     def start(self, text: str) -> int | None:
-        """Where the first match begins, in UTF-8 bytes."""
+        """Return where the first match begins, in UTF-8 bytes, or None if there is no match."""
         return None if (match := self._regex.find(text)) is None else int(match.range().start)
 
     def capture(self, text: str) -> Groups | list[Groups]:
-        """The groups of the first match; with the flag g, a list of the groups of each match."""
-        data, found, end = text.encode(), [], 0  # regress counts in UTF-8 bytes
+        """Return the groups of the first match or, with the flag g, a list of the groups of each match."""
+        data = text.encode()  # regress counts in UTF-8 bytes
+        captured, end = [], 0
         matches = self._regex.find_iter(text) if "g" in self.flags else [self._regex.find(text)]
         for match in matches or ():
             if match is None or ("y" in self.flags and match.range().start != end):
                 break
             spans = [match.group(number + 1) for number in range(self.groups)]
-            found.append([None if span is None else data[span].decode() for span in spans])
+            captured.append([None if span is None else data[span].decode() for span in spans])
             end = match.range().stop
-        return found if "g" in self.flags or not found else found[0]
+        return captured if "g" in self.flags or not captured else captured[0]

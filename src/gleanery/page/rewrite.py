@@ -1,4 +1,4 @@
-"""A page that runs nothing, with every URL in it pointed elsewhere.
+"""Rewriting a page for replay, so that it runs no script and every URL in it points elsewhere.
 
 Capture and replay walk a page in the same way, so what replay asks for is what was fetched.
 """
@@ -20,7 +20,7 @@ MAX_NESTING = 3  # of pages within attributes
 
 
 class Use(StrEnum):
-    """Named as Chromium names them."""
+    """What a page uses a URL for. Where Chromium has such a resource type, the value is its name."""
 
     LINK = "link"
     FRAME = "document"
@@ -30,7 +30,8 @@ class Use(StrEnum):
     OTHER = "other"
 
 
-Link = Callable[[str, Use], str]  # gets a URL with no fragment. For a sprite, it gives the file's own text
+# A `Link` takes a URL without its fragment, and returns the new URL or, for a sprite, the file's text.
+Link = Callable[[str, Use], str]
 
 _SOURCES = {
     **dict.fromkeys(("a", "area"), ("href", Use.LINK)),
@@ -39,60 +40,66 @@ _SOURCES = {
     **dict.fromkeys(("image", "feimage"), ("href", Use.OTHER)),
     "object": ("data", Use.FRAME),
 }
-_DROPPED = re.compile(
+_REMOVED_ATTRIBUTES = re.compile(
     r"on.*|integrity|crossorigin|nonce|ping|(form)?action|manifest|codebase|loading|attributionsrc"
 )
-_RUNS = re.compile(r"(?i)\s*(module|(text|application)/(x-)?(java|ecma)script)?\s*")
+_SCRIPT_TYPE = re.compile(r"(?i)\s*(module|(text|application)/(x-)?(java|ecma)script)?\s*")
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
-_POLICIES = "meta[http-equiv], meta[charset], meta[name=referrer i], base, script, applet"
+_REMOVED_ELEMENTS = "meta[http-equiv], meta[charset], meta[name=referrer i], base, script, applet"
 _NEVER_SHOWN = "noembed, noframes"
 _TAG = re.compile(r"(?i)<(?!(?:width|height|inline-size|block-size|aspect-ratio)\b)(?=/?[a-z])")
 
 
 def has_scripts(page: Page) -> bool:
-    runners = page.root.select("script, body[onload]")
-    return any(_RUNS.fullmatch(one.attr("type") or "") for one in runners)
+    """Return whether a page has any script that a browser would run."""
+    candidates = page.root.select("script, body[onload]")
+    return any(_SCRIPT_TYPE.fullmatch(element.attr("type") or "") for element in candidates)
 
 
 def rewrite_css(css: str, base: str, link: Link) -> str:
+    """Return a style sheet with each URL replaced by what `link` returns for it. Raises ContentError."""
     return styles.rewrite(
-        css, lambda url, is_sheet: _moved(url, base, "utf-8", link, Use.STYLE if is_sheet else Use.OTHER)
+        css,
+        lambda url, is_sheet: _rewritten_url(url, base, "utf-8", link, Use.STYLE if is_sheet else Use.OTHER),
     )
 
 
 def rewrite_html(page: Page, link: Link, nesting: int = 0) -> str:
-    """To be sent as UTF-8. The page itself is changed. Raises ContentError."""
+    """Return a page's HTML without scripts, and with each URL replaced by what `link` returns for it.
+
+    Send the result as UTF-8. The page itself is changed. Raises ContentError if its CSS cannot be read.
+    """
     rewriter, doctype = _Rewriter(page, link, nesting), _doctype(page)
     if page.is_xml:
         _read_as_html(page)
-    _leave_no_raw_text(page)
+    _remove_raw_text(page)
     for script in page.root.select("script[src]"):
         rewriter.move(script, "src", Use.SCRIPT)
-    if base := page.root.select_one("base[target]"):  # which goes, as a frameset's menu often has it
+    if base := page.root.select_one("base[target]"):  # it is removed, but a frameset's menu needs its target
         for anchor in page.root.select("a[href]:not([target]), area[href]:not([target])"):
             anchor.attrs["target"] = base.attr("target") or ""
     for element in list(page.root.iter_elements()):
-        if element.matches(_POLICIES):
+        if element.matches(_REMOVED_ELEMENTS):
             element.extract()
         else:
             rewriter.change(element)
     rewriter.draw_sprites()
-    # First of all, since a static host sends no policy, and since its own parser may differ from ours.
+    # These come first, since a static host sends no policy, and a browser's parser may differ from ours.
     guards = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{POLICY}">'
     guards += '<meta http-equiv="X-DNS-Prefetch-Control" content="off">'
     return doctype + guards + (page.root.root.html if page.root.root else "")
 
 
 def _read_as_html(page: Page) -> None:
-    """As the browser will, for which `</br>` is a second break, and a style has no entities."""
-    markup = _CDATA.sub(lambda found: escape(found[1]), page.root.root.html if page.root.root else "")
+    """Parse an XML page again as the browser will: `</br>` is a second break, and a style has no entities."""
+    markup = _CDATA.sub(lambda section: escape(section[1]), page.root.root.html if page.root.root else "")
     page.root = Page(markup.replace("</br>", "")).root
     for style in page.root.select("style:not(svg *)"):
         style.set_text(unescape(style.text))
 
 
-def _leave_no_raw_text(page: Page) -> None:
-    """What is written unescaped could be markup to a browser, and no policy stops a refresh hidden there."""
+def _remove_raw_text(page: Page) -> None:
+    """Remove what is written unescaped. It could hide a refresh, which no policy stops."""
     needs_scripts = has_scripts(page)
     page.root.remove(_NEVER_SHOWN)
     for node in list(page.root.descendants):
@@ -105,13 +112,17 @@ def _leave_no_raw_text(page: Page) -> None:
         elif node.tag == "iframe":
             node.clear()
         elif node.tag == "noscript":  # a sandbox would show it, and a static host would not
-            node.unwrap() if needs_scripts else node.extract()
+            if needs_scripts:
+                node.unwrap()
+            else:
+                node.extract()
 
 
 class _Rewriter:
     def __init__(self, page: Page, link: Link, nesting: int) -> None:
         self._page, self._base, self._link, self._nesting = page, page.base, link, nesting
-        self._encoding, self._sprites = page.encoding, dict[str, str]()
+        self._encoding = page.encoding
+        self._sprites: dict[str, str] = {}  # the text of each, by its URL
 
     def change(self, element: Element) -> None:
         tag = element.tag.lower()
@@ -122,30 +133,30 @@ class _Rewriter:
         elif tag == "use":
             self._change_use(element)
         elif tag == "img":
-            _load_now(element)
+            _load_lazy_image(element)
         if tag in _SOURCES:
             name, use = _SOURCES[tag]
-            for own in (name, f"xlink:{name}"):
-                self.move(element, own, use)
+            for attribute in (name, f"xlink:{name}"):
+                self.move(element, attribute, use)
         for name in list(element.attrs):
             self._change_attribute(element, name, element.attr(name) or "")
 
     def move(self, element: Element, name: str, use: Use) -> None:
         if (written := element.attr(name)) is not None:
-            element.attrs[name] = self._moved(written, use)
+            element.attrs[name] = self._rewritten_url(written, use)
 
     def draw_sprites(self) -> None:
-        """A sandboxed page may not take symbols from another file, so they move into the page."""
+        """Move the symbols of sprites into the page, since a sandboxed page may not load them from a file."""
         holder = Element("div", {"style": "position:absolute;width:0;height:0;overflow:hidden"})
         for url, text in self._sprites.items():
             if text and self._nesting < MAX_NESTING and (body := self._page.root.select_one("body")):
                 sprite = Page(text, url)
                 rewrite_html(sprite, self._link, MAX_NESTING)
-                holder.extend(one.extract() for one in sprite.root.select("body > svg"))
+                holder.extend(svg.extract() for svg in sprite.root.select("body > svg"))
                 body.insert(0, holder)
 
     def _change_attribute(self, element: Element, name: str, value: str) -> None:
-        if _DROPPED.fullmatch(name.lower()) or (name == "target" and value.lower() == "_blank"):
+        if _REMOVED_ATTRIBUTES.fullmatch(name.lower()) or (name == "target" and value.lower() == "_blank"):
             del element.attrs[name]
         elif name in ("poster", "background"):
             self.move(element, name, Use.OTHER)
@@ -153,7 +164,7 @@ class _Rewriter:
             element.attrs[name] = rewrite_css(value, self._base, self._link)
         elif name == "srcset":  # whose URLs may hold commas
             alone = Element("img", {name: value})
-            alone.rewrite_links(lambda url: self._moved(url, Use.OTHER).removesuffix(","))
+            alone.rewrite_links(lambda url: self._rewritten_url(url, Use.OTHER).removesuffix(","))
             element.attrs[name] = alone.attr(name) or ""
         elif name == "srcdoc":
             is_too_deep = self._nesting >= MAX_NESTING
@@ -163,7 +174,8 @@ class _Rewriter:
             element.attrs[name] = inner
 
     def _change_link(self, element: Element) -> None:
-        kinds, is_late = (element.attr("rel") or "").lower().split(), element.attr("onload") is not None
+        kinds = (element.attr("rel") or "").lower().split()
+        is_late = element.attr("onload") is not None
         if "stylesheet" in kinds or (is_late and element.attr("as") == "style"):
             element.attrs["rel"] = "alternate stylesheet" if "alternate" in kinds else "stylesheet"
             if is_late:  # a script would have switched it on
@@ -183,11 +195,11 @@ class _Rewriter:
                     self._sprites[url] = self._link(url, Use.SPRITE)
                 element.attrs[name] = f"#{symbol}"
 
-    def _moved(self, written: str, use: Use) -> str:
-        return _moved(written, self._base, self._encoding, self._link, use)
+    def _rewritten_url(self, written: str, use: Use) -> str:
+        return _rewritten_url(written, self._base, self._encoding, self._link, use)
 
 
-def _moved(written: str, base: str, encoding: str, link: Link, use: Use) -> str:
+def _rewritten_url(written: str, base: str, encoding: str, link: Link, use: Use) -> str:
     written = written.strip()
     if not written or written.startswith("#") or (written[:5].lower() == "data:" and use is not Use.LINK):
         return written
@@ -198,8 +210,8 @@ def _moved(written: str, base: str, encoding: str, link: Link, use: Use) -> str:
     return f"{moved}#{fragment}" if fragment and "#" not in moved else moved
 
 
-def _load_now(image: Element) -> None:
-    """What a script would have done on scrolling."""
+def _load_lazy_image(image: Element) -> None:
+    """Give a lazily loaded image its real source, as a script would have done on scrolling."""
     if (image.attr("src") or "data:").startswith("data:"):
         for name in ("src", "srcset"):
             if late := image.attr(f"data-{name}"):
@@ -207,10 +219,11 @@ def _load_now(image: Element) -> None:
 
 
 def _doctype(page: Page) -> str:
-    """With its identifiers, by which a browser chooses its quirks."""
-    found = next((node for node in page.root.children if isinstance(node, Doctype)), None)
-    if found is None or page.is_xml:
-        return "<!DOCTYPE html>" * page.is_xml
-    named = [f'"{escape(text)}"' for text in (found.public_id, found.system_id) if text]
-    keyword = ["PUBLIC" if found.public_id else "SYSTEM"] * bool(named)
-    return f"<!DOCTYPE {' '.join([escape(found.name), *keyword, *named])}>"
+    """Return the page's doctype with its identifiers, by which a browser chooses its quirks mode."""
+    doctype = next((node for node in page.root.children if isinstance(node, Doctype)), None)
+    if doctype is None or page.is_xml:
+        return "<!DOCTYPE html>" if page.is_xml else ""
+    identifiers = [f'"{escape(text)}"' for text in (doctype.public_id, doctype.system_id) if text]
+    if identifiers:
+        identifiers.insert(0, "PUBLIC" if doctype.public_id else "SYSTEM")
+    return f"<!DOCTYPE {' '.join([escape(doctype.name), *identifiers])}>"

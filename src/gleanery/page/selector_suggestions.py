@@ -1,4 +1,4 @@
-"""Selectors for an element that someone has pointed at, the sturdiest first."""
+"""Selectors for an element that a user has pointed at, with those first that best survive a redesign."""
 
 import re
 from collections.abc import Iterator
@@ -9,61 +9,67 @@ from gleanery.page.document import Element, Page
 from gleanery.page.tree import Tree, elements, line_of
 
 PLACE = "data-gleanery-place"
-MOST = 5
+MAX_SUGGESTIONS = 5
 
-_NAME = re.compile(
-    r"[A-Za-z][A-Za-z_-]*\d?", re.ASCII
-)  # one with more digits was probably made up by a program
+# A name with more digits was probably made up by a program, and may change.
+_NAME = re.compile(r"[A-Za-z][A-Za-z_-]*\d?", re.ASCII)
 
 
 class Suggestion(NamedTuple):
+    """A way to find an element, and how many matches it has on the page."""
+
     kind: str  # css, selector, label or column
     text: str
     matches: int
 
 
 def number(page: Page) -> None:
-    """Give each element its place, so that a click on a rewritten copy can be traced back."""
-    for place, element in enumerate(page.root.iter_elements()):
-        element.attrs[PLACE] = str(place)
+    """Write each element's index into it, so that a click on a rewritten copy can be traced back."""
+    for index, element in enumerate(page.root.iter_elements()):
+        element.attrs[PLACE] = str(index)
 
 
 def pick(page: Page, place: int | None, words: str) -> Element | None:
-    """The element at this place, or else the first innermost one that shows these words."""
+    """Return the element with the index `place` or, without one, the first innermost that shows `words`."""
     if place is not None:
-        return next((one for at, one in enumerate(page.root.iter_elements()) if at == place), None)
-    wanted, found = " ".join(words.casefold().split()), None
+        return next(
+            (element for index, element in enumerate(page.root.iter_elements()) if index == place), None
+        )
+    wanted = " ".join(words.casefold().split())
+    innermost = None
     inside = page.root.select("body")
     while inner := next(
-        (one for one in inside if one.tag != "script" and wanted in line_of(one).casefold()), None
+        (element for element in inside if element.tag != "script" and wanted in line_of(element).casefold()),
+        None,
     ):
-        found, inside = inner, elements(inner)
-    return found
+        innermost, inside = inner, elements(inner)
+    return innermost
 
 
 def suggest(page: Page, element: Element, *, by_words: bool) -> list[Suggestion]:
-    """Each is tried on the page. Labels and columns are offered only `by_words`."""
-    found = list(_by_words(page, element)) if by_words else []
+    """Return selectors that match the element on its page. With `by_words`, labels and columns count too."""
+    suggestions = list(_labels_and_columns(page, element)) if by_words else []
     for css in dict.fromkeys(_css(element)):
         if element in (matches := page.root.select(css)):
-            found.append(Suggestion("css", css, len(matches)))
-    single = [one for one in found if one.matches == 1 or one.kind != "css"]
+            suggestions.append(Suggestion("css", css, len(matches)))
+    single = [found for found in suggestions if found.matches == 1 or found.kind != "css"]
+    others = [found for found in suggestions if found not in single]
     path = Suggestion("selector", element.xpath_path(), 1)
-    return [*single[:2], *[one for one in found if one not in single][:2], path][:MOST]
+    return [*single[:2], *others[:2], path][:MAX_SUGGESTIONS]
 
 
 def _css(element: Element) -> Iterator[str]:
-    own = list(_names(element))
-    yield from own
+    names = list(_names(element))
+    yield from names
     for ancestor in element.ancestors:
         for outer in _names(ancestor) if isinstance(ancestor, Element) else ():
             if outer != getattr(ancestor, "tag", ""):
-                yield f"{outer} {own[0]}"
+                yield f"{outer} {names[0]}"
 
 
 def _names(element: Element) -> Iterator[str]:
-    if _NAME.fullmatch(own := element.attr("id") or ""):
-        yield f"#{own}"
+    if _NAME.fullmatch(identifier := element.attr("id") or ""):
+        yield f"#{identifier}"
     if _NAME.fullmatch(tag := element.tag):
         if _NAME.fullmatch(meaning := element.attr("itemprop") or ""):
             yield f"[itemprop={meaning}]"
@@ -73,7 +79,7 @@ def _names(element: Element) -> Iterator[str]:
     yield tag if _NAME.fullmatch(tag) else "*"
 
 
-def _by_words(page: Page, element: Element) -> Iterator[Suggestion]:
+def _labels_and_columns(page: Page, element: Element) -> Iterator[Suggestion]:
     tree, text, cell = Tree("", page), line_of(element), element.closest("td")
     table = cell and cell.closest("table")
     for heading in map(line_of, table.select("th")[:100] if table else ()):

@@ -1,4 +1,4 @@
-"""The URLs in CSS, found by its tokens."""
+"""Decoding CSS, and replacing the URLs in it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,17 +10,18 @@ from tinycss2.serializer import serialize_string_value
 
 from gleanery.model.errors import ContentError
 
-_OF_STRINGS = ("url", "src", "image-set", "-webkit-image-set")
+_URL_FUNCTIONS = ("url", "src", "image-set", "-webkit-image-set")
 
 Replace = Callable[[str, bool], str]  # gets a URL, and whether it is imported as a style sheet
 
 
 def decode(content: bytes, charset: str | None, of_page: str) -> str:
+    """Return a style sheet's text. `of_page` is its page's encoding, which applies if it declares none."""
     return str(decode_stylesheet_bytes(content, charset, webencodings.lookup(of_page))[0])
 
 
 def rewrite(css: str, replace: Replace) -> str:
-    """Raises ContentError."""
+    """Return CSS with each URL replaced. Raises ContentError if it cannot be parsed or written again."""
     try:
         _walk(tokens := tinycss2.parse_component_value_list(css), replace)
         return str(tinycss2.serialize(tokens))
@@ -38,7 +39,9 @@ def _walk(tokens: list[Any], replace: Replace, rule: str = "", function: str = "
             rule = ""
         if rule == "namespace":  # it looks like a URL, and is only a name
             continue
-        if token.type == "url" or (token.type == "string" and (rule == "import" or function in _OF_STRINGS)):
+        if token.type == "url" or (
+            token.type == "string" and (rule == "import" or function in _URL_FUNCTIONS)
+        ):
             quoted = f'"{serialize_string_value(replace(token.value, rule == "import"))}"'
             token.representation = f"url({quoted})" if token.type == "url" else quoted
         elif token.type == "function":

@@ -16,6 +16,8 @@ MAX_SPANNED = 2_000_000  # places that spans add to one table
 
 
 class Place(NamedTuple):
+    """A position in a grid, counted from 0."""
+
     row: int
     column: int
 
@@ -55,12 +57,14 @@ class Grid:
         """
         if label not in self._headings:
             cells = self._short_cells.get(label, [])
-            found = [one for one in cells if self.is_heading_row(self.rows[one.row])]
-            found = found or [one for one in cells if self.slots[one.row][one.column].tag == "th"]
+            found = [place for place in cells if self.is_heading_row(self.rows[place.row])]
+            found = found or [place for place in cells if self.slots[place.row][place.column].tag == "th"]
             if first := next(iter(found or cells), None):
                 words = self._words(first.row)
-                found += [one for one in cells if one.row >= first.row and self._words(one.row) == words]
-            leftmost = {one.row: one for one in sorted(found, reverse=True)}
+                found += [
+                    place for place in cells if place.row >= first.row and self._words(place.row) == words
+                ]
+            leftmost = {place.row: place for place in sorted(found, reverse=True)}
             self._headings[label] = sorted(leftmost.values())
         return self._headings[label]
 
@@ -81,7 +85,9 @@ class Grid:
             and self._widths[place] == 1 < self._widths[self.places[row]]
             and is_blank(below[0])
         )
-        return below[is_rule] if below else None
+        if is_rule:
+            return below[1]
+        return below[0] if below else None
 
     def below(self, cell: Node) -> list[Element]:
         """Return the cell under this one, unless it reaches under another heading too."""
@@ -147,7 +153,7 @@ class Grid:
     def _has_adjacent_th(self, row: Element) -> bool:
         """Return whether two <th> cells are neighbours, which they are not in a row of labels and blanks."""
         cells = cells_of(row)
-        return any(one.tag == other.tag == "th" for one, other in itertools.pairwise(cells))
+        return any(left.tag == right.tag == "th" for left, right in itertools.pairwise(cells))
 
     def at(self, place: int, column: int) -> list[Element]:
         """Return the cell that starts in a column. One that only reaches into it has another heading."""
@@ -181,11 +187,12 @@ class Grid:
 
     @functools.cached_property
     def _filled(self) -> Counter[int]:
-        """How many filled cells start in each column."""
+        """The number of filled cells that start in each column."""
         return Counter(origin.column for cell, origin in self.origins.items() if not is_blank(cell))
 
 
 def cells_of(row: Node) -> list[Element]:
+    """Return the `td` and `th` children of a row."""
     return [cell for cell in elements(row) if cell.tag in ("td", "th")]
 
 

@@ -16,8 +16,8 @@ def grid(tree: Tree, table: Element) -> Grid:
     """Return a table's grid, which is worked out once for each page."""
     if ("grid", table) not in tree.memo:
         tree.memo["grid", table] = Grid(table)
-    found: Grid = tree.memo["grid", table]
-    return found
+    cached: Grid = tree.memo["grid", table]
+    return cached
 
 
 def column(tree: Tree, node: Node, labels: Sequence[str]) -> list[Element]:
@@ -29,16 +29,16 @@ def column(tree: Tree, node: Node, labels: Sequence[str]) -> list[Element]:
     if (
         row is not None
         and (table := row.closest("table")) is not None
-        and row in (own := grid(tree, table)).places
+        and row in (layout := grid(tree, table)).places
     ):
         for label in labels:
-            if own.headings(label):
-                return own.cell(row, label)
+            if layout.headings(label):
+                return layout.cell(row, label)
     return [
         cell
-        for own, label in _grids(tree, node, labels)
-        for row in records_under(tree, own, label)
-        for cell in own.cell(row, label)
+        for layout, label in _grids(tree, node, labels)
+        for row in records_under(tree, layout, label)
+        for cell in layout.cell(row, label)
     ]
 
 
@@ -46,7 +46,7 @@ def rows(tree: Tree, node: Node, labels: Sequence[str]) -> list[Element]:
     """Return the records of each table within a node that has one of these headings."""
     if is_data(node):
         return [row for row in elements(node) if _keyed(row, labels)]
-    return [row for own, label in _grids(tree, node, labels) for row in records_under(tree, own, label)]
+    return [row for layout, label in _grids(tree, node, labels) for row in records_under(tree, layout, label)]
 
 
 def has_heading(tree: Tree, node: Node, labels: Sequence[str]) -> bool:
@@ -58,10 +58,12 @@ def _grids(tree: Tree, node: Node, labels: Sequence[str]) -> list[tuple[Grid, st
     """Return the tables with such a heading. A plain cell counts only if no heading row has the words."""
     tables = cast(list[Element], node.xpath("descendant-or-self::table"))
     for label in labels:
-        found = [own for table in tables if (own := grid(tree, table)).headings(label)]
-        marked = [own for own in found if own.is_heading_row(own.rows[own.headings(label)[0].row])]
+        found = [layout for table in tables if (layout := grid(tree, table)).headings(label)]
+        marked = [
+            layout for layout in found if layout.is_heading_row(layout.rows[layout.headings(label)[0].row])
+        ]
         if found:
-            return [(own, label) for own in marked or found]
+            return [(layout, label) for layout in marked or found]
     return []
 
 

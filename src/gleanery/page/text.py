@@ -1,4 +1,4 @@
-"""Text and its words: of a page's title, of plain text, or of a PDF."""
+"""Getting the text of titles, plain text files and PDFs, tidying it, and counting its words."""
 
 import re
 import unicodedata
@@ -16,17 +16,19 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufde
 
 
 def title(page: Page) -> str:
-    return " ".join(found.text.split())[:500] if (found := page.root.select_one("title")) else ""
+    """Return a page's title on one line, cut to 500 characters, or "" if it has none."""
+    return " ".join(element.text.split())[:500] if (element := page.root.select_one("title")) else ""
 
 
 def language(page: Page) -> str:
-    """What the page says that it is written in."""
+    """Return the language tag that a page declares in its `lang` attribute, or ""."""
     return ((page.root.root and page.root.root.attr("lang")) or "").strip()[:35]
 
 
 def of_plain(content: bytes, charset: str | None) -> str:
+    """Return the paragraphs of a plain text file. Without a known charset, its encoding is detected."""
     encoding = webencodings.lookup(charset or "") or webencodings.lookup(detect(content).encoding or "")
-    return _of_lines(webencodings.decode(content, encoding or "utf-8")[0])
+    return _paragraphs(webencodings.decode(content, encoding or "utf-8")[0])
 
 
 def of_pdf(content: bytes) -> str:
@@ -35,35 +37,36 @@ def of_pdf(content: bytes) -> str:
 
     with pdfium.opened(content) as document:
         pages = [document.plain_text(number) for number in range(1, document.page_count + 1)]
-    return _of_lines("\n".join(pages).translate(_LIGATURES))
+    return _paragraphs("\n".join(pages).translate(_LIGATURES))
 
 
-def _of_lines(text: str) -> str:
+def _paragraphs(text: str) -> str:
     return prose(unwrapped(unicodedata.normalize("NFC", _CONTROL.sub("", text))))
 
 
 def prose(text: str) -> str:
-    """Tidy, and without what only steers the breaking of lines."""
+    """Return a text as `tidy` does, and without soft hyphens or no-break spaces."""
     return tidy(text.replace("\xad", "").replace("\xa0", " "))
 
 
 def tidy(text: str) -> str:
-    """A line for each paragraph, and single spaces."""
+    """Return a text without blank lines, and with single spaces between its words."""
     lines = filter(None, map(str.strip, text.splitlines()))
     return "\n".join([" ".join(line.split()) if "  " in line or "\t" in line else line for line in lines])
 
 
 def split_words(text: str) -> list[str]:
-    """In a script without spaces, each character counts as a word."""
+    """Return a text's words. In a script without spaces, each character counts as a word."""
     words = text.split()
     return _UNSPACED.findall(text) if len(words) * 12 < len(text) else words
 
 
 def count_words(text: str) -> int:
-    """The same as counting `split_words`, for a tidy text."""
+    """Return the number of words that `split_words` would find in a tidy text, but faster."""
     gaps = text.count(" ") + text.count("\n") + 1
     return gaps if gaps * 12 >= len(text) else len(split_words(text))
 
 
 def printable(text: str) -> str:
+    """Return a text with a space for each character that cannot be printed."""
     return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)

@@ -1,7 +1,8 @@
-"""A page, and all else that one XPath may compare it with: data, pieces of text, parts of earlier pages.
+"""A page as a tree, with all else that one XPath expression may compare it with.
 
-XPath works within one document, so these are made as nodes of the page's own, apart from its root.
-Each knows the capture that it came from and, in a PDF or a spreadsheet, its place there.
+That is data such as JSON, pieces of text, and parts of earlier pages. XPath works within one document, so
+these are made as nodes of the page's document, detached from its root. Each knows the capture that it came
+from and, in a PDF or a spreadsheet, its place there.
 """
 
 import functools
@@ -17,7 +18,7 @@ from gleanery.page.document import Node, Page
 from gleanery.page.innertext import inner_text
 
 MAX_DEPTH = 200
-MAX_KEY = 1000  # characters, which every row and every item of a list repeats
+MAX_KEY = 1000  # characters. Every row and every item of a list repeats its key
 TOO_DEEP = f"it is nested over {MAX_DEPTH} deep"
 
 KEY = "key"  # the attribute of a data element that has its name as it was written
@@ -25,9 +26,9 @@ PLACE = "gleanery-place"  # the attribute that says where in a file an element s
 PRINTED = "gleanery-printed"  # the attribute of a PDF's root, pages and lines
 _DOUBTS = "gleanery-doubts"
 _NUMBER = "gleanery-number"
-_SOURCE = "gleanery-capture"
+_CAPTURE = "gleanery-capture"
 _ROOT = "gleanery-root"
-_UNFIT = re.compile(r"[^\w.:-]+")
+_NOT_IN_NAMES = re.compile(r"[^\w.:-]+")
 _UNSTORABLE = re.compile("[\ud800-\udfff]")
 _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
@@ -50,37 +51,42 @@ class Origin(NamedTuple):
 
 
 class Tree:
+    """The nodes of one capture, and those that are made while it is read. `capture` is the capture's id."""
+
     def __init__(self, capture: str, page: Page) -> None:
         self.capture, self.page = capture, page
         self.root: Node = page.root
         self.memo: dict[tuple[str, Node], Any] = {}  # what look-ups have worked out about a node
-        self.originals: dict[Node, Element] = {}  # of the copies in sections
+        self.originals: dict[Node, Element] = {}  # the element that each copy in a section was made from
         self.gaps: list[str] = []  # what could not be read of a file, or not for certain. See `doubt`
         self._doubts: dict[str, list[str]] = {}
-        self.full_headings: dict[str, str] = {}  # for the lower half of each heading that has two
+        self.full_headings: dict[str, str] = {}  # each heading of two tiers, by its lower tier
         assert page.root.root
         page.root.root.append(holder := Element("holder"))
         self._holder = holder.extract()
 
     def new_root(self, capture: str) -> Element:
-        """What an absolute path starts from, for the nodes that are put under it."""
-        root = Element(_ROOT, {_SOURCE: capture, KEY: ""})
+        """Return a new root, from which the absolute paths of the nodes under it start."""
+        root = Element(_ROOT, {_CAPTURE: capture, KEY: ""})
         self._holder.append(root)
         return root
 
     def data(self, value: Any, capture: str) -> Element:
-        """Parsed JSON, with scalars as text. A list repeats its key's element, and null is absent."""
+        """Return a new root that holds parsed JSON.
+
+        A key is an element, a list repeats its key's element, a scalar is text, and a null is left out.
+        """
         _fill(root := self.new_root(capture), value, 0)
         return root
 
     def items(self, values: list[Any], origin: str | Origin) -> list[Element]:
-        """The same for each of these. Absolute paths from there start at the page's root."""
-        self._holder.append(group := Element("pieces", _marks(origin)))
+        """Return an element for each JSON value. Absolute paths from there start at the page's root."""
+        self._holder.append(group := Element("pieces", _origin_attributes(origin)))
         _fill(group, values, 0)
         return elements(group)
 
     def grow(self, parent: Element, name: str, value: Any) -> Element:
-        """The same, as a new child."""
+        """Add a JSON value to a parent as a child with this name, and return the child."""
         parent.append(child := Element(tag_of(name), {KEY: name}))
         _fill(child, value, 0)
         return child
@@ -91,30 +97,34 @@ class Tree:
         Absolute paths from there start at the page's root.
         """
         self._holder.append(group := Element("pieces"))
-        made = [Element("piece", {KEY: ""} | _marks(origin, text), [Text(text)]) for text, origin in texts]
-        group.extend(made)
-        return made
+        pieces = [
+            Element("piece", {KEY: ""} | _origin_attributes(origin, text), [Text(text)])
+            for text, origin in texts
+        ]
+        group.extend(pieces)
+        return pieces
 
     def unpack(self, parts: Iterable[tuple[Packed, str]]) -> list[Element]:
-        """Nodes of other documents, each with its capture."""
-        made: list[Element] = []
+        """Return elements for the nodes that `pack` made in other documents, each given with its capture."""
+        unpacked: list[Element] = []
         for packed, capture in parts:
             if isinstance(packed, str):
-                made += self.pieces([(packed, capture)])
+                unpacked += self.pieces([(packed, capture)])
             elif packed[0] == _ROOT:
-                made.append(root := self.new_root(capture))
+                unpacked.append(root := self.new_root(capture))
                 for child in packed[2:]:
                     _unpack(root, child)
             else:
                 _unpack(root := self.new_root(capture), packed)
-                made += elements(root)
-        return made
+                unpacked += elements(root)
+        return unpacked
 
     def sections(self, heads: Sequence[Element]) -> list[Element]:
-        """For each, a copy of it and of the siblings that follow it, up to the next."""
-        starts, made = set(heads), []
+        """Return for each head an element with copies of it and its later siblings, up to the next head."""
+        starts = set(heads)
+        sections = []
         for head in heads:
-            self._holder.append(section := Element("section", _marks(self.origin(head))))
+            self._holder.append(section := Element("section", _origin_attributes(self.origin(head))))
             self.originals[section] = head
             if is_printed(head):
                 section.attrs[PRINTED] = ""
@@ -123,12 +133,13 @@ class Tree:
                     self.originals[_unpack(section, pack(node))] = node
                 elif isinstance(node, Text):
                     section.append(Text(node.data))
-            made.append(section)
-        return made
+            sections.append(section)
+        return sections
 
     def source(self, node: Node) -> str:
-        marked = node.closest(f"[{_SOURCE}]") if isinstance(node, Element) else None
-        return (marked.attr(_SOURCE) if marked is not None else None) or self.capture
+        """Return the id of the capture that a node came from."""
+        marked = node.closest(f"[{_CAPTURE}]") if isinstance(node, Element) else None
+        return (marked.attr(_CAPTURE) if marked is not None else None) or self.capture
 
     def origin(self, node: Node) -> Origin:
         """Return the capture that a node came from, with its place there."""
@@ -151,19 +162,21 @@ class Tree:
 
     def mark(self, element: Element, origin: Origin) -> None:
         """Note where an element, and all that is in it, came from."""
-        element.attrs[_SOURCE], element.attrs[PLACE] = origin.capture, origin.place
+        element.attrs[_CAPTURE], element.attrs[PLACE] = origin.capture, origin.place
 
     def top(self, node: Node) -> list[Element]:
-        """A child of the root that this node lies under. No variable can hold a document itself."""
+        """Return the first child of the root above a node, since no variable can hold a document itself."""
         root = node.closest(_ROOT) if isinstance(node, Element) else None
         return cast(list[Element], (self.root if root is None else root).xpath("*[1]"))
 
 
 def elements(node: Node) -> list[Element]:
+    """Return the children of a node that are elements."""
     return [child for child in node.children if isinstance(child, Element)]
 
 
 def is_data(node: Node) -> bool:
+    """Return whether a node was made from data, such as JSON or a CSV row, and not from HTML."""
     return isinstance(node, Element) and node.attr(KEY) is not None
 
 
@@ -206,7 +219,7 @@ def attribute_of(match: Match, attribute: str) -> str | None:
 
 
 def text_of(match: Match, attribute: str = "") -> str:
-    """By default, the text that a reader sees, with its line breaks."""
+    """Return a match's attribute, or by default the text that a reader sees, with its line breaks."""
     if not attribute and (pages := pages_of(match)):  # its rows repeat what its pages say
         return "".join(page.text for page in pages)
     if not attribute:
@@ -215,7 +228,7 @@ def text_of(match: Match, attribute: str = "") -> str:
 
 
 def line_of(match: Match) -> str:
-    """The same on one line, with single spaces."""
+    """Return the text that a reader sees of a match, on one line with single spaces."""
     if not isinstance(match, str):
         is_plain = isinstance(match, Element) and match.select_one("*") is None
         match = match.text if is_plain else text_of(match)
@@ -223,19 +236,19 @@ def line_of(match: Match) -> str:
 
 
 def is_blank(match: Match) -> bool:
-    """Whether there is nothing in it to read or to click."""
+    """Return whether a match has nothing to read or to click."""
     if isinstance(match, Element) and match.xpath("descendant-or-self::*[@href or @value or @src or @name]"):
         return False
     return not (match if isinstance(match, str) else match.text).strip()
 
 
 def storable(text: str) -> str:
-    """NULs, with which fixed-width exports pad their values, are dropped as they are in HTML."""
+    """Return a text without lone surrogates, or the NULs with which fixed-width exports pad their values."""
     return _UNSTORABLE.sub("\ufffd", text.replace("\0", ""))
 
 
 def pack(node: Node, depth: int = 0, *, as_data: bool = False) -> Packed:
-    """A node as JSON."""
+    """Return a node as JSON, for `Tree.unpack`. With `as_data`, its elements will count as data."""
     if isinstance(node, Text | CData):
         return node.data
     if isinstance(node, Element) and node.tag == "piece":
@@ -245,22 +258,22 @@ def pack(node: Node, depth: int = 0, *, as_data: bool = False) -> Packed:
     children = [pack(child, depth + 1, as_data=as_data) for child in kept]
     if not isinstance(node, Element):
         return [_ROOT, {}, *children]
-    attributes = {name: node.attr(name) or "" for name in node.attrs if not _UNFIT.search(name)}
+    attributes = {name: node.attr(name) or "" for name in node.attrs if not _NOT_IN_NAMES.search(name)}
     return [node.tag, {KEY: node.tag} | attributes if as_data else attributes, *children]
 
 
 @functools.lru_cache(maxsize=10_000)
 def tag_of(key: str) -> str:
-    """The name by which XPath knows a key or a heading: "Booking #" is booking_."""
-    name = _UNFIT.sub("_", key.strip()).lower()
+    """Return the name by which XPath knows a key or a heading: "Booking #" is `booking_`."""
+    name = _NOT_IN_NAMES.sub("_", key.strip()).lower()
     return name if name[:1].isalpha() or name[:1] == "_" else f"_{name}"
 
 
-def _marks(origin: str | Origin, text: str = "") -> dict[str, str]:
+def _origin_attributes(origin: str | Origin, text: str = "") -> dict[str, str]:
     """Return the attributes that record an origin. A number that was reshaped is a text like any other."""
     if isinstance(origin, str):
-        return {_SOURCE: origin}
-    marks = {_SOURCE: origin.capture, PLACE: origin.place, _NUMBER: text if text == origin.number else ""}
+        return {_CAPTURE: origin}
+    marks = {_CAPTURE: origin.capture, PLACE: origin.place, _NUMBER: text if text == origin.number else ""}
     return {name: mark for name, mark in marks.items() if mark}
 
 
@@ -288,13 +301,13 @@ def _fill(element: Element, value: Any, depth: int) -> None:
     if isinstance(value, list):  # at the top, or within another list
         value = {"item": value}
     if isinstance(value, dict):
-        for key, given in value.items():
+        for key, entries in value.items():
             if len(key := storable(str(key))) > MAX_KEY:
                 raise ContentError(f"it has a key or a heading of over {MAX_KEY:,} characters")
-            for one in given if isinstance(given, list) else [given]:
-                if one is not None or isinstance(given, list):  # in a list it keeps its place
+            for entry in entries if isinstance(entries, list) else [entries]:
+                if entry is not None or isinstance(entries, list):  # in a list it keeps its place
                     element.append(child := Element(tag_of(key), {KEY: key}))
-                    _fill(child, one, depth + 1)
+                    _fill(child, entry, depth + 1)
     elif value is not None:
         if isinstance(value, Number | float) and looks_like_thousands(str(value)):
             element.attrs[_NUMBER] = str(value)

@@ -15,6 +15,8 @@ Span = tuple[float, float]  # a left and a right end
 
 @dataclass(slots=True)
 class Columns:
+    """Where the columns of a table lie on a page."""
+
     borders: list[float]  # between each column and the next
     spans: list[Span]  # how far the text of each reaches
     is_ruled: bool = False
@@ -25,6 +27,7 @@ class Columns:
         return bisect.bisect(self.borders, phrase.left + 0.5)
 
     def is_crossed_by(self, phrase: Phrase) -> bool:
+        """Return whether a phrase runs from one column into another."""
         return bisect.bisect(self.borders, phrase.right - 0.5) > self.at(phrase)
 
     def split(self, line: Line, least: int = 0) -> Line:
@@ -197,12 +200,12 @@ def _aligned(headings: list[Span], phrases: list[Phrase]) -> Columns:
     inside = [p for p in phrases if sum(p.overlaps(*heading) for heading in headings) < 2]
     spans, strays = list(headings), []
     for left, right in _merge([*headings, *((phrase.left, phrase.right) for phrase in inside)]):
-        own = [index for index, (a, b) in enumerate(headings) if left <= a and b <= right]
-        if not own:
+        covered = [index for index, (a, b) in enumerate(headings) if left <= a and b <= right]
+        if not covered:
             strays.append((left, right))
             continue
-        cuts = [_quietest(headings[i][1], headings[i + 1][0], inside) for i in own[:-1]]
-        for index, span in zip(own, itertools.pairwise([left, *cuts, right]), strict=True):
+        cuts = [_quietest(headings[i][1], headings[i + 1][0], inside) for i in covered[:-1]]
+        for index, span in zip(covered, itertools.pairwise([left, *cuts, right]), strict=True):
             spans[index] = span
     empty = {index for index, span in enumerate(spans) if not any(p.overlaps(*span) for p in inside)}
     unnamed, is_unsure = [], False
@@ -210,9 +213,9 @@ def _aligned(headings: list[Span], phrases: list[Phrase]) -> Columns:
         after = bisect.bisect(headings, stray)
         options = [index for index in (after - 1, after) if index in empty]
         if len(options) == 2:
-            own_text = [phrase for phrase in inside if phrase.overlaps(*stray)]
+            stray_text = [phrase for phrase in inside if phrase.overlaps(*stray)]
             is_next_fed = any(bisect.bisect(headings, other) == after + 1 for other in strays)
-            side = _side(own_text, stray[0] - headings[after - 1][1], headings[after][0] - stray[1])
+            side = _side(stray_text, stray[0] - headings[after - 1][1], headings[after][0] - stray[1])
             is_unsure |= side is None and not is_next_fed
             options = [options[side or 0]]
         if options:
@@ -243,16 +246,16 @@ def _quietest(left: float, right: float, phrases: list[Phrase]) -> float:
 
 def _headings(page: PrintedPage, head: list[Line], columns: Columns) -> list[Heading]:
     groups: list[list[str]] = [[] for _ in columns.spans]
-    own: list[list[str]] = [[] for _ in columns.spans]
+    names: list[list[str]] = [[] for _ in columns.spans]
     for line in head:
         for phrase in line.phrases:
             covered = _covered(page, line, phrase, columns) if line is not head[-1] else [columns.at(phrase)]
             for index in covered:
-                (groups if len(covered) > 1 else own)[index].append(phrase.text)
+                (groups if len(covered) > 1 else names)[index].append(phrase.text)
     _widen(columns, head[-1].phrases if head else ())
     return [
         tuple(" ".join(unwrap(part).split()) for part in parts if part)
-        for parts in zip(groups, own, strict=True)
+        for parts in zip(groups, names, strict=True)
     ]
 
 

@@ -18,6 +18,8 @@ _BARE_NUMBER = re.compile(r"\W*(\d+)( ?(/|of) ?\d+)?\W*")
 
 
 class Pdf(NamedTuple):
+    """The tables that were found in a PDF, and what could not be read of it."""
+
     page_count: int
     tables: list[FileTable]
     gaps: list[str]  # about the pages that could not be read

@@ -1,4 +1,4 @@
-"""Which lines of a page are the headings of a table."""
+"""Finding the lines of a page that are the headings of a table."""
 
 import re
 
@@ -77,6 +77,7 @@ def has_data(line: Line) -> bool:
 
 
 def is_words(line: Line) -> bool:
+    """Return whether a line has no digits, and does not start as a total does."""
     return not has_digit(line.text) and not names_total(line.phrases[0].text)
 
 

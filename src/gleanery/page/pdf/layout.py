@@ -16,6 +16,8 @@ JITTER = 0.9  # points by which equal distances may differ, since browsers set t
 
 
 class Word(NamedTuple):
+    """One word, with its position and its font's measures."""
+
     text: str
     left: float
     right: float
@@ -27,6 +29,7 @@ class Word(NamedTuple):
 
     @property
     def is_fixed_width(self) -> bool:
+        """Whether its font is a typewriter's, judged by the width of a space."""
         return self.space > 0.4 * self.size
 
 
@@ -50,6 +53,7 @@ class Phrase:
         self.is_bold = all(word.is_bold for word in words)
 
     def overlaps(self, left: float, right: float) -> bool:
+        """Return whether the phrase lies at least partly between two horizontal positions."""
         return self.left < right and left < self.right
 
 
@@ -77,6 +81,8 @@ class Line:
 
 @dataclass(slots=True)
 class PrintedPage:
+    """The lines of text and the rules of one page."""
+
     number: int
     lines: list[Line]  # from the top down
     horizontals: list[Rule]  # sorted, and with the edges of shaded areas
@@ -86,6 +92,7 @@ class PrintedPage:
     problem: str = ""  # why some of it cannot be read
 
     def rules_between(self, top: float, bottom: float) -> list[Rule]:
+        """Return the horizontal rules between two heights."""
         start, end = (bisect.bisect(self.horizontals, (at,)) for at in (top, bottom))
         return self.horizontals[start:end]
 
@@ -94,6 +101,7 @@ class PrintedPage:
         return any(rule.start <= above.middle and below.middle <= rule.end for rule in self.verticals)
 
     def verticals_at(self, line: Line) -> list[float]:
+        """Return the positions of the vertical rules that cross a line."""
         return [rule.at for rule in self.verticals if rule.start <= line.middle <= rule.end]
 
 
@@ -140,6 +148,7 @@ def unwrap(lines: Iterable[str]) -> str:
 
 
 def most_common(values: Iterable[str]) -> tuple[str, int]:
+    """Return the most frequent value and its count, or "" and 0 if there are no values."""
     return max(Counter(values).items(), key=lambda pair: pair[1], default=("", 0))
 
 

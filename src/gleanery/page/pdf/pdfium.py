@@ -47,6 +47,8 @@ class _Glyph(NamedTuple):
 
 
 class Document:
+    """An open PDF. Raises ContentError if it has too many pages."""
+
     def __init__(self, pdf: Any) -> None:
         self._pdf = pdf
         self.page_count: int = len(pdf)
@@ -67,6 +69,7 @@ class Document:
         return lines.replace("\r\n", "\n").replace("\ufffe", "-\n")
 
     def page(self, number: int) -> PrintedPage:
+        """Return the lines and rules of the page with this number, counted from 1."""
         if self._has_form:  # what was typed into a form is no part of its page until then
             with contextlib.closing(self._pdf[number - 1]) as page:
                 raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
@@ -215,8 +218,8 @@ class _Shapes:
             self._count += 1
             if self._count > MAX_SHAPES:
                 return
-            raw.FPDFPageObj_GetMatrix(shape, own := raw.FS_MATRIX())
-            matrix = pdfium.PdfMatrix.from_raw(own).multiply(outer)
+            raw.FPDFPageObj_GetMatrix(shape, inner := raw.FS_MATRIX())
+            matrix = pdfium.PdfMatrix.from_raw(inner).multiply(outer)
             if kind == raw.FPDF_PAGEOBJ_FORM:
                 self.add(shape, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, matrix)
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:

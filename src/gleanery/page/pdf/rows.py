@@ -46,13 +46,14 @@ class RowPattern:
     single: frozenset[int]  # the columns of ids, dates and amounts, which do not wrap
     lead_shape: str = ""  # that of the required column's values, if it is one of those
 
-    def starts(self, one: Slice) -> bool:
-        if not self.required <= one.cells.keys():
+    def starts(self, line_slice: Slice) -> bool:
+        """Return whether a line has what the first line of every row has."""
+        if not self.required <= line_slice.cells.keys():
             return False
         if not self.lead_shape:
             return True
-        text = one.cells[min(self.required)].text
-        return shape_of(text) == self.lead_shape or (len(one.cells) > 1 and has_digit(text))
+        text = line_slice.cells[min(self.required)].text
+        return shape_of(text) == self.lead_shape or (len(line_slice.cells) > 1 and has_digit(text))
 
     def leads(self, line: Line, columns: Columns) -> bool:
         """Return whether a line that is not cut into cells has a row's id, date or amount in its place."""
@@ -70,15 +71,19 @@ class RowPattern:
 
 @dataclass(slots=True)
 class PrintedRow:
+    """One row of a table, which may take several lines."""
+
     slices: list[Slice]
     shared: dict[int, str] = field(default_factory=dict)  # its cells that are merged with other rows'
 
     def filled(self) -> set[int]:
-        return {column for one in self.slices for column in one.cells}
+        """Return the indexes of the columns in which the row has text."""
+        return {column for line_slice in self.slices for column in line_slice.cells}
 
     def text(self, column: int) -> str:
-        own = (one.cells[column].text for one in self.slices if column in one.cells)
-        return self.shared.get(column) or unwrap(own)
+        """Return the text of the row's cell in a column, with its wrapped lines joined."""
+        texts = (line_slice.cells[column].text for line_slice in self.slices if column in line_slice.cells)
+        return self.shared.get(column) or unwrap(texts)
 
 
 class RowFinder:
@@ -90,16 +95,20 @@ class RowFinder:
         self._page, self._columns = page, columns
         self.doubts: list[str] = []
         self._slices = self._cut(lines)
-        kept = {one.line for one in self._slices}
-        is_telling = sum(len(one.cells) > 1 for one in self._slices) >= 8
+        kept = {line_slice.line for line_slice in self._slices}
+        is_telling = sum(len(line_slice.cells) > 1 for line_slice in self._slices) >= 8
         self.pattern = known if known and not is_telling else _pattern(self._slices)
         if any(self._is_like_row(line) for line in lines if line not in kept):
             self.doubts.append(LEFT_OUT)
         # The words of a note may keep to the edges of the columns by chance.
-        if any(one.is_single_spaced() and not self.pattern.starts(one) for one in self._slices):
+        if any(
+            line_slice.is_single_spaced() and not self.pattern.starts(line_slice)
+            for line_slice in self._slices
+        ):
             self.doubts.append(UNSURE_ROW)
 
     def rows(self) -> list[PrintedRow]:
+        """Return the rows from the top down, without the notes under the last."""
         if not self._slices:
             return []
         groups, is_per_row = self._groups()
@@ -114,13 +123,13 @@ class RowFinder:
 
     def has_row_like(self, pattern: RowPattern) -> bool:
         """Return whether any line starts a row as those of an earlier part of the table do."""
-        return any(len(one.cells) > 1 and pattern.starts(one) for one in self._slices)
+        return any(len(line_slice.cells) > 1 and pattern.starts(line_slice) for line_slice in self._slices)
 
     def is_indented(self) -> bool:
         """Return whether the lines are one close run that leaves the first column blank."""
-        pairs = itertools.pairwise(one.line for one in self._slices)
+        pairs = itertools.pairwise(line_slice.line for line_slice in self._slices)
         is_close = all(below.is_close_under(above) for above, below in pairs)
-        return is_close and not any(0 in one.cells for one in self._slices)
+        return is_close and not any(0 in line_slice.cells for line_slice in self._slices)
 
     def is_fragment(self, row: PrintedRow) -> bool:
         """Return whether a row lacks what makes one, so that it may be the rest of another."""
@@ -160,7 +169,9 @@ class RowFinder:
         if columns.is_ruled:
             rules = self._page.verticals_at(line)
             return not any(abs(at - border) < 1 for at in rules for border in columns.borders)
-        if line.is_bold and not any(phrase.is_bold for one in before for phrase in one.line.phrases):
+        if line.is_bold and not any(
+            phrase.is_bold for line_slice in before for phrase in line_slice.line.phrases
+        ):
             return True
         if is_crossing and before and columns.at(phrase) > 0 and line.is_close_under(before[0].line):
             above = before[0].cells.get(columns.at(phrase))
@@ -192,10 +203,10 @@ class RowFinder:
 
         def grouped(widest: float) -> list[list[Slice]]:
             groups = [[slices[0]]]
-            for one, distance, has_rule in zip(slices[1:], distances, ruled, strict=True):
-                if has_rule or distance > widest or one.is_after_note:
+            for line_slice, distance, has_rule in zip(slices[1:], distances, ruled, strict=True):
+                if has_rule or distance > widest or line_slice.is_after_note:
                     groups.append([])
-                groups[-1].append(one)
+                groups[-1].append(line_slice)
             return groups
 
         def are_rows(groups: list[list[Slice]]) -> bool:
@@ -219,27 +230,31 @@ class RowFinder:
         return grouped(max(MAX_LEADING * size, min(distances, default=0) + JITTER)), False
 
     def _split(self, group: list[Slice], *, is_per_row: bool) -> list[PrintedRow]:
-        starts = [one for one in group if self.pattern.starts(one)]
+        starts = [line_slice for line_slice in group if self.pattern.starts(line_slice)]
         if is_per_row and len(starts) > 1 and self._is_one_cell_list(group, starts):
             starts = starts[:1]
         if is_per_row and len(starts) < 2:
             return [PrintedRow(group)]
         rows = [PrintedRow(group[:1])]
-        for above, one in itertools.pairwise(group):
+        for above, line_slice in itertools.pairwise(group):
             row = rows[-1]
-            is_beside = one.line.baseline - above.line.baseline < 0.8 * one.line.size  # centred beside it
+            is_beside = (
+                line_slice.line.baseline - above.line.baseline < 0.8 * line_slice.line.size
+            )  # centred beside it
             has_start = any(map(self.pattern.starts, row.slices))
-            repeats = one.cells.keys() & row.filled() & self.pattern.single
-            is_start = self.pattern.starts(one) and (has_start or not is_beside)
-            if is_start or repeats or one.has_caption():
-                rows.append(PrintedRow([one]))
-            elif is_beside or self.is_wrapped(row.slices[-1], one):
-                row.slices.append(one)
+            repeats = line_slice.cells.keys() & row.filled() & self.pattern.single
+            is_start = self.pattern.starts(line_slice) and (has_start or not is_beside)
+            if is_start or repeats or line_slice.has_caption():
+                rows.append(PrintedRow([line_slice]))
+            elif is_beside or self.is_wrapped(row.slices[-1], line_slice):
+                row.slices.append(line_slice)
             else:
                 self.doubts.append(UNSURE_ROW)
-                if len(one.cells) > 1 and has_start:  # one person's facts must not land on another's row
+                if (
+                    len(line_slice.cells) > 1 and has_start
+                ):  # one person's facts must not land on another's row
                     rows.append(PrintedRow([]))
-                rows[-1].slices.append(one)
+                rows[-1].slices.append(line_slice)
         # A line above the first full one shows that cells are not set at the top of their rows.
         if len(rows) > 1 and self.is_fragment(rows[0]) and group[0] is not self._slices[0]:
             self.doubts.append(UNSURE_ROW)
@@ -247,7 +262,7 @@ class RowFinder:
 
     def _is_one_cell_list(self, group: list[Slice], starts: list[Slice]) -> bool:
         """Return whether lines that could each start a row are set closer than any two rows are."""
-        inside = {id(one) for one in group}
+        inside = {id(line_slice) for line_slice in group}
         around = [
             b.line.baseline - a.line.baseline
             for a, b in itertools.pairwise(self._slices)
@@ -260,11 +275,11 @@ class RowFinder:
             return False
         return is_tight
 
-    def is_wrapped(self, before: Slice, one: Slice) -> bool:
+    def is_wrapped(self, before: Slice, line_slice: Slice) -> bool:
         """Return whether each text of a line starts with a word that the line above it had no room for."""
-        if not self.pattern.lead_shape and 0 in one.cells and len(one.cells) > 1:
+        if not self.pattern.lead_shape and 0 in line_slice.cells and len(line_slice.cells) > 1:
             return False  # in a table of words alone, it may as well be a row with a blank cell
-        for column, phrase in one.cells.items():
+        for column, phrase in line_slice.cells.items():
             if (above := before.cells.get(column)) is None:
                 return False
             word = phrase.words[0]
@@ -281,7 +296,11 @@ class RowFinder:
         else:
             limit, end = spans[column + 1]
             # A cell that is centred or set flush right starts some way before its text.
-            if any(one.cells[column + 1].left > limit + 1 for one in self._slices if column + 1 in one.cells):
+            if any(
+                line_slice.cells[column + 1].left > limit + 1
+                for line_slice in self._slices
+                if column + 1 in line_slice.cells
+            ):
                 limit -= end - limit
         return max(right - left, limit - left - 2 * size)  # the cells have padding
 
@@ -306,10 +325,10 @@ class RowFinder:
     def _overflows(self, row: PrintedRow) -> bool:
         """Return whether a text is printed over a rule or another text, as when its row is too low for it."""
         last: dict[int, float] = {}  # the baseline of each column's text so far
-        for one in row.slices:
-            baseline, size = one.line.baseline, one.line.size
+        for line_slice in row.slices:
+            baseline, size = line_slice.line.baseline, line_slice.line.size
             rules = self._dividers(baseline - 0.6 * size, baseline - 0.1 * size)
-            for column, phrase in one.cells.items():
+            for column, phrase in line_slice.cells.items():
                 is_struck = any(rule.start < phrase.left < rule.end for rule in rules)
                 if is_struck or baseline - last.get(column, -1e9) < 0.8 * size:
                     return True
@@ -335,16 +354,23 @@ class RowFinder:
 def _pattern(slices: Sequence[Slice]) -> RowPattern:
     if len(slices) > 1 and len(slices[-1].cells) == 1:  # it may be a note
         slices = slices[:-1]
-    columns = sorted({column for one in slices for column in one.cells})
-    fullest = max((len(one.cells) for one in slices), default=0)
-    main = [one for one in slices if len(one.cells) > fullest / 2]
-    texts = {column: [one.cells[column].text for one in slices if column in one.cells] for column in columns}
+    columns = sorted({column for line_slice in slices for column in line_slice.cells})
+    fullest = max((len(line_slice.cells) for line_slice in slices), default=0)
+    main = [line_slice for line_slice in slices if len(line_slice.cells) > fullest / 2]
+    texts = {
+        column: [line_slice.cells[column].text for line_slice in slices if column in line_slice.cells]
+        for column in columns
+    }
     single = [column for column in columns if _never_wrap(texts[column])]
     most = max((len(texts[column]) for column in single), default=0)
     if most >= len(main) / 2 and single:
         lead = next(column for column in single if len(texts[column]) >= 0.8 * most)
         return RowPattern(frozenset([lead]), frozenset(single), most_common(map(shape_of, texts[lead]))[0])
-    usual = [column for column in columns if sum(column in one.cells for one in main) >= 0.8 * len(main)]
+    usual = [
+        column
+        for column in columns
+        if sum(column in line_slice.cells for line_slice in main) >= 0.8 * len(main)
+    ]
     return RowPattern(frozenset(usual or columns), frozenset(single))
 
 

@@ -70,6 +70,7 @@ class TableFinder:
                 current.table.doubt(f"page {page.number}", LEFT_OUT)
 
     def finish(self) -> list[FileTable]:
+        """Return the tables of all the pages that were added, with only the rows that may be records."""
         for table in self._tables:
             table.keep_records()
         return self._tables
@@ -115,20 +116,24 @@ class TableFinder:
     def _start(self, page: PrintedPage, lines: list[Line], start: int, end: int) -> int:
         """Read a table whose headings are this range of the lines, and return where it stops."""
         stop = headings.next_start(page, lines, end, lines[start:end])
-        own = geometry.split_at_columns(lines[start:stop])
-        head, body, current = own[: end - start], own[end - start :], self._open
+        table_lines = geometry.split_at_columns(lines[start:stop])
+        head, body, current = table_lines[: end - start], table_lines[end - start :], self._open
         names, columns = geometry.under_headings(page, head, body)
         if (cut := list(map(columns.split, body))) != body:
             body = cut
             names, columns = geometry.under_headings(page, head, body)
         if current and head and current.table.headings == names:
             current.columns, current.head = columns, head
-        elif sum(len(line.phrases) > 1 for line in own) > (1 if head else 2) or (head and not current):
+        elif sum(len(line.phrases) > 1 for line in table_lines) > (1 if head else 2) or (
+            head and not current
+        ):
             # A column without a heading may be blank on some pages, so this may be the same table.
             is_alike = current and list(filter(None, names)) == list(filter(None, current.table.headings))
             if current and is_alike and self._may_join and body and not current.is_wide(body[0]):
                 current.table.doubt(f"page {page.number}", UNSURE_ROW)
-            titles = {_without_digits(line) for line in page.lines if line.baseline < own[0].baseline - 1}
+            titles = {
+                _without_digits(line) for line in page.lines if line.baseline < table_lines[0].baseline - 1
+            }
             self._tables.append(table := FileTable(names))
             current = self._open = _OpenTable(table, columns, head, page.number, titles if head else set())
             self._may_join = False
@@ -161,7 +166,9 @@ class TableFinder:
             for reason in finder.doubts:
                 table.doubt(place, reason)
             return
-        doubts = finder.doubts + ["some text stands between two headings"] * current.columns.is_unsure
+        doubts = list(finder.doubts)
+        if current.columns.is_unsure:
+            doubts.append("some text stands between two headings")
         columns = range(len(table.headings))
         read = [
             Row(list(map(row.text, columns)), str(page.number), place, row.slices[0].line.is_bold)
@@ -173,9 +180,11 @@ class TableFinder:
             if self._may_join and table.rows:
                 last, rest = table.rows.pop(), read[0]
                 pairs = list(zip(last.cells, rest.cells, strict=True))
-                doubts += [UNSURE_ROW] * any(new and not old for old, new in pairs)
-                if current.last and not current.columns.is_ruled:
-                    doubts += [UNSURE_ROW] * (not finder.is_wrapped(current.last, rows[0].slices[0]))
+                if any(new and not old for old, new in pairs):
+                    doubts.append(UNSURE_ROW)
+                last_line = None if current.columns.is_ruled else current.last
+                if last_line and not finder.is_wrapped(last_line, rows[0].slices[0]):
+                    doubts.append(UNSURE_ROW)
                 read[0] = Row(list(map(unwrap, pairs)), last.part, page_range(int(last.part), page.number))
             elif len(rows[0].filled()) > 1:
                 doubts.append(UNSURE_ROW)

@@ -31,7 +31,7 @@ _BUILT_IN = {"17": "mmm-yy"}  # the only format that a file need not spell out, 
 
 @dataclass(slots=True)
 class Markup:
-    """The facts about one sheet."""
+    """What the XML says about one sheet: its size, its merged cells and its cells' formats."""
 
     name: str
     merges: list[Merge] = field(default_factory=list)
@@ -45,6 +45,7 @@ class Markup:
         self.height, self.width = max(self.height, row + 1), max(self.width, column + 1)
 
     def check_size(self) -> None:
+        """Raise ContentError if the rectangle around the sheet's cells is too large to read."""
         if self.height * self.width > MAX_AREA:
             raise ContentError(
                 f"sheet {self.name} reaches over {self.height:,} rows and {self.width:,} columns, "

@@ -37,12 +37,15 @@ class _Book:
     def __init__(self, content: bytes, form: str) -> None:
         self._markup = {} if form == "xls" else scan(content, form)
         self._book = calamine.load_workbook(io.BytesIO(content))
-        sheets = [one for one in self._book.sheets_metadata if one.typ == calamine.SheetTypeEnum.WorkSheet]
+        sheets = [
+            sheet for sheet in self._book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
         self.names = [sheet.name for sheet in sheets]
         self._visible = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
         self._cells = self._characters = 0
 
     def choose(self, chosen: Sequence[str]) -> list[str]:
+        """Return the names of the chosen sheets as the file spells them, or else of all visible sheets."""
         known = {name.strip().casefold(): name for name in self.names}
         for name in chosen:
             if name.strip().casefold() not in known:

@@ -1,1 +1,1 @@
-"""A region's pages: what is requested, and what is staged from the replies."""
+"""An ingest's fetching: the requests that a region makes, and the drafts that are read from the replies."""

@@ -35,8 +35,8 @@ def for_secrets(region: Region, secrets: Iterable[Secret], url: str, token: str)
 
 
 def require(region: Region, templates: Iterable[Template], url: str, token: str) -> list[Grant]:
-    """Return the grants for the secrets of a request's URL and body. Raises ContentError."""
-    found = []
+    """Return the grants for the secrets in these templates. Raises ContentError if `url` may not get one."""
+    grants = []
     for template in templates:
         for secret in template.secrets:
             if not (granted := for_secrets(region, [secret], url, token)):
@@ -45,23 +45,24 @@ def require(region: Region, templates: Iterable[Template], url: str, token: str)
                     f"it would send {secret.name} to {origin}, which the definition does not name. "
                     f"If that is right, write env('{secret.name}', '{origin}') ({template.where})"
                 )
-            found += granted
-    return found
+            grants += granted
+    return grants
 
 
 def fixed_fields(region: Region) -> list[FixedField]:
     """Return the fields of forms and queries that have the same value on every visit."""
-    found = []
+    fixed = []
     for name, templates in (entry for fields in _all_fields(region) for entry in fields.items()):
         for template in templates:
             text, is_whole = _fixed_start(template, region.variables)
-            found += [FixedField(name, text, template.where)] * bool(text and is_whole)
-    return found
+            if text and is_whole:
+                fixed.append(FixedField(name, text, template.where))
+    return fixed
 
 
 def _all_fields(region: Region) -> Iterator[Fields]:
     for page in region.pages.values():
-        yield from (way.fill for way in (*page.follows, *page.next, *page.narrow))
+        yield from (follow.fill for follow in (*page.follows, *page.next, *page.narrow))
         if page.address:
             yield page.address.query
             if isinstance(page.address.data, Mapping):

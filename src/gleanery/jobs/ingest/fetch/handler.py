@@ -1,7 +1,8 @@
-"""What an ingest makes of each capture.
+"""The handler and the frontier policy of an ingest.
 
-A queue's state holds, for each visit that needs it: how many pages failed in a row, whether narrowing
-has led nowhere, why the visit was given up, and the branches that earlier visits finished.
+A queue's state holds, for each visit that needs it: how many pages failed in a row (`failed`), whether
+narrowing has led nowhere (`stuck`), why the visit was given up (`halted`), and the branches that earlier
+visits finished (`done`).
 """
 
 from dataclasses import replace
@@ -19,28 +20,37 @@ from gleanery.model.secret_references import PASSWORD, names_in
 from gleanery.page.request_builder import passwords_of
 
 GIVE_UP_AFTER = 10  # pages in a row that failed all their tries
-DONE = "done"  # in the context of a later visit's first request
+DONE = "done"  # the key of the finished branches, in the context of a later visit's first request
 
 
 class Regions(Protocol):
+    """A source of regions by their codes."""
+
     def __getitem__(self, code: str, /) -> Region: ...
 
 
 class IngestPolicy(FrontierPolicy):
+    """Keeps a visit's requests in order, as a site's session needs, and drops those of a halted visit."""
+
     keeps_order = True
 
     def prepare(self, request: Request, state: Json) -> Request | str:
         return state.get(request.scope, {}).get("halted") or request
 
     def on_redirect(self, hop: Request) -> Outcome:
-        # Many searches may redirect to one URL that shows the session's last, so each hop is new, and next.
+        # Many searches may redirect to one URL, which shows the results of the session's last search.
+        # So each hop is a request of its own, and is fetched next.
         return Outcome(
             [replace(hop, tag=f"{hop.tag} {hop.context.get('id', '')}", priority=hop.priority + 1)]
         )
 
 
 class IngestHandler:
-    """With a `limit`, each page leads to no more than so many others of a kind."""
+    """Reads each capture by its region's definition.
+
+    `limit` caps the links of each follow and the pages of each listing. `observe` sees each field as it is
+    read.
+    """
 
     def __init__(
         self, regions: Regions, limit: int | None = None, observe: drafts.Observer | None = None
@@ -52,7 +62,8 @@ class IngestHandler:
             return Outcome(items=[] if capture.failure else [terms_of_use.terms_item(capture)])
         before = state.get(request.scope, {})
         visit = {key: value for key, value in before.items() if key != "failed"}
-        visit |= {DONE: request.context[DONE]} if DONE in request.context else {}
+        if DONE in request.context:
+            visit[DONE] = request.context[DONE]
         outcome, is_fruitless = self._read(request, capture, visit)
         if is_fruitless:
             visit["failed"] = before.get("failed", 0) + 1
@@ -64,31 +75,35 @@ class IngestHandler:
         return outcome
 
     def _read(self, request: Request, capture: Capture, visit: Json) -> tuple[Outcome, bool]:
+        """Return a capture's outcome, and whether it counts towards giving up. `visit` is updated."""
         region = self._regions[request.profile]
         try:
             if (page := region.pages.get(request.context["page"])) is None:
                 raise ContentError("the definition no longer has this page")
-            reading = PageReader(region, page, request, capture, self._limit, self._observe)
+            reader = PageReader(region, page, request, capture, self._limit, self._observe)
             has_lost_password = capture.failure is not None and capture.failure.kind is Kind.EXPIRED
-            if has_lost_password or reading.has_expired():
+            if has_lost_password or reader.has_expired():
                 visit["halted"] = "its session expired"
-                return Outcome(
-                    items=[Item(EXPIRED, {})], failure=Failure(Kind.EXPIRED, visit["halted"])
-                ), False
+                failure = Failure(Kind.EXPIRED, visit["halted"])
+                return Outcome(items=[Item(EXPIRED, {})], failure=failure), False
             if capture.failure:
                 return Outcome(), True
-            outcome = reading.outcome(set(visit.get(DONE, ())), may_narrow="stuck" not in visit)
-            visit |= {"stuck": True} if reading.is_stuck else {}
+            outcome = reader.outcome(set(visit.get(DONE, ())), may_narrow="stuck" not in visit)
+            if reader.is_stuck:
+                visit["stuck"] = True
             if request.grants:
                 _refuse_passwords_in_records(outcome)
             outcome.passwords = passwords_of(outcome.requests)
-            return outcome, reading.is_stuck
+            return outcome, reader.is_stuck
         except ContentError as error:
             return Outcome(failure=Failure(Kind.UNEXPECTED, str(error))), True
 
 
 def _refuse_passwords_in_records(outcome: Outcome) -> None:
-    """Some sites ask for a case number in a password field. Redacted, all such numbers would be one."""
+    """Raise ContentError if a record holds the value of a password field.
+
+    Some sites ask for a case number in such a field. Once redacted, all those numbers would be the same.
+    """
     if any(PASSWORD in names_in(repr(item.data)) for item in outcome.items if item.kind == RECORDS):
         raise ContentError(
             "a record holds what was sent in a password field, which is redacted. "

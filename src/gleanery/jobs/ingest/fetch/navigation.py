@@ -127,6 +127,7 @@ class Navigator:
         if link.is_listed:
             context["listed"] = True
         token = str(link.context.variables[TOKEN]) if region.secrets else ""
+        fixed = grants.fixed_fields(region) if link.click.passwords else []
         request = self._builder.build(
             link.click,
             # Two people may share a page, so the values that are carried there keep their requests apart.
@@ -135,9 +136,7 @@ class Navigator:
             context=context,
             priority=priority,
             grants=self._grants(link, token) if token else (),
-            fixed_values=[field.value for field in grants.fixed_fields(region)]
-            if link.click.passwords
-            else (),
+            fixed_values=[field.value for field in fixed],
         )
         return _identified(request, token)
 

@@ -1,4 +1,4 @@
-"""A region's definition run without a network, on an archived night or on saved pages."""
+"""Running a region's definition without a network, on an archived night or on saved pages."""
 
 import heapq
 import itertools
@@ -61,35 +61,40 @@ class Exchange(NamedTuple):
 
 @dataclass(slots=True)
 class Replayed:
+    """The items and the visited pages that a replay has gathered."""
+
     items: list[Json] = field(default_factory=list)  # as rows for the store
     visits: list[list[VisitedPage]] = field(default_factory=list)
     searches: list[Json] = field(default_factory=list)
     stated_gaps: list[tuple[str, str]] = field(default_factory=list)  # each with its capture
 
     def add_visit(self, run: int, scope: str, exchanges: Iterable[Exchange]) -> None:
-        steps = []
+        """Add the pages and the items of one visit."""
+        pages = []
         for exchange in exchanges:
-            steps.append(exchange.step)
+            pages.append(exchange.step)
             for item in exchange.outcome.items:
                 self.items.append(scopes.item_row(run, scope, exchange.capture, item))
                 if item.kind == SEARCH:
                     self.searches.append(item.data)
                 elif item.kind == GAP:
                     self.stated_gaps.append((item.data["gap"], exchange.capture))
-        self.visits.append(steps)
+        self.visits.append(pages)
 
     @property
     def gaps(self) -> dict[str, list[str]]:
+        """What the last visit is missing, each gap with the captures that show it."""
         return visits.gaps(self.visits[-1], self.searches, self.stated_gaps)
 
     @property
     def pages(self) -> int:
-        return sum(not step.problem for visit in self.visits for step in visit)
+        """The number of pages that were read without a problem."""
+        return sum(not page.problem for visit in self.visits for page in visit)
 
     @property
     def absent(self) -> int:
         """The number of pages that the definition asks for and the run never fetched."""
-        return sum(step.problem == ABSENT.reason for step in self.visits[-1])
+        return sum(page.problem == ABSENT.reason for page in self.visits[-1])
 
 
 def replay(
@@ -103,12 +108,14 @@ def replay(
     """Run a definition on a night's archived pages. `observe` sees each field, and `watch` each page."""
     run = runs.get(db, night.run)
     handler = IngestHandler({night.region: region}, run.config.get("limit"), observe)
-    found = Replayed()
+    replayed = Replayed()
     for scope in night.scopes():
-        done = sorted([set(), *visits.finished(found.visits)][-1])
+        done = sorted([set(), *visits.finished(replayed.visits)][-1])
         first = visits.first_requests(region, night.started, scope, 0, done)
-        found.add_visit(run.id, scope, walk(first, ArchivedVisit(workspace, db, run, scope), handler, watch))
-    return found
+        replayed.add_visit(
+            run.id, scope, walk(first, ArchivedVisit(workspace, db, run, scope), handler, watch)
+        )
+    return replayed
 
 
 def walk(
@@ -118,12 +125,13 @@ def walk(
     watch: Callable[[Exchange], None] | None = None,
 ) -> Iterator[Exchange]:
     """Yield each exchange of one visit to a region, in the order that the engine would take."""
-    numbers, seen = itertools.count(1), set[int]()
+    numbers = itertools.count(1)
+    seen: set[int] = set()
     state: Json = {}
     waiting: list[tuple[int, int, int | None, Waiting]] = []
 
-    def add(one: Waiting, parent: int | None) -> None:
-        heapq.heappush(waiting, (-one.request.priority, next(numbers), parent, one))
+    def add(pending: Waiting, parent: int | None) -> None:
+        heapq.heappush(waiting, (-pending.request.priority, next(numbers), parent, pending))
 
     for request in first:
         add(Waiting(request, partial(source.answer, request, "")), None)
@@ -134,10 +142,10 @@ def walk(
             response, capture, outcome = None, answer.capture, answer.outcome
         else:
             response, capture, outcome = answer, answer.id, _read(request, answer, handler, state)
-        step = VisitedPage.of(
+        page = VisitedPage.of(
             number, parent, request, outcome.failure.reason if outcome.failure else "", capture
         )
-        exchange = Exchange(step, request, response, capture, outcome)
+        exchange = Exchange(page, request, response, capture, outcome)
         if watch:
             watch(exchange)
         yield exchange
@@ -169,9 +177,9 @@ class ArchivedVisit:
         self._by_content: dict[tuple[int, int], int] = {}
         self._children: dict[int | None, list[int]] = defaultdict(list)
         for entry in requests.of_scopes(db, run.id, [scope]):
-            self._by_content.setdefault(_content(entry.request), entry.id)
+            self._by_content.setdefault(_content_key(entry.request), entry.id)
             self._children[entry.parent].append(entry.id)
-        self._kept: dict[str, list[Item]] | None = None
+        self._items_by_capture: dict[str, list[Item]] | None = None
 
     def answer(self, request: Request, parent: str, /) -> Capture | Recorded:
         return self._answer(request, self._find(request))
@@ -184,7 +192,10 @@ class ArchivedVisit:
             children = filter(None, (requests.get(self._db, child) for child in self._children[entry.id]))
             # An erased request has lost its URL, so it could not be looked up again.
             asked = ((replace(child.request, priority=request.priority + 1), child) for child in children)
-            onward = [Waiting(own, partial(self._answer, own, child)) for own, child in asked]
+            onward = [
+                Waiting(child_request, partial(self._answer, child_request, child))
+                for child_request, child in asked
+            ]
             return Recorded(
                 Outcome(items=self._items_of(stored.id), failure=entry.failure), stored.id, onward
             )
@@ -202,16 +213,16 @@ class ArchivedVisit:
         """Return the very request or, if the definition now carries other values, one that asked the same."""
         if entry := requests.find(self._db, self._run.id, request):
             return entry
-        number = self._by_content.get(_content(request))
+        number = self._by_content.get(_content_key(request))
         return requests.get(self._db, number) if number else None
 
     def _items_of(self, capture: str) -> list[Item]:
-        if self._kept is None:
-            self._kept = defaultdict(list)
-            for found in scopes.found_in(self._db, self._run.id, [self._scope]):
-                self._kept[found.capture].append(Item(found.kind, found.data))
-        return self._kept[capture]
+        if self._items_by_capture is None:
+            self._items_by_capture = defaultdict(list)
+            for item in scopes.found_in(self._db, self._run.id, [self._scope]):
+                self._items_by_capture[item.capture].append(Item(item.kind, item.data))
+        return self._items_by_capture[capture]
 
 
-def _content(request: Request) -> tuple[int, int]:
+def _content_key(request: Request) -> tuple[int, int]:
     return request.fingerprint, request.via.count(request.url)

@@ -1,6 +1,7 @@
-"""A page's request, filled in from variables. What came from the web stays text in it."""
+"""Filling in the templates of a page's request. Text that came from the web is escaped."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,10 +21,10 @@ _UP_TO_THE_PATH = re.compile(r"(?i)\s*(?:(?:[a-z]+:)?//[^/?]*)?")
 
 
 def fill(address: Address, context: Context) -> Click:
-    """Raises ContentError."""
+    """Return what to send for a page's address. Raises ContentError if it cannot be filled in."""
     page = context.tree.page
     if (url := urls.fetchable(_url(address.url, context), page.url or None)) is None:
-        raise ContentError(f"its url is no web address ({address.url.where})")
+        raise ContentError(f"its url is not an http or https URL ({address.url.where})")
     if address.query:
         url += ("&" if "?" in url else "?") + forms.urlencode(entries(address.query, context), page.encoding)
     if address.json is not None:
@@ -34,7 +35,7 @@ def fill(address: Address, context: Context) -> Click:
         return Click(url, address.method)
     if isinstance(address.data, Template):  # XML, as a rule
         parts = _parts(address.data, context)
-        body = "".join(text if isinstance(part, str) else _xml(text) for part, text in parts)
+        body = "".join(text if isinstance(part, str) else _escape_xml(text) for part, text in parts)
         return Click(url, address.method, body.encode(), "text/xml; charset=utf-8")
     body = forms.urlencode(entries(address.data, context), page.encoding)
     return Click(url, address.method, body.encode(), forms.URLENCODED)
@@ -52,42 +53,44 @@ def templates(value: Any) -> Iterator[Template]:
 
 
 def entries(fields: Fields, context: Context) -> list[tuple[str, str]]:
+    """Return the name and the filled text of each field. Raises ContentError as `text` does."""
     return [(name, text(template, context)) for name, templates in fields.items() for template in templates]
 
 
 def text(template: Template, context: Context) -> str:
+    """Return a template's filled text. Raises ContentError if an expression in it matches nothing."""
     return "".join(text for _, text in _parts(template, context))
 
 
 def _parts(template: Template, context: Context) -> list[tuple[Part, str]]:
-    """A request with a hole in it would ask for the wrong thing."""
-    found = []
+    """Return each part with its text. None may be missing, or the request would ask for the wrong thing."""
+    parts = []
     for part, filled in template.fill(context):
         if filled is None:
             assert isinstance(part, Query)
             raise ContentError(f"{{{part.source}}} matches nothing ({template.where})")
-        found.append((part, filled))
-    return found
+        parts.append((part, filled))
+    return parts
 
 
 def _url(template: Template, context: Context) -> str:
-    """What stands first is the start of a URL, and so are the region's own `vars`. The rest is escaped."""
+    """Return a filled URL. Its first part, its fixed text and the region's `vars` are left unescaped."""
 
-    def is_ours(part: Part) -> bool:
+    def is_fixed(part: Part) -> bool:
         if isinstance(part, Query):
             return isinstance(context.variables.get(part.source.strip()[1:]), str)
         return isinstance(part, str)
 
     url = ""
-    for place, (part, filled) in enumerate(_parts(template, context)):
+    for index, (part, filled) in enumerate(_parts(template, context)):
         if isinstance(part, Secret) and _UP_TO_THE_PATH.fullmatch(url):
             raise ContentError(
                 f"its url has {part.name} before the path, and a secret may stand only in the path or the "
                 f"query. For a user and a password, use an Authorization header ({template.where})"
             )
-        if place and not is_ours(part):
+        if index and not is_fixed(part):
             filled = quote(filled, safe="")
-        url += filled.removeprefix("/") if place == 1 and url.endswith("/") else filled  # "{$site}/list"
+        url += filled.removeprefix("/") if index == 1 and url.endswith("/") else filled  # "{$site}/list"
     return url
 
 
@@ -99,13 +102,13 @@ def _json(value: Any, context: Context) -> Any:
     if not isinstance(value, Template):
         return value
     if len(value.parts) == len(value.queries) == 1 and isinstance(
-        found := context.run(value.queries[0]), float | bool
+        result := context.run(value.queries[0]), float | bool
     ):
-        if found != found:
-            raise ContentError(f"{{{value.queries[0].source}}} is no number ({value.where})")
-        return int(found) if isinstance(found, float) and found.is_integer() else found
+        if math.isnan(result):
+            raise ContentError(f"{{{value.queries[0].source}}} is not a number ({value.where})")
+        return int(result) if isinstance(result, float) and result.is_integer() else result
     return text(value, context)
 
 
-def _xml(text: str) -> str:
+def _escape_xml(text: str) -> str:
     return text.translate({ord(mark): f"&#{ord(mark)};" for mark in "&<>\"'"})

@@ -25,7 +25,7 @@ class VisitedPage(NamedTuple):
     id: int
     parent: int | None
     origin: str
-    page: str
+    page: str  # its name in the definition
     branch: int | None
     problem: str  # empty if it is done
     capture: str
@@ -34,52 +34,57 @@ class VisitedPage(NamedTuple):
     def of(
         cls, number: int, parent: int | None, request: Request, problem: str, capture: str
     ) -> "VisitedPage":
-        place = request.context
+        """Return the entry for a request, given its id and its parent's."""
+        context = request.context
         return cls(
-            number, parent, urls.origin(request.url), place["page"], place.get("branch"), problem, capture
+            number, parent, urls.origin(request.url), context["page"], context.get("branch"), problem, capture
         )
 
 
 def steps(entries: Iterable[StoredRequest], cut: str = "") -> list[VisitedPage]:
-    """`cut` is why those that still wait were not fetched."""
-    return [
-        VisitedPage.of(
-            e.id,
-            e.parent,
-            e.request,
-            "" if e.state is State.DONE else e.failure.reason if e.failure else e.note or cut,
-            e.capture or "",
-        )
-        for e in entries
-    ]
+    """Return a visit's pages from its stored requests. `cut` is why those still waiting were not fetched."""
+    pages = []
+    for entry in entries:
+        reason = entry.failure.reason if entry.failure else entry.note or cut
+        problem = "" if entry.state is State.DONE else reason
+        pages.append(VisitedPage.of(entry.id, entry.parent, entry.request, problem, entry.capture or ""))
+    return pages
 
 
 def first_requests(
     region: Region, time: float, scope: str, priority: int, done: Sequence[int] = ()
 ) -> list[Request]:
+    """Return the requests that start a visit: for the terms of use, if any, and for the start page.
+
+    `done` has the branches that earlier visits finished, which this one leaves out.
+    """
     first = navigation.first_request(region, time, scope, priority)
-    first = replace(first, context=first.context | {DONE: list(done)}) if done else first
+    if done:
+        first = replace(first, context=first.context | {DONE: list(done)})
     return [*terms_of_use.terms_request(region, scope, priority + 1), first]
 
 
 def finished(visits: Iterable[Sequence[VisitedPage]]) -> Iterator[set[int]]:
-    """After each visit, the branches in which every request has been done."""
+    """Yield, after each visit, the branches in which every request has been done so far."""
     done: set[int] = set()
     for visit in visits:
         unfinished: set[int | None] = set()
-        for step in reversed(visit):  # a child comes after its parent
-            if step.problem or step.id in unfinished:
-                unfinished |= {step.id, step.parent}
-        done |= {s.branch for s in visit if s.branch} - {s.branch for s in visit if s.id in unfinished}
+        for page in reversed(visit):  # a child comes after its parent
+            if page.problem or page.id in unfinished:
+                unfinished |= {page.id, page.parent}
+        done |= {page.branch for page in visit if page.branch} - {
+            page.branch for page in visit if page.id in unfinished
+        }
         yield set(done)
 
 
 def to_skip(visits: Iterable[Sequence[VisitedPage]]) -> list[int] | None:
-    """The branches that the next visit can leave out, or None if it would be of no use."""
+    """Return the branches that the next visit can leave out, or None if another visit would be of no use."""
     done: set[int] = set()
     fruitless = 0
-    for now in finished(visits):
-        fruitless, done = (fruitless + 1 if now == done else 0), now
+    for done_by_now in finished(visits):
+        fruitless = fruitless + 1 if done_by_now == done else 0
+        done = done_by_now
     return sorted(done) if fruitless < MAX_FRUITLESS else None
 
 
@@ -90,25 +95,30 @@ def gaps(
 
     `stated` has the gaps that were noticed while a page was read, each with its capture.
     """
-    missed, found = defaultdict(list), defaultdict(list)
-    for step in visit:
-        if step.problem and step.page != terms_of_use.TERMS:
-            missed[step.page, _ADDRESS.sub(r"\1…", step.problem)].append(step.capture)
+    missed, by_gap = defaultdict(list), defaultdict(list)
+    for visited in visit:
+        if visited.problem and visited.page != terms_of_use.TERMS:
+            missed[visited.page, _ADDRESS.sub(r"\1…", visited.problem)].append(visited.capture)
     for (page, problem), captures in missed.items():
-        found[f"missed {count(len(captures), f'{page} page')}: {problem}"] = list(filter(None, captures))
+        by_gap[f"missed {count(len(captures), f'{page} page')}: {problem}"] = list(filter(None, captures))
     for gap, capture in stated:
-        found[gap].append(capture)
-    return {**found, **{gap: [] for gap in ([] if missed else _unnarrowed(list(searches)))}}
+        by_gap[gap].append(capture)
+    if not missed:
+        by_gap.update({gap: [] for gap in _unnarrowed(list(searches))})
+    return dict(by_gap)
 
 
 def _unnarrowed(searches: list[Json]) -> Iterator[str]:
-    """A cap that is filled by one surname stays filled, and no longer prefix finds those behind it."""
+    """Yield a gap for each capped search whose results no narrower search found.
+
+    When one surname fills the cap, no longer prefix finds the people behind it.
+    """
     narrower: dict[int, set[int]] = {}
     for search in searches:
         for wider in search["narrows"]:
             narrower.setdefault(wider, set()).update(search["shown"])
     for search in searches:
         if search["capped"] and search["id"] in narrower:
-            shown, found = set(search["shown"]), narrower[search["id"]]
-            if not (shown & found if shown else found):
+            shown, narrowed = set(search["shown"]), narrower[search["id"]]
+            if not (shown & narrowed if shown else narrowed):
                 yield f"the site cut a {search['page']} page short, and no narrower search found the rest"
