@@ -54,7 +54,7 @@ def read(
 
 
 def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: str | None = None) -> Element:
-    """Read a document into another's tree, and return its root there. Raises ContentError if it is invalid."""
+    """Read a document into another's tree, and return its root there. Raises ContentError if it cannot."""
     if form in ("html", "xml"):
         page = Page(content, mime=f"text/{form}", charset=charset)
         if form == "xml" and not page.is_xml:

@@ -270,9 +270,8 @@ class _Reader:
         # With a line too few or too many, nothing shows which value is missing or runs over.
         if series is Series.LABELS and len(values) == len(entries):
             starts = [index for index, label in enumerate(entries) if label]
-            for label, (start, end) in zip(
-                by_label, itertools.pairwise([*starts, len(entries)]), strict=True
-            ):
+            ranges = itertools.pairwise([*starts, len(entries)])
+            for label, (start, end) in zip(by_label, ranges, strict=True):
                 # The lines beside blank lines of the stack continue the value.
                 parts = [part for line in values[start:end] for part in line if not part.is_blank]
                 by_label[label] = [layout.joined(parts)] if parts else []

@@ -99,9 +99,8 @@ class Part:
             return None
         controls = [self.node] if self.node.matches(_CONTROLS) else self.node.select(_CONTROLS)
         controls = [control for control in controls if _is_shown(control)]
-        return (
-            controls[0] if len(controls) == 1 and controls[0].text.strip() == self.node.text.strip() else None
-        )
+        is_alone = len(controls) == 1 and controls[0].text.strip() == self.node.text.strip()
+        return controls[0] if is_alone else None
 
     @property
     def is_blank(self) -> bool:

@@ -191,4 +191,4 @@ def _date(context: object, day: Any, layout: str, days_later: float = 0) -> str:
 
 
 _FUNCTIONS: dict[Any, Any] = {(None, "our-substring"): _substring}
-_TREE_FUNCTIONS = _FUNCTIONS | {(None, "our-matches"): _matches, (None, "our-date"): _date}
+_TREE_FUNCTIONS: dict[Any, Any] = {**_FUNCTIONS, (None, "our-matches"): _matches, (None, "our-date"): _date}
