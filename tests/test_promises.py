@@ -117,7 +117,7 @@ def carried(message):
 
 
 def routes():
-    supervisor = SimpleNamespace(workspace=None, policy=SimpleNamespace(url=""))
+    supervisor = SimpleNamespace(workspace=None, server_config=SimpleNamespace(url=""))
     described, replies = app.create(supervisor).openapi(), set()
     for path, methods in described["paths"].items():
         for method, one in methods.items():

@@ -68,10 +68,13 @@ def judge_below(tree: Tree, part: Part, label: Part) -> Below:
     if False not in places:
         is_sentence = part.text.endswith(".") and len(part.text.split()) > 4
         return Below.UNCLEAR if is_sentence else Below.VALUE
-    # Several lines between this label and the next are a list, or an address.
-    end = next((other for other in others if other.index > label.index), None)
-    is_list = end is not None and not part.is_box and end.line > part.line + 1 == _next_line(tree, part)
-    return Below.VALUE if is_list else Below.UNCLEAR
+    if (end := next((other for other in others if other.index > label.index), None)) is None:
+        return Below.UNCLEAR
+    # The next label bounds a value: either one box, or several lines such as a list or an address.
+    is_bounded = (
+        end.index == part.index + 1 if part.is_box else end.line > part.line + 1 == _next_line(tree, part)
+    )
+    return Below.VALUE if is_bounded else Below.UNCLEAR
 
 
 def _is_peer(part: Part, label: Part) -> bool:

@@ -79,7 +79,7 @@ def test_a_visit_with_secrets_works_and_stores_none(web, cli, monkeypatch):
     region(SIGN_IN % ("user: desk, pw: \"{env('SITE_PASSWORD')}\"", "headers: {X-Key: \"{env('API_KEY')}\"}"))
     _, people = night()
 
-    assert pick(people, "person_id", "full_name") == [("1", "ROE, [redacted-API_KEY]"), ("2", None)]
+    assert pick(people, "person_id", "full_name") == [("1", None), ("2", None)]
     _, signed_in, one, two, elsewhere = (hit for hit in web.hits if hit.path != "/robots.txt")
     assert sent(signed_in) == {"user": "desk", "pw": PASSWORD}
     assert (one.headers["x-key"], one.headers["cookie"]) == (KEY, f"pw={quote(PASSWORD, safe='')}")
