@@ -1,4 +1,4 @@
-"""Spreadsheets and PDFs: telling them by their bytes, and reading them as the rows of a CSV file are read."""
+"""Spreadsheets and PDFs, recognised by their bytes and read into rows as a CSV file is."""
 
 import io
 import re
@@ -20,13 +20,13 @@ FORMATS = ("xlsx", "xls", "ods", "pdf")
 
 _ZIP = b"PK\x03\x04"
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")  # what Office wrote before it wrote ZIP archives
-_PDF_HEADER = re.compile(rb"%PDF-\d\.\d")
+PDF_HEADER = re.compile(rb"%PDF-\d\.\d")
 
 
 class Parts(NamedTuple):
     """The parts of a file that are read."""
 
-    sheets: tuple[str, ...] = ()  # without any, all that are not hidden
+    sheets: tuple[str, ...] = ()  # by default, all that are not hidden
     skipped_pages: frozenset[int] = frozenset()  # from 1, or from -1 for the last
 
 
@@ -47,7 +47,7 @@ def format_of(content: bytes) -> str:
             raise ContentError("it is a Word document, which gleanery cannot read")
         return "xls"
     # Some servers print a warning before the file, and readers of PDF pass over it.
-    header = _PDF_HEADER.search(content, 0, 1024)
+    header = PDF_HEADER.search(content, 0, 1024)
     return "pdf" if header and (header.start() == 0 or content[-64:].rstrip().endswith(b"%%EOF")) else ""
 
 
@@ -99,7 +99,7 @@ def _add_rows(tree: Tree, root: Element, table: FileTable, attribute: str) -> No
     for row in table.rows:
         elements.append(element := tree.grow(root, "row", by_heading(headings, row.cells)))
         element.attrs[PLACE], element.attrs[attribute] = storable(row.place), storable(row.part)
-    if table.doubts.keys() == {UNSURE_RECORD}:  # a definition that skips those rows has settled it
+    if table.doubts.keys() == {UNSURE_RECORD}:  # a definition that skips those rows has no doubt left
         elements = [element for element, row in zip(elements, table.rows, strict=True) if row.is_unsure]
     if table.doubts:
         tree.doubt(elements, table.gaps())
