@@ -14,7 +14,7 @@ from fakeweb import Web
 from hypothesis import settings
 from paths import ROOT
 
-from gleanery.fetch.browser import find_program
+from gleanery.fetch.browser import find_chromium
 from gleanery.model.errors import MissingExtraError
 from gleanery.runners.process import cores
 
@@ -74,7 +74,7 @@ def direct():
 def chromium():
     """Return Chromium's path. Without one the test is skipped, but in CI it fails."""
     try:
-        return find_program()
+        return find_chromium()
     except MissingExtraError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 

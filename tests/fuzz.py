@@ -28,9 +28,9 @@ import gleanery
 from gleanery.fetch import retry, robots
 from gleanery.inputs.access import Access
 from gleanery.inputs.jsonfile import parse_json
+from gleanery.inputs.options_file import Options
 from gleanery.inputs.text import decode
 from gleanery.inputs.urllist import parse_urls
-from gleanery.inputs.yamlfile import Options
 from gleanery.jobs.archive import config
 from gleanery.jobs.archive.specs.from_page import spec_proxy
 from gleanery.jobs.archive.specs.links import read_link
@@ -43,8 +43,13 @@ from gleanery.model import content_encoding, cookies, urls
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Request
-from gleanery.page import data, labels, links, maintext, rewrite, tables
 from gleanery.page.document import Page
+from gleanery.page.formats import readers
+from gleanery.page.labels import label_lookup
+from gleanery.page.navigation import links
+from gleanery.page.replay import rewrite
+from gleanery.page.tables import table_lookup
+from gleanery.page.text import maintext
 from gleanery.warc import reader, records
 
 ROOT, URL, HANG = Path(__file__).parent.parent, "http://a.test/b/c", 3
@@ -117,7 +122,7 @@ def content_codings(content):
     "User-agent: *\nRequest-rate: 1/5m 0100-0200\nVisit-time: 0100-0200\nHost: a.test\nDisallow: http://a.test/\n",
 )
 def robots_txt(content):
-    rules = robots.Rules(robots.read("http://a.test", reply(content), None), "us")
+    rules = robots.RobotsRules(robots.from_capture("http://a.test", reply(content), None), "us")
     rules.refusal(URL)
     assert 0 <= rules.delay <= retry.MAX_WAIT
 
@@ -232,19 +237,19 @@ def values(content):
     "1|#||4|8|updatePanel|p|<b>é</b>|1|hiddenField|a|b|",
 )
 def served(content):
-    tree = data.read(Request(URL), reply(content, "text/csv"))
-    labels.on_page(tree, tree.root)
+    tree = readers.read(Request(URL), reply(content, "text/csv"))
+    label_lookup.candidates(tree, tree.root)
 
 
 @parser(PAGE)
 def pages(content):
-    tree = data.read(Request(URL), reply(content), "html")
-    labels.beside(tree, tree.root, ["name", "age", "born"])
-    tables.column(tree, tree.root, ["name"])
+    tree = readers.read(Request(URL), reply(content), "html")
+    label_lookup.values_of(tree, tree.root, ["name", "age", "born"])
+    table_lookup.column(tree, tree.root, ["name"])
     for link in links.links(tree.page):
         tree.page.resolve(link)
     links.refresh(tree.page, Head(b""))
-    maintext.main_text(tree.page, maintext.strip(tree.page))
+    maintext.main_text(tree.page, maintext.remove_boilerplate(tree.page))
     Spec.parse(str(spec_proxy(URL, content.decode(errors="replace"))))
     rewrite.rewrite_html(Page(content, URL), lambda url, use: url)
 

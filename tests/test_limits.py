@@ -17,11 +17,11 @@ from fakeweb import redirect, text
 from scraping import definition, follow, run_engine
 
 import gleanery
-from gleanery.inputs import yamltree
+from gleanery.inputs import yaml_loader
 from gleanery.inputs.jsonfile import parse_json
+from gleanery.inputs.options_file import Options
 from gleanery.inputs.text import read_text
 from gleanery.inputs.urllist import parse_urls
-from gleanery.inputs.yamlfile import Options
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.crawl import sitemaps
 from gleanery.jobs.scrape import bibjson, downloads
@@ -31,9 +31,13 @@ from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Request
 from gleanery.model.settings import Settings
 from gleanery.model.units import MB
-from gleanery.page import data, labels, postback, styles, tables
 from gleanery.page.document import Page
-from gleanery.page.regex import Regex
+from gleanery.page.formats import readers
+from gleanery.page.labels import label_lookup
+from gleanery.page.navigation import postback
+from gleanery.page.replay import styles
+from gleanery.page.selectors.regex import Regex
+from gleanery.page.tables import table_lookup
 
 MEMORY, SECONDS = 400 * MB, 15
 URL = "http://a.test/"
@@ -60,7 +64,7 @@ def capped(work):
 
 
 def served(text, form):
-    return data.read(Request(URL), Capture(URL, content=text.encode()), form)
+    return readers.read(Request(URL), Capture(URL, content=text.encode()), form)
 
 
 def sitemap(content):
@@ -95,7 +99,7 @@ def nested(depth):
 
 def beside(html, label):
     tree = served(html, "html")
-    return len(labels.beside(tree, tree.root, [label]))
+    return len(label_lookup.values_of(tree, tree.root, [label]))
 
 
 def disposition(value):
@@ -121,10 +125,13 @@ PAST = {
     "a key": (lambda: served(json.dumps({"k" * 50_000: [1] * 50_000}), "json"), "over 1,000 characters"),
     "a heading": (lambda: served("k" * 50_000 + ",b" + "\n1,2" * 50_000, "csv"), "over 1,000 characters"),
     "YAML": (lambda: Options(Path("f"), "a:\n" + "- " * MB), "f, line 2: is nested over 30 deep"),
-    "YAML in brackets": (lambda: yamltree.parse("a: " + "[" * MB, "f"), "f, line 1: is nested over 30 deep"),
+    "YAML in brackets": (
+        lambda: yaml_loader.parse("a: " + "[" * MB, "f"),
+        "f, line 1: is nested over 30 deep",
+    ),
     "aliases": (lambda: Options(Path("f"), LAUGHS), "has aliases that add over 2 MB"),
     "aliases of a long text": (
-        lambda: yamltree.parse(f"a: &a {'x' * 50_000}\nb: [{'*a, ' * 50}]", "f"),
+        lambda: yaml_loader.parse(f"a: &a {'x' * 50_000}\nb: [{'*a, ' * 50}]", "f"),
         "f, line 2: b has aliases that add over 2 MB",
     ),
     "a comment in a definition": (lambda: parse_json("[" * 900 + "]" * 900, "f"), "nested over 100 deep"),
@@ -135,7 +142,7 @@ PAST = {
         "nested too deeply",
     ),
     "spans": (
-        lambda: tables.Grid(
+        lambda: table_lookup.Grid(
             Page("<table>" + "<tr><td rowspan=9999 colspan=999>" * 9999).root.select_one("table")
         ),
         "span over 2,000,000 places",
@@ -163,7 +170,7 @@ WITHIN = {
     "members": (lambda: decoded(gzip.compress(b"a") * 50_000), 50_000),
     "a sitemap": (lambda: len(sitemap(b"<urlset>" + f"<loc>{URL}</loc>".encode() * 50_000)), 50_000),
     "broken quotes": (
-        lambda: len(parse_urls("url,t\n" + f'{URL},a","b\n' * 30_000, Path("f")).places),
+        lambda: len(parse_urls("url,t\n" + f'{URL},a","b\n' * 30_000, Path("f")).entries),
         30_000,
     ),
     "labels": (lambda: beside("<div>" + "<b>Name</b> Ob<br>" * 40_000 + "<b>Age</b> 3", "age"), 1),

@@ -13,7 +13,7 @@ from scraping import LINKS, definition, scrape
 
 import gleanery
 from gleanery.page.document import Page
-from gleanery.page.rewrite import rewrite_html
+from gleanery.page.replay.rewrite import rewrite_html
 from gleanery.store import leases
 from gleanery.workspace.folder import Workspace
 
@@ -157,7 +157,7 @@ def test_a_worker_keeps_nothing_of_the_pages_that_it_has_read(web):
         number = int(hit.path[1:] or 0) if "well-known" not in hit.path else 0
         if number in (200, 700):
             with Workspace(Path("output")) as workspace, workspace.store.read() as db:
-                (worker,) = leases.every_worker(db)
+                (worker,) = leases.all_workers(db)
             pages = int(Path(f"/proc/{worker.process}/statm").read_text().split()[1])
             resident.append(pages * os.sysconf("SC_PAGE_SIZE"))
         return page("ca", number, range(number + 1, min(number + 30, 701))) + f"<p><b>{number}</b>" * 400

@@ -25,12 +25,12 @@ from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.fetch.page_reader import RECORDS
 from gleanery.jobs.ingest.records import matching, profiles, traits
 from gleanery.jobs.ingest.records.entities import Hasher
-from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.jobs.ingest.records.staging import StagedNight
 from gleanery.model import urls
 from gleanery.model.capture import Body, Capture, Head, new_id
 from gleanery.model.errors import WorkspaceError
 from gleanery.model.request import Request
-from gleanery.store.scopes import Found
+from gleanery.store.scopes import StoredItem
 from gleanery.warc import reader, records
 from gleanery.workspace.folder import Workspace
 
@@ -117,7 +117,7 @@ def test_a_record_is_read_back_at_its_offset_and_by_another_library(written):
         ours, body = reader.read(Path("a.warc.gz"), offset), b"".join(one.body)
         assert (ours.id, ours.url, ours.time) == (one.id, one.url, one.time)
         assert all(ours.head.get(name) == one.head.get(name) for name in ("x-name", "x-fold"))
-        assert b"".join(ours.body) == reader.content(member) == record.content_stream().read() == body
+        assert b"".join(ours.body) == reader.decoded_body(member) == record.content_stream().read() == body
         assert gzip.decompress(member).endswith(body + b"\r\n\r\n")
 
 
@@ -150,7 +150,9 @@ def night():
 
     def stage(rows):
         drafts = [{"fields": {name: [value, capture] for name, value in row.items()}} for row in rows]
-        return Stage(jail, Hasher(b"key"), [Found(1, "", RECORDS, capture, {"records": drafts}, b"")])
+        return StagedNight(
+            jail, Hasher(b"key"), [StoredItem(1, "", RECORDS, capture, {"records": drafts}, b"")]
+        )
 
     def match(rows, later=()):
         with stage(rows) as first, stage(later) as second:

@@ -114,7 +114,7 @@ def test_a_frozen_worker_that_lost_its_lease_commits_nothing(web, cli):
         workspace.store.write() as db,
     ):  # so it freezes outside a commit
         os.killpg(frozen.pid, signal.SIGSTOP)
-        (worker,) = leases.every_worker(db)
+        (worker,) = leases.all_workers(db)
         leases.renew(db, worker.id, time.time() - 1)
     cli(*command, "-i", 600)
     os.killpg(frozen.pid, signal.SIGCONT)

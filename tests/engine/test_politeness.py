@@ -7,7 +7,7 @@ import pytest
 from fakeweb import CLOSE, in_turn, redirect, reply, text, until
 from scraping import FAST, definition, follow, inputs, run_engine, scrape
 
-from gleanery.fetch.robots import Rules, product_token
+from gleanery.fetch.robots import RobotsRules, product_token
 from gleanery.model.outcome import RobotsFile
 from gleanery.model.request import Request
 from gleanery.store import queues, robots
@@ -19,7 +19,7 @@ User-agent: OWLBOT\nCrawl-delay: 0.5\nUser-agent: third\nDisallow: /*.tiff$\nDis
 
 
 def test_groups_wildcards_and_the_longest_match():
-    rules = Rules(
+    rules = RobotsRules(
         RobotsFile("http://a.test", GROUPS, None, 0), product_token("Mozilla/5.0 (compatible; OwlBot/2; +x)")
     )
     paths = ["/", "/maps/free/ely", "/shop?size=9", "/scan.tiff?half"]
@@ -111,7 +111,7 @@ def test_an_answer_on_robots_txt_outlasts_the_wait_that_came_with_it(web, cli):
     until(lambda: "has asked to be left alone for 15 min" in cli("why", "output", "http://a.test/").stdout)
     process.terminate()
     with Workspace(Path("output")) as workspace, workspace.store.read() as db:
-        assert robots.get(db, 1, "http://a.test").expires > queues.soonest(db, 1).until + 200
+        assert robots.get(db, 1, "http://a.test").expires > queues.next_due(db, 1).until + 200
 
 
 def test_robots_txt_that_redirects_into_a_parked_site_is_unreachable(web):

@@ -22,7 +22,7 @@ from gleanery.model.request import QueuedRequest, Request
 from gleanery.model.secret_references import Grant, reference
 from gleanery.model.secrets import Secrets
 from gleanery.model.settings import Settings
-from gleanery.page import forms, postback
+from gleanery.page.navigation import forms, postback
 from gleanery.store.requests import RequestUpdate, State
 
 SECRET = "k7/é &\"<x>+=%'\\q"

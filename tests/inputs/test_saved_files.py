@@ -17,7 +17,7 @@ from gleanery.jobs.ingest.definitions.project import Project, name_list
 from gleanery.jobs.scrape import definition
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.request import Request
-from gleanery.page import data
+from gleanery.page.formats import readers
 from gleanery.page.tree import elements
 
 CRAWL = "user_agent: bot\nlangs_of_interest: ca\noutput_dir: out\n"
@@ -26,7 +26,7 @@ SEEDS = ["http://a.test/", "http://xn--caf-dma.test/x"]
 
 def served(content, kind="text/csv"):
     capture = Capture("http://a.test/", Head.of_type(kind), content=content)
-    rows = elements(data.read(Request(capture.url), capture).root)
+    rows = elements(readers.read(Request(capture.url), capture).root)
     return [[cell.text for cell in elements(row)] for row in rows]
 
 
@@ -38,7 +38,7 @@ def saved(content, name):
 
 # For each file: its text, its reader, and the result.
 READERS = {
-    "urls.txt": ("http://a.test/\nhttp://café.test/x", lambda path: read_urls(path).places, SEEDS),
+    "urls.txt": ("http://a.test/\nhttp://café.test/x", lambda path: read_urls(path).entries, SEEDS),
     "names.csv": ("Surname\nMuñ\nZed", lambda path: name_list(read_text(path), path.name), ["Muñ", "Zed"]),
     "site.json": (
         '{"url": ".",\n"elements": {"títol": {"css": "h1"}}}',
@@ -79,7 +79,11 @@ READERS = {
     ),
     "robots.txt": (
         "User-agent: *\nCrawl-delay: 7",
-        lambda path: robots.Rules(robots.read("", Capture("", content=path.read_bytes()), None), "us").delay,
+        lambda path: (
+            robots.RobotsRules(
+                robots.from_capture("", Capture("", content=path.read_bytes()), None), "us"
+            ).delay
+        ),
         7,
     ),
     "sitemap.txt": (
@@ -109,7 +113,7 @@ def test_with_a_mark_windows_line_ends_blank_lines_and_capitals(name, encoding):
     ],
 )
 def test_seeds_without_a_scheme_in_a_spreadsheet(content):
-    assert read_urls(saved(content, "seeds.csv"), hosts=True).places == SEEDS
+    assert read_urls(saved(content, "seeds.csv"), hosts=True).entries == SEEDS
 
 
 def test_a_crawl_says_which_row_has_no_seed():

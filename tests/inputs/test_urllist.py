@@ -30,7 +30,7 @@ def read(content, name="urls.txt"):
 @pytest.mark.parametrize("name", ["urls.txt", "URLS.CSV"])
 def test_a_list_as_people_save_it(content, name):
     found = read(content, name)
-    assert (found.places, found.bad) == ([A, B], {})
+    assert (found.entries, found.bad) == ([A, B], {})
 
 
 @pytest.mark.parametrize(
@@ -45,15 +45,15 @@ def test_a_list_as_people_save_it(content, name):
     ids=range(5),
 )
 def test_an_odd_row_costs_no_other(content, places):
-    assert read(content).places == places
+    assert read(content).entries == places
 
 
 def test_a_comma_in_a_plain_list_is_part_of_its_url():
-    assert read(f"{B}\n{A}\n").places == read(f"url\n{B}\n{A}\n", "urls.csv").places == [B, A]
+    assert read(f"{B}\n{A}\n").entries == read(f"url\n{B}\n{A}\n", "urls.csv").entries == [B, A]
 
 
 def test_a_doi_stands_for_its_resolver():
-    assert read("doi\n10.5555/a<1>#b\ndoi:10.5555/c\n").places == [
+    assert read("doi\n10.5555/a<1>#b\ndoi:10.5555/c\n").entries == [
         "https://doi.org/10.5555/a%3C1%3E%23b",
         "https://doi.org/10.5555/c",
     ]
@@ -61,7 +61,7 @@ def test_a_doi_stands_for_its_resolver():
 
 def test_a_bad_line_keeps_its_place_and_gets_its_fix():
     found = read(f"www.a.test/x\n{A}\n\nhttp://me:hunter2@a.test/\nhttp://a.test:port/\n{A} {B}\n{B}\n")
-    assert found.places == [None, A, None, None, None, B]
+    assert found.entries == [None, A, None, None, None, B]
     assert [place.split()[-1] for place in found.bad] == ["1", "4", "5", "6"]
     said = " ".join(found.problems)
     assert all(

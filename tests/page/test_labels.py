@@ -4,9 +4,10 @@ import itertools
 
 import pytest
 
-from gleanery.page import data, labels
 from gleanery.page.document import Page
-from gleanery.page.tables import wording
+from gleanery.page.formats import readers
+from gleanery.page.labels import label_lookup
+from gleanery.page.tables.table_lookup import normalize_label
 from gleanery.page.tree import Tree, text_of
 
 FACTS = {"Name": "Ob Lum", "Housing Unit": "North", "Booked": "1/2/2020 10:30", "Status": "In custody"}
@@ -14,7 +15,7 @@ FACTS = {"Name": "Ob Lum", "Housing Unit": "North", "Booked": "1/2/2020 10:30", 
 
 def read(tree, label):
     tree = Tree("", Page(tree)) if isinstance(tree, str) else tree
-    found = labels.beside(tree, tree.root, [wording(label)])
+    found = label_lookup.values_of(tree, tree.root, [normalize_label(label)])
     return "|".join(filter(None, (text_of(one).strip() for one in found)))
 
 
@@ -282,11 +283,13 @@ def test_a_label_that_names_its_field_reads_that_field(html, value):
 
 def test_a_text_file_is_read_line_by_line():
     tree = Tree("", Page(""))
-    tree.root = data.embed(tree, "Roster\r\nName: Ob Lum   Sex: F\r\nHome:\r\nAge: 30\r\n\r\nEnd", "text", "")
+    tree.root = readers.embed(
+        tree, "Roster\r\nName: Ob Lum   Sex: F\r\nHome:\r\nAge: 30\r\n\r\nEnd", "text", ""
+    )
     assert [read(tree, label) for label in ("Name", "Sex", "Home", "Age")] == ["Ob Lum", "F", "", "30"]
 
 
 def test_a_value_keeps_its_element_so_that_its_link_can_be_read():
     tree = Tree("", Page("<p><b>Sheet:</b> <a href=/a>open</a><br><b>Photo:</b> <img src=/b></p>"))
-    (link,), (photo,) = (labels.beside(tree, tree.root, [label]) for label in ("sheet", "photo"))
+    (link,), (photo,) = (label_lookup.values_of(tree, tree.root, [label]) for label in ("sheet", "photo"))
     assert (link.attr("href"), photo.attr("src")) == ("/a", "/b")

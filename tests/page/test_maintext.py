@@ -3,8 +3,8 @@
 import pytest
 from crawling import prose
 
-from gleanery.page import maintext
 from gleanery.page.document import Page
+from gleanery.page.text import maintext
 
 CHROME = (
     "<nav>News / Events</nav><script>// count each visit to the gallery</script>{}<footer>All rights</footer>"
@@ -15,7 +15,7 @@ LONG = prose("es", 0, 30)
 
 def main_text(body):
     parsed = Page(CHROME.format(body))
-    return maintext.main_text(parsed, maintext.strip(parsed))
+    return maintext.main_text(parsed, maintext.remove_boilerplate(parsed))
 
 
 @pytest.mark.parametrize(

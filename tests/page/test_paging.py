@@ -7,17 +7,18 @@ import pytest
 
 from gleanery.model.capture import Capture, Head
 from gleanery.model.request import Request
-from gleanery.page import data, forms
-from gleanery.page.paging import Paging
-from gleanery.page.query import Query
-from gleanery.page.request_builder import RequestBuilder, passwords_of
+from gleanery.page.formats import readers
+from gleanery.page.navigation import forms
+from gleanery.page.navigation.paging import Paging
+from gleanery.page.navigation.request_builder import RequestBuilder, passwords_of
+from gleanery.page.selectors.xpath import Query
 from gleanery.page.tree import line_of
 
 START = Request("https://shop.test/books", scope="books")
 
 
 def read(request, content):
-    return data.read(request, Capture(request.url, Head.of_type("text/html"), content=content.encode()))
+    return readers.read(request, Capture(request.url, Head.of_type("text/html"), content=content.encode()))
 
 
 def select(tree, xpath):

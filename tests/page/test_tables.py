@@ -2,8 +2,8 @@
 
 import pytest
 
-from gleanery.page import tables
 from gleanery.page.document import Page
+from gleanery.page.tables import table_lookup
 from gleanery.page.tree import Tree, line_of
 
 HEADINGS = {
@@ -16,8 +16,8 @@ FIRST, SECOND = "<tr><td>Ash<td>Cash<td>$5.00", "<tr><td>Elm<td>Surety<td>$1,000
 
 def names(rows):
     tree = Tree("", Page(f"<table>{rows}</table>"))
-    found = tables.rows(tree, tree.root, ["name"])
-    return ["".join(map(line_of, tables.column(tree, row, ["name"]))) for row in found]
+    found = table_lookup.rows(tree, tree.root, ["name"])
+    return ["".join(map(line_of, table_lookup.column(tree, row, ["name"]))) for row in found]
 
 
 @pytest.mark.parametrize(

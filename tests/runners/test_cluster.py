@@ -65,10 +65,10 @@ def diagnosis(folder):
         for one in standings(folder)
     ]
     with Workspace(Path(folder)) as workspace, workspace.store.read() as db:
-        for run in runs.every(db):
+        for run in runs.list_all(db):
             lines += (f"night of {one.region} is {one.state} {one.gaps}" for one in nights.of_run(db, run.id))
             lines += (
-                f"{one.request.url} is {one.state}: {one.failure}" for one in requests.unfetched(db, run.id)
+                f"{one.request.url} is {one.state}: {one.failure}" for one in requests.not_done(db, run.id)
             )
     busy = (
         "SELECT state, wait_event, (now() - xact_start)::text, left(query, 100) FROM pg_stat_activity "

@@ -18,7 +18,7 @@ from fakeweb import until
 from scraping import FAST, inputs, read_json
 from services import SECRET, sql, succeeds
 
-from gleanery.demo.services import program
+from gleanery.demo.services import find_program
 from gleanery.model.errors import InputError
 from gleanery.runners.temporal import ClusterTask, TemporalWorker
 from gleanery.workspace.folder import Workspace
@@ -206,7 +206,7 @@ def test_right_credentials_work_wrong_ones_are_named_and_none_shows(
     said += submitter.communicate(timeout=100)[1]
     assert read_json("output/1/results.json") == {"title": {"value": ["Moths"]}}, said
     worker.terminate()
-    dump = subprocess.check_output([program("pg_dump", "PostgreSQL's client"), store])
+    dump = subprocess.check_output([find_program("pg_dump", "PostgreSQL's client"), store])
     assert b"http://a.test/" in dump
     kept = [
         dump,

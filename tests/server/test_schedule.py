@@ -17,7 +17,7 @@ from gleanery.jobs import driver
 from gleanery.jobs.ingest.submission import Ingest
 from gleanery.jobs.submission import ServerConfig
 from gleanery.server import health, submissions
-from gleanery.server.schedule import NIGHTLY, ScheduleRunner, ScheduleSpec, next_start, save_plan
+from gleanery.server.schedule import NIGHTLY, ScheduleRunner, ScheduleSpec, next_start, save_schedule_spec
 from gleanery.store import nights, runs, schedules
 from gleanery.workspace.folder import Workspace
 
@@ -123,7 +123,7 @@ def test_two_servers_open_one_run(web, workspace):
             with workspace.store.write() as db:
                 runs.set_state(db, day, runs.State.PAUSED)
     with workspace.store.read() as db:
-        assert len(runs.every(db)) == 5
+        assert len(runs.list_all(db)) == 5
 
 
 def test_a_broken_region_is_reported_and_starts_once_it_is_mended(web, workspace):
@@ -133,7 +133,7 @@ def test_a_broken_region_is_reported_and_starts_once_it_is_mended(web, workspace
     scheduler = server(workspace)
     assert [codes for codes, _ in tick(workspace, scheduler, at("2030-06-01 18:00"))] == [["county"]]
     with workspace.store.read() as db:
-        problems = schedules.every(db)[NIGHTLY].problems
+        problems = schedules.list_all(db)[NIGHTLY].problems
     assert "line 3" in problems["broken"]
     assert "ABSENT" in problems["unset"]
     Jail(web, 1, name="broken", host="b.test")
@@ -207,8 +207,8 @@ def test_a_plan_with_new_times_starts_when_it_says(web, workspace):
     def save(time, now):
         plan = ScheduleSpec(order=scrape_of("http://a.test/"), at=time, timezone=" america/chicago")
         with workspace.store.write() as db:
-            save_plan(db, "daily", plan, at(now))
-            return local(next_start(db, schedules.every(db)["daily"], at(now)))
+            save_schedule_spec(db, "daily", plan, at(now))
+            return local(next_start(db, schedules.list_all(db)["daily"], at(now)))
 
     assert save("21:00", "2030-06-01 12:00") == "06-01 21:00 CDT"
     assert save("14:00", "2030-06-01 15:00") == "06-02 14:00 CDT"

@@ -63,7 +63,7 @@ def test_a_link_that_is_not_followed_differs_from_a_url_that_was_never_seen(web,
     assert why("http://photos.test/3.jpg")[0]["found_on"] == f"{URL}person/3"
     assert why(f"{URL}w.pdf") == []
 
-    monkeypatch.setattr(link_search, "MOST_PAGES", 2)
+    monkeypatch.setattr(link_search, "MAX_PAGES", 2)
     (unsure,) = why(f"{URL}w.pdf")
     assert (unsure["state"], unsure["search_cut_short"]) == ("not seen", True)
     assert "cut short after 2 pages" in unsure["reason"]

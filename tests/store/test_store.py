@@ -94,10 +94,10 @@ def test_a_write_is_all_or_nothing_and_a_read_is_one_view(workspace):
     with pytest.raises(KeyError):
         fail()
     with workspace.store.read() as view:
-        assert runs.every(view) == []
+        assert runs.list_all(view) == []
         with workspace.store.write() as db:
             assert new_run(db).id == 1
-        assert runs.every(view) == []
+        assert runs.list_all(view) == []
 
 
 def test_identity_is_run_scope_method_url_and_body(workspace):
@@ -113,23 +113,25 @@ def test_identity_is_run_scope_method_url_and_body(workspace):
         for run in (new_run(db), new_run(db)):
             frontier.seed(db, run, [*distinct[:2], *same, *distinct])
             frontier.seed(db, run, [*same, *distinct])
-            assert [task.request for task in requests.take(db, run.id, "a.test", "", now(db), 99)] == distinct
-            assert runs.totals(db, run.id, [WAITING]) == {WAITING: len(distinct)}
+            assert [
+                task.request for task in requests.next_ready(db, run.id, "a.test", "", now(db), 99)
+            ] == distinct
+            assert runs.counter_values(db, run.id, [WAITING]) == {WAITING: len(distinct)}
 
 
 def test_a_skipped_link_waits_once_it_is_wanted_unless_it_was_tried(workspace):
     def rows(names, state=State.WAITING, reason=None, **fields):
-        return [requests.row(1, Request(SITE + name, **fields), None, state, reason) for name in names]
+        return [requests.to_row(1, Request(SITE + name, **fields), None, state, reason) for name in names]
 
     with workspace.store.write() as db:
         assert requests.add(db, rows("ab"), rows("bcde", State.SKIPPED, "unwanted")) == 2
         tried = requests.find(db, 1, Request(f"{SITE}d"))
-        requests.change(
+        requests.update_many(
             db, [(tried.id, RequestUpdate(State.SKIPPED, "a.test", 1, capture="1", note="too large"))]
         )
         wanted = rows("accdf", lane="new", context={"depth": 1})
         assert requests.add(db, wanted, rows("ae", State.SKIPPED, "again")) == 2
-        found = [(e.request.url[-1], e.state, e.note, e.request.lane) for e in requests.unfetched(db, 1)]
+        found = [(e.request.url[-1], e.state, e.note, e.request.lane) for e in requests.not_done(db, 1)]
         assert found == [
             ("a", "waiting", "", ""),
             ("b", "waiting", "", ""),
@@ -146,10 +148,10 @@ def test_lanes_and_names_sort_by_their_bytes(workspace):
     with workspace.store.write() as db:
         seeds = [Request(SITE, tag=name, lane=name) for name in reversed(names)]
         frontier.seed(db, new_run(db), [*seeds, Request("http://b.test/", lane="b")])
-        found = requests.lanes(db, 1, ["a.test", "b.test", "c.test"])
+        found = requests.waiting_lanes(db, 1, ["a.test", "b.test", "c.test"])
         assert found == {"a.test": names, "b.test": ["b"], "c.test": []}
         runs.increment(db, 1, {"site:a": 2**40, "site:B": 2**40, "sites": 1, "site-:a": 1})
-        assert list(runs.largest(db, 1, "site").items()) == [("B", 2**40), ("a", 2**40)]
+        assert list(runs.largest_counters(db, 1, "site").items()) == [("B", 2**40), ("a", 2**40)]
 
 
 def test_a_number_past_any_run_finds_none(workspace):
@@ -160,11 +162,11 @@ def test_a_number_past_any_run_finds_none(workspace):
 
 
 def test_a_lease_changes_hands_only_with_its_epoch(workspace):
-    with workspace.held_file("one"), workspace.held_file("two"), workspace.store.write() as db:
+    with workspace.locked_file("one"), workspace.locked_file("two"), workspace.store.write() as db:
         for worker in ("one", "two"):
             workspace.register_worker(db, worker, 1, now(db) + 60)
-        queues.ensure(db, 1, ["a.test"], 0, 100)
-        ours, other = queues.bucket("a.test"), queues.bucket("b.test")
+        queues.create_missing(db, 1, ["a.test"], 0, 100)
+        ours, other = queues.bucket_of("a.test"), queues.bucket_of("b.test")
         leases.claim(db, "one", [ours, other])
         leases.claim(db, "two", [ours])
         leases.wait_for(db, "two", [ours])
@@ -175,8 +177,8 @@ def test_a_lease_changes_hands_only_with_its_epoch(workspace):
         assert leases.renew(db, "one", now(db) - 1)  # it froze
         workspace.recover(db)
         assert leases.held(db) == {ours: (2, "two", None)}
-        assert queues.backlog(db, 1, "a.test").next_at > now(db) + 90
-        assert [worker.id for worker in leases.workers_of(db, workspace.id, 1)] == ["two"]
+        assert queues.get_status(db, 1, "a.test").next_at > now(db) + 90
+        assert [worker.id for worker in leases.live_workers(db, workspace.id, 1)] == ["two"]
         assert leases.renew(db, "one", now(db) + 60)
         leases.claim(db, "one", [ours, other])
         assert leases.held(db) == {ours: (2, "two", None), other: (3, "one", None)}
@@ -203,7 +205,7 @@ def test_nothing_that_a_site_sends_is_too_much_for_the_store(workspace, web):
     with workspace.store.write() as db:
         assert f"skipped as no URLs: '{hosts[0][:100]}'" in requests.for_url(db, SITE)[0].note
         request = Request(f"{SITE}nul", context={"text": "a\0b\\u0000"})
-        requests.add(db, [], [requests.row(1, request, None, State.SKIPPED, "a\0b\\u0000")])
+        requests.add(db, [], [requests.to_row(1, request, None, State.SKIPPED, "a\0b\\u0000")])
         found = requests.find(db, 1, request)
         assert (found.request, found.note.replace("\ufffd", "\0")) == (request, "a\0b\\u0000")
 
@@ -256,6 +258,6 @@ def test_a_listed_url_that_postgresql_cannot_index_is_refused_before_any_work(on
     with pytest.raises(InputError, match="too long for PostgreSQL"):
         scrape([SITE, SITE + noise(3000)])
     with Workspace(Path("output")) as workspace, workspace.store.write() as db:
-        assert (runs.every(db), web.hits) == ([], [])
+        assert (runs.list_all(db), web.hits) == ([], [])
         frontier.seed(db, new_run(db), [Request(SITE, scope=noise(2600))])  # as the message promises
         assert scopes.counts(db, 1)["open"] == 1

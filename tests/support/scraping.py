@@ -88,8 +88,8 @@ def run_engine(seeds, handler, *, deadline=None, processes=1, **settings):
             frontier.seed(db, runs.get(db, number), seeds)
         local.run_workers(workspace, WorkerConfig(workspace.folder, number, handler), lambda: None, processes)
         with workspace.store.write() as db:
-            found = scopes.found_in(db, number, {"", *(seed.scope for seed in seeds)})
-            failures = {e.request.url: e.failure for e in requests.unfetched(db, number)}
+            found = scopes.items_in(db, number, {"", *(seed.scope for seed in seeds)})
+            failures = {e.request.url: e.failure for e in requests.not_done(db, number)}
             return Ran(run_status.conclude(db, number, ""), [item.data for item in found], failures)
 
 

@@ -84,7 +84,7 @@ def either_store(request, monkeypatch):
 @pytest.fixture
 def temporal(monkeypatch):
     with scratch() as folder, services.temporal(folder, services.free_port()) as service:
-        service.ending = signal.SIGKILL
+        service.stop_signal = signal.SIGKILL
         monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{service.port}")
         yield service
 
@@ -110,13 +110,13 @@ def objects(monkeypatch):
         options = "-dir=. -ip=127.0.0.1 -s3 -s3.config=s3.json -s3.port.iceberg=0 -master.telemetry=false"
         options += " -master.volumeSizeLimitMB=64 -volume.max=20 -master.raftHashicorp"
         command = [
-            services.program("weed", "SeaweedFS"),
+            services.find_program("weed", "SeaweedFS"),
             "server",
             *options.split(),
             *(f"-{k}={v}" for k, v in ports.items()),
         ]
         with services.Service(folder, ports["s3.port"], *command, env={"no_proxy": "*"}) as service:
-            service.ending = signal.SIGKILL
+            service.stop_signal = signal.SIGKILL
             settings = {
                 "AWS_ACCESS_KEY_ID": KEY,
                 "AWS_SECRET_ACCESS_KEY": SECRET,

@@ -70,13 +70,14 @@ class County:
     def night(self, *rows, gaps=()):
         """Store and return a night in which each row is on a page of its own."""
         with self.workspace.store.write() as db:
-            nights.make_secret(db)
+            nights.ensure_secret(db)
             self.last_run = run = runs.create(db, "ingest", "county", self.settings, {}, None)
-            definition, layout = stored_regions.keep(db, [self.region])["county"]
+            definition, layout = stored_regions.save_definitions(db, [self.region])["county"]
             night = nights.Night(run, "county", time.time(), day_of(run), definition, layout)
             pages = [Capture(f"http://jail.test/{number}") for number in range(len(rows))]
             captures.add(
-                db, [captures.row(run, QueuedRequest(0, Request(one.url)), one, None, None) for one in pages]
+                db,
+                [captures.to_row(run, QueuedRequest(0, Request(one.url)), one, None, None) for one in pages],
             )
             items = [
                 Item(RECORDS, {"records": [row.draft(one.id)], "single": True})
@@ -89,12 +90,14 @@ class County:
                     for one, item in zip(pages, items, strict=True)
                 ],
             )
-            with staging.Stage(self.region, Hasher(nights.secret(db)), staging.items_of(db, night)) as stage:
+            with staging.StagedNight(
+                self.region, Hasher(nights.secret(db)), staging.items_of(db, night)
+            ) as stage:
                 night = night_writer.write(db, replace(night, gaps=list(gaps)), self.region, stage)
             return report.night_of(db, night)
 
     def nights(self):
-        return corrections.listed(self.workspace, ["county"])
+        return corrections.list_nights(self.workspace, ["county"])
 
     def records(self, run=None):
         with self.workspace.store.read() as db:

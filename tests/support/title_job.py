@@ -14,15 +14,15 @@ from gleanery.model.outcome import Item, Outcome
 from gleanery.model.request import Request
 from gleanery.model.secrets import Secrets
 from gleanery.model.settings import Settings
-from gleanery.page import text
 from gleanery.page.document import Page
+from gleanery.page.text import plain_text
 from gleanery.store import scopes
 
 SCOPE = "all"
 
 
 def read_title(request, capture, state):
-    title = text.title(Page(capture.content, capture.url))
+    title = plain_text.title(Page(capture.content, capture.url))
     return Outcome(items=[Item("title", {"url": capture.url, "title": title})])
 
 
@@ -50,7 +50,7 @@ class TitleExport(Export):
 
     def write(self, workspace):
         with workspace.store.read() as db, self.open() as file:
-            rows = [item.data for item in scopes.found_in(db, self.newest, [SCOPE])]
+            rows = [item.data for item in scopes.items_in(db, self.newest, [SCOPE])]
             if self.format == "jsonl":
                 text_formats.write_jsonl(file, rows)
             else:
@@ -84,4 +84,4 @@ class TitleJob(Job):
         return Titles
 
     def details(self, db, run):
-        return {"titles": len(list(scopes.found_in(db, run.id, [SCOPE])))}
+        return {"titles": len(list(scopes.items_in(db, run.id, [SCOPE])))}

@@ -121,7 +121,7 @@ def test_a_ticket_opens_one_archive_for_a_while(web, app):
     for other in (f"/archives/{second}/manifest.json", "/api/runs", f"/web/2030/{HOME}", "/"):
         assert app.send("GET", ticket + other, token="").status == 401
     with Workspace(Path("output")) as workspace, workspace.store.read() as db:
-        stale = access_control._ticket(tokens.check(db, app.token), path, int(time.time()) - 1)
+        stale = access_control._ticket(tokens.authenticate(db, app.token), path, int(time.time()) - 1)
     assert app.send("GET", stale + path, token="").headers["Location"] == path
     app(f"tokens/{app.token.partition('_')[0]}", method="DELETE", status=204)
     assert app.send("GET", ticketed, token="").status == 401

@@ -143,7 +143,7 @@ def test_a_job_that_fills_the_disk_says_so_and_resumes(web, job):
     assert problems() == []
     JOBS[job]()
     with Workspace(FOLDER) as workspace, workspace.store.read() as db:
-        assert [run.state for run in runs.every(db)] == ["done"]
+        assert [run.state for run in runs.list_all(db)] == ["done"]
     assert (web.paths().count("/"), len(export(job).splitlines()), problems()) == (
         1,
         1 + (job == "crawl"),
@@ -226,7 +226,7 @@ def test_a_segment_that_is_deleted_under_its_writer_stops_it():
     with home.create("a.warc.gz") as file:
         Path("warc/a.warc.gz").unlink()
         with pytest.raises(WorkspaceError, match="deleted while it was being written"):
-            home.keep("a.warc.gz", file)
+            home.persist("a.warc.gz", file)
 
 
 @pytest.mark.parametrize("harm", ["is missing", "is cut short"])
@@ -240,10 +240,10 @@ def test_a_lost_segment_holds_up_no_erasure(four_jobs, caplog, harm):
         erasure.erase(workspace, [person])
         assert f"{path}: {harm}" in caplog.text
         assert sorted(pick(map(json.loads, export("ingest").splitlines()), "person_id")) == ["001", "003"]
-        assert erasure.sweep(workspace) == 0  # as every later night does
+        assert erasure.finish_erasures(workspace) == 0  # as every later night does
 
         path.write_bytes(whole)
-        erasure.sweep(workspace)
+        erasure.finish_erasures(workspace)
         with workspace.store.read() as db:
             assert captures.by_id(db, [own.id])[own.id].segment is None
     assert (path.exists(), problems()) == (False, [])
@@ -256,8 +256,12 @@ def test_a_lost_segment_holds_up_no_erasure(four_jobs, caplog, harm):
 def test_waits_and_leases_keep_their_length_when_the_clock_is_set(monkeypatch, caplog, step):
     def left(workspace):
         with workspace.store.write() as db:
-            (worker,), (entry,) = leases.every_worker(db), requests.for_url(db, URL)
-            ends = (queues.backlog(db, 1, "jail.test").next_at, queues.soonest(db, 1).until, entry.not_before)
+            (worker,), (entry,) = leases.all_workers(db), requests.for_url(db, URL)
+            ends = (
+                queues.get_status(db, 1, "jail.test").next_at,
+                queues.next_due(db, 1).until,
+                entry.not_before,
+            )
             return [end - now(db) for end in (*ends, worker.expires)]
 
     with Workspace(FOLDER, create=True) as one, Workspace(FOLDER) as other:
@@ -265,8 +269,8 @@ def test_waits_and_leases_keep_their_length_when_the_clock_is_set(monkeypatch, c
             run = runs.get(db, runs.create(db, "test", "test", Settings(), {}))
             frontier.seed(db, run, [Request(URL)])
             retry = requests.RequestUpdate(requests.State.WAITING, "jail.test", 1, now(db) + 2000)
-            requests.change(db, [(1, retry)])
-            queues.save_paces(db, [queues.Pace("jail.test", 0, now(db) + 1000, 3, 0)])
+            requests.update_many(db, [(1, retry)])
+            queues.save_timings(db, [queues.QueueTiming("jail.test", 0, now(db) + 1000, 3, 0)])
             frontier.refresh(db, run, ["jail.test"])
             one.register_worker(db, "worker", 1, now(db) + 3000)
         monkeypatch.setattr(time, "time", lambda real=time.time: real() + step)
@@ -356,13 +360,13 @@ def test_a_server_pauses_a_run_whose_process_keeps_dying(monkeypatch):
         return process
 
     # A process that ends well starts the count again.
-    deaths = [1] * (supervisor.MOST_DEATHS - 1) + [0] + [1] * supervisor.MOST_DEATHS
+    deaths = [1] * (supervisor.MAX_DEATHS - 1) + [0] + [1] * supervisor.MAX_DEATHS
     launched, statuses = [], iter(deaths)
     monkeypatch.setattr(run_process, "start_detached", launch)
     monkeypatch.setattr(supervisor, "RELAUNCH_AFTER", -1)
     with Workspace(FOLDER, create=True) as workspace:
         with workspace.store.write() as db:
-            runs.manage(db, runs.create(db, "scrape", "test", Settings(), {}), Settings())
+            runs.set_managed(db, runs.create(db, "scrape", "test", Settings(), {}), Settings())
         server = supervisor.Supervisor(workspace, ServerConfig(FOLDER, "http://desk.test"), {})
         for _ in range(len(deaths) + 3):
             server.launch()

@@ -70,7 +70,10 @@ def test_four_jobs_are_the_same_after_a_move_and_go_on(on_postgres, web, cli):
         before = rows(), [exported(job) for job in ("scrape", "crawl", "ingest", "archive")]
         said = cli("move", FOLDER, "--store", on_postgres).stderr
     assert f"Moved {sum(map(len, before[0].values()))} rows" in said
-    assert [path.name for path in sorted(FOLDER.glob("gleanery.*"))] == [location.LOCATION_FILE, move.KEPT]
+    assert [path.name for path in sorted(FOLDER.glob("gleanery.*"))] == [
+        location.LOCATION_FILE,
+        move.MOVED_STORE_FILE,
+    ]
     assert (
         on_postgres.split(":")[2].partition("@")[0]
         not in (FOLDER / location.LOCATION_FILE).read_text() + said
@@ -123,16 +126,16 @@ def test_segments_move_to_s3_and_an_interrupted_move_leaves_nothing(on_postgres,
 def test_a_workspace_in_use_is_refused_and_a_command_that_waited_follows_it(on_postgres, monkeypatch):
     with Workspace(Path("other"), create=True) as other, other.store.write() as db:
         soon, late = now(db) + 100, now(db) + 200
-        queues.ensure(db, 1, ["a.test"], soon, 1)
-        queues.ensure(db, 1, ["b.test"], late, 1)
+        queues.create_missing(db, 1, ["a.test"], soon, 1)
+        queues.create_missing(db, 1, ["b.test"], late, 1)
     with in_sqlite():
         with Workspace(Path("backup"), create=True):
             pass
         workspace = Workspace(FOLDER, create=True)
     with workspace:
         with workspace.store.write() as db:
-            queues.ensure(db, 1, ["a.test"], late, 1)
-            queues.ensure(db, 1, ["b.test"], soon, 1)
+            queues.create_missing(db, 1, ["a.test"], late, 1)
+            queues.create_missing(db, 1, ["b.test"], soon, 1)
         with pytest.raises(InputError, match="is in use"):
             move.move_to_postgres(FOLDER)
         assert len(schemas(on_postgres)) == 1
@@ -144,7 +147,7 @@ def test_a_workspace_in_use_is_refused_and_a_command_that_waited_follows_it(on_p
             opened.append(workspace.id)
 
     def copy_while_a_command_starts(*arguments):
-        shutil.copy(FOLDER / move.NOTE, "backup")
+        shutil.copy(FOLDER / move.MOVE_NOTE_FILE, "backup")
         monkeypatch.setattr(location, "find", lambda folder: (find(folder), looked.set())[0])
         thread.start()
         looked.wait()

@@ -69,7 +69,7 @@ def archive(
     from gleanery.jobs.archive import api
     from gleanery.runners import worker_process
 
-    worker_process.fork_ahead()
+    worker_process.prefork()
     with terminal.watch(reports.describe) as show:
         report = api.archive(
             _read_stdin() if spec == "-" else spec,

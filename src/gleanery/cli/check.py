@@ -138,7 +138,7 @@ def _check_spec(text: str, path: Path) -> None:
 def _check_configuration(path: Path) -> None:
     """Check a configuration as an archive's if most of its keys are, and otherwise as a crawl's."""
     from gleanery.cli import terminal
-    from gleanery.inputs.yamlfile import Options
+    from gleanery.inputs.options_file import Options
     from gleanery.jobs.archive import config
     from gleanery.jobs.archive.services.extension_points import Resolver
 

@@ -37,10 +37,10 @@ def move(folder: Folder) -> None:
     from gleanery.cli.terminal import err, say
     from gleanery.inputs import cluster
     from gleanery.model.units import count
-    from gleanery.workspace.move import KEPT, move_to_postgres
+    from gleanery.workspace.move import MOVED_STORE_FILE, move_to_postgres
 
     say(err, f"Moved {count(move_to_postgres(folder), 'row')}. Check it with gleanery verify.")
-    old_files = f"{folder / KEPT}" + (f" and {folder / 'warc'}" if cluster.segments() else "")
+    old_files = f"{folder / MOVED_STORE_FILE}" + (f" and {folder / 'warc'}" if cluster.segments() else "")
     say(err, f"Then remove {old_files}: nothing reads there, and erasure does not reach it.")
 
 

@@ -27,7 +27,7 @@ def crawl(
     from gleanery.runners import worker_process
 
     loaded = load(config)
-    worker_process.fork_ahead(loaded.config.max_jobs)
+    worker_process.prefork(loaded.config.max_jobs)
     with terminal.watch(reports.describe) as show:
         report = api.crawl_with(loaded, new_run=new_run, proxy=proxy, progress=show)
     reports.show(report)

@@ -12,7 +12,7 @@ from gleanery.cli.reports import scrape as scrape_reports
 from gleanery.cli.reports.nights import show_nights
 from gleanery.cli.terminal import out, say
 from gleanery.demo import register, site
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.archive.api import archive
 from gleanery.jobs.crawl.api import crawl_with
 from gleanery.jobs.crawl.config_loader import load
@@ -27,7 +27,7 @@ Suggestions = dict[str, str]  # commands to try next, by their purpose
 def run(folder: Path) -> None:
     """Run each job into a workspace of its own under `folder`, and print the commands to try next."""
     suggestions = _every_job(folder, folder.joinpath)
-    suggestions["See it all in the web app"] = f"demo --app -o {shell(folder)}"
+    suggestions["See it all in the web app"] = f"demo --app -o {shell_quote(folder)}"
     say(out, ("Try next", "bold"))
     for purpose, command in suggestions.items():
         say(out, (f"  # {purpose}", "dim"))
@@ -79,11 +79,12 @@ def _scrape(folder: Path, workspace: Path, proxy: str) -> Suggestions:
     terminal.table(out, ["folder", "title", "files"], rows)
     scrape_reports.show(report)
     say(out)
-    again = f"-d {shell(scrapers)} --from-warc {shell(workspace)} -o {shell(folder / 'again')} --no-download"
+    again = f"-d {shell_quote(scrapers)} --from-warc {shell_quote(workspace)}"
+    again += f" -o {shell_quote(folder / 'again')} --no-download"
     return {
-        "See the values as a table": f"export {shell(workspace)} --format csv",
-        "Follow a DOI to the archived page behind it": f"why {shell(workspace)} {site.DOI}",
-        "Check every digest": f"verify {shell(workspace)}",
+        "See the values as a table": f"export {shell_quote(workspace)} --format csv",
+        "Follow a DOI to the archived page behind it": f"why {shell_quote(workspace)} {site.DOI}",
+        "Check every digest": f"verify {shell_quote(workspace)}",
         "Edit a definition, and run it on the archive with no network": f"scrape {again}",
     }
 
@@ -105,8 +106,8 @@ def _crawl(folder: Path, workspace: Path, proxy: str) -> Suggestions:
     crawl_reports.show(report)
     say(out)
     return {
-        "Read the corpus": f"export {shell(report.output)} --format jsonl",
-        "Ask why the paper was dropped": f"why {shell(report.output)} http://gazette.example/5.html",
+        "Read the corpus": f"export {shell_quote(report.output)} --format jsonl",
+        "Ask why the paper was dropped": f"why {shell_quote(report.output)} http://gazette.example/5.html",
     }
 
 
@@ -120,8 +121,10 @@ def _ingest(folder: Path, workspace: Path) -> Suggestions:
     show_nights(out, nights, workspace, dated=True)
     say(out)
     return {
-        "See the second night's changes": f"export {shell(workspace)} --changes --run {nights[1].run} -f csv",
-        "Follow one licence, with its evidence": f"history {shell(workspace)} number=F-103",
+        "See the second night's changes": (
+            f"export {shell_quote(workspace)} --changes --run {nights[1].run} -f csv"
+        ),
+        "Follow one licence, with its evidence": f"history {shell_quote(workspace)} number=F-103",
     }
 
 
@@ -138,6 +141,6 @@ def _archive(folder: Path, workspace: Path, base_url: str | None) -> Suggestions
     say(out, "Its pages say: ", ", ".join(f"{key} {report.analysis[key]}" for key in ("version", "licence")))
     say(out)
     return {
-        "Cite the archive": f"export {shell(workspace)} --format bibtex",
-        "Open its report and its pages in your browser": f"replay {shell(workspace)}",
+        "Cite the archive": f"export {shell_quote(workspace)} --format bibtex",
+        "Open its report and its pages in your browser": f"replay {shell_quote(workspace)}",
     }

@@ -42,7 +42,7 @@ def ingest(
     from gleanery.jobs.ingest import api
     from gleanery.runners import worker_process
 
-    worker_process.fork_ahead()
+    worker_process.prefork()
     with terminal.watch(reports.describe) as show:
         report = api.ingest(
             project,
@@ -79,8 +79,8 @@ def redo(
     with Workspace(output) as workspace:
         redone = [
             corrections.redo(workspace, region, run, from_run)
-            for region in corrections.recorded(workspace, project, regions or (), run)
+            for region in corrections.recorded_regions(workspace, project, regions or (), run)
         ]
-        erasure.sweep(workspace)
+        erasure.finish_erasures(workspace)
     show_nights(err, [night for written, _ in redone for night in written], output, dated=True)
     raise typer.Exit(not all(is_all and written and not written[0].reasons for written, is_all in redone))

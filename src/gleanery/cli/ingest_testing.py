@@ -103,7 +103,8 @@ def test(
         ),
     ] = None,
     page: Annotated[
-        list[str] | None, _saving(metavar="URL", help="Save this page and the way to it, and no others.")
+        list[str] | None,
+        _saving(metavar="URL", help="Save this page and those that lead to it, and no others."),
     ] = None,
 ) -> None:
     """Test definitions on saved pages, with no request.
@@ -136,7 +137,9 @@ def test(
         )
     else:
         with Workspace(output) as workspace:
-            status = _compare_nights(workspace, corrections.recorded(workspace, project, codes, run), run)
+            status = _compare_nights(
+                workspace, corrections.recorded_regions(workspace, project, codes, run), run
+            )
     raise typer.Exit(status)
 
 
@@ -177,7 +180,7 @@ def _compare_last_nights(project: Path, codes: list[str]) -> int:
             with_nights = [code for code in chosen if nights.last(db, code, corrections.ENDED)]
         return _compare_nights(
             workspace,
-            corrections.recorded(workspace, project, with_nights, None) if with_nights else [],
+            corrections.recorded_regions(workspace, project, with_nights, None) if with_nights else [],
             None,
         )
 
@@ -226,7 +229,7 @@ def _save_cases(
     from gleanery.store.nights import State
 
     definitions = Definitions.open(project)
-    regions = corrections.recorded(workspace, project, codes, run)
+    regions = corrections.recorded_regions(workspace, project, codes, run)
     wanted = [parse_url(page) for page in pages]
     limit = limit or (None if pages else DEFAULT_LIMIT)
     failures = 0

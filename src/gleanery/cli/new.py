@@ -18,7 +18,7 @@ def new(
 ) -> None:
     """Start an ingest project, or add a region or a schema to one."""
     from gleanery.cli.terminal import err, say
-    from gleanery.export.text_formats import shell
+    from gleanery.export.text_formats import shell_quote
     from gleanery.jobs.ingest.scaffold import scaffold
 
     # A project that exists keeps its own schema, unless the option names one.
@@ -27,6 +27,10 @@ def new(
     for path in scaffold(folder, region, vendor, schema if is_given else None, contact):
         say(err, f"Wrote {path}")
     if region:
-        say(err, f"Fill it in, and then: gleanery try {shell(region.lower())} --project {shell(folder)}")
+        say(
+            err,
+            "Fill it in, and then: ",
+            f"gleanery try {shell_quote(region.lower())} --project {shell_quote(folder)}",
+        )
     else:
-        say(err, f"Add a region with: gleanery new {shell(folder)} REGION")
+        say(err, f"Add a region with: gleanery new {shell_quote(folder)} REGION")

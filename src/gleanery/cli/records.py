@@ -22,7 +22,7 @@ def nights(folder: Folder, regions: Regions = None) -> None:
 
     with Workspace(folder) as workspace:
         show_nights(
-            out, corrections.listed(workspace, regions or ()), folder, dated=True, in_full=bool(regions)
+            out, corrections.list_nights(workspace, regions or ()), folder, dated=True, in_full=bool(regions)
         )
 
 

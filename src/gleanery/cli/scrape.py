@@ -92,7 +92,7 @@ def scrape(
     from gleanery.jobs.scrape import api
     from gleanery.runners import process, worker_process
 
-    worker_process.fork_ahead(min(process.cores(), 8) if from_warc else 1)
+    worker_process.prefork(min(process.cores(), 8) if from_warc else 1)
     if url and urllist:
         raise InputError("give --url or --urllist, not both.")
     if not (url or urllist or from_warc):

@@ -57,7 +57,13 @@ def serve(
 
     project, archive_config = project and project.resolve(), archive_config and archive_config.resolve()
     config = ServerConfig(
-        folder, url or "", project, archive_config, tuple(allow_private or ()), contact, cluster.is_wanted()
+        folder,
+        url or "",
+        project,
+        archive_config,
+        tuple(allow_private or ()),
+        contact,
+        cluster.is_requested(),
     )
     with server.listen(host, port) as listener:
         server_main.serve(config, listener, alerts.channels(webhook, email))
@@ -76,7 +82,7 @@ def tokens(
 ) -> None:
     """List, make or revoke the tokens that open the web app and the API."""
     from gleanery.cli.terminal import err, out, say, table
-    from gleanery.export.text_formats import shell
+    from gleanery.export.text_formats import shell_quote
     from gleanery.model.units import iso
     from gleanery.store import tokens
     from gleanery.workspace.folder import Workspace
@@ -90,11 +96,14 @@ def tokens(
         elif action == "list":
             rows = [
                 [token.id, "full" if token.may_write else "read-only", iso(token.created), token.name]
-                for token in tokens.every(db)
+                for token in tokens.list_all(db)
             ]
             if rows:
                 table(out, ["id", "access", "created", "name"], rows)
             else:
-                say(err, f"{folder} has no token yet. Make one with: gleanery tokens {shell(folder)} new")
+                say(
+                    err,
+                    f"{folder} has no token yet. Make one with: gleanery tokens {shell_quote(folder)} new",
+                )
         elif not tokens.revoke(db, (name or "").partition("_")[0]):
             raise InputError(f"{folder}: has no such token. Name one by the id that gleanery tokens lists.")

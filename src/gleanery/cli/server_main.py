@@ -7,7 +7,7 @@ import socket
 from dataclasses import replace
 
 from gleanery.cli.terminal import out, say
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.archive.services.extension_points import Resolver
 from gleanery.jobs.archive.submission import server_options
 from gleanery.jobs.ingest import startup
@@ -41,7 +41,7 @@ def serve(
         pass
     with Workspace(config.folder, waits=False) as workspace:  # a request is better refused than kept waiting
         with workspace.store.write() as db:
-            needs_token = new_token or not any(token.may_write for token in tokens.every(db))
+            needs_token = new_token or not any(token.may_write for token in tokens.list_all(db))
             secret = tokens.create(db, "first sign-in", may_write=True) if needs_token else ""
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback and url.startswith("http:"):
             log.warning(
@@ -52,7 +52,7 @@ def serve(
             say(out, "Sign in at ", (f"{url}/signin?token={secret}", "bold"))
         else:
             say(out, "The app is at ", (f"{url}/", "bold"))
-            say(out, f"For a new token: gleanery tokens {shell(folder)} new")
+            say(out, f"For a new token: gleanery tokens {shell_quote(folder)} new")
         say(out, "Ctrl-C stops the server. Runs that it started go on.")
         with contextlib.closing(Supervisor(workspace, config, channels)) as supervisor:
             supervisor.start()

@@ -21,7 +21,7 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def program(name: str, advice: str) -> str:
+def find_program(name: str, advice: str) -> str:
     """Return a program's path, from PATH or from Debian's PostgreSQL folders.
 
     Raises MissingExtraError, which tells the user to install `advice`.
@@ -37,7 +37,7 @@ def program(name: str, advice: str) -> str:
 class Service:
     """A server program that runs for the length of a `with` block. `options` go to `subprocess.Popen`."""
 
-    ending = signal.SIGTERM  # the signal that `stop` sends
+    stop_signal = signal.SIGTERM  # the signal that `stop` sends
 
     def __init__(self, folder: Path, port: int, *command: str | Path, **options: Any) -> None:
         self.folder, self.port, self.command, self._options = folder, port, list(command), options
@@ -77,7 +77,7 @@ class Service:
 
     def stop(self, how: int | None = None) -> None:
         """Send the program its stop signal, or the signal `how`, and wait until it exits."""
-        self.process.send_signal(how or self.ending)
+        self.process.send_signal(how or self.stop_signal)
         self.process.wait()
 
     def _listens(self) -> bool:
@@ -90,12 +90,12 @@ def postgres(folder: Path, port: int) -> tuple[Service, str]:
 
     PostgreSQL refuses to run as root, so for root it runs as the user nobody.
     """
-    server = program("postgres", "PostgreSQL 14 or later")
+    server = find_program("postgres", "PostgreSQL 14 or later")
     data, secret = folder / "data", folder / "password"
     user: dict[str, Any] = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
     settings = ("-p", str(port), "-h", "127.0.0.1", "-k", "", "-c", "max_connections=200")
     service = Service(folder, port, server, "-D", data, *settings, **user)
-    service.ending = signal.SIGINT  # after SIGTERM it would wait for its clients to leave
+    service.stop_signal = signal.SIGINT  # after SIGTERM it would wait for its clients to leave
     if not (data / "PG_VERSION").exists():
         secret.touch(0o600)
         secret.write_text(secrets.token_hex(16))
@@ -111,7 +111,7 @@ def postgres(folder: Path, port: int) -> tuple[Service, str]:
 
 def temporal(folder: Path, port: int) -> Service:
     """Return Temporal's development server, not yet started, with its check for new versions turned off."""
-    server = program("temporal", "Temporal's command line, which conda-forge has as temporalio-cli")
+    server = find_program("temporal", "Temporal's command line, which conda-forge has as temporalio-cli")
     options = (
         f"server start-dev --ip 127.0.0.1 --port {port} --headless --db-filename temporal.db "
         "--log-level error --dynamic-config-value frontend.enableServerVersionCheck=false"

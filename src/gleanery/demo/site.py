@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gleanery.demo import register
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.model.errors import InputError
 
 DOI = "http://doi.example/10.5555/hedge.12"
@@ -41,8 +41,8 @@ def own_command() -> str:
     if shutil.which("gleanery"):
         return "gleanery"
     if Path(sys.argv[0]).name == "gleanery":
-        return shell(min(sys.argv[0], os.path.join(".", os.path.relpath(sys.argv[0])), key=len))  # noqa: PTH118
-    return f"{shell(sys.executable)} -m gleanery"
+        return shell_quote(min(sys.argv[0], os.path.join(".", os.path.relpath(sys.argv[0])), key=len))  # noqa: PTH118
+    return f"{shell_quote(sys.executable)} -m gleanery"
 
 
 @contextlib.contextmanager

@@ -43,7 +43,7 @@ class CommitBatch:
     size: int = 0  # the bytes of the captures' bodies
     new_requests: list[Json] = field(default_factory=list)  # as rows
     skipped_requests: list[Json] = field(default_factory=list)
-    paces: dict[str, queues.Pace] = field(default_factory=dict)  # by queue
+    timings: dict[str, queues.QueueTiming] = field(default_factory=dict)  # by queue
     # By column, and then by queue.
     queue_changes: dict[str, dict[str, str | int]] = field(default_factory=lambda: defaultdict(dict))
     ended_queues: list[str] = field(default_factory=list)  # those that are no longer active
@@ -57,9 +57,10 @@ class CommitBatch:
         """Add a result, with the requests that its page has led to."""
         self.results.append(result)
         parent, outcome = result.queued.id, result.outcome
-        self.new_requests += (requests.row(run, request, parent) for request in outcome.requests)
+        self.new_requests += (requests.to_row(run, request, parent) for request in outcome.requests)
         self.skipped_requests += (
-            requests.row(run, request, parent, State.SKIPPED, reason) for request, reason in outcome.skipped
+            requests.to_row(run, request, parent, State.SKIPPED, reason)
+            for request, reason in outcome.skipped
         )
         if result.capture:
             result.capture.content = b""  # only the body as it came is archived
@@ -84,7 +85,7 @@ class Committer:
         rows = []
         for result, capture in self._unarchived(batch):
             extent = self._open().append(capture) if capture.head.status else None
-            rows.append(captures.row(self._run.id, result.queued, capture, result.update.failure, extent))
+            rows.append(captures.to_row(self._run.id, result.queued, capture, result.update.failure, extent))
         if written := self._uncommitted_segment():
             written.sync()
         return rows
@@ -119,15 +120,17 @@ class Committer:
         new = requests.add(db, batch.new_requests, batch.skipped_requests)
         if new < len(batch.new_requests):  # a known request may have been found with a higher priority
             # That is done only in this worker's own queues, whose rows no other worker writes.
-            requests.promote(db, (row for row in batch.new_requests if row["queue"] in batch.paces))
-        requests.change(db, ((result.queued.id, result.update) for result in results))
+            requests.raise_priorities(
+                db, (row for row in batch.new_requests if row["queue"] in batch.timings)
+            )
+        requests.update_many(db, ((result.queued.id, result.update) for result in results))
         return new
 
     def update_shared_rows(self, db: Db, batch: CommitBatch, new: int) -> None:
         """Update the counters, queues and scopes. This is step three, after the leases have been checked."""
         run, results = self._run, batch.results
         if written := self._uncommitted_segment():
-            captures.grow(db, written.number, written.length)
+            captures.set_segment_length(db, written.number, written.length)
         robots.save(db, run.id, (result.robots for result in results if result.robots))
         frontier.register_added(db, run, batch.new_requests, new)
         runs.increment(db, run.id, counters := _counters(results))
@@ -138,13 +141,15 @@ class Committer:
         )
         rates.add(db, run.id, now(db), counters[progress.REQUESTS], errors)
 
-        moved = {result.update.queue for result in results} - batch.paces.keys()
-        queues.ensure(db, run.id, moved, now(db), run.settings.delay)
+        moved = {result.update.queue for result in results} - batch.timings.keys()
+        queues.create_missing(db, run.id, moved, now(db), run.settings.delay)
         # The clocks are read in this order, so that a pause between the two shortens no delay.
         offset = -time.monotonic() + now(db)
-        queues.save_paces(db, [pace._replace(next_at=pace.next_at + offset) for pace in batch.paces.values()])
+        queues.save_timings(
+            db, [pace._replace(next_at=pace.next_at + offset) for pace in batch.timings.values()]
+        )
         for column, values in batch.queue_changes.items():
-            queues.change(db, run.id, column, values)
+            queues.set_column(db, run.id, column, values)
         frontier.refresh(
             db,
             run,
@@ -163,7 +168,7 @@ class Committer:
         """Cut the uncommitted end off the segment, since another worker may have sealed it meanwhile."""
         if self._segment:
             self._segment.close()
-            self._workspace.segments.cut(self._segment.name, self._committed_length)
+            self._workspace.segments.truncate(self._segment.name, self._committed_length)
 
     def _uncommitted_segment(self) -> segment.Segment | None:
         """Return the segment if it has bytes that are not committed."""
@@ -173,15 +178,17 @@ class Committer:
         """Return the segment to write to. A new one is begun only between batches."""
         storage = self._workspace.segments
         if (current := self._segment) and (
-            self._uncommitted_segment() or (storage.appends and current.length < segment.FULL)
+            self._uncommitted_segment() or (storage.can_append and current.length < segment.MAX_LENGTH)
         ):
             return current
         self.close()
         self._segments_opened += 1
         name = segment.new_name(self._worker, self._segments_opened)
-        with self._workspace.store.write_beside() as db:  # the row first, so that recovery knows every file
-            captures.seal(db, self._worker)
-            number = captures.new_segment(db, name, self._worker)
+        with (
+            self._workspace.store.write_concurrently() as db
+        ):  # the row first, so that recovery knows every file
+            captures.seal_segments(db, self._worker)
+            number = captures.add_segment(db, name, self._worker)
         self._segment, self._committed_length = segment.Segment(number, storage, name), 0
         return self._segment
 

@@ -88,7 +88,7 @@ class RequestProcessor:
             capture = await (
                 self._send_with_secrets(request)
                 if request.grants
-                else self._fetcher.fetch(request, self._policy.unwanted)
+                else self._fetcher.fetch(request, self._policy.refuse_body)
             )
         finally:  # also when a stop cancels the fetch
             queue.replied_at = time.monotonic()
@@ -120,7 +120,7 @@ class RequestProcessor:
         if failure := substitution.refusal():
             return Capture(request.url, failure=failure)
         sent, archived = substitution.for_the_wire(), substitution.for_the_archive()
-        return await self._fetcher.fetch(sent, self._policy.unwanted, archived)
+        return await self._fetcher.fetch(sent, self._policy.refuse_body, archived)
 
     async def _keep_passwords(self, result: FetchResult, queue: ActiveQueue, capture: Capture) -> FetchResult:
         """Remember the passwords that a page's forms send. If it shows one, read it again without that."""

@@ -23,7 +23,7 @@ from gleanery.model.request import Request
 from gleanery.model.secret_references import PASSWORD, Grant, bytes_to_placeholders, to_placeholders
 from gleanery.model.secrets import Secrets
 from gleanery.model.settings import Settings
-from gleanery.page import postback
+from gleanery.page.navigation import postback
 
 Rewrite = Callable[[bytes], bytes]
 

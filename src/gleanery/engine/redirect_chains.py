@@ -21,7 +21,7 @@ def ending(db: Db, entry: StoredRequest) -> tuple[State, str]:
     """Return a request's state and the reason for it. A redirect is done only if what it leads to is."""
     run, last = runs.get(db, entry.run), last_hop(db, entry)
     told = entry if last.state is State.DONE else last
-    reason = run_status.reason(told, run, queues.backlog(db, run.id, told.queue))
+    reason = run_status.reason(told, run, queues.get_status(db, run.id, told.queue))
     if told is not entry:
         fate = "failed" if last.state is State.FAILED else f"is {last.state}"
         reason = f"it redirects to {last.request.url}, which {fate}" + f": {reason}" * bool(reason)
@@ -38,4 +38,4 @@ def _next_hop(db: Db, entry: StoredRequest) -> StoredRequest | None:
         return own
     # The run knew the target already.
     alike = (hop for hop in at_target if hop.id != entry.id and hop.request.scope == entry.request.scope)
-    return requests.next_hop(db, entry) or next(alike, None)
+    return requests.redirect_target(db, entry) or next(alike, None)

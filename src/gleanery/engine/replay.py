@@ -6,7 +6,7 @@ from gleanery.model.errors import WorkspaceError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.request import Request
 from gleanery.store import captures, requests
-from gleanery.warc.url_index import WarcIndex, as_copy
+from gleanery.warc.url_index import WarcIndex, mark_as_copy
 from gleanery.workspace.folder import Workspace
 
 
@@ -38,7 +38,7 @@ class Replay:
         with self._workspace.store.read() as db:
             own = captures.by_id(db, [capture.id]).get(capture.id)
         if own is None or own.url != capture.url:
-            as_copy(capture)
+            mark_as_copy(capture)
         return capture
 
     def get(self, capture: str) -> Capture:

@@ -50,7 +50,7 @@ class Revisits:
     def find_earlier(self, request: Request, url: str = "") -> EarlierCapture | None:
         """Return the last capture of a request, if its body can still be read from its segment."""
         with self._workspace.store.read() as db:
-            if (last := captures.last(db, self._job, request.fingerprint, url or request.url)) is None:
+            if (last := captures.last_of_job(db, self._job, request.fingerprint, url or request.url)) is None:
                 return None
             first = captures.by_id(db, [last.original])[last.original] if last.original else last
         try:

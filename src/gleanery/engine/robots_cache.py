@@ -30,10 +30,10 @@ class RobotsCache:
     def __init__(self, workspace: Workspace, run: Run, replay: Replay) -> None:
         self._store, self._run, self._replay = workspace.store, run.id, replay
         self._token = robots.product_token(run.settings.user_agent)
-        self._cache: OrderedDict[str, robots.Rules] = OrderedDict()
+        self._cache: OrderedDict[str, robots.RobotsRules] = OrderedDict()
         self._size = 0
 
-    def rules(self, page: Request) -> robots.Rules | Request | None:
+    def rules(self, page: Request) -> robots.RobotsRules | Request | None:
         """Return a page's rules, or the request that must fetch them, or None while that is under way."""
         rules = self._cache.get(origin := urls.origin(page.url))
         if rules and rules.file.expires > time.time():
@@ -42,14 +42,14 @@ class RobotsCache:
         found = self._look_up(origin, page)
         return self._add_to_cache(found) if isinstance(found, RobotsFile) else found
 
-    def learn(self, request: Request, capture: Capture, wait: float) -> robots.Rules:
+    def learn(self, request: Request, capture: Capture, wait: float) -> robots.RobotsRules:
         """Parse and cache a robots.txt that was just fetched, and return its rules.
 
         They stay valid for the queue's `wait` longer, or a long Crawl-delay would outlast them for ever.
         """
         origin = request.tag.partition(" ")[0]
         earlier = self._read(origin) if capture.failure else None
-        rules = self._add_to_cache(robots.read(origin, capture, earlier))
+        rules = self._add_to_cache(robots.from_capture(origin, capture, earlier))
         rules.file = rules.file._replace(expires=rules.file.expires + max(wait, rules.delay))
         return rules
 
@@ -85,18 +85,18 @@ class RobotsCache:
             return None
         moved = replace(hop, tag=f"{hop.tag} moved", queue=request.live_queue)
         with self._store.read() as db:
-            backlog = queues.backlog(db, self._run, hop.live_queue)
+            backlog = queues.get_status(db, self._run, hop.live_queue)
             if backlog and backlog.closed:  # its site takes requests, and gets no others from this run
                 return None if requests.find(db, self._run, moved) else moved
         if not backlog or not backlog.parked:
             return None
         failure = Failure(Kind.CONNECTION, f"it redirects to {backlog.queue}, which is parked")
-        return robots.read(request.tag.partition(" ")[0], Capture(hop.url, failure=failure), earlier)
+        return robots.from_capture(request.tag.partition(" ")[0], Capture(hop.url, failure=failure), earlier)
 
-    def _add_to_cache(self, file: RobotsFile) -> robots.Rules:
+    def _add_to_cache(self, file: RobotsFile) -> robots.RobotsRules:
         if old := self._cache.pop(file.origin, None):
             self._size -= len(old.file.text) + _OVERHEAD
-        rules = self._cache[file.origin] = robots.Rules(file, self._token)
+        rules = self._cache[file.origin] = robots.RobotsRules(file, self._token)
         self._size += len(file.text) + _OVERHEAD
         while self._size > CACHE_BYTES:
             self._size -= len(self._cache.popitem(last=False)[1].file.text) + _OVERHEAD

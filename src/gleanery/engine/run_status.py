@@ -43,7 +43,7 @@ class RunStatus(NamedTuple):
 
 def history_of(db: Db, entry: requests.StoredRequest) -> UrlHistory:
     """Return a request with its tries and its parent."""
-    tries = captures.tries(db, entry.id, entry.request.fingerprint)
+    tries = captures.attempts_of(db, entry.id, entry.request.fingerprint)
     if entry.capture and all(stored.id != entry.capture for stored in tries):  # the archive answered it
         tries += captures.by_id(db, [entry.capture]).values()
     return UrlHistory(entry, tries, requests.get(db, entry.parent) if entry.parent else None)
@@ -68,10 +68,10 @@ def statuses(workspace: Workspace, chosen: Iterable[Run] | None = None) -> list[
     found = []
     with workspace.store.read() as db:
         locked, held = workspace.locked_runs(), Counter(lease.worker for lease in leases.held(db).values())
-        for run in runs.every(db) if chosen is None else chosen:
-            totals = runs.totals(db, run.id, (REQUESTS, WAITING))
+        for run in runs.list_all(db) if chosen is None else chosen:
+            totals = runs.counter_values(db, run.id, (REQUESTS, WAITING))
             is_interrupted = run.state is State.RUNNING and run.id not in locked and not run.placed
-            rows = [] if is_interrupted or run.ended else leases.workers_of(db, workspace.id, run.id)
+            rows = [] if is_interrupted or run.ended else leases.live_workers(db, workspace.id, run.id)
             workers = sorted(WorkerInfo(one.host, one.process, held[one.id]) for one in rows)
             state = "interrupted" if is_interrupted else run.state.value
             found.append(RunStatus(run, state, totals[REQUESTS], totals[WAITING], workers))
@@ -80,22 +80,22 @@ def statuses(workspace: Workspace, chosen: Iterable[Run] | None = None) -> list[
 
 def progress(db: Db, run: int, done: int, failed: int, total: int) -> Progress:
     """Return a run's progress, from the job's own counts and the engine's."""
-    totals = runs.totals(db, run, (REQUESTS, BYTES))
-    queue, until = queues.soonest(db, run) or ("", 0)
+    totals = runs.counter_values(db, run, (REQUESTS, BYTES))
+    queue, until = queues.next_due(db, run) or ("", 0)
     wait = max(until - now(db), 0)
     return Progress(done, failed, total, totals[REQUESTS], totals[BYTES], queue if wait else "", wait)
 
 
 def progress_in_requests(db: Db, run: int) -> Progress:
     """Return a run's progress as the requests that it has made, of those that it knows."""
-    totals = runs.totals(db, run, (REQUESTS, WAITING))
+    totals = runs.counter_values(db, run, (REQUESTS, WAITING))
     return progress(db, run, totals[REQUESTS], 0, totals[REQUESTS] + totals[WAITING])
 
 
 def unfinished(workspace: Workspace, number: int | None) -> Run:
     """Return the run with this number, or else the newest, that has not ended. Raise InputError."""
     with workspace.store.read() as db:
-        fitting = [run for run in runs.every(db) if number in (None, run.id) and not run.state.has_ended]
+        fitting = [run for run in runs.list_all(db) if number in (None, run.id) and not run.state.has_ended]
     if not fitting:
         which = "run" if number is None else f"run {number}"
         raise InputError(f"{workspace.folder}: has no unfinished {which}. See its runs with gleanery runs.")
@@ -110,18 +110,18 @@ def conclude(db: Db, number: int, shortfall: str) -> Run:
     """
     run = runs.get(db, number)
     if run.state is State.RUNNING:
-        if queues.soonest(db, number) is None:
+        if queues.next_due(db, number) is None:
             parked = ", ".join(
                 f"{name} was parked, as {why}" for name, why in queues.parked(db, number).items()
             )
             cause = "; ".join(filter(None, (shortfall, parked)))
             runs.set_state(db, number, State.INCOMPLETE if cause else State.DONE, cause)
-        elif not runs.may_go_on(db, number, now(db)):
+        elif not runs.may_continue(db, number, now(db)):
             runs.set_state(db, number, State.INCOMPLETE, "its deadline passed")
     return runs.get(db, number)
 
 
-def reason(entry: requests.StoredRequest, run: Run, backlog: queues.Backlog | None) -> str:
+def reason(entry: requests.StoredRequest, run: Run, backlog: queues.QueueStatus | None) -> str:
     """Return in words why a request is in its state."""
     redirect = entry.location and f"it redirects to {entry.location}"
     last_try = entry.failure.reason if entry.failure else entry.note or redirect

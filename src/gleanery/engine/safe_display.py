@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from gleanery.model.capture import Capture
 from gleanery.model.units import MB
-from gleanery.page import styles
 from gleanery.page.document import Page, looks_like_html
-from gleanery.page.rewrite import Link, Use, rewrite_css, rewrite_html
+from gleanery.page.replay import styles
+from gleanery.page.replay.rewrite import UrlRewriter, UrlUse, rewrite_css, rewrite_html
 
 HTML, CSS = "text/html; charset=utf-8", "text/css; charset=utf-8"
 MAX_MARKUP = 50 * MB
@@ -21,12 +21,12 @@ class SafeContent(NamedTuple):
     chunks: Iterable[bytes]
 
 
-def use_of(capture: Capture, asked_as: str = "") -> Use:
+def use_of(capture: Capture, asked_as: str = "") -> UrlUse:
     """Return whether a capture is to be shown as a page, as a style sheet or as it is."""
     mime = capture.head.mime
     if mime in ("text/html", "application/xhtml+xml") or (not mime and looks_like_html(capture.content)):
-        return Use.FRAME
-    return Use.STYLE if mime == "text/css" or asked_as == Use.STYLE else Use.OTHER
+        return UrlUse.FRAME
+    return UrlUse.STYLE if mime == "text/css" or asked_as == UrlUse.STYLE else UrlUse.OTHER
 
 
 def content_of(capture: Capture) -> bytes:
@@ -39,15 +39,15 @@ def page_of(capture: Capture) -> Page:
     return Page(content_of(capture), capture.url, capture.head.mime, capture.head.charset)
 
 
-def show(capture: Capture, use: Use, link: Link, encoding: str = "") -> SafeContent:
+def show(capture: Capture, use: UrlUse, link: UrlRewriter, encoding: str = "") -> SafeContent:
     """Return a capture with each of its URLs passed through `link`. Raise ContentError.
 
     `encoding` is that of the page, which a style sheet has unless it names its own.
     """
-    if use is Use.FRAME:
+    if use is UrlUse.FRAME:
         return SafeContent(HTML, [rewrite_html(page_of(capture), link).encode(errors="replace")])
     if (
-        use is Use.STYLE
+        use is UrlUse.STYLE
     ):  # a byte order mark outranks any @charset, and a static host's own idea of the encoding
         css = rewrite_css(
             styles.decode(content_of(capture), capture.head.charset, encoding), capture.url, link

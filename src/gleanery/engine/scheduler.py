@@ -55,9 +55,9 @@ class ActiveQueue:
     replied_at: float = 0  # when its last reply ended
     is_handed_over: bool = False  # another worker is to have its bucket, so it makes no further request
 
-    def pace(self) -> queues.Pace:
+    def timing(self) -> queues.QueueTiming:
         """Return its timing as it is to be saved, though still on the monotonic clock."""
-        return queues.Pace(self.name, self.bucket, self.due, self.delay, self.failures)
+        return queues.QueueTiming(self.name, self.bucket, self.due, self.delay, self.failures)
 
 
 @dataclass(slots=True)
@@ -119,7 +119,9 @@ class Scheduler:
         `active` gives the bucket of each active queue, and `loaded` counts their requests.
         """
         run, current = self._run.id, now(db)
-        if not runs.may_go_on(db, run, current, self._revision) or not (active or queues.soonest(db, run)):
+        if not runs.may_continue(db, run, current, self._revision) or not (
+            active or queues.next_due(db, run)
+        ):
             return Plan(is_over=True)
         if (allowed := self._remaining_budget(db, loaded)) is None:
             return Plan(is_over=True)
@@ -141,7 +143,7 @@ class Scheduler:
             db, [pace for pace in due if pace.bucket in self._epochs], len(due) + len(active), allowed
         )
         if PAGES in self._run.settings.budget:
-            leases.reserve(db, self._worker, loaded + sum(len(queue.requests) for queue in activated))
+            leases.reserve_pages(db, self._worker, loaded + sum(len(queue.requests) for queue in activated))
 
         if idle := awaited - {*active.values(), *(queue.bucket for queue in activated)}:
             for bucket in leases.hand_over(db, self._worker, idle):
@@ -153,7 +155,7 @@ class Scheduler:
         """Give up all leases, and remove this worker from the store."""
         self.renew(db)
         leases.hand_over(db, self._worker)
-        self._workspace.retire(db, self._worker)
+        self._workspace.retire_worker(db, self._worker)
 
     def _claim(self, db: Db, held: dict[int, leases.Lease], buckets: set[int]) -> dict[int, leases.Lease]:
         """Lease the free ones of these buckets, wait in line for the rest, and return the leases."""
@@ -170,22 +172,25 @@ class Scheduler:
         """Return how many more requests max_pages allows to be loaded, or None if a budget is spent."""
         if not (budget := self._run.settings.budget):
             return sys.maxsize
-        spent = runs.totals(db, self._run.id, budget)
+        spent = runs.counter_values(db, self._run.id, budget)
         if any(spent[name] >= limit for name, limit in budget.items()):
             return None
         if PAGES not in budget:
             return sys.maxsize
         others = (
-            one for one in leases.workers_of(db, self._workspace.id, self._run.id) if one.id != self._worker
+            one for one in leases.live_workers(db, self._workspace.id, self._run.id) if one.id != self._worker
         )
         return budget[PAGES] - spent[PAGES] - loaded - sum(worker.reserved for worker in others)
 
     def _activate(
-        self, db: Db, paces: list[queues.Pace], queue_count: int, allowed: int
+        self, db: Db, paces: list[queues.QueueTiming], queue_count: int, allowed: int
     ) -> list[ActiveQueue]:
         current, monotonic = now(db), time.monotonic()
         names = [pace.name for pace in paces]
-        states, lanes = queues.states(db, self._run.id, names), requests.lanes(db, self._run.id, names)
+        states, lanes = (
+            queues.job_states(db, self._run.id, names),
+            requests.waiting_lanes(db, self._run.id, names),
+        )
         activated, empty = [], []
         for name, bucket, next_at, delay, failures in paces:
             if is_local(name):
@@ -211,15 +216,17 @@ class Scheduler:
         self, db: Db, queue: str, lanes: list[str], state: Json, when: float, size: int
     ) -> list[QueuedRequest]:
         """Return at most `size` of a queue's waiting requests, from its lanes in the policy's order."""
-        loaded = requests.take(db, self._run.id, queue, "", when, size) if "" in lanes else []
+        loaded = requests.next_ready(db, self._run.id, queue, "", when, size) if "" in lanes else []
         if "" in lanes and not loaded:  # what is in no lane goes first, even while it waits to be retried
             return []
         lanes = [lane for lane in lanes if lane]
         # The job may name only its best lanes. If all in those must wait, it is asked about the rest.
         while lanes and len(loaded) < size:
-            for lane, most in self._policy.choose(lanes.copy(), state):
+            for lane, most in self._policy.choose_lanes(lanes.copy(), state):
                 lanes.remove(lane)
-                loaded += requests.take(db, self._run.id, queue, lane, when, min(most, size - len(loaded)))
+                loaded += requests.next_ready(
+                    db, self._run.id, queue, lane, when, min(most, size - len(loaded))
+                )
                 if len(loaded) == size:
                     break
             if loaded:

@@ -150,7 +150,7 @@ class Worker:
             queued = queued if prepared is request else replace(queued, request=prepared)
             rules = self._robots.rules(request)
             if isinstance(rules, Request):  # robots.txt must be fetched first
-                self._batch.new_requests.append(requests.row(self._run.id, rules, queued.id))
+                self._batch.new_requests.append(requests.to_row(self._run.id, rules, queued.id))
                 return None
             if rules is None:  # robots.txt is being retried, or has redirected to another queue
                 await asyncio.sleep(COMMIT_INTERVAL)
@@ -159,7 +159,7 @@ class Worker:
                 is_parked = self._run.settings.parks and failure.kind is Kind.ROBOTS_UNREACHABLE
                 return unfetched(queued, queue, State.PARKED if is_parked else State.FAILED, failure)
             crawl_delay = rules.delay
-        elif reason := self._policy.ban(request):
+        elif reason := self._policy.refuse_robots(request):
             return unfetched(queued, queue, State.SKIPPED, reason)
         if not await self._wait_until_due(queue):
             return None
@@ -187,7 +187,7 @@ class Worker:
         """Add a result to the next commit, and return whether the queue's other requests may follow."""
         batch, outcome = self._batch, result.outcome
         batch.add(self._run.id, result)
-        batch.paces[queue.name] = queue.pace()
+        batch.timings[queue.name] = queue.timing()
         if outcome.state is not None:
             queue.state = outcome.state
             self._changed_states.add(queue.name)
@@ -257,8 +257,8 @@ class Worker:
         """Write a batch and plan more work. This runs in a thread, so that fetching goes on meanwhile."""
         store = self._workspace.store
         capture_rows = self._committer.archive(batch)
-        with store.write_beside() as db:
-            new = store.take_turn(db, lambda: self._committer.insert(db, batch, capture_rows))
+        with store.write_concurrently() as db:
+            new = store.insert_then_lock(db, lambda: self._committer.insert(db, batch, capture_rows))
             leases = self._scheduler.renew(db)
             self._committer.update_shared_rows(db, batch, new)
             return Plan() if self._stopping else self._scheduler.plan(db, leases, buckets, loaded)
@@ -282,7 +282,7 @@ class Worker:
 
     def _on_task_end(self, queue: ActiveQueue, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        self._batch.paces[queue.name] = queue.pace()
+        self._batch.timings[queue.name] = queue.timing()
         self._batch.ended_queues.append(queue.name)
         if not task.cancelled() and task.exception():
             self._error = task.exception()

@@ -22,7 +22,7 @@ from gleanery.store.database import batched
 from gleanery.workspace.folder import Workspace
 
 # The Parquet type of each key that `Workspace.cite` returns.
-CITED = dict.fromkeys(("id", "url", "date", "digest", "warc"), "string") | dict.fromkeys(
+CITATION_COLUMNS = dict.fromkeys(("id", "url", "date", "digest", "warc"), "string") | dict.fromkeys(
     ("status", "offset", "length"), "int64"
 )
 

@@ -34,7 +34,7 @@ def write_csv(file: IO[bytes], titles: Sequence[str], rows: Iterable[Sequence[st
     writer.writerows(map(_escape_formula, row) for row in rows)
 
 
-def shell(word: object) -> str:
+def shell_quote(word: object) -> str:
     """Return a value quoted for a command that the user may paste into a shell."""
     return shlex.quote(str(word))
 

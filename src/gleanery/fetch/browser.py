@@ -65,7 +65,7 @@ _FREEZE = Path(__file__).with_name("freeze.js")
 Lookup = Callable[[Request], Awaitable[Capture | Request]]
 
 
-def find_program() -> str:
+def find_chromium() -> str:
     """Return the path of the system's Chromium. Raise MissingExtraError if it or Playwright is missing."""
     require("playwright", "browser", "rendering")
     named = os.environ.get("GLEANERY_BROWSER")
@@ -110,7 +110,7 @@ class Browser:
         A failure or a timeout of the browser is returned in the result's capture.
         """
         try:
-            program = find_program()
+            program = find_chromium()
         except MissingExtraError as error:
             return _failed(request, str(error).removesuffix("."))
         from playwright.async_api import Error, async_playwright

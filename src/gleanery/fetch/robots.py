@@ -26,7 +26,7 @@ def product_token(user_agent: str) -> str:
     return match[1].lower() if match else ""
 
 
-def read(origin: str, capture: Capture, earlier: RobotsFile | None) -> RobotsFile:
+def from_capture(origin: str, capture: Capture, earlier: RobotsFile | None) -> RobotsFile:
     """Return the robots.txt to obey, given its last capture (RFC 9309 section 2.3.1).
 
     `earlier` is the copy that was in use until now, which stands if the server cannot be reached.
@@ -47,7 +47,7 @@ def read(origin: str, capture: Capture, earlier: RobotsFile | None) -> RobotsFil
     return RobotsFile(origin, text.replace("\0", ""), None, time.time() + CACHE_SECONDS)
 
 
-class Rules:
+class RobotsRules:
     """The rules, the Crawl-delay and the sitemaps that a robots.txt has for one product token."""
 
     def __init__(self, file: RobotsFile, token: str) -> None:

@@ -34,7 +34,7 @@ class Access:
     site: str | None = None  # where a header that names no domain goes, if all the URLs are on one site
 
     @classmethod
-    def of_reference(cls, run: int, reference: Json | None) -> "Access":
+    def from_reference(cls, run: int, reference: Json | None) -> "Access":
         """Rebuild a run's access from what `reference` returned. Raise InputError if that was None."""
         if reference is None:
             raise InputError(

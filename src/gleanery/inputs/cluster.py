@@ -52,7 +52,7 @@ def segments() -> str:
     return url
 
 
-def is_wanted() -> bool:
+def is_requested() -> bool:
     """Return whether the user asked for the run to be done by a cluster."""
     return _setting(CLUSTER).lower() not in ("", "0", "no", "false", "off")
 

@@ -32,7 +32,7 @@ _Layout = tuple[int, str, int]  # the first row, the delimiter if there is one, 
 class UrlList:
     """The URLs of a list in their order, with its bad lines and the notes for the user."""
 
-    places: list[str | None] = field(default_factory=list)  # each entry's URL, or None for a bad line
+    entries: list[str | None] = field(default_factory=list)  # each entry's URL, or None for a bad line
     bad: dict[str, str] = field(default_factory=dict)  # what is wrong with each bad line, by its position
     notes: list[str] = field(default_factory=list)
 
@@ -47,7 +47,7 @@ class UrlList:
     @property
     def urls(self) -> list[str]:
         """The valid URLs, each once."""
-        return list(dict.fromkeys(filter(None, self.places)))
+        return list(dict.fromkeys(filter(None, self.entries)))
 
     @property
     def problems(self) -> list[str]:
@@ -57,9 +57,9 @@ class UrlList:
     def add(self, text: str, where: str, *, hosts: bool = False) -> None:
         """Append a URL, or record under `where` why the text is none. `hosts` is as for `parse_url`."""
         try:
-            self.places.append(parse_url(text, hosts=hosts))
+            self.entries.append(parse_url(text, hosts=hosts))
         except InputError as error:
-            self.places.append(None)
+            self.entries.append(None)
             self.bad[where] = str(error)
 
 
@@ -101,7 +101,7 @@ def parse_urls(text: str, path: Path, *, hosts: bool = False) -> UrlList:
     for number, cells in _rows(lines, start, delimiter):
         if any(cells) and not (cells[0].startswith("#") and not any(map(_is_url, cells[1:]))):
             listed.add(cells[column] if column < len(cells) else "", f"{path}, line {number}", hosts=hosts)
-    if not listed.places:
+    if not listed.entries:
         raise InputError(f"{path}: holds no URL. Put one on each line, starting with https:// or http://.")
     return listed
 

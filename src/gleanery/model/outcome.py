@@ -79,7 +79,7 @@ class FrontierPolicy:
     # keeps a session needs. Otherwise that order is not worth a commit for each page.
     keeps_order = False
 
-    def choose(self, lanes: list[str], state: Json, /) -> Iterable[tuple[str, int]]:
+    def choose_lanes(self, lanes: list[str], state: Json, /) -> Iterable[tuple[str, int]]:
         """Return the lanes to take requests from next, each with the most requests to take."""
         return ((lane, sys.maxsize) for lane in lanes)
 
@@ -87,11 +87,11 @@ class FrontierPolicy:
         """Return the request as it should be made now, or the reason why it should be skipped."""
         return request
 
-    def ban(self, request: Request, /) -> str:
+    def refuse_robots(self, request: Request, /) -> str:
         """Return why a robots.txt is not to be fetched, or "". `prepare` must then skip its pages."""
         return ""
 
-    def unwanted(self, request: Request, head: Head) -> str:
+    def refuse_body(self, request: Request, head: Head) -> str:
         """Return why the body that follows these headers is not worth receiving, or ""."""
         return ""
 

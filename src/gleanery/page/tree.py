@@ -15,7 +15,7 @@ from turbohtml import CData, Comment, Element, Text
 
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Node, Page
-from gleanery.page.innertext import inner_text
+from gleanery.page.text.innertext import inner_text
 
 MAX_DEPTH = 200
 MAX_KEY = 1000  # characters. Every row and every item of a list repeats its key
@@ -85,7 +85,7 @@ class Tree:
         _fill(group, values, 0)
         return elements(group)
 
-    def grow(self, parent: Element, name: str, value: Any) -> Element:
+    def add_child(self, parent: Element, name: str, value: Any) -> Element:
         """Add a JSON value to a parent as a child with this name, and return the child."""
         parent.append(child := Element(tag_of(name), {KEY: name}))
         _fill(child, value, 0)

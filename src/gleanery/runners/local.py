@@ -46,7 +46,7 @@ def run_workers(
     children: list[_Child] = []
     with disk_errors(workspace.folder):
         recover(workspace, config.run)
-        workspace.sweep()
+        workspace.remove_stale_files()
     try:
         # Start them all first, since sending a large config blocks until its worker reads it.
         started = [take_or_start() for _ in range(min(processes, SHARES))]
@@ -82,7 +82,7 @@ def _replace(workspace: Workspace, child: _Child) -> _Child:
     if request_id := child.process.worker_status.read_request_id():
         timed_out = -status == signal.SIGALRM
         with workspace.store.write() as db:
-            url = requests.blame(db, request_id, timed_out=timed_out)
+            url = requests.record_crash(db, request_id, timed_out=timed_out)
         log.warning(
             "reading %s %s; its worker starts again", url, "took too long" if timed_out else "crashed"
         )

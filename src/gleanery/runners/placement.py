@@ -23,9 +23,9 @@ WARN_AFTER = 20  # seconds with no worker on a cluster's run
 def place(workspace: Workspace, db: Db, run: int | None) -> None:
     """Have the cluster's dispatcher watch a workspace and, if `run` is given, hand that run to it."""
     folder = str(workspace.folder.resolve()) if workspace.has_output_files else None
-    workspaces.place(db, workspace.id, folder)
+    workspaces.set_placed(db, workspace.id, folder)
     if run:
-        runs.place(db, run, placed=True)
+        runs.set_placed(db, run, placed=True)
 
 
 def run_workers(
@@ -35,7 +35,7 @@ def run_workers(
 
     Call `tick` several times a second, and return when the run has no work left or may not go on.
     """
-    if workspace.is_postgres and cluster.is_wanted():
+    if workspace.is_postgres and cluster.is_requested():
         _hand_to_cluster(workspace, config)
         try:
             _wait_for_cluster(workspace, config.run, tick)
@@ -45,7 +45,7 @@ def run_workers(
     else:
         if workspace.is_postgres:  # an earlier command may have left the run with the cluster
             with workspace.store.write() as db:
-                runs.place(db, config.run, placed=False)
+                runs.set_placed(db, config.run, placed=False)
         local.run_workers(workspace, config, tick, processes)
 
 
@@ -64,7 +64,7 @@ def _wait_for_cluster(workspace: Workspace, run: int, tick: Callable[[], object]
     while True:
         with workspace.store.read() as db:
             is_over = frontier.is_over(db, runs.get(db, run))
-            workers = leases.workers_of(db, workspace.id, run)
+            workers = leases.live_workers(db, workspace.id, run)
         if is_over:
             local.recover(workspace, run)  # a worker that died would stay on the list for ever
             if not workers:

@@ -57,7 +57,7 @@ def _serve(worker_status: WorkerStatus) -> int:
         with (
             disk_errors(config.folder),
             Workspace(config.folder, waits=False) as workspace,
-            workspace.held_file(worker_id, stays=True),
+            workspace.locked_file(worker_id, stays=True),
         ):
             workspace.waits_for_segments = True  # they are read in threads, where waiting does no harm
             uvloop.run(_work(workspace, worker_id, config, worker_status))

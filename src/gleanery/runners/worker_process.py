@@ -73,7 +73,7 @@ class WorkerProcess:
             self._file.close()
 
 
-def fork_ahead(count: int = 1) -> None:
+def prefork(count: int = 1) -> None:
     """Make spare workers as copies of this process, which saves their imports and shares its memory.
 
     Call it before any store is open, as a connection must not be copied.

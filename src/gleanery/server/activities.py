@@ -68,7 +68,7 @@ class Activities:
         started: dict[ClusterTask, float] = {}
         while not context.cancelled.wait(POLL):
             with self._store.read() as db:
-                placed = workspaces.placed(db)
+                placed = workspaces.placed_ids(db)
             started = {
                 task: when for task, when in started.items() if time.monotonic() < when + RECHECK_AFTER
             }
@@ -103,7 +103,7 @@ class Activities:
                     if not server_snapshot.read(db) and not any(
                         run.placed and run.state is runs.State.RUNNING for run in runs.unfinished(db)
                     ):
-                        workspaces.place(db, name, None, placed=False)
+                        workspaces.set_placed(db, name, None, placed=False)
         return tasks
 
     def _fetch(self, context: ActivityContext) -> bool:
@@ -177,7 +177,7 @@ class Activities:
                 workspace.store.write() as db,
             ):
                 is_running = runs.get(db, task.run).state is runs.State.RUNNING
-                if is_running and not leases.workers_of(db, task.workspace, task.run):
+                if is_running and not leases.live_workers(db, task.workspace, task.run):
                     runs.set_state(db, task.run, runs.State.PAUSED, f"no worker can do it: {error}")
 
     def _folder(self, name: str) -> Path:

@@ -88,7 +88,7 @@ class Alerter:
         with self._workspace.store.write() as db:
             # The retry is stored first, so that only one server sends the alert.
             retry_at = now + 60 * 2**alert.tries if alert.tries < MAX_TRIES else None
-            if not schedules.postpone(db, alert, retry_at):
+            if not schedules.reschedule_alert(db, alert, retry_at):
                 return
         try:
             self._channels[alert.channel](alert.message)
@@ -96,18 +96,18 @@ class Alerter:
             log.warning("an alert was not sent: %s.", error)
             return
         with self._workspace.store.write() as db:
-            schedules.postpone(db, alert._replace(tries=alert.tries + 1), None)
+            schedules.reschedule_alert(db, alert._replace(tries=alert.tries + 1), None)
 
     def _events(self, now: float) -> Iterator[tuple[str, Callable[[], Json]]]:
         """Yield a key for each event that may need an alert, and a function that composes its message."""
         with self._workspace.store.read() as db:
             ended = runs.ended_since(db, now - MAX_AGE)
-            blocked = [schedule for schedule in schedules.every(db).values() if schedule.problems]
+            blocked = [schedule for schedule in schedules.list_all(db).values() if schedule.problems]
             stuck = [run for run in runs.unfinished(db) if run.state is runs.State.PAUSED and run.reason]
             # An ingest gets one alert, though accepting a night or deciding a match sets a new end time.
             events = [(n, "" if any(nights.counts(db, n).values()) else end) for n, end in ended.items()]
             events += [
-                (run.id, f"{digest(run.reason)} {runs.totals(db, run.id, [REQUESTS])[REQUESTS]}")
+                (run.id, f"{digest(run.reason)} {runs.counter_values(db, run.id, [REQUESTS])[REQUESTS]}")
                 for run in stuck
             ]
         for number, suffix in events:

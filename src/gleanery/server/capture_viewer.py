@@ -10,8 +10,8 @@ from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError, NotFoundError, WorkspaceError
 from gleanery.model.request import Json, fingerprint
 from gleanery.model.units import MB
-from gleanery.page import selector_suggestions
-from gleanery.page.rewrite import NOTHING, Use, rewrite_html
+from gleanery.page.replay.rewrite import EMPTY_URL, UrlUse, rewrite_html
+from gleanery.page.selectors import selector_suggestions
 from gleanery.store import captures, runs
 from gleanery.workspace.folder import Workspace
 
@@ -68,15 +68,15 @@ def self_contained(workspace: Workspace, capture: str) -> SafeContent:
     loaded = load(workspace, capture)
     loaded.content = next(iter(loaded.decoded(safe_display.MAX_MARKUP)), b"") if not loaded.head.mime else b""
     inliner = _Inliner(workspace, loaded.time)
-    if (use := safe_display.use_of(loaded)) is Use.FRAME:
+    if (use := safe_display.use_of(loaded)) is UrlUse.FRAME:
         page = safe_display.page_of(loaded)
-        selector_suggestions.number(page)
+        selector_suggestions.number_elements(page)
         return SafeContent(HTML, [rewrite_html(page, inliner.link).encode(errors="replace")])
-    if use is Use.STYLE or loaded.head.mime.endswith(("json", "csv", "javascript", "/xml")):
+    if use is UrlUse.STYLE or loaded.head.mime.endswith(("json", "csv", "javascript", "/xml")):
         return SafeContent(
             f"text/plain; charset={loaded.head.charset or 'utf-8'}", [safe_display.content_of(loaded)]
         )
-    return safe_display.show(loaded, Use.OTHER, inliner.link)
+    return safe_display.show(loaded, UrlUse.OTHER, inliner.link)
 
 
 @dataclass(slots=True)
@@ -89,29 +89,29 @@ class _Inliner:
     lookups: int = 0
     nesting: int = 0
 
-    def link(self, url: str, use: Use) -> str:
+    def link(self, url: str, use: UrlUse) -> str:
         """Return what replaces a URL in the page: its archived content, or a value that loads nothing."""
-        if use is Use.LINK:
+        if use is UrlUse.LINK:
             return "#"
         self.nesting += 1
         try:
-            capture = self._nearest(url) if use is not Use.SCRIPT and self.nesting <= MAX_NESTING else None
+            capture = self._nearest(url) if use is not UrlUse.SCRIPT and self.nesting <= MAX_NESTING else None
             if capture is None:
-                return "" if use is Use.SPRITE else NOTHING
+                return "" if use is UrlUse.SPRITE else EMPTY_URL
             shown = safe_display.show(
-                capture, use if use is Use.STYLE else safe_display.use_of(capture), self.link
+                capture, use if use is UrlUse.STYLE else safe_display.use_of(capture), self.link
             )
             content = (
                 b"".join(shown.chunks)
-                if use is Use.STYLE or shown.type == HTML
+                if use is UrlUse.STYLE or shown.type == HTML
                 else safe_display.content_of(capture)
             )
         except (ContentError, WorkspaceError):
-            return NOTHING
+            return EMPTY_URL
         finally:
             self.nesting -= 1
         self.bytes_left -= len(content)
-        if use is Use.SPRITE:
+        if use is UrlUse.SPRITE:
             return content.decode(errors="replace")
         media_type = shown.type.replace(" ", "").replace(",", "")
         return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -31,7 +31,7 @@ STATES = ("broken", "failed", "doubtful", "incomplete", "missed", "paused", "run
 
 def last_nights(db: Db, timetable: Timetable | None, now: float) -> list[Json]:
     """Return a row for each region with the state of its last night, the worst first."""
-    nightly = schedules.every(db).get(NIGHTLY)
+    nightly = schedules.list_all(db).get(NIGHTLY)
     problems = nightly.problems if nightly else {}
     hours = timetable.hours if timetable else {}
     held = Counter(count_waiting(db))
@@ -75,7 +75,7 @@ def overview(
         )
         days = [str(newest - timedelta(back)) for back in reversed(range(DAYS))]
         # A night counts for the date that it was scheduled for, even if it started after midnight.
-        scheduled_days = schedules.days(db, NIGHTLY, str(newest - timedelta(DAYS)))
+        scheduled_days = schedules.days_by_run(db, NIGHTLY, str(newest - timedelta(DAYS)))
         shown = matching[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
         for row in shown:
             by_day = {
@@ -97,7 +97,7 @@ def region(workspace: Workspace, code: str) -> Json:
     """Return a region's recent nights and the fill rate of each field. Raise NotFoundError if it has none."""
     with workspace.store.read() as db:
         recent = nights.recent(db, code, MAX_NIGHTS)
-        nightly = schedules.every(db).get(NIGHTLY)
+        nightly = schedules.list_all(db).get(NIGHTLY)
         shown = [asdict(night_of(db, night)) for night in recent]
     problem = nightly and (nightly.problems.get(code) or (recent and nightly.problems.get("")) or None)
     if not recent and not problem:
@@ -123,7 +123,9 @@ def list_records(workspace: Workspace, code: str, words: str, after: str) -> lis
     """Return a page of a region's records after the id `after`, or the first that hold all `words`."""
     wanted = set(keys.words(words))
     with workspace.store.read() as db:
-        chosen = records.of_region(db, code) if wanted else records.page(db, code, after, PAGE_SIZE // 2)
+        chosen = (
+            records.of_region(db, code) if wanted else records.list_after(db, code, after, PAGE_SIZE // 2)
+        )
         rows: Iterator[Json] = (
             {"id": stored.id, "state": stored.state, "values": _values(Entity.decode(stored.data))}
             for stored in chosen
@@ -153,7 +155,7 @@ def record(workspace: Workspace, record_id: str) -> Json:
             "id": entity.id,
             "gone": entity.gone or None,
             "values": _cells(entity),
-            "name": names[entity.id].own,
+            "name": names[entity.id].text,
         }
         for name, entity, _ in current.walk(root)
     ]

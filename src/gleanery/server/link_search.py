@@ -12,13 +12,13 @@ from gleanery.model.errors import ContentError, WorkspaceError
 from gleanery.model.request import Role
 from gleanery.model.units import MB, count
 from gleanery.page.document import Page, is_markup, looks_like_html
-from gleanery.page.links import links
+from gleanery.page.navigation.links import links
 from gleanery.store import captures, referrers
 from gleanery.store.database import Db, batched
 from gleanery.store.requests import StoredRequest
 from gleanery.workspace.folder import Workspace
 
-MOST_PAGES = 1000
+MAX_PAGES = 1000
 MAX_BYTES = 50 * MB
 MAX_SECONDS = 10
 MAX_PAGE_SIZE = 10 * MB
@@ -42,7 +42,7 @@ def find_link(workspace: Workspace, db: Db, url: str, candidates: list[int], *, 
     wanted = urls.plain(url.partition("#")[0])
     deadline = time.monotonic() + MAX_SECONDS
     searched = unreadable = bytes_read = 0
-    for entry, stored in _pages(db, candidates[:MOST_PAGES]):
+    for entry, stored in _pages(db, candidates[:MAX_PAGES]):
         if bytes_read > MAX_BYTES or time.monotonic() > deadline:
             break
         try:
@@ -57,7 +57,7 @@ def find_link(workspace: Workspace, db: Db, url: str, candidates: list[int], *, 
             searched += 1
             bytes_read += len(capture.content)
     else:
-        if len(candidates) <= MOST_PAGES and not has_more:
+        if len(candidates) <= MAX_PAGES and not has_more:
             skipped = f"{count(unreadable, 'page')} could not be searched (erased, damaged or too large)"
             return Search(None, skipped if unreadable else "")
     return Search(None, f"the search for a link was cut short after {count(searched, 'page')}")

@@ -30,11 +30,11 @@ class _WorkspaceCollector(Collector):
             yield run_counts
             for name, meaning in ((REQUESTS, "Requests made."), (BYTES, "Bytes of bodies captured.")):
                 total = CounterMetricFamily(f"gleanery_{name}", meaning, labels=["job"])
-                sums = runs.sums(db, name)
+                sums = runs.counter_by_job(db, name)
                 for job in registry.names():
                     total.add_metric([job], sums.get(job, 0))
                 yield total
-            waiting = sum(runs.totals(db, run.id, [WAITING])[WAITING] for run in runs.unfinished(db))
+            waiting = sum(runs.counter_values(db, run.id, [WAITING])[WAITING] for run in runs.unfinished(db))
             yield GaugeMetricFamily(
                 "gleanery_waiting_requests", "Requests that wait in unfinished runs.", waiting
             )

@@ -52,13 +52,13 @@ def describe_run(workspace: Workspace, number: int) -> Json:
         run = find(db, number)
         failures = [
             {"url": entry.request.url, "reason": run_status.reason(entry, run, None)}
-            for entry in requests.failed(db, number, 20)
+            for entry in requests.newest_failed(db, number, 20)
         ]
-        wait = queues.soonest(db, number) if run.state is runs.State.RUNNING else None
+        wait = queues.next_due(db, number) if run.state is runs.State.RUNNING else None
         queue, until = wait or ("", 0)
         details = {
             "waits_for": {"site": queue, "until": iso(until)} if until > time.time() + LONG_WAIT else None,
-            "bytes": runs.totals(db, number, [BYTES])[BYTES],
+            "bytes": runs.counter_values(db, number, [BYTES])[BYTES],
             "rates": [span._asdict() for span in rates.spans(db, number, MAX_SPANS)],
             "failures": failures,
         }
@@ -70,8 +70,8 @@ def list_sites(workspace: Workspace, number: int, start: str) -> list[Json]:
     """Return a page of a run's sites in order of name from `start`, and the first of the next page."""
     with workspace.store.read() as db:
         run = find(db, number)
-        backlogs = queues.page(db, number, start.strip().lower(), PAGE_SIZE + 1)
-        words = runs.totals(db, number, [f"site:{backlog.queue}" for backlog in backlogs])
+        backlogs = queues.list_from(db, number, start.strip().lower(), PAGE_SIZE + 1)
+        words = runs.counter_values(db, number, [f"site:{backlog.queue}" for backlog in backlogs])
     return [
         {
             "site": backlog.queue,
@@ -95,14 +95,14 @@ def list_documents(workspace: Workspace, number: int, site: str, after: int) -> 
                 "start": item.text[:900].decode(errors="ignore")[:300],
             }
             | {key: item.data.get(key) for key in ("url", "title", "language", "words")}
-            for item in scopes.of_kind(db, find(db, number).id, site, DOCUMENT, after, PAGE_SIZE)
+            for item in scopes.items_of_kind(db, find(db, number).id, site, DOCUMENT, after, PAGE_SIZE)
         ]
 
 
 def list_results(workspace: Workspace, number: int, after: int) -> list[Json]:
     """Return a page of a scrape's results, after the scope id `after`. Other jobs have none."""
     with workspace.store.read() as db:
-        settled = scopes.settled(db, number, after, PAGE_SIZE) if find(db, number).job == results.JOB else []
+        settled = scopes.finished(db, number, after, PAGE_SIZE) if find(db, number).job == results.JOB else []
     return [
         {"place": scope.id} | asdict(result)
         for scope, result in zip(settled, results.results(workspace, settled), strict=True)
@@ -129,7 +129,7 @@ def _describe_history(db: Db, history: run_status.UrlHistory, url: str) -> Json:
     run = runs.get(db, entry.run)
     state, reason = ending(db, entry)
     last = last_hop(db, entry)
-    site = queues.backlog(db, run.id, urls.site(url))
+    site = queues.get_status(db, run.id, urls.site(url))
     return {
         "run": run.id,
         "job": run.job,

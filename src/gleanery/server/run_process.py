@@ -42,7 +42,7 @@ def _work_on(folder: Path, number: int) -> None:
     """Resume a run unless another process has it, and pause it with the reason if that fails."""
     with Workspace(folder) as workspace, contextlib.ExitStack() as stack:
         try:
-            if not cluster.is_wanted():  # in a cluster, Temporal keeps to one process for a run
+            if not cluster.is_requested():  # in a cluster, Temporal keeps to one process for a run
                 lock = stack.enter_context((folder / LOGS / f"run-{number}.log").open("ab"))
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:  # another server has launched one too
@@ -66,6 +66,6 @@ def main() -> None:
     logging.Formatter.converter = time.gmtime
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
-    worker_process.fork_ahead()
+    worker_process.prefork()
     with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is meant for the cluster worker above us
         _work_on(Path(sys.argv[1]), int(sys.argv[2]))

@@ -71,9 +71,9 @@ class ScheduleSpec(Model):
         return last if last >= first else None, _timestamp(max(last + period, first), at, zone)
 
 
-def save_plan(db: Db, name: str, spec: ScheduleSpec, now: float) -> None:
+def save_schedule_spec(db: Db, name: str, spec: ScheduleSpec, now: float) -> None:
     """Store a schedule. Changed times count from `now`, or they would look like a missed start."""
-    old = schedules.every(db).get(name)
+    old = schedules.list_all(db).get(name)
     new = spec.model_dump(exclude={"name"})
     if old and any(old.plan[key] != new[key] for key in ("at", "timezone", "days")):
         schedules.remove(db, name)
@@ -85,7 +85,7 @@ def next_start(db: Db, schedule: Schedule, now: float) -> float:
     spec = ScheduleSpec.model_validate(schedule.plan)
     _, due = spec.starts(schedule.created, now)
     day, later = spec.starts(schedule.created, due)
-    return later if schedules.started(db, schedule.name, str(day)) else due
+    return later if schedules.started_regions(db, schedule.name, str(day)) else due
 
 
 class Hours(NamedTuple):
@@ -174,7 +174,7 @@ class ScheduleRunner:
         opened: list[int] = []
         with Workspace(self._config.folder) as workspace:
             with workspace.store.read() as db:
-                all_schedules = schedules.every(db)
+                all_schedules = schedules.list_all(db)
             _end_overdue_nights(workspace, now)
             for schedule in all_schedules.values():
                 problems: dict[str, str] = {}
@@ -202,19 +202,19 @@ class ScheduleRunner:
             last = [runs.get(db, number) for number in schedules.last_runs(db, schedule.name, 1)]
             if (
                 day is None
-                or schedules.started(db, schedule.name, str(day))
+                or schedules.started_regions(db, schedule.name, str(day))
                 or (last and last[0].state is runs.State.RUNNING)
             ):
                 return
         try:
             opener = spec.order.prepare(workspace, self._config)
             with workspace.store.write() as db:
-                if schedules.started(db, schedule.name, str(day)):
+                if schedules.started_regions(db, schedule.name, str(day)):
                     return
                 number = submissions.open_run(
                     workspace, db, spec.order, opener, self._config, is_scheduled=True
                 )
-                schedules.start(db, schedule.name, str(day), [""], number)
+                schedules.record_start(db, schedule.name, str(day), [""], number)
             yield number
         except InputError as error:
             problems[""] = str(error)
@@ -239,7 +239,7 @@ class ScheduleRunner:
             }
         for (day, closes), codes in ((window, codes) for window, codes in windows.items() if window):
             with workspace.store.read() as db:
-                codes -= schedules.started(db, NIGHTLY, str(day))
+                codes -= schedules.started_regions(db, NIGHTLY, str(day))
             if codes:
                 codes -= finalize.end_abandoned(workspace, codes)
             if codes:
@@ -252,10 +252,10 @@ class ScheduleRunner:
         try:
             opener = submission.prepare(workspace, self._config, closes)
             with workspace.store.write() as db:
-                if schedules.started(db, NIGHTLY, day).intersection(codes):
+                if schedules.started_regions(db, NIGHTLY, day).intersection(codes):
                     return
                 number = submissions.open_run(workspace, db, submission, opener, self._config)
-                schedules.start(db, NIGHTLY, day, codes, number)
+                schedules.record_start(db, NIGHTLY, day, codes, number)
             yield number
         except InputError as error:
             if len(codes) == 1:

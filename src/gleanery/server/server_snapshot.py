@@ -33,7 +33,7 @@ def take(server_config: ServerConfig, project: Mapping[str, str]) -> tuple[Json,
 
 def save(db: Db, snapshot: Json | None, texts: list[str]) -> None:
     """Store a snapshot and its files' texts. None removes the snapshot."""
-    nights.keep_files(db, texts)
+    nights.save_files(db, texts)
     workspace_metadata.put(db, _KEY, json.dumps(snapshot))
 
 
@@ -47,7 +47,7 @@ def unpack(db: Db, snapshot: Json, folder: Path) -> ServerConfig:
     """Write a snapshot's files into a worker's temporary folder, and return a config that points to them."""
     project = folder / "project"
     archive_config = folder / "archive.yaml"
-    texts = nights.texts(db, snapshot["files"].values())
+    texts = nights.file_texts(db, snapshot["files"].values())
     shutil.rmtree(project, ignore_errors=True)
     archive_config.unlink(missing_ok=True)
     for path, digest in snapshot["files"].items():

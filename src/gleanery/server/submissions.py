@@ -50,7 +50,7 @@ def open_run(
 ) -> int:
     """Open a run as a managed one, for which a server or the cluster keeps a process going."""
     run = opener(db)
-    runs.manage(db, run.id, submission.restrict(run.settings, server_config, is_scheduled=is_scheduled))
+    runs.set_managed(db, run.id, submission.restrict(run.settings, server_config, is_scheduled=is_scheduled))
     if server_config.cluster:
         placement.place(workspace, db, run.id)
     return run.id

@@ -23,7 +23,7 @@ from gleanery.store import nights, runs, schedules
 from gleanery.store.runs import State
 from gleanery.workspace.folder import Workspace
 
-MOST_DEATHS = 5  # of one run's process, in a row and each within a minute
+MAX_DEATHS = 5  # of one run's process, in a row and each within a minute
 OPEN_TIMEOUT = 120  # seconds for checking a submission and opening its run
 RELAUNCH_AFTER = 10  # the least seconds between two launches for one run
 PAUSE_TIMEOUT = 15  # seconds for a paused run's process to exit
@@ -76,7 +76,7 @@ class Supervisor:
         """Resume an unfinished run as a managed one, even if a command started it."""
         run = run_status.unfinished(self.workspace, number)
         deadline = time.monotonic() + PAUSE_TIMEOUT
-        Access.of_reference(number, run.config["access"])  # raises if its credentials cannot be read
+        Access.from_reference(number, run.config["access"])  # raises if its credentials cannot be read
         while run.state is State.PAUSED and number in self.workspace.locked_runs():
             if time.monotonic() > deadline:
                 raise InputError(f"run {number} is still pausing. Try again in a moment.")
@@ -85,11 +85,11 @@ class Supervisor:
             if not (state := runs.get(db, number).state).has_ended:
                 if state is State.PAUSED:
                     submissions.check_room(db)
-                runs.manage(db, number, run.settings)
+                runs.set_managed(db, number, run.settings)
                 if self.server_config.cluster:
                     placement.place(self.workspace, db, number)
                 else:
-                    runs.place(db, number, placed=False)
+                    runs.set_placed(db, number, placed=False)
                 runs.set_state(db, number, State.RUNNING)
         with self._lock:
             if number in self._launched:  # a user's resume does not wait for RELAUNCH_AFTER
@@ -120,7 +120,7 @@ class Supervisor:
     def _record_exit(self, number: int, crashed_early: bool) -> None:
         """Count the early crashes of a run's process, and pause the run after too many in a row."""
         self._deaths[number] = self._deaths[number] + 1 if crashed_early else 0
-        if self._deaths[number] >= MOST_DEATHS:
+        if self._deaths[number] >= MAX_DEATHS:
             del self._deaths[number]
             with self.workspace.store.write() as db:
                 if runs.get(db, number).state is State.RUNNING:

@@ -103,7 +103,7 @@ class _Explainer:
     def never_met(self) -> list[Unrequested]:
         """Explain a URL that no run requested, by a page that links to it or one that went unread."""
         db = self._db
-        limit = link_search.MOST_PAGES + 1
+        limit = link_search.MAX_PAGES + 1
         anywhere = [stored.request for stored in captures.newest(db, limit)]
         search = self._search(referrers.answered_at(db, self._url, None, limit), anywhere)
         at_site = [self.run(number) for number in sorted(referrers.runs_at(db, self._url))[-MAX_RUNS:]]
@@ -130,7 +130,7 @@ class _Explainer:
     ) -> Unrequested:
         """Explain a run in which no page on the earlier way to the URL is known to have failed."""
         db = self._db
-        limit = link_search.MOST_PAGES + 1
+        limit = link_search.MAX_PAGES + 1
         if night := self._night(run.id, last.request):
             pages = referrers.answered_in(db, run.id, night.scopes(), limit)
             unread = self._possible_parents(referrers.unread_in(db, run.id, night.scope(), MAX_UNREAD))
@@ -173,7 +173,7 @@ class _Explainer:
 
     def _search(self, first: list[int], then: list[int]) -> Search:
         """Search the pages of two lists of requests. A list that is over the search's limit was cut short."""
-        has_more = max(len(first), len(then)) > link_search.MOST_PAGES
+        has_more = max(len(first), len(then)) > link_search.MAX_PAGES
         candidates = list(dict.fromkeys(first + then))
         return link_search.find_link(self._workspace, self._db, self._url, candidates, has_more=has_more)
 

@@ -19,7 +19,7 @@ from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json, Request
-from gleanery.page import selector_suggestions
+from gleanery.page.selectors import selector_suggestions
 from gleanery.page.tree import line_of
 from gleanery.server import capture_viewer
 from gleanery.store import captures, nights, requests, runs

@@ -44,7 +44,7 @@ def get(db: Db, archive: str) -> ArchiveEntry | None:
     return next(iter(_entries(db, c.id == archive)), None)
 
 
-def every(db: Db) -> list[ArchiveEntry]:
+def list_all(db: Db) -> list[ArchiveEntry]:
     """Return the versions of all micro archives, oldest first."""
     return _entries(db)
 
@@ -59,7 +59,7 @@ def set_links(db: Db, archive: str, links: Json) -> None:
     db.execute(archives.update().where(c.id == archive).values(links=links))
 
 
-def holding(db: Db, fingerprint: int) -> dict[float, str]:
+def versions_by_capture_time(db: Db, fingerprint: int) -> dict[float, str]:
     """Return the time of each capture of a request, oldest first, with the first version that holds it."""
     query = sa.select(m.time, m.archive).join(archives, c.id == m.archive).where(m.fingerprint == fingerprint)
     return {row.time: row.archive for row in db.execute(query.order_by(m.time, c.run.desc()))}

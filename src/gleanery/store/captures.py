@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from gleanery.model.capture import Capture, Extent
 from gleanery.model.failure import Failure
 from gleanery.model.request import Json, QueuedRequest
-from gleanery.store.database import STREAM, Bulk, Db, batched
+from gleanery.store.database import STREAM, BulkStatement, Db, batched
 from gleanery.store.tables import IS_OPEN, captures, items, requests, runs, segments, workers
 
 
@@ -42,7 +42,7 @@ class SegmentRow(NamedTuple):
 
 c, s = captures.c, segments.c
 
-_ADD = Bulk(captures.insert())
+_ADD = BulkStatement(captures.insert())
 _SET_LENGTH = segments.update().where(s.id == sa.bindparam("segment"))
 _SELECT = sa.select(
     c.id,
@@ -76,7 +76,7 @@ _LAST = (
 )
 
 
-def row(
+def to_row(
     run: int, queued: QueuedRequest, capture: Capture, failure: Failure | None, extent: Extent | None
 ) -> Json:
     """Return the row that stores a capture, for `add`. `extent` is None if no record was written."""
@@ -96,7 +96,7 @@ def row(
 
 
 def add(db: Db, rows: Sequence[Json]) -> None:
-    """Insert rows that `row` has made."""
+    """Insert rows that `to_row` has made."""
     _ADD.run(db, rows)
 
 
@@ -115,7 +115,7 @@ def reusable(db: Db, run: int, fingerprint: int, url: str) -> StoredCapture | No
     return StoredCapture._make(row) if row else None
 
 
-def last(db: Db, job: str, fingerprint: int, url: str) -> StoredCapture | None:
+def last_of_job(db: Db, job: str, fingerprint: int, url: str) -> StoredCapture | None:
     """Return the newest capture of a request with status 200, from any run of a job."""
     row = db.execute(_LAST, {"job": job, "fingerprint": fingerprint, "url": url}).first()
     return StoredCapture._make(row) if row else None
@@ -144,14 +144,14 @@ def in_segment(db: Db, segment: int) -> list[StoredCapture]:
     return list(map(StoredCapture._make, db.execute(_SELECT.where(c.segment == segment).order_by(c.offset))))
 
 
-def tries(db: Db, request_id: int, fingerprint: int) -> list[StoredCapture]:
+def attempts_of(db: Db, request_id: int, fingerprint: int) -> list[StoredCapture]:
     """Return the capture of each attempt at a request, oldest first."""
     query = _SELECT.where(c.fingerprint == fingerprint, c.request == request_id).order_by(c.time)
     return list(map(StoredCapture._make, db.execute(query)))
 
 
-def tries_of_each(db: Db, fingerprints: Mapping[int, int]) -> dict[int, list[StoredCapture]]:
-    """Return `tries` for many requests at once, given the fingerprint of each by its id."""
+def attempts_of_each(db: Db, fingerprints: Mapping[int, int]) -> dict[int, list[StoredCapture]]:
+    """Return `attempts_of` for many requests at once, given the fingerprint of each by its id."""
     by_request: dict[int, list[StoredCapture]] = {request: [] for request in fingerprints}
     for batch in batched(fingerprints):
         wanted = {fingerprints[request] for request in batch}
@@ -169,7 +169,7 @@ def in_file_order(db: Db) -> Iterator[StoredCapture]:
     return map(StoredCapture._make, db.execute(query, execution_options=STREAM))
 
 
-def dangling(db: Db) -> Iterator[str]:
+def missing_ids(db: Db) -> Iterator[str]:
     """Yield the ids of missing captures that an item, a request or a revisit refers to."""
     for column in (items.c.capture, requests.c.capture, captures.alias().c.original):
         yield from db.scalars(
@@ -177,34 +177,34 @@ def dangling(db: Db) -> Iterator[str]:
         )
 
 
-def new_segment(db: Db, name: str, writer: str) -> int:
+def add_segment(db: Db, name: str, writer: str) -> int:
     """Store an empty segment that `writer` holds open, and return its id."""
     return int(
         db.execute(segments.insert().values(name=name, length=0, writer=writer).returning(s.id)).scalar_one()
     )
 
 
-def grow(db: Db, segment: int, length: int) -> None:
+def set_segment_length(db: Db, segment: int, length: int) -> None:
     """Set a segment's committed length. The bytes up to it must have been synced already."""
     db.execute(_SET_LENGTH, {"segment": segment, "length": length})
 
 
-def of_writer(db: Db, writer: str) -> list[SegmentRow]:
+def open_segments(db: Db, writer: str) -> list[SegmentRow]:
     """Return the segments that a writer holds open."""
     return list(map(SegmentRow._make, db.execute(segments.select().where(s.writer == writer))))
 
 
-def seal(db: Db, writer: str) -> None:
+def seal_segments(db: Db, writer: str) -> None:
     """Mark a writer's segments as finished, and delete the rows of the empty ones."""
     db.execute(segments.delete().where(s.writer == writer, s.length == 0))
     db.execute(segments.update().where(s.writer == writer).values(writer=None))
 
 
-def gone_writers(db: Db) -> set[str]:
+def unregistered_writers(db: Db) -> set[str]:
     """Return the writers that hold a segment open and are not registered workers."""
     return set(db.scalars(sa.select(s.writer).where(IS_OPEN, ~sa.exists().where(workers.c.id == s.writer))))
 
 
-def every_segment(db: Db) -> list[SegmentRow]:
+def all_segments(db: Db) -> list[SegmentRow]:
     """Return all segments, oldest first."""
     return list(map(SegmentRow._make, db.execute(segments.select().order_by(s.id))))

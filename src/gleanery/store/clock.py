@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from gleanery.model.progress import log
 from gleanery.model.units import duration
-from gleanery.store.database import OFFSET, Db
+from gleanery.store.database import CLOCK_OFFSET, Db
 from gleanery.store.tables import IS_WAITING, backlogs, queues, requests, robots, scopes, workers
 
 RECORD_EVERY = 5  # seconds. A smaller step back may go unnoticed, which only lengthens a wait
@@ -33,7 +33,7 @@ class Clock:
         """
         before, monotonic_before = self._last
         now, monotonic = self._last = time.time(), time.monotonic()
-        db.info[OFFSET] = now - monotonic
+        db.info[CLOCK_OFFSET] = now - monotonic
         last_write = _EPOCH + db.exec_driver_sql("PRAGMA user_version").scalar_one()
         step = (now - before) - (monotonic - monotonic_before)
         if now < last_write:

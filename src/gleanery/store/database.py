@@ -16,7 +16,7 @@ from gleanery.model.errors import InputError
 from gleanery.store.tables import metadata
 
 FORMAT = 2  # the id of the newest migration
-OFFSET = "clock"  # the key in `Db.info` of the seconds from the monotonic clock to the database's
+CLOCK_OFFSET = "clock"  # the key in `Db.info` of the seconds from the monotonic clock to the database's
 STREAM = {"yield_per": 1000}  # execution options for a query whose rows may not fit in memory
 
 Db = sa.Connection
@@ -38,7 +38,7 @@ def batched(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
         yield batch
 
 
-class Bulk:
+class BulkStatement:
     """A statement that is compiled once and run for many rows, at half the cost of `Db.execute`.
 
     It skips SQLAlchemy's conversion of types, so the values must be ones that the driver accepts.
@@ -81,11 +81,11 @@ class Store(abc.ABC):
     def write(self) -> Transaction:
         """Open a write transaction, which commits when its block ends and rolls back on an exception."""
 
-    def write_beside(self) -> Transaction:
-        """Open a write transaction in which other workers may be writing too, until `take_turn`."""
+    def write_concurrently(self) -> Transaction:
+        """Open a write transaction in which other workers may be writing too, until `insert_then_lock`."""
         return self.write()
 
-    def take_turn(self, db: Db, inserts: Callable[[], T]) -> T:
+    def insert_then_lock(self, db: Db, inserts: Callable[[], T]) -> T:
         """Call `inserts`, wait to be the only writer, and return what `inserts` returned.
 
         `inserts` may only add rows, or change rows that this worker holds. After a deadlock it is rolled back
@@ -108,7 +108,7 @@ class Store(abc.ABC):
     def _format(self) -> int:
         """Return the store's format, or 0 if it has no tables. Raise InputError if it is too new."""
         with self.read() as db:
-            version = int(db.scalar(_VERSION.select()) or 0) if is_made(db) else 0
+            version = int(db.scalar(_VERSION.select()) or 0) if has_schema(db) else 0
         if version > FORMAT:
             raise InputError(
                 f"{self.name}: has format {version}, and this gleanery reads up to format {FORMAT}. "
@@ -119,16 +119,16 @@ class Store(abc.ABC):
 
 def now(db: Db) -> float:
     """Return the time by the database's clock, which all machines share."""
-    offset: float | None = db.info.get(OFFSET)
+    offset: float | None = db.info.get(CLOCK_OFFSET)
     return time.time() if offset is None else time.monotonic() + offset
 
 
-def is_made(db: Db) -> bool:
+def has_schema(db: Db) -> bool:
     """Return whether the workspace's tables have been created."""
     return sa.inspect(db).has_table(_VERSION.name)
 
 
-def make(db: Db, tables: Sequence[sa.Table] | None = None) -> None:
+def create_schema(db: Db, tables: Sequence[sa.Table] | None = None) -> None:
     """Create these tables, or all, in the newest format. This spares the slow import of Alembic."""
     metadata.create_all(db, tables, checkfirst=False)
     _VERSION.create(db)

@@ -21,7 +21,7 @@ _SHRED, _UNSEARCHED = "erasure: shred", "erasure: unsearched"
 _IS_ERASED = tables.records.c.state == records.State.ERASED
 
 
-class Shred(NamedTuple):
+class ShredRequest(NamedTuple):
     """A request to clear old copies of rows out of the store's files."""
 
     records: list[str]  # erased since the last shred. Empty if only a later night was searched
@@ -31,13 +31,13 @@ class Shred(NamedTuple):
 def request_shred(db: Db, erased: Iterable[str] = ()) -> None:
     """Note that rows have been overwritten, and which records were erased with them."""
     workspace_metadata.put(
-        db, _SHRED, dumps(Shred(sorted({*unshredded_records(db), *erased}), secrets.token_hex(8)))
+        db, _SHRED, dumps(ShredRequest(sorted({*unshredded_records(db), *erased}), secrets.token_hex(8)))
     )
 
 
-def requested_shred(db: Db) -> Shred | None:
+def requested_shred(db: Db) -> ShredRequest | None:
     """Return the pending request to shred the store, if there is one."""
-    return Shred(*fields) if (fields := _get(db, _SHRED)) else None
+    return ShredRequest(*fields) if (fields := _get(db, _SHRED)) else None
 
 
 def unshredded_records(db: Db) -> list[str]:
@@ -45,20 +45,20 @@ def unshredded_records(db: Db) -> list[str]:
     return shred.records if (shred := requested_shred(db)) else []
 
 
-def end_shred(db: Db, done: Shred) -> None:
+def end_shred(db: Db, done: ShredRequest) -> None:
     """Clear the request to shred that is `done`, unless more has been erased since it was read."""
     if requested_shred(db) == done:
         workspace_metadata.put(db, _SHRED, "")
 
 
-def unsearched(db: Db) -> dict[str, list[str]]:
+def unsearched_segments(db: Db) -> dict[str, list[str]]:
     """Return the segments that were missing during a search, each with the regions that were searched."""
     return _get(db, _UNSEARCHED) or {}
 
 
 def add_unsearched(db: Db, segment: str, region: str) -> None:
     """Note that a segment was missing when a region's pages were searched for erased people."""
-    by_segment = unsearched(db)
+    by_segment = unsearched_segments(db)
     workspace_metadata.put(
         db, _UNSEARCHED, dumps(by_segment | {segment: sorted({*by_segment.get(segment, ()), region})})
     )
@@ -66,15 +66,15 @@ def add_unsearched(db: Db, segment: str, region: str) -> None:
 
 def search_again(db: Db, segment: str) -> None:
     """Mark the nights of the regions that missed this segment as awaiting a search."""
-    by_segment = unsearched(db)
+    by_segment = unsearched_segments(db)
     for region in by_segment.pop(segment, ()):
-        nights.unsweep(db, region)
+        nights.request_search(db, region)
     workspace_metadata.put(db, _UNSEARCHED, dumps(by_segment))
 
 
-def unswept_nights(db: Db) -> list[Night]:
+def nights_to_search(db: Db) -> list[Night]:
     """Return the nights, running or not, that may still hold someone who is erased."""
-    waiting = [*nights.unswept(db), *nights.running(db)]
+    waiting = [*nights.awaiting_search(db), *nights.running(db)]
     regions = set(erased_by_region(db)) if waiting else set()
     return [night for night in waiting if night.region in regions]
 
@@ -92,7 +92,7 @@ def unfinished_records(db: Db) -> list[str]:
     """Return ids that `erase` can be given to finish all that is left. Any erased record would do."""
     if unshredded := unshredded_records(db):
         return unshredded
-    erased, waiting = erased_by_region(db), unswept_nights(db)
+    erased, waiting = erased_by_region(db), nights_to_search(db)
     return (erased[waiting[0].region] if waiting else next(iter(erased.values()), []))[:1]
 
 

@@ -42,7 +42,7 @@ _CLAIM = _new_lease.on_conflict_do_update(
 )
 
 
-def join(db: Db, worker: WorkerRow) -> None:
+def register_worker(db: Db, worker: WorkerRow) -> None:
     """Register a worker."""
     db.execute(workers.insert().values(worker._asdict()))
 
@@ -52,19 +52,19 @@ def renew(db: Db, worker: str, expires: float) -> bool:
     return bool(db.execute(workers.update().where(workers.c.id == worker).values(expires=expires)).rowcount)
 
 
-def reserve(db: Db, worker: str, pages: int) -> None:
+def reserve_pages(db: Db, worker: str, pages: int) -> None:
     """Record how many pages of the run's limit a worker has claimed."""
     db.execute(workers.update().where(workers.c.id == worker).values(reserved=pages))
 
 
-def every_worker(db: Db) -> list[WorkerRow]:
+def all_workers(db: Db) -> list[WorkerRow]:
     """Return the registered workers of all workspaces, including those whose leases have expired."""
     return list(map(WorkerRow._make, db.execute(_WORKERS)))
 
 
-def workers_of(db: Db, workspace: str, run: int) -> list[WorkerRow]:
+def live_workers(db: Db, workspace: str, run: int) -> list[WorkerRow]:
     """Return the run's workers whose leases have not expired."""
-    return [w for w in every_worker(db) if (w.workspace, w.run) == (workspace, run) and w.expires > now(db)]
+    return [w for w in all_workers(db) if (w.workspace, w.run) == (workspace, run) and w.expires > now(db)]
 
 
 def held(db: Db) -> dict[int, Lease]:
@@ -92,7 +92,7 @@ def hand_over(db: Db, worker: str, buckets: Collection[int] | None = None) -> li
     )
 
 
-def remove(db: Db, worker: str) -> None:
+def unregister_worker(db: Db, worker: str) -> None:
     """Unregister a worker, and withdraw it from the buckets that it was waiting for."""
     db.execute(leases.update().where(c.waiter == worker).values(waiter=None))
     db.execute(workers.delete().where(workers.c.id == worker))

@@ -97,12 +97,12 @@ def running(db: Db) -> list[Night]:
     return list(_nights(db, c.state == State.RUNNING))
 
 
-def unswept(db: Db) -> list[Night]:
+def awaiting_search(db: Db) -> list[Night]:
     """Return the ended nights whose pages have yet to be searched for erased people."""
     return list(_nights(db, ~c.swept, c.state != State.RUNNING))
 
 
-def unsweep(db: Db, region: str) -> None:
+def request_search(db: Db, region: str) -> None:
     """Mark all of a region's nights as needing a search for erased people."""
     db.execute(nights.update().where(c.region == region).values(swept=False))
 
@@ -148,11 +148,11 @@ def counts(db: Db, run: int) -> dict[State, int]:
 
 
 def digest_of(text: str) -> str:
-    """Return the digest under which `keep_files` stores a text."""
+    """Return the digest under which `save_files` stores a text."""
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def keep_files(db: Db, texts: Iterable[str]) -> None:
+def save_files(db: Db, texts: Iterable[str]) -> None:
     """Store these texts of definitions, each once under its digest."""
     for batch in batched(set(texts)):
         db.execute(
@@ -160,20 +160,20 @@ def keep_files(db: Db, texts: Iterable[str]) -> None:
         )
 
 
-def texts(db: Db, digests: Iterable[str]) -> dict[str, str]:
+def file_texts(db: Db, digests: Iterable[str]) -> dict[str, str]:
     """Return the stored texts that have these digests, by digest."""
     results = (db.execute(files.select().where(files.c.digest.in_(batch))) for batch in batched(set(digests)))
     return {row.digest: row.text for rows in results for row in rows}
 
 
-def make_secret(db: Db) -> None:
+def ensure_secret(db: Db) -> None:
     """Generate the workspace's secret key, unless it has one."""
     if not workspace_metadata.get(db, "secret"):
         workspace_metadata.put(db, "secret", secrets.token_hex(32))
 
 
 def secret(db: Db) -> bytes:
-    """Return the key of the workspace's hashes and pseudonyms, which `make_secret` must have generated."""
+    """Return the key of the workspace's hashes and pseudonyms, which `ensure_secret` must have generated."""
     key = workspace_metadata.get(db, "secret")
     assert key
     return bytes.fromhex(key)

@@ -20,7 +20,7 @@ class Part(NamedTuple):
 p, b, i = parts.c, backlogs.c, items.c
 
 
-def due(db: Db, run: int, idle_since: float | None, limit: int) -> list[Part]:
+def next_parts(db: Db, run: int, idle_since: float | None, limit: int) -> list[Part]:
     """Return the next part of each queue that has new items in the scope of the same name.
 
     Each part has the lowest number that it may take. With `idle_since`, only queues that are closed or have

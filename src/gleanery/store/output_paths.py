@@ -8,7 +8,7 @@ from gleanery.store.database import Db, batched, insert
 from gleanery.store.tables import views
 
 
-def ours(db: Db, paths: Collection[str]) -> set[str]:
+def claimed(db: Db, paths: Collection[str]) -> set[str]:
     """Return those of the paths that gleanery has claimed."""
     return {
         path

@@ -25,7 +25,16 @@ from gleanery.inputs import cluster
 from gleanery.model.availability import retry_while_unavailable
 from gleanery.model.errors import GleaneryError, InputError, UnavailableError, WorkspaceError
 from gleanery.store import run_locks, tables
-from gleanery.store.database import FORMAT, OFFSET, Db, Store, Transaction, is_made, make, migrate
+from gleanery.store.database import (
+    CLOCK_OFFSET,
+    FORMAT,
+    Db,
+    Store,
+    Transaction,
+    create_schema,
+    has_schema,
+    migrate,
+)
 
 T = TypeVar("T")
 
@@ -76,7 +85,7 @@ def _compile_do_update(clause: sqlite_dml.OnConflictDoUpdate, compiler: SQLCompi
     return compiler.process(translated, **options)
 
 
-class Postgres(Store):
+class PostgresStore(Store):
     """One workspace's store in PostgreSQL or, without a `workspace`, only the shared tables.
 
     While the server is unavailable, a new transaction waits for it. If `waits` is false, it raises
@@ -126,12 +135,12 @@ class Postgres(Store):
             2 * self._lease, f"pg_advisory_xact_lock({self._lock_key}, 0), {_WRITE_LOCK}"
         )
 
-    def write_beside(self) -> Transaction:
+    def write_concurrently(self) -> Transaction:
         return self._write_transaction(
             self._lease / 2, f"pg_advisory_xact_lock_shared({self._lock_key}, 0); SAVEPOINT beside"
         )
 
-    def take_turn(self, db: Db, inserts: Callable[[], T]) -> T:
+    def insert_then_lock(self, db: Db, inserts: Callable[[], T]) -> T:
         while True:
             try:
                 result = inserts()
@@ -143,11 +152,11 @@ class Postgres(Store):
                 db.exec_driver_sql(f"SELECT {_WRITE_LOCK}")
                 return result
 
-    def attend(self, run: int) -> run_locks.RunLock:
+    def lock_run(self, run: int) -> run_locks.RunLock:
         """Take the lock that shows other machines that this process is working on a run."""
         return run_locks.RunLock(self._connect, self._lock_key, run, self._lease)
 
-    def attended(self) -> set[int]:
+    def locked_runs(self) -> set[int]:
         """Return the runs whose lock is held by a process on any machine."""
         with self.read() as db:
             return run_locks.locked_runs(db, self._lock_key)
@@ -199,7 +208,7 @@ class Postgres(Store):
             clock = db.exec_driver_sql(_CLOCK).scalar_one()
             after = time.monotonic()
             # The server read its clock between those two moments. Correct the offset no more than needed.
-            db.info[OFFSET] = self._offset = min(max(self._offset, clock - after), clock - before)
+            db.info[CLOCK_OFFSET] = self._offset = min(max(self._offset, clock - after), clock - before)
             db.exec_driver_sql(begin)
             undo.pop_all()
             return db
@@ -218,9 +227,11 @@ class Postgres(Store):
                     raise InputError(f"{self.name}: has the encoding {encoding}. Make a database with UTF8.")
                 db.execute(sa.schema.CreateSchema(SHARED_SCHEMA))
                 tables.metadata.create_all(db, tables.SHARED, checkfirst=False)
-            if self._schema != SHARED_SCHEMA and not is_made(db):
+            if self._schema != SHARED_SCHEMA and not has_schema(db):
                 db.execute(sa.schema.CreateSchema(self._schema))
-                make(db, [table for table in tables.metadata.sorted_tables if table not in tables.SHARED])
+                create_schema(
+                    db, [table for table in tables.metadata.sorted_tables if table not in tables.SHARED]
+                )
 
 
 class _TextDumper(StrDumperUnknown):

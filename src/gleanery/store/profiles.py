@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from gleanery.store.database import Bulk, Db, batched, dumps, insert
+from gleanery.store.database import BulkStatement, Db, batched, dumps, insert
 from gleanery.store.records import State
 from gleanery.store.tables import profiles, record_keys, records
 
 
-class Row(NamedTuple):
+class ProfileRow(NamedTuple):
     """A row of the table `profiles`, with its traits decoded."""
 
     id: str
@@ -25,14 +25,16 @@ class Row(NamedTuple):
 c, k = profiles.c, record_keys.c
 
 _new = insert(profiles)
-_SAVE = Bulk(
-    _new.on_conflict_do_update(index_elements=["id"], set_={n: _new.excluded[n] for n in Row._fields[2:]})
+_SAVE = BulkStatement(
+    _new.on_conflict_do_update(
+        index_elements=["id"], set_={n: _new.excluded[n] for n in ProfileRow._fields[2:]}
+    )
 )
 _BY_IDS = profiles.select().where(c.id.in_(sa.bindparam("ids", expanding=True)))
 _IS_ERASED = sa.exists().where(records.c.id == c.id, records.c.state == State.ERASED)
 
 
-def save(db: Db, rows: Sequence[Row]) -> None:
+def save(db: Db, rows: Sequence[ProfileRow]) -> None:
     """Store profiles. One that was inactive starts afresh, without the keys that it had before."""
     for batch in batched(rows):
         active = [row.id for row in batch if row.is_active]
@@ -41,10 +43,10 @@ def save(db: Db, rows: Sequence[Row]) -> None:
         _SAVE.run(db, [row._asdict() | {"traits": dumps(row.traits)} for row in batch])
 
 
-def by_id(db: Db, ids: Iterable[str]) -> list[Row]:
+def by_id(db: Db, ids: Iterable[str]) -> list[ProfileRow]:
     """Return the stored profiles that have these ids."""
     rows = (row for batch in batched(ids) for row in db.execute(_BY_IDS, {"ids": batch}))
-    return [Row._make((*row[:-1], json.loads(row.traits))) for row in rows]
+    return [ProfileRow._make((*row[:-1], json.loads(row.traits))) for row in rows]
 
 
 def changed_since(db: Db, region: str, run: int) -> list[str]:

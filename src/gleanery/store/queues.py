@@ -8,14 +8,14 @@ import sqlalchemy as sa
 
 from gleanery.model.outcome import Rank
 from gleanery.store import requests
-from gleanery.store.database import Bulk, Db, batched, insert
+from gleanery.store.database import BulkStatement, Db, batched, insert
 from gleanery.store.tables import backlogs, queues
 
 BUCKETS = 256  # part of the format: workers must agree on it
 SHARES = 64  # the number of groups in which buckets are assigned to workers
 
 
-class Pace(NamedTuple):
+class QueueTiming(NamedTuple):
     """The timing of a queue, which all runs share."""
 
     name: str
@@ -25,14 +25,14 @@ class Pace(NamedTuple):
     failures: int  # consecutive failures
 
 
-class Wait(NamedTuple):
+class NextDue(NamedTuple):
     """The time at which a queue's next request may be sent."""
 
     queue: str
     until: float
 
 
-class Backlog(NamedTuple):
+class QueueStatus(NamedTuple):
     """The state of one run's work in one queue, with the queue's next allowed time."""
 
     queue: str
@@ -45,11 +45,11 @@ class Backlog(NamedTuple):
 q, b, r = queues.c, backlogs.c, requests.c
 
 _BACKLOGS = sa.select(b.queue, b.parked, b.closed, b.state, q.next_at).join(queues, q.name == b.queue)
-_ADD_QUEUE = Bulk(insert(queues).on_conflict_do_nothing())
-_ADD_BACKLOG = Bulk(insert(backlogs).on_conflict_do_nothing())
-_SAVE_TIMING = Bulk(queues.update().where(q.name == sa.bindparam("queue")))
+_ADD_QUEUE = BulkStatement(insert(queues).on_conflict_do_nothing())
+_ADD_BACKLOG = BulkStatement(insert(backlogs).on_conflict_do_nothing())
+_SAVE_TIMING = BulkStatement(queues.update().where(q.name == sa.bindparam("queue")))
 _OF_RUN = b.run == sa.bindparam("of_run")
-_UPDATE_BACKLOG = Bulk(backlogs.update().where(_OF_RUN, b.queue == sa.bindparam("of_queue")))
+_UPDATE_BACKLOG = BulkStatement(backlogs.update().where(_OF_RUN, b.queue == sa.bindparam("of_queue")))
 
 # A backlog is due once one of its requests is ready and its queue's delay has passed.
 _waiting = (r.run == b.run, r.queue == b.queue, requests.WAITING)
@@ -86,14 +86,14 @@ _SOONEST = (
 )
 
 
-def bucket(name: str) -> int:
+def bucket_of(name: str) -> int:
     """Return the number of the bucket that a queue belongs to."""
     return zlib.crc32(name.encode()) % BUCKETS
 
 
-def ensure(db: Db, run: int, names: Collection[str], now: float, delay: float) -> None:
+def create_missing(db: Db, run: int, names: Collection[str], now: float, delay: float) -> None:
     """Create these queues, and the run's backlogs in them, where they do not exist yet."""
-    _ADD_QUEUE.run(db, [{"name": n, "bucket": bucket(n), "next_at": now, "delay": delay} for n in names])
+    _ADD_QUEUE.run(db, [{"name": n, "bucket": bucket_of(n), "next_at": now, "delay": delay} for n in names])
     _ADD_BACKLOG.run(db, [{"run": run, "queue": name} for name in names])
 
 
@@ -103,7 +103,9 @@ def reschedule(db: Db, run: int, names: Iterable[str], now: float) -> None:
         db.execute(_RESCHEDULE, {"of_run": run, "names": batch, "now": now})
 
 
-def due(db: Db, run: int, now: float, ahead: float, shares: Collection[int], limit: int) -> Iterator[Pace]:
+def due(
+    db: Db, run: int, now: float, ahead: float, shares: Collection[int], limit: int
+) -> Iterator[QueueTiming]:
     """Yield the queues in these shares that have work due within `ahead` seconds.
 
     They come rank by rank, up to `limit` of each, and the longest overdue first.
@@ -111,18 +113,18 @@ def due(db: Db, run: int, now: float, ahead: float, shares: Collection[int], lim
     values = {"of_run": run, "now": now, "ahead": ahead, "shares": list(shares), "limit": limit}
     for rank in Rank:
         rows = db.execute(_DUE if len(shares) == SHARES else _DUE_IN, values | {"of_rank": rank})
-        yield from map(Pace._make, rows.all())
+        yield from map(QueueTiming._make, rows.all())
 
 
-def soonest(db: Db, run: int) -> Wait | None:
+def next_due(db: Db, run: int) -> NextDue | None:
     """Return where and when the run next has work, or None. Parked and closed queues do not count."""
     rows = filter(None, (db.execute(_SOONEST, {"of_run": run, "of_rank": rank}).first() for rank in Rank))
     return min(
-        (Wait(row.queue, max(row.due, row.next_at)) for row in rows), key=lambda w: w.until, default=None
+        (NextDue(row.queue, max(row.due, row.next_at)) for row in rows), key=lambda w: w.until, default=None
     )
 
 
-def save_paces(db: Db, timings: Collection[Pace]) -> None:
+def save_timings(db: Db, timings: Collection[QueueTiming]) -> None:
     """Store each queue's next allowed time, delay and count of failures."""
     rows = [
         {"queue": p.name, "next_at": p.next_at, "delay": p.delay, "failures": p.failures} for p in timings
@@ -130,7 +132,7 @@ def save_paces(db: Db, timings: Collection[Pace]) -> None:
     _SAVE_TIMING.run(db, rows)
 
 
-def rest(db: Db, buckets: Collection[int], now: float, delay: float) -> None:
+def delay_buckets(db: Db, buckets: Collection[int], now: float, delay: float) -> None:
     """Make every queue in these buckets wait for its own delay, or for `delay` if that is longer.
 
     This is for recovery from a crash, when the times of their last requests are unknown.
@@ -139,33 +141,33 @@ def rest(db: Db, buckets: Collection[int], now: float, delay: float) -> None:
     db.execute(queues.update().where(q.bucket.in_(buckets), q.next_at < until).values(next_at=until))
 
 
-def states(db: Db, run: int, names: Iterable[str]) -> dict[str, str]:
+def job_states(db: Db, run: int, names: Iterable[str]) -> dict[str, str]:
     """Return the JSON that the job keeps about each of these queues, for those that have any."""
     results = (db.execute(_STATES, {"of_run": run, "names": batch}) for batch in batched(names))
     return {queue: state for rows in results for queue, state in rows.all()}
 
 
-def change(db: Db, run: int, column: str, values: Mapping[str, str | int | None]) -> None:
+def set_column(db: Db, run: int, column: str, values: Mapping[str, str | int | None]) -> None:
     """Set one column (state, rank, parked or closed) of the run's backlogs to each queue's value."""
     _UPDATE_BACKLOG.run(
         db, [{"of_run": run, "of_queue": name, column: value} for name, value in values.items()]
     )
 
 
-def backlog(db: Db, run: int, name: str) -> Backlog | None:
+def get_status(db: Db, run: int, name: str) -> QueueStatus | None:
     """Return the run's backlog in a queue, if it has one."""
-    return next(map(Backlog._make, db.execute(_BACKLOGS.where(b.run == run, b.queue == name))), None)
+    return next(map(QueueStatus._make, db.execute(_BACKLOGS.where(b.run == run, b.queue == name))), None)
 
 
-def page(db: Db, run: int, start: str, limit: int) -> list[Backlog]:
+def list_from(db: Db, run: int, start: str, limit: int) -> list[QueueStatus]:
     """Return up to `limit` of the run's backlogs in order of name, from the name `start` on."""
     query = _BACKLOGS.where(b.run == run, b.queue >= start).order_by(b.queue).limit(limit)
-    return list(map(Backlog._make, db.execute(query)))
+    return list(map(QueueStatus._make, db.execute(query)))
 
 
-def closed(db: Db, run: int) -> Iterator[Backlog]:
+def closed(db: Db, run: int) -> Iterator[QueueStatus]:
     """Return the run's backlogs that its job has closed."""
-    return map(Backlog._make, db.execute(_BACKLOGS.where(b.run == run, b.closed.is_not(None))))
+    return map(QueueStatus._make, db.execute(_BACKLOGS.where(b.run == run, b.closed.is_not(None))))
 
 
 def parked(db: Db, run: int) -> dict[str, str]:

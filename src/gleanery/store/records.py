@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from isal import isal_zlib
 
 from gleanery.model.request import Json
-from gleanery.store.database import Bulk, Db, batched, dumps, insert
+from gleanery.store.database import BulkStatement, Db, batched, dumps, insert
 from gleanery.store.tables import record_keys, records, versions
 
 
@@ -53,14 +53,14 @@ class Key(NamedTuple):
 c, v, k = records.c, versions.c, record_keys.c
 
 _new = insert(records)
-_SAVE = Bulk(
+_SAVE = BulkStatement(
     _new.on_conflict_do_update(
         index_elements=["id"], set_={name: _new.excluded[name] for name in ("state", "last_seen", "data")}
     )
 )
-_ADD_VERSION = Bulk(versions.insert())
-_ADD_KEY = Bulk(insert(record_keys).on_conflict_do_nothing())
-_SET_LAST_SEEN = Bulk(records.update().where(c.id == sa.bindparam("record")))
+_ADD_VERSION = BulkStatement(versions.insert())
+_ADD_KEY = BulkStatement(insert(record_keys).on_conflict_do_nothing())
+_SET_LAST_SEEN = BulkStatement(records.update().where(c.id == sa.bindparam("record")))
 _VALUES: sa.BindParameter[Any] = sa.bindparam("values", expanding=True)
 _BY_IDS = records.select().where(c.id.in_(_VALUES))
 _OWNERS = sa.select(k.record).where(k.hash.in_(_VALUES))
@@ -73,7 +73,7 @@ def save(db: Db, changed: Sequence[Record], new_versions: Sequence[Version] = ()
     _ADD_VERSION.run(db, [version._asdict() | {"data": _pack(version.data)} for version in new_versions])
 
 
-def see(db: Db, ids: Iterable[str], day: str) -> None:
+def set_last_seen(db: Db, ids: Iterable[str], day: str) -> None:
     """Set the day on which these records were last listed."""
     _SET_LAST_SEEN.run(db, [{"record": record, "last_seen": day} for record in ids])
 
@@ -96,7 +96,7 @@ def of_region(db: Db, region: str) -> Iterator[Record]:
         yield from (found[record] for record in batch)
 
 
-def page(db: Db, region: str, after: str, limit: int) -> list[Record]:
+def list_after(db: Db, region: str, after: str, limit: int) -> list[Record]:
     """Return a region's first records with ids above `after`, in order of id and without erased ones."""
     query = sa.select(c.id).where(c.region == region, c.state != State.ERASED, c.id > after)
     return sorted(by_id(db, db.scalars(query.order_by(c.id).limit(limit))).values())
@@ -145,7 +145,7 @@ def erase(db: Db, record: Record, remains: Json) -> None:
     db.execute(versions.delete().where(v.record == record.id))
 
 
-def owners(db: Db, hashes: Iterable[int]) -> set[str]:
+def profiles_with_keys(db: Db, hashes: Iterable[int]) -> set[str]:
     """Return the ids of the profiles that have a key with any of these hashes."""
     return {row.record for row in _rows_in_batches(db, _OWNERS, hashes)}
 

@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gleanery.store.database import Db, batched
-from gleanery.store.requests import State, StoredRequest, at_origin, at_url, entries, in_scopes
+from gleanery.store.requests import State, StoredRequest, at_origin, at_url, in_scopes, matching
 from gleanery.store.tables import requests
 
 c = requests.c
@@ -16,7 +16,7 @@ _IS_UNREAD = c.state != State.DONE
 
 def in_run(db: Db, run: int, url: str) -> list[StoredRequest]:
     """Return one run's requests that count as this URL."""
-    found = entries(db, at_url(url), c.run == run)
+    found = matching(db, at_url(url), c.run == run)
     return [stored for stored in found if stored.request.identity == url]
 
 
@@ -60,7 +60,7 @@ def parents_in(db: Db, run: int, scope: str) -> set[int]:
 
 def by_id(db: Db, ids: list[int]) -> list[StoredRequest]:
     """Return these requests in the order given."""
-    found = {stored.id: stored for batch in batched(ids) for stored in entries(db, c.id.in_(batch))}
+    found = {stored.id: stored for batch in batched(ids) for stored in matching(db, c.id.in_(batch))}
     return [found[request_id] for request_id in ids if request_id in found]
 
 

@@ -17,7 +17,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.request import Json, QueuedRequest, Request, Role
 from gleanery.model.secret_references import Grant, to_placeholders
 from gleanery.store import postgres_requests
-from gleanery.store.database import STREAM, Bulk, Db, batched, dumps, insert
+from gleanery.store.database import STREAM, BulkStatement, Db, batched, dumps, insert
 from gleanery.store.tables import HAS_SCOPE, IS_FAILED, IS_PARKED, backlogs, requests
 
 
@@ -67,7 +67,7 @@ WAITING = c.state == sa.literal_column("'waiting'")  # not a parameter, so that 
 
 _new = insert(requests)
 # A link that was skipped where it was first seen may be wanted where it is seen next.
-_ADD = Bulk(
+_ADD = BulkStatement(
     _new.on_conflict_do_update(
         index_elements=["url_hash", "key"],
         set_={
@@ -78,7 +78,7 @@ _ADD = Bulk(
         ),
     )
 )
-_PROMOTE = Bulk(
+_PROMOTE = BulkStatement(
     requests.update().where(
         c.url_hash == sa.bindparam("of_hash"),
         c.key == sa.bindparam("of_key"),
@@ -86,7 +86,7 @@ _PROMOTE = Bulk(
         WAITING,
     )
 )
-_CHANGE = Bulk(requests.update().where(c.id == sa.bindparam("request_id")))
+_CHANGE = BulkStatement(requests.update().where(c.id == sa.bindparam("request_id")))
 _FIND = requests.select().where(c.url_hash == sa.bindparam("url_hash"), c.key == sa.bindparam("key"))
 _WAITING_IN_RUN = (c.run == sa.bindparam("run"), WAITING)
 
@@ -122,7 +122,7 @@ _detail = operator.attrgetter(*_DEFAULTS)
 _DEFAULT_DETAIL = _detail(Request(""))
 
 
-def row(
+def to_row(
     run: int,
     request: Request,
     parent: int | None = None,
@@ -167,7 +167,7 @@ def add(db: Db, rows: Sequence[Json], skipped: Sequence[Json] = ()) -> int:
     return added
 
 
-def promote(db: Db, rows: Iterable[Json]) -> None:
+def raise_priorities(db: Db, rows: Iterable[Json]) -> None:
     """Copy each row's lane and priority to the stored request, if that is waiting with a lower priority."""
     changes = [
         {"of_hash": row["url_hash"], "of_key": row["key"], "than": row["priority"]}
@@ -178,7 +178,7 @@ def promote(db: Db, rows: Iterable[Json]) -> None:
     _PROMOTE.run(db, changes)
 
 
-def lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:
+def waiting_lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:
     """Return the sorted names of the lanes that have waiting requests, by queue."""
     by_queue: dict[str, list[str]] = {queue: [] for queue in queues}
     for batch in batched(queues):
@@ -187,7 +187,7 @@ def lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:
     return by_queue
 
 
-def take(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> list[QueuedRequest]:
+def next_ready(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> list[QueuedRequest]:
     """Return a lane's next requests that are ready at `now`, by priority and then age. They stay waiting."""
     rows = db.execute(_TAKE, {"run": run, "queue": queue, "lane": lane, "now": now, "limit": limit}).all()
     return [
@@ -195,7 +195,7 @@ def take(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> lis
     ]
 
 
-def change(db: Db, changes: Iterable[tuple[int, RequestUpdate]]) -> None:
+def update_many(db: Db, changes: Iterable[tuple[int, RequestUpdate]]) -> None:
     """Apply each update to the request whose id comes with it."""
     rows = [
         {
@@ -214,7 +214,7 @@ def change(db: Db, changes: Iterable[tuple[int, RequestUpdate]]) -> None:
     _CHANGE.run(db, rows)
 
 
-def blame(db: Db, request_id: int, *, timed_out: bool) -> str:
+def record_crash(db: Db, request_id: int, *, timed_out: bool) -> str:
     """Count a worker's death against the request that it was handling, and return its URL."""
     update = requests.update().where(c.id == request_id).values(crashes=c.crashes + 1, timed_out=timed_out)
     return str(db.scalar(update.returning(c.url)))
@@ -236,12 +236,12 @@ def at_origin(url: str) -> sa.ColumnElement[bool]:
     return c.url_hash.between(first, first + 2**32 - 1)
 
 
-def retry(db: Db, run: int, scopes: Collection[str]) -> list[str]:
+def retry_failed(db: Db, run: int, scopes: Collection[str]) -> list[str]:
     """Let these scopes' failed requests wait again, and return the queue of each."""
     return _wait_again(db, in_scopes(run, scopes), c.state == State.FAILED)
 
 
-def release(db: Db, run: int, scopes: Collection[str]) -> list[str]:
+def release_held(db: Db, run: int, scopes: Collection[str]) -> list[str]:
     """Let these scopes' held requests wait, with their attempts still counted. Return the queue of each."""
     update = requests.update().where(in_scopes(run, scopes), c.state == State.HELD)
     return list(db.scalars(update.values(state=State.WAITING).returning(c.queue)))
@@ -252,12 +252,12 @@ def unpark(db: Db, run: int) -> list[str]:
     return _wait_again(db, c.run == run, IS_PARKED)
 
 
-def revive(db: Db, ids: Collection[int]) -> list[str]:
+def requeue(db: Db, ids: Collection[int]) -> list[str]:
     """Let these requests wait again as if they had never been tried, and return the queue of each."""
     return _wait_again(db, c.id.in_(ids))
 
 
-def parked(db: Db, run: int) -> dict[str, str]:
+def parked_hosts(db: Db, run: int) -> dict[str, str]:
     """Return the hosts that have parked requests, each with the reason why one of them was parked."""
     return {
         urls.authority(url): reason
@@ -278,7 +278,7 @@ def _wait_again(db: Db, *conditions: Any) -> list[str]:
     return list(db.scalars(requests.update().where(*conditions).values(reset).returning(c.queue)))
 
 
-def leave(db: Db, run: int, scopes: Collection[str], reason: str) -> list[str]:
+def skip_unfinished(db: Db, run: int, scopes: Collection[str], reason: str) -> list[str]:
     """Skip these scopes' unfinished requests, and return the queue of each."""
     update = requests.update().where(in_scopes(run, scopes), c.state.in_((State.WAITING, State.HELD)))
     return list(
@@ -291,7 +291,7 @@ def scopes_with_failures(db: Db, run: int) -> set[str]:
     return set(db.scalars(sa.select(c.scope).where(c.run == run, HAS_SCOPE, c.state == State.FAILED)))
 
 
-def forget(db: Db, run: int, scopes: Collection[str]) -> int:
+def delete_in_scopes(db: Db, run: int, scopes: Collection[str]) -> int:
     """Remove these scopes' requests, and return how many of them were unfinished."""
     states = db.scalars(requests.delete().where(in_scopes(run, scopes)).returning(c.state))
     return sum(state in (State.WAITING, State.HELD) for state in states)
@@ -305,25 +305,25 @@ def find(db: Db, run: int, request: Request) -> StoredRequest | None:
     return _stored_request(found) if found else None
 
 
-def next_hop(db: Db, stored: StoredRequest) -> StoredRequest | None:
+def redirect_target(db: Db, stored: StoredRequest) -> StoredRequest | None:
     """Return the request that `stored` redirected to, if there is one."""
     return find(db, stored.run, stored.request.redirect(stored.location)) if stored.location else None
 
 
 def get(db: Db, request_id: int) -> StoredRequest | None:
     """Return the request with this id, if there is one."""
-    return next(entries(db, c.id == request_id), None)
+    return next(matching(db, c.id == request_id), None)
 
 
 def for_url(db: Db, url: str) -> list[StoredRequest]:
     """Return every run's requests for a URL, oldest first."""
-    return [stored for stored in entries(db, at_url(url)) if stored.request.identity == url]
+    return [stored for stored in matching(db, at_url(url)) if stored.request.identity == url]
 
 
 def of_scopes(db: Db, run: int, scopes: Iterable[str]) -> Iterator[StoredRequest]:
     """Yield the requests of these scopes. Those of one scope come oldest first."""
     for batch in batched(scopes):
-        yield from entries(db, in_scopes(run, batch))
+        yield from matching(db, in_scopes(run, batch))
 
 
 def counts(db: Db, run: int, scope: str) -> dict[State, int]:
@@ -332,25 +332,25 @@ def counts(db: Db, run: int, scope: str) -> dict[State, int]:
     return dict.fromkeys(State, 0) | {State(state): count for state, count in rows}
 
 
-def unfetched(db: Db, run: int) -> Iterator[StoredRequest]:
+def not_done(db: Db, run: int) -> Iterator[StoredRequest]:
     """Return a run's requests that are in any state but done, oldest first."""
-    return entries(db, c.run == run, c.state != State.DONE, **STREAM)
+    return matching(db, c.run == run, c.state != State.DONE, **STREAM)
 
 
-def failed(db: Db, run: int, limit: int) -> list[StoredRequest]:
+def newest_failed(db: Db, run: int, limit: int) -> list[StoredRequest]:
     """Return a run's newest failed requests, newest first."""
     query = requests.select().where(c.run == run, IS_FAILED).order_by(c.id.desc()).limit(limit)
     return list(map(_stored_request, db.execute(query)))
 
 
-def failed_first(db: Db, run: int) -> Iterator[StoredRequest]:
+def failed_with_priority(db: Db, run: int) -> Iterator[StoredRequest]:
     """Return a run's failed requests with a priority above 0, such as seeds."""
-    return entries(db, c.run == run, IS_FAILED, c.priority < 0, **STREAM)
+    return matching(db, c.run == run, IS_FAILED, c.priority < 0, **STREAM)
 
 
 def skipped(db: Db, run: int) -> Iterator[StoredRequest]:
     """Return a run's skipped requests, oldest first."""
-    return entries(db, c.run == run, c.state == State.SKIPPED, **STREAM)
+    return matching(db, c.run == run, c.state == State.SKIPPED, **STREAM)
 
 
 def _url_hash(url: str) -> int:
@@ -359,7 +359,7 @@ def _url_hash(url: str) -> int:
     return zlib.crc32(data[: data.find(b"/", 8)]) >> 1 << 32 | zlib.crc32(data)
 
 
-def entries(db: Db, *conditions: Any, **options: int) -> Iterator[StoredRequest]:
+def matching(db: Db, *conditions: Any, **options: int) -> Iterator[StoredRequest]:
     """Return the requests that meet these SQL conditions, oldest first."""
     query = requests.select().where(*conditions).order_by(c.id)
     return map(_stored_request, db.execute(query, execution_options=options))

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from gleanery.model.request import Json
 from gleanery.model.settings import Settings
-from gleanery.store.database import Bulk, Db, insert
+from gleanery.store.database import BulkStatement, Db, insert
 from gleanery.store.tables import counters, runs
 
 
@@ -54,7 +54,7 @@ _TOTALS = counters.select().where(
     counters.c.run == sa.bindparam("run"), counters.c.name.in_(sa.bindparam("names", expanding=True))
 )
 _new_counter = insert(counters)
-_INCREMENT = Bulk(
+_INCREMENT = BulkStatement(
     _new_counter.on_conflict_do_update(
         index_elements=["run", "name"], set_={"value": counters.c.value + _new_counter.excluded.value}
     )
@@ -90,12 +90,12 @@ def resume(db: Db, run: int, deadline: float | None) -> None:
     db.execute(runs.update().where(runs.c.id == run).values(deadline=deadline))
 
 
-def manage(db: Db, run: int, settings: Settings) -> None:
+def set_managed(db: Db, run: int, settings: Settings) -> None:
     """Hand a run to a server, which keeps a process working on it with these settings."""
     db.execute(runs.update().where(runs.c.id == run).values(managed=True, settings=asdict(settings)))
 
 
-def place(db: Db, run: int, *, placed: bool) -> None:
+def set_placed(db: Db, run: int, *, placed: bool) -> None:
     """Set whether a cluster's workers do a run's work."""
     db.execute(runs.update().where(runs.c.id == run).values(placed=placed))
 
@@ -111,7 +111,7 @@ def set_state(db: Db, run: int, state: State, reason: str = "") -> None:
     db.execute(runs.update().where(runs.c.id == run).values(state=state, reason=reason, ended=ended))
 
 
-def may_go_on(db: Db, run: int, now: float, revision: int | None = None) -> bool:
+def may_continue(db: Db, run: int, now: float, revision: int | None = None) -> bool:
     """Return whether a run is running, before its deadline and, if `revision` is given, at that revision."""
     row = db.execute(_STATUS, {"run": run}).one()
     is_late = row.deadline is not None and now >= row.deadline
@@ -123,7 +123,7 @@ def get(db: Db, run: int) -> Run:
     return _run(db.execute(runs.select().where(runs.c.id == run)).one())
 
 
-def every(db: Db, job: str | None = None) -> list[Run]:
+def list_all(db: Db, job: str | None = None) -> list[Run]:
     """Return all runs, or all of one job, oldest first."""
     query = runs.select().order_by(runs.c.id)
     return [_run(row) for row in db.execute(query.where(runs.c.job == job) if job else query)]
@@ -163,7 +163,7 @@ def counts(db: Db) -> list[tuple[str, str, int]]:
     return [(job, state, number) for job, state, number in db.execute(query)]
 
 
-def sums(db: Db, name: str) -> dict[str, int]:
+def counter_by_job(db: Db, name: str) -> dict[str, int]:
     """Return the sum of one counter over all runs, by job."""
     query = sa.select(runs.c.job, sa.func.sum(counters.c.value)).join(counters, counters.c.run == runs.c.id)
     return {
@@ -178,13 +178,13 @@ def increment(db: Db, run: int, changes: Mapping[str, int]) -> None:
     _INCREMENT.run(db, rows)
 
 
-def totals(db: Db, run: int, names: Collection[str]) -> dict[str, int]:
+def counter_values(db: Db, run: int, names: Collection[str]) -> dict[str, int]:
     """Return the values of these counters of a run, with 0 for any that it lacks."""
     rows = db.execute(_TOTALS, {"run": run, "names": list(names)})
     return dict.fromkeys(names, 0) | {row.name: row.value for row in rows}
 
 
-def largest(db: Db, run: int, prefix: str, limit: int | None = None) -> dict[str, int]:
+def largest_counters(db: Db, run: int, prefix: str, limit: int | None = None) -> dict[str, int]:
     """Return a run's positive counters named "prefix:...", largest first, by the rest of their names."""
     c = counters.c
     # ";" follows ":", so this is a range of the index.

@@ -38,7 +38,7 @@ def save(db: Db, name: str, plan: Json, now: float) -> None:
     db.execute(new.on_conflict_do_update(index_elements=["name"], set_={"plan": new.excluded.plan}))
 
 
-def every(db: Db) -> dict[str, Schedule]:
+def list_all(db: Db) -> dict[str, Schedule]:
     """Return all schedules, by name and in order of name."""
     return {row.name: Schedule._make(row) for row in db.execute(schedules.select().order_by(c.name))}
 
@@ -53,12 +53,12 @@ def set_problems(db: Db, name: str, problems: dict[str, str]) -> None:
     db.execute(schedules.update().where(c.name == name).values(problems=problems))
 
 
-def started(db: Db, name: str, day: str) -> set[str]:
+def started_regions(db: Db, name: str, day: str) -> set[str]:
     """Return the regions whose run a schedule has started on this day. Other jobs have the region ""."""
     return set(db.scalars(sa.select(s.region).where(s.schedule == name, s.day == day)))
 
 
-def start(db: Db, name: str, day: str, regions: Iterable[str], run: int) -> None:
+def record_start(db: Db, name: str, day: str, regions: Iterable[str], run: int) -> None:
     """Record that a schedule has started this run for these regions on this day."""
     db.execute(
         starts.insert(), [{"schedule": name, "day": day, "region": code, "run": run} for code in regions]
@@ -71,7 +71,7 @@ def last_runs(db: Db, name: str, limit: int) -> list[int]:
     return list(db.scalars(query.limit(limit)))
 
 
-def days(db: Db, name: str, since: str) -> dict[int, str]:
+def days_by_run(db: Db, name: str, since: str) -> dict[int, str]:
     """Return the date for which a schedule started each run, by the run's id, from the date `since` on."""
     query = sa.select(s.run, s.day).distinct().where(s.schedule == name, s.day >= since)
     return {row.run: row.day for row in db.execute(query)}
@@ -94,7 +94,7 @@ def due_alerts(db: Db, channels: Collection[str], now: float) -> list[Alert]:
     return list(map(Alert._make, db.execute(query)))
 
 
-def postpone(db: Db, alert: Alert, until: float | None) -> bool:
+def reschedule_alert(db: Db, alert: Alert, until: float | None) -> bool:
     """Count an attempt at an alert, and set when the next is due, or None for never.
 
     Return False if another server has made that attempt meanwhile.

@@ -16,7 +16,7 @@ from isal import isal_zlib
 from gleanery.model.outcome import Item
 from gleanery.model.request import Json
 from gleanery.store import requests
-from gleanery.store.database import STREAM, Bulk, Db, batched, dumps, insert
+from gleanery.store.database import STREAM, BulkStatement, Db, batched, dumps, insert
 from gleanery.store.tables import HAS_SCOPE, items, runs, scopes
 
 
@@ -30,7 +30,7 @@ class State(StrEnum):
     LEFT = "left"  # unfinished, and no longer wanted
 
 
-SETTLED = (State.DONE, State.FAILED)
+FINISHED = (State.DONE, State.FAILED)
 
 
 class Scope(NamedTuple):
@@ -45,7 +45,7 @@ class Scope(NamedTuple):
     touched: float
 
 
-class Found(NamedTuple):
+class StoredItem(NamedTuple):
     """An item as the store has it, with its id and the id of the capture that it was found in."""
 
     id: int
@@ -60,7 +60,7 @@ c, i, r = scopes.c, items.c, requests.c
 
 _ADD = insert(scopes).on_conflict_do_nothing()
 _ITEMS = sa.select(i.id, i.scope, i.kind, i.capture, i.data)
-_ADD_ITEM = Bulk(items.insert())
+_ADD_ITEM = BulkStatement(items.insert())
 _UPDATE = scopes.update().where(c.run == sa.bindparam("of_run"), c.name == sa.bindparam("of_name"))
 
 
@@ -72,19 +72,19 @@ def add(db: Db, run: int, names: Collection[str]) -> None:
         )
 
 
-def describe(db: Db, run: int, data: Mapping[str, Json], *, touch: bool) -> None:
+def set_data(db: Db, run: int, data: Mapping[str, Json], *, touch: bool) -> None:
     """Replace the data of each named scope. With `touch`, also record that it was asked for now."""
     if data:
         update = _UPDATE.values(touched=time.time()) if touch else _UPDATE
         db.execute(update, [{"of_run": run, "of_name": name, "data": value} for name, value in data.items()])
 
 
-def leave(db: Db, run: int, names: Collection[str]) -> None:
+def abandon(db: Db, run: int, names: Collection[str]) -> None:
     """Mark these scopes as unfinished and no longer wanted."""
     db.execute(scopes.update().where(c.run == run, c.name.in_(names)).values(state=State.LEFT))
 
 
-def review(db: Db, run: int, names: Collection[str]) -> list[str]:
+def update_states(db: Db, run: int, names: Collection[str]) -> list[str]:
     """Mark each of these scopes as open or drained, by whether it has waiting requests.
 
     A scope with none first releases its held requests. Return the queue of each request that was released.
@@ -92,12 +92,12 @@ def review(db: Db, run: int, names: Collection[str]) -> list[str]:
     busy = sa.exists().where(r.run == c.run, r.scope == c.name, HAS_SCOPE, r.state == requests.State.WAITING)
     chosen = (c.run == run, c.name.in_(names))
     idle = db.scalars(sa.select(c.name).where(*chosen, ~busy)).all()
-    released = requests.release(db, run, idle) if idle else []
+    released = requests.release_held(db, run, idle) if idle else []
     db.execute(scopes.update().where(*chosen).values(state=sa.case((busy, State.OPEN), else_=State.DRAINED)))
     return released
 
 
-def settle(db: Db, results: Iterable[tuple[Scope, str]]) -> None:
+def finish(db: Db, results: Iterable[tuple[Scope, str]]) -> None:
     """Mark drained scopes as done, or as failed if they come with a reason. Reopened ones stay open."""
     rows = [
         {
@@ -117,10 +117,10 @@ def drained(db: Db, run: int, limit: int) -> list[Scope]:
     return list(map(Scope._make, db.execute(query)))
 
 
-def settled(db: Db, run: int, after: int, limit: int) -> list[Scope]:
+def finished(db: Db, run: int, after: int, limit: int) -> list[Scope]:
     """Return a run's first done or failed scopes whose ids are above `after`."""
     query = scopes.select().where(c.run == run, c.id > after).order_by(c.id).limit(limit)
-    found = (Scope._make(row) for state in SETTLED for row in db.execute(query.where(c.state == state)))
+    found = (Scope._make(row) for state in FINISHED for row in db.execute(query.where(c.state == state)))
     return sorted(found)[:limit]
 
 
@@ -147,45 +147,45 @@ def add_items(db: Db, rows: Sequence[Json]) -> None:
     _ADD_ITEM.run(db, rows)
 
 
-def found_in(db: Db, run: int, names: Iterable[str]) -> Iterator[Found]:
+def items_in(db: Db, run: int, names: Iterable[str]) -> Iterator[StoredItem]:
     """Yield the items of these scopes, a scope at a time and each scope's oldest first."""
     for batch in batched(names):
         yield from _read_items(db, _ITEMS.where(i.run == run, i.scope.in_(batch)).order_by(i.scope, i.id))
 
 
-def of_kind(
+def items_of_kind(
     db: Db, run: int, name: str, kind: str, after: int = 0, limit: int | None = None
-) -> Iterator[Found]:
+) -> Iterator[StoredItem]:
     """Return a scope's items of one kind whose ids are above `after`, oldest first."""
     query = _ITEMS.where(i.run == run, i.scope == name, i.kind == kind, i.id > after)
     return _read_items(db, query.order_by(i.id).limit(limit))
 
 
-def found_between(db: Db, run: int, name: str, first: int, last: int) -> Iterator[Found]:
+def items_between(db: Db, run: int, name: str, first: int, last: int) -> Iterator[StoredItem]:
     """Return a scope's items with ids from `first` to `last` inclusive, oldest first."""
     query = _ITEMS.where(i.run == run, i.scope == name, i.id.between(first, last))
     return _read_items(db, query.order_by(i.id).execution_options(**STREAM))
 
 
-def found_after(db: Db, run: int, after: int, limit: int) -> list[Found]:
+def items_after(db: Db, run: int, after: int, limit: int) -> list[StoredItem]:
     """Return a run's first items whose ids are above `after`, in the order of their commit."""
     # "+ 0" keeps the planner on the table's own order, and off an index that would need a sort.
     return list(_read_items(db, _ITEMS.where(i.run + 0 == run, i.id > after).order_by(i.id).limit(limit)))
 
 
-def last_item(db: Db) -> int:
+def last_item_id(db: Db) -> int:
     """Return the highest id of any item, or 0 if there is none."""
     return db.scalar(sa.select(sa.func.max(i.id))) or 0
 
 
-def found_of(item_id: int, row: Json) -> Found:
+def item_from_row(item_id: int, row: Json) -> StoredItem:
     """Return the item in a row that `item_row` has made, without storing it."""
-    return Found(item_id, row["scope"], row["kind"], row["capture"], *_unpack(row["data"]))
+    return StoredItem(item_id, row["scope"], row["kind"], row["capture"], *_unpack(row["data"]))
 
 
-def _read_items(db: Db, query: Any) -> Iterator[Found]:
+def _read_items(db: Db, query: Any) -> Iterator[StoredItem]:
     for *columns, data in db.execute(query):
-        yield Found._make((*columns, *_unpack(data)))
+        yield StoredItem._make((*columns, *_unpack(data)))
 
 
 def _unpack(data: bytes) -> tuple[Json, bytes]:
@@ -202,6 +202,6 @@ def _pack(data: Json, text: bytes) -> bytes:
     return isal_zlib.compress(dumps(data).encode() + b"\n" + text, 1)
 
 
-def forget_items(db: Db, run: int, names: Collection[str]) -> None:
+def delete_items(db: Db, run: int, names: Collection[str]) -> None:
     """Delete the items of these scopes."""
     db.execute(items.delete().where(i.run == run, i.scope.in_(names)))

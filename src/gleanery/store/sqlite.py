@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from gleanery.model.errors import InputError, WorkspaceError
 from gleanery.store.clock import Clock
-from gleanery.store.database import FORMAT, OFFSET, Db, Store, is_made, make, migrate
+from gleanery.store.database import CLOCK_OFFSET, FORMAT, Db, Store, create_schema, has_schema, migrate
 
 LOCK_WAIT = 600  # seconds
 
@@ -23,7 +23,7 @@ LOCK_WAIT = 600  # seconds
 _CANNOT_CREATE = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL}
 
 
-class Sqlite(Store):
+class SqliteStore(Store):
     """A store in a SQLite file, which is created or migrated when it is opened.
 
     On a full or read-only disk it can still be read, and a write raises WorkspaceError.
@@ -41,13 +41,13 @@ class Sqlite(Store):
         elif version != FORMAT:
             self._check_writable()
             # SQLite does not wait for a lock to change the journal mode, and two commands may start at once.
-            with locked(path.parent):
+            with lock_folder(path.parent):
                 self._run("PRAGMA journal_mode = WAL")
                 with self.write() as db:
-                    if is_made(db):
+                    if has_schema(db):
                         migrate(db)
                     else:
-                        make(db)
+                        create_schema(db)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Db]:
@@ -78,7 +78,7 @@ class Sqlite(Store):
         return not was_blocked
 
     @contextlib.contextmanager
-    def alone(self) -> Iterator[Db]:
+    def exclusive(self) -> Iterator[Db]:
         """Open a transaction that locks other processes out. Raise InputError if one has the file open."""
         self._engine.dispose()
         try:
@@ -146,7 +146,7 @@ class Sqlite(Store):
     def _transaction(self, begin: str) -> Iterator[Db]:
         try:
             with self._engine.begin() as db:
-                db.info.pop(OFFSET, None)
+                db.info.pop(CLOCK_OFFSET, None)
                 db.exec_driver_sql(begin)
                 yield db
         except sa.exc.DatabaseError as error:
@@ -154,7 +154,7 @@ class Sqlite(Store):
 
 
 @contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Hold an exclusive lock on a folder, after waiting for any other process that has it."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:

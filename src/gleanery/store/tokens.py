@@ -34,13 +34,13 @@ def get(db: Db, token_id: str) -> Token | None:
     return Token._make(row) if row else None
 
 
-def check(db: Db, secret: str) -> Token | None:
+def authenticate(db: Db, secret: str) -> Token | None:
     """Return the token that has this secret text, or None if the text is wrong."""
     token = get(db, secret.partition("_")[0])
     return token if token and hmac.compare_digest(token.hash, _hash(secret)) else None
 
 
-def every(db: Db) -> list[Token]:
+def list_all(db: Db) -> list[Token]:
     """Return all tokens, oldest first."""
     return list(map(Token._make, db.execute(tokens.select().order_by(tokens.c.created))))
 

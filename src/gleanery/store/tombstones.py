@@ -9,12 +9,12 @@ from gleanery.model import urls
 from gleanery.model.request import Request
 from gleanery.store import requests, tables
 from gleanery.store.captures import SegmentRow, StoredCapture
-from gleanery.store.database import Bulk, Db
+from gleanery.store.database import BulkStatement, Db
 from gleanery.store.tables import AWAITS_PURGE, IS_OPEN, captures, segments
 
 c, s, r = captures.c, segments.c, requests.c
 
-_CHANGE = Bulk(captures.update().where(c.id == sa.bindparam("capture")))
+_CHANGE = BulkStatement(captures.update().where(c.id == sa.bindparam("capture")))
 
 
 def mark(db: Db, request: requests.StoredRequest, attempts: Iterable[StoredCapture], kept: Request) -> None:
@@ -25,7 +25,7 @@ def mark(db: Db, request: requests.StoredRequest, attempts: Iterable[StoredCaptu
     url = f"{urls.origin(request.request.url)}/(erased)"
     blank = {"url": url, "digest": None, "reason": None, "erased": time.time()}
     db.execute(captures.update().where(c.id.in_([stored.id for stored in attempts])).values(blank))
-    detail = requests.row(request.run, kept)["detail"]
+    detail = requests.to_row(request.run, kept)["detail"]
     reason = "it was erased" if request.failure or request.note or request.location else None
     erased = {"url": url, "detail": detail, "reason": reason, "location": None}
     db.execute(tables.requests.update().where(r.id == request.id).values(erased))
@@ -40,15 +40,15 @@ def segments_to_purge(db: Db) -> list[SegmentRow]:
 def emptied_segments(db: Db) -> list[SegmentRow]:
     """Return the segments that a purge has copied, and whose files it has yet to delete."""
     empty = map(SegmentRow._make, db.execute(segments.select().where(IS_OPEN, s.length == 0)))
-    return [segment for segment in empty if not is_with_its_writer(segment)]
+    return [segment for segment in empty if not is_held_by_creator(segment)]
 
 
-def is_with_its_writer(segment: SegmentRow) -> bool:
+def is_held_by_creator(segment: SegmentRow) -> bool:
     """Return whether a segment is held by the writer that it is named after, and not by a purge."""
     return segment.writer is not None and f"-{segment.writer[-8:]}-" in segment.name
 
 
-def reserve(db: Db, segment: int, writer: str) -> bool:
+def reserve_segment(db: Db, segment: int, writer: str) -> bool:
     """Hold a sealed segment, so that nobody else rewrites it. Return False if it is held already."""
     update = segments.update().where(s.id == segment, s.writer.is_(None)).values(writer=writer)
     return bool(db.execute(update).rowcount)

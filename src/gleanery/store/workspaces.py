@@ -9,7 +9,7 @@ from gleanery.store.database import STREAM, Db, Store, insert
 from gleanery.store.tables import workspaces
 
 
-class Listed(NamedTuple):
+class WorkspaceRow(NamedTuple):
     """A row of the table `workspaces`."""
 
     id: str
@@ -21,28 +21,28 @@ class Listed(NamedTuple):
 c = workspaces.c
 
 
-def add(db: Db, row: Listed) -> None:
+def add(db: Db, row: WorkspaceRow) -> None:
     """Register a workspace in the store."""
     db.execute(workspaces.insert().values(row._asdict()))
 
 
-def get(db: Db, workspace: str) -> Listed | None:
+def get(db: Db, workspace: str) -> WorkspaceRow | None:
     """Return the workspace with this id, if the store has it."""
-    return next(map(Listed._make, db.execute(workspaces.select().where(c.id == workspace))), None)
+    return next(map(WorkspaceRow._make, db.execute(workspaces.select().where(c.id == workspace))), None)
 
 
-def placed(db: Db) -> list[str]:
+def placed_ids(db: Db) -> list[str]:
     """Return the ids of the workspaces that may have work for the cluster."""
     return list(db.scalars(sa.select(c.id).where(c.placed).order_by(c.id)))
 
 
-def place(db: Db, workspace: str, folder: str | None, *, placed: bool = True) -> None:
+def set_placed(db: Db, workspace: str, folder: str | None, *, placed: bool = True) -> None:
     """Set whether a workspace may have work for the cluster and, if one is given, its folder."""
     update = workspaces.update().where(c.id == workspace).values(placed=placed)
     db.execute(update.values(folder=folder) if folder else update)
 
 
-def copy(source: Db, store: Store, row: Listed) -> int:
+def copy(source: Db, store: Store, row: WorkspaceRow) -> int:
     """Copy a workspace's rows from `source` into `store`, register it, and return the number of rows.
 
     A queue that the store has already keeps the later of the two next allowed times.
@@ -53,7 +53,7 @@ def copy(source: Db, store: Store, row: Listed) -> int:
         index_elements=["name"], set_={"next_at": new.excluded.next_at}, where=later
     )
     private = [table for table in tables.metadata.sorted_tables if table not in tables.SHARED]
-    with store.write_beside() as db:  # so that other workspaces are not held up
+    with store.write_concurrently() as db:  # so that other workspaces are not held up
         copied = sum(_copy(source, db, table, table.insert()) for table in private)
     with store.write() as db:
         add(db, row)

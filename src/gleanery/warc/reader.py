@@ -64,7 +64,7 @@ class Record:
                 break
         return Head(bytes(raw))
 
-    def rest(self, size: int | None = None) -> Iterator[bytes]:
+    def chunks(self, size: int | None = None) -> Iterator[bytes]:
         """Yield the unread part of the block in chunks, or only its next `size` bytes."""
         end = 0 if size is None else max(self._unread - size, 0)
         while self._unread > end:
@@ -79,7 +79,8 @@ class Record:
         """Read the whole record as a capture. A large body is written to the folder `scratch`."""
         head = self.head()
         body = Body(
-            self._dechunked() if "chunked" in head.get("transfer-encoding").lower() else self.rest(), scratch
+            self._dechunked() if "chunked" in head.get("transfer-encoding").lower() else self.chunks(),
+            scratch,
         )
         truncated = self.get("WARC-Truncated") if self.kind != "revisit" else ""
         return Capture(
@@ -106,11 +107,11 @@ class Record:
         while match := _CHUNK_SIZE.fullmatch(line):
             if (size := int(match[1], 16)) == 0:
                 return
-            yield from self.rest(size)
+            yield from self.chunks(size)
             self._line()
             line = self._line()
         yield line
-        yield from self.rest()
+        yield from self.chunks()
 
 
 class _Prefix(io.RawIOBase):
@@ -164,18 +165,18 @@ def read(path: Path, offset: int, scratch: Path | None = None) -> Capture:
         return record.capture(scratch)
 
 
-def sent(path: Path, offset: int, capture: str) -> bytes:
+def read_request(path: Path, offset: int, capture: str) -> bytes:
     """Return the request that was sent for a capture, or b"" if its record does not start at this offset."""
     with contextlib.closing(scan(path, offset)) as records:
         record = next(records, None)
         return (
-            b"".join(record.rest())
+            b"".join(record.chunks())
             if record and _bare_id(record.get("WARC-Concurrent-To")) == capture
             else b""
         )
 
 
-def member(path: Path, offset: int, length: int) -> bytes:
+def read_bytes(path: Path, offset: int, length: int) -> bytes:
     """Return these bytes of a file as they are, still compressed. Raise WorkspaceError if it is too short."""
     with _reading(path, offset), path.open("rb", buffering=0) as file:
         data = os.pread(file.fileno(), length, offset)
@@ -184,7 +185,7 @@ def member(path: Path, offset: int, length: int) -> bytes:
     return data
 
 
-def content(member: bytes) -> bytes:
+def decoded_body(member: bytes) -> bytes:
     """Return the decoded body from a compressed response record that gleanery wrote.
 
     Raise ContentError if the record is damaged or the body cannot be decoded.

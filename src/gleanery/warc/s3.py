@@ -47,7 +47,7 @@ class S3Storage:
     instead.
     """
 
-    appends = False
+    can_append = False
 
     def __init__(self, url: str, scratch: Path, *, waits: bool = True) -> None:
         self._url = url
@@ -83,14 +83,14 @@ class S3Storage:
         return tempfile.TemporaryFile(dir=self._scratch)
 
     @retry_while_unavailable
-    def keep(self, name: str, file: IO[bytes]) -> None:
+    def persist(self, name: str, file: IO[bytes]) -> None:
         file.seek(0)
         with self._translating_errors():
             self._client.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=file)
         file.seek(0, 2)
 
     @contextlib.contextmanager
-    def opened(self, name: str, start: int = 0, end: int | None = None) -> Iterator[Path]:
+    def local_file(self, name: str, start: int = 0, end: int | None = None) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "segment")
             self._download(name, path, start, end)
@@ -99,7 +99,7 @@ class S3Storage:
             except WorkspaceError as error:
                 raise WorkspaceError(str(error).replace(str(path), self.address(name))) from None
 
-    def cut(self, name: str, length: int) -> None:
+    def truncate(self, name: str, length: int) -> None:
         if length == 0:
             with self._translating_errors():
                 self._client.delete_object(Bucket=self._bucket, Key=self._prefix + name)

@@ -9,7 +9,7 @@ from gleanery.model.capture import CHUNK, Capture, Extent
 from gleanery.warc import reader, records
 from gleanery.warc.storage import SegmentStorage
 
-FULL = 1_000_000_000  # bytes, after which a worker starts a new segment
+MAX_LENGTH = 1_000_000_000  # bytes, after which a worker starts a new segment
 
 
 class Segment:
@@ -36,12 +36,12 @@ class Segment:
     def copy(self, source: Path, offset: int, length: int) -> int:
         """Append records of another segment as they are, and return the offset at which they begin."""
         start, end = self.length, offset + length
-        self._write(reader.member(source, at, min(CHUNK, end - at)) for at in range(offset, end, CHUNK))
+        self._write(reader.read_bytes(source, at, min(CHUNK, end - at)) for at in range(offset, end, CHUNK))
         return start
 
     def sync(self) -> None:
         """Make all that was written durable. The store may commit the new length only after this."""
-        self._storage.keep(self.name, self._file)
+        self._storage.persist(self.name, self._file)
 
     def close(self) -> None:
         """Close the file, without syncing it."""

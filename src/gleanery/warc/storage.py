@@ -14,7 +14,7 @@ _sync = getattr(os, "fdatasync", os.fsync)  # macOS has only the latter
 class SegmentStorage(Protocol):
     """A place that keeps segments by name."""
 
-    appends: bool  # whether a segment can grow after `keep`, or is stored once and whole
+    can_append: bool  # whether a segment can grow after `persist`, or is stored once and whole
 
     def address(self, name: str) -> str:
         """Return a segment's path or URL, for messages."""
@@ -23,12 +23,12 @@ class SegmentStorage(Protocol):
         """Return the names of all stored segments."""
 
     def create(self, name: str) -> IO[bytes]:
-        """Return a file to write a new segment to. Nothing in it is durable before `keep`."""
+        """Return a file to write a new segment to. Nothing in it is durable before `persist`."""
 
-    def keep(self, name: str, file: IO[bytes]) -> None:
+    def persist(self, name: str, file: IO[bytes]) -> None:
         """Make all that was written to a segment's file durable, so that it survives a power cut."""
 
-    def opened(
+    def local_file(
         self, name: str, start: int = 0, end: int | None = None
     ) -> contextlib.AbstractContextManager[Path]:
         """Provide a local file that has at least this range of a segment, at the same offsets.
@@ -36,14 +36,14 @@ class SegmentStorage(Protocol):
         If the segment is missing, no file exists at the path.
         """
 
-    def cut(self, name: str, length: int) -> None:
+    def truncate(self, name: str, length: int) -> None:
         """Cut a segment back to its committed length, and delete it if that is 0."""
 
 
 class FolderStorage:
     """A SegmentStorage in a local folder."""
 
-    appends = True
+    can_append = True
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -60,7 +60,7 @@ class FolderStorage:
         sync_folder(self._path)
         return file
 
-    def keep(self, name: str, file: IO[bytes]) -> None:
+    def persist(self, name: str, file: IO[bytes]) -> None:
         file.flush()
         _sync(file.fileno())
         if not os.fstat(file.fileno()).st_nlink:  # writes still succeed, and go nowhere
@@ -70,10 +70,10 @@ class FolderStorage:
             )
 
     @contextlib.contextmanager
-    def opened(self, name: str, start: int = 0, end: int | None = None) -> Iterator[Path]:
+    def local_file(self, name: str, start: int = 0, end: int | None = None) -> Iterator[Path]:
         yield self._path / name
 
-    def cut(self, name: str, length: int) -> None:
+    def truncate(self, name: str, length: int) -> None:
         path = self._path / name
         if length == 0:
             path.unlink(missing_ok=True)

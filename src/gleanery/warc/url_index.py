@@ -110,10 +110,10 @@ class WarcIndex:
                 if record.kind == "request":
                     method = record.head().raw.partition(b" ")[0].decode("latin-1")
                     if method not in ("GET", ""):
-                        sent |= dict.fromkeys(ids, (method, b"".join(record.rest())))
+                        sent |= dict.fromkeys(ids, (method, b"".join(record.chunks())))
                 elif record.kind in ("response", "resource", "revisit", "conversion"):
                     head = record.head()
-                    for _ in record.rest():  # a record that is cut short raises here
+                    for _ in record.chunks():  # a record that is cut short raises here
                         pass
                     entry = self._entry(record, head.status, _Position(number, record.offset), url)
                     if record.kind != "conversion" or "html" in head.mime:
@@ -144,7 +144,7 @@ def _rank(status: int) -> int:
     return _SUCCESS if 200 <= status < 300 and status != 206 else int(300 <= status < 400 and status != 304)
 
 
-def as_copy(capture: Capture) -> None:
+def mark_as_copy(capture: Capture) -> None:
     """Give a capture from another archive a new id that depends on its content, so that it is copied once."""
     digest = hashlib.sha1(f"{capture.id} {capture.url} {capture.time}".encode(), usedforsecurity=False)
     for chunk in capture.body:

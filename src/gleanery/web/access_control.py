@@ -97,7 +97,7 @@ class AccessControl:
         kind, _, bearer = request.headers.get("authorization", "").partition(" ")
         secret = bearer.strip() if kind.lower() == "bearer" else ""
         with self._workspace.store.read() as db:
-            token = tokens.check(db, secret or request.cookies.get(cookie_name(self._workspace), ""))
+            token = tokens.authenticate(db, secret or request.cookies.get(cookie_name(self._workspace), ""))
             if ticket := _TICKETED.match(path):
                 owner = tokens.get(db, ticket[1])
                 rest = path[ticket.end() :]

@@ -23,7 +23,7 @@ from gleanery.model.request import Json
 from gleanery.model.units import iso
 from gleanery.server import capture_viewer, health, run_details, submissions, workbench
 from gleanery.server.helper_process import HelperProcess
-from gleanery.server.schedule import NIGHTLY, ScheduleSpec, next_start, save_plan
+from gleanery.server.schedule import NIGHTLY, ScheduleSpec, next_start, save_schedule_spec
 from gleanery.server.submissions import AnySubmission
 from gleanery.server.supervisor import OPEN_TIMEOUT, Supervisor
 from gleanery.store import archives, runs, schedules, tokens
@@ -349,7 +349,9 @@ def publish_archive(version_store: VersionStoreDep, archive: str, body: Publicat
 def diff_archives(version_store: VersionStoreDep, archive: str, since: str | None = None) -> Json:
     """Return the changes to this version from the version `since`, or else from the one before."""
     old, new = (
-        diff.choose(version_store, since, archive) if since else diff.choose(version_store, archive, None)
+        diff.choose_versions(version_store, since, archive)
+        if since
+        else diff.choose_versions(version_store, archive, None)
     )
     changes = diff.changes(version_store, version_store.version(old.id), version_store.version(new.id))
     return {
@@ -364,7 +366,7 @@ def list_schedules(supervisor: SupervisorDep) -> list[Json]:
     """Return the schedules, each with its next start, its last runs and its problems."""
     rows = []
     with supervisor.workspace.store.read() as db:
-        for schedule in schedules.every(db).values():
+        for schedule in schedules.list_all(db).values():
             due = None if schedule.name == NIGHTLY else iso(next_start(db, schedule, time.time()))
             last = schedules.last_runs(db, schedule.name, 5)
             rows.append(
@@ -386,7 +388,7 @@ def save_schedule(supervisor: SupervisorDep, plan: NamedPlan) -> Json:
         raise InputError(f"{NIGHTLY} is the schedule of the project's regions. Choose another name.")
     supervisor.helper.call(OPEN_TIMEOUT, submissions.check, supervisor.server_config, plan.order)
     with supervisor.workspace.store.write() as db:
-        save_plan(db, plan.name, plan, time.time())
+        save_schedule_spec(db, plan.name, plan, time.time())
     return next(schedule for schedule in list_schedules(supervisor) if schedule["name"] == plan.name)
 
 
@@ -411,7 +413,7 @@ def list_tokens(supervisor: SupervisorDep) -> list[Json]:
                 "read_only": not token.may_write,
                 "created": iso(token.created),
             }
-            for token in tokens.every(db)
+            for token in tokens.list_all(db)
         ]
 
 

@@ -92,7 +92,7 @@ async def sign_in(request: Request, supervisor: SupervisorDep) -> Response:
 
     def check() -> bool:
         with supervisor.workspace.store.read() as db:
-            return tokens.check(db, secret) is not None
+            return tokens.authenticate(db, secret) is not None
 
     if not await run_in_threadpool(check):
         return render(
@@ -150,7 +150,7 @@ def archives(
                 has_same_source = bool(spec.source) and entry.source == spec.source
                 if (
                     has_same_source
-                    or {resource.url for resource in version_store.version(entry.id).held} == wanted
+                    or {resource.url for resource in version_store.version(entry.id).results} == wanted
                 ):
                     return RedirectResponse(f"/archives/{entry.id}/")
             body = re.sub(r"^@\d+\n", "", spec.text or spec.source)

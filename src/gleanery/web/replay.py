@@ -27,12 +27,15 @@ from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model import urls
 from gleanery.model.request import fingerprint
 from gleanery.model.units import MB
-from gleanery.page.rewrite import NOTHING, POLICY, Use
+from gleanery.page.replay.rewrite import CONTENT_SECURITY_POLICY, EMPTY_URL, UrlUse
 from gleanery.store.archives import ArchiveEntry
 
 MAX_BODY = 10 * MB
 
-SANDBOXED = {"Content-Security-Policy": f"sandbox; {POLICY}", "Referrer-Policy": "no-referrer"}
+SANDBOXED = {
+    "Content-Security-Policy": f"sandbox; {CONTENT_SECURITY_POLICY}",
+    "Referrer-Policy": "no-referrer",
+}
 # A sandboxed page has no origin, so its fonts and masks need CORS. So does a WACZ that a replay tool reads.
 _CORS = {"Access-Control-Allow-Origin": "*"}
 _LINK_FORMAT = "application/link-format"
@@ -89,7 +92,7 @@ class _Replay:
         except ValueError:
             return PlainTextResponse("The time must be like 20171025120000.", 400, SANDBOXED)
         key = fingerprint(url, method, body)
-        if not (by_time := self._version_store.holding(key)):
+        if not (by_time := self._version_store.ids_by_capture_time(key)):
             return _not_archived(url)
         time = min(by_time, key=lambda time: (abs(int(time) - wanted_time), -time))
         headers = SANDBOXED | {"Link": ", ".join(_relations(self._origin(request), url))}
@@ -98,20 +101,20 @@ class _Replay:
                 _memento_path(request, time, url), 302 if method == "GET" else 307, headers
             )
         version = self._version_store.version(by_time[time])
-        archived = version.answers[request_key(key)]
+        archived = version.responses[request_key(key)]
 
-        def link(target: str, use: Use) -> str:
-            linked = version.answers.get(request_key(fingerprint(target)))
+        def link(target: str, use: UrlUse) -> str:
+            linked = version.responses.get(request_key(fingerprint(target)))
             if linked:
                 return _memento_path(request, linked.time, target)
-            return _memento_path(request, time, target) if use is Use.LINK else NOTHING
+            return _memento_path(request, time, target) if use is UrlUse.LINK else EMPTY_URL
 
         headers |= {"Memento-Datetime": _date(time)}
         if archived.location:
             status = archived.status if 300 <= archived.status < 400 else 302  # a refresh came with 200
-            return RedirectResponse(link(archived.location, Use.LINK), status, headers)
-        shown = site.present(
-            self._version_store, version, (method == "GET" and version.shown(url)) or archived, link
+            return RedirectResponse(link(archived.location, UrlUse.LINK), status, headers)
+        shown = site.render_capture(
+            self._version_store, version, (method == "GET" and version.capture_to_show(url)) or archived, link
         )
         is_readable = archived.mime.startswith("text/") or archived.mime.endswith(
             ("json", "xhtml+xml", "pdf")
@@ -125,7 +128,7 @@ class _Replay:
         wanted = request.headers.get("accept-datetime")
         origin = self._origin(request)
         headers = SANDBOXED | {"Vary": "accept-datetime", "Link": ", ".join(_relations(origin, url))}
-        if not (by_time := self._version_store.holding(fingerprint(url))):
+        if not (by_time := self._version_store.ids_by_capture_time(fingerprint(url))):
             return _not_archived(url)
         try:
             moment = parsedate_to_datetime(wanted) if wanted else None
@@ -141,7 +144,9 @@ class _Replay:
         """List all the mementos of a URL, in link format."""
         url = _target(request, 3)
         origin = self._origin(request)
-        if not (times := sorted({int(time) for time in self._version_store.holding(fingerprint(url))})):
+        if not (
+            times := sorted({int(time) for time in self._version_store.ids_by_capture_time(fingerprint(url))})
+        ):
             return _not_archived(url)
         lines = _relations(origin, url, "self")
         lines[-1] += f'; from="{_date(times[0])}"; until="{_date(times[-1])}"'

@@ -46,7 +46,7 @@ def replay_app(version_store: VersionStore) -> FastAPI:
     # The check of the Host header prevents DNS rebinding.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
     app.get("/")(lambda: RedirectResponse("/archives/"))
-    app.get("/archives/")(lambda: HTMLResponse(site.listing(version_store.entries())))
+    app.get("/archives/")(lambda: HTMLResponse(site.render_index(version_store.entries())))
     app.include_router(replay.routes(version_store))
     return app
 

@@ -47,37 +47,41 @@ class CaptureReader(ABC):
                 capture.head = original.head.refreshed(capture.head)
         return capture
 
-    def sent(self, stored: captures.StoredCapture) -> bytes:
+    def load_request(self, stored: captures.StoredCapture) -> bytes:
         """Return the bytes of the request that was sent for a capture, or b"" if they were not recorded."""
         start = stored.offset + stored.length
-        with self.segments.opened(stored.segment or "", start) as path:
-            return reader.sent(path, start, stored.id)
+        with self.segments.local_file(stored.segment or "", start) as path:
+            return reader.read_request(path, start, stored.id)
 
-    def record(self, stored: captures.StoredCapture) -> bytes:
+    def load_record(self, stored: captures.StoredCapture) -> bytes:
         """Return a capture's response record as one gzip member. A revisit is made into a full record."""
         if stored.original:
             return b"".join(records.response(self.load(stored), stored.digest))
         with self._checked_segment(stored) as path:
-            return reader.member(path, stored.offset, stored.length)
+            return reader.read_bytes(path, stored.offset, stored.length)
 
-    def page(self, stored: captures.StoredCapture) -> tuple[bytes, bytes]:
+    def load_page(self, stored: captures.StoredCapture) -> tuple[bytes, bytes]:
         """Return a capture's response record, as one gzip member, and its decoded body."""
         if stored.segment and not stored.original:  # decompressing the record checks it, so one pass will do
             with (
                 contextlib.suppress(WorkspaceError, ContentError),
-                self.segments.opened(stored.segment, stored.offset, stored.offset + stored.length) as path,
+                self.segments.local_file(
+                    stored.segment, stored.offset, stored.offset + stored.length
+                ) as path,
             ):
-                record = reader.member(path, stored.offset, stored.length)
-                return record, reader.content(record)
-        record = self.record(stored)  # this resolves a revisit, and says what is wrong with a damaged record
-        return record, reader.content(record)
+                record = reader.read_bytes(path, stored.offset, stored.length)
+                return record, reader.decoded_body(record)
+        record = self.load_record(
+            stored
+        )  # this resolves a revisit, and says what is wrong with a damaged record
+        return record, reader.decoded_body(record)
 
     @contextlib.contextmanager
     def _checked_segment(self, stored: captures.StoredCapture) -> Iterator[Path]:
         """Yield the path of a capture's segment, after checking that its record is intact."""
         if not stored.segment:
             raise WorkspaceError(f"capture {stored.id} has no record.")
-        with self.segments.opened(stored.segment, stored.offset, stored.offset + stored.length) as path:
+        with self.segments.local_file(stored.segment, stored.offset, stored.offset + stored.length) as path:
             if (exists := path.exists()) and _is_intact(path, stored.offset, stored.length):
                 yield path
                 return
@@ -98,7 +102,7 @@ def _is_intact(path: Path, offset: int, length: int) -> bool:
         return False
     try:
         for at in range(offset, end, CHUNK):
-            decompressor.decompress(reader.member(path, at, min(CHUNK, end - at)), CHUNK)
+            decompressor.decompress(reader.read_bytes(path, at, min(CHUNK, end - at)), CHUNK)
             while decompressor.unconsumed_tail and not decompressor.eof:
                 decompressor.decompress(decompressor.unconsumed_tail, CHUNK)
         decompressor.flush()

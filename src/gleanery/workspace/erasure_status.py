@@ -24,7 +24,7 @@ def erase_command(workspace: Workspace, records: Iterable[str]) -> str:
 
 
 def _in_nights(workspace: Workspace, db: Db, regions: Collection[str]) -> Iterator[str]:
-    waiting = [night for night in erasures.unswept_nights(db) if not regions or night.region in regions]
+    waiting = [night for night in erasures.nights_to_search(db) if not regions or night.region in regions]
     # An ingest searches its nights for erased people as it ends. So while it is working, a night is
     # reported only if it is running and an erasure has had to skip it.
     locked = workspace.locked_runs() if waiting else set()
@@ -41,7 +41,7 @@ def _in_segments(workspace: Workspace, db: Db, regions: Collection[str]) -> Iter
     marked = tombstones.segments_to_purge(db)
     unsearched = {
         name
-        for name, its_regions in erasures.unsearched(db).items()
+        for name, its_regions in erasures.unsearched_segments(db).items()
         if not regions or set(its_regions) & set(regions)
     }
     for segment in marked:
@@ -49,7 +49,7 @@ def _in_segments(workspace: Workspace, db: Db, regions: Collection[str]) -> Iter
             unsearched.discard(segment.name)
             fix = "Restore it from a copy" + ("." if damage == "missing" else ", or delete it.")
             yield f"{address(segment.name)}: is {damage}, so its erased pages were not cut out. {fix}"
-        elif tombstones.is_with_its_writer(segment):
+        elif tombstones.is_held_by_creator(segment):
             yield f"{address(segment.name)}: holds erased pages, and is still being written by a job."
         else:
             yield f"{address(segment.name)}: still holds erased pages."

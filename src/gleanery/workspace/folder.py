@@ -13,7 +13,7 @@ from gleanery.model.errors import InputError, WorkspaceError
 from gleanery.model.request import Json
 from gleanery.model.units import iso
 from gleanery.store import captures, output_paths, workspaces
-from gleanery.store.sqlite import Sqlite
+from gleanery.store.sqlite import SqliteStore
 from gleanery.warc.storage import SegmentStorage
 from gleanery.workspace import location
 from gleanery.workspace.capture_reader import CaptureReader
@@ -21,7 +21,7 @@ from gleanery.workspace.location import STORE_FILE, StoreLocation
 from gleanery.workspace.recovery import WorkerRecovery, is_locked
 
 if TYPE_CHECKING:
-    from gleanery.store.postgres import Postgres
+    from gleanery.store.postgres import PostgresStore
 
 ERASED = "evidence erased"
 
@@ -33,7 +33,7 @@ class Workspace(CaptureReader, WorkerRecovery):
     say. With `waits`, an unavailable store is waited for, and without it UnavailableError is raised.
     """
 
-    _postgres: "Postgres | None" = None
+    _postgres: "PostgresStore | None" = None
 
     def __init__(
         self, folder: Path, *, create: bool = False, private: bool = False, waits: bool = True
@@ -62,7 +62,7 @@ class Workspace(CaptureReader, WorkerRecovery):
                 f"{folder}: has its segments in {self._s3_url or 'warc/'}. Leave --segments out."
             )
 
-    def _find_store(self, *, create: bool, private: bool) -> Sqlite | StoreLocation:
+    def _find_store(self, *, create: bool, private: bool) -> SqliteStore | StoreLocation:
         """Return the folder's SQLite store, opened, or else the location of its store in PostgreSQL."""
         folder = self.folder
         if create:
@@ -109,21 +109,21 @@ class Workspace(CaptureReader, WorkerRecovery):
     def lock_run(self, run: int) -> None:
         """Show other processes that this one is working on a run, until the workspace is closed."""
         if self._postgres:
-            self._closing.callback(self._postgres.attend(run).close)
+            self._closing.callback(self._postgres.lock_run(run).close)
             return
         with disk_errors(self.folder):
-            self._closing.enter_context(self.held_file(f"{run}.{new_id()}.run"))
+            self._closing.enter_context(self.locked_file(f"{run}.{new_id()}.run"))
 
     def locked_runs(self) -> set[int]:
         """Return the ids of the runs that a live process is working on."""
         if self._postgres:
-            return self._postgres.attended()
+            return self._postgres.locked_runs()
         return {int(path.name.partition(".")[0]) for path in self.scratch.glob("*.run") if is_locked(path)}
 
-    def claim(self, paths: Collection[str]) -> set[str]:
+    def claim_output_paths(self, paths: Collection[str]) -> set[str]:
         """Record paths as gleanery's output files, except those that hold a user's file, and return these."""
         with self.store.write() as db:
-            claimed = output_paths.ours(db, paths)
+            claimed = output_paths.claimed(db, paths)
             taken = {path for path in paths if path not in claimed and os.path.lexists(self.folder / path)}
             output_paths.claim(db, set(paths) - claimed - taken)
         return taken

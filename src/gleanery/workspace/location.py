@@ -12,11 +12,11 @@ from gleanery.inputs import cluster
 from gleanery.model.errors import InputError, WorkspaceError
 from gleanery.model.extras import require
 from gleanery.store import workspaces
-from gleanery.store.sqlite import Sqlite, locked
+from gleanery.store.sqlite import SqliteStore, lock_folder
 from gleanery.warc.storage import FolderStorage, SegmentStorage, sync_folder
 
 if TYPE_CHECKING:
-    from gleanery.store.postgres import Postgres
+    from gleanery.store.postgres import PostgresStore
 
 STORE_FILE = "gleanery.sqlite"
 LOCATION_FILE = "gleanery.json"
@@ -29,12 +29,12 @@ class StoreLocation(NamedTuple):
     store: str  # PostgreSQL's URL, without its password
     borrowed: bool = False  # whether the folder is a cluster worker's temporary one, with no output files
 
-    def open(self, *, create: bool = False, waits: bool = True) -> "Postgres":
+    def open(self, *, create: bool = False, waits: bool = True) -> "PostgresStore":
         """Connect to the store. A URL from --store or the environment overrides the saved one."""
         require("psycopg", "postgres", "PostgreSQL")
-        from gleanery.store.postgres import Postgres
+        from gleanery.store.postgres import PostgresStore
 
-        return Postgres(cluster.store() or self.store, self.id, create=create, waits=waits)
+        return PostgresStore(cluster.store() or self.store, self.id, create=create, waits=waits)
 
     def save(self, folder: Path) -> None:
         """Write `gleanery.json` into a folder, atomically and durably."""
@@ -60,13 +60,13 @@ def find(folder: Path) -> StoreLocation | None:
     raise InputError(f"{path}: does not name a workspace. Restore it, or move it away.")
 
 
-def open_sqlite(folder: Path) -> Sqlite | StoreLocation:
+def open_sqlite(folder: Path) -> SqliteStore | StoreLocation:
     """Open a folder's SQLite store, or return its new location if it has moved to PostgreSQL.
 
     Opening waits for a move that is under way, so the location is looked for afterwards.
     """
     try:
-        store = Sqlite(folder / STORE_FILE)
+        store = SqliteStore(folder / STORE_FILE)
     except WorkspaceError:
         if moved := find(folder):
             return moved
@@ -88,9 +88,9 @@ def find_or_create(folder: Path) -> StoreLocation | None:
 
     If the flags ask for PostgreSQL and the folder has no store yet, create its workspace there.
     """
-    if not (cluster.store() or cluster.segments() or cluster.is_wanted()):
+    if not (cluster.store() or cluster.segments() or cluster.is_requested()):
         return find(folder)
-    with locked(folder):
+    with lock_folder(folder):
         if existing := find(folder):
             return existing
         location = new()
@@ -105,12 +105,14 @@ def find_or_create(folder: Path) -> StoreLocation | None:
         return location
 
 
-def prepare_workspace(location: StoreLocation, folder: Path) -> tuple[workspaces.Listed, SegmentStorage]:
+def prepare_workspace(
+    location: StoreLocation, folder: Path
+) -> tuple[workspaces.WorkspaceRow, SegmentStorage]:
     """Return the row for a new workspace in PostgreSQL, and the storage for its segments."""
     url = cluster.segments() and f"{cluster.segments()}/{location.id}"
     storage = storage_of(url, folder)
     storage.names()  # so that wrong credentials are found before anything is written
-    return workspaces.Listed(location.id, str(folder.resolve()), url), storage
+    return workspaces.WorkspaceRow(location.id, str(folder.resolve()), url), storage
 
 
 def storage_of(url: str, folder: Path, *, waits: bool = True) -> SegmentStorage:

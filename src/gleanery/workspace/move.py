@@ -13,44 +13,46 @@ from pathlib import Path
 from gleanery.model.errors import GleaneryError, InputError
 from gleanery.model.progress import log
 from gleanery.store import captures, workspaces
-from gleanery.store.sqlite import Sqlite
-from gleanery.store.workspaces import Listed
+from gleanery.store.sqlite import SqliteStore
+from gleanery.store.workspaces import WorkspaceRow
 from gleanery.workspace import location
 from gleanery.workspace.folder import Workspace, disk_errors
 from gleanery.workspace.output_files import OutputFiles
 
-KEPT = f"{location.STORE_FILE}.moved"  # the name that the SQLite file is kept under
-NOTE = f"{location.LOCATION_FILE}.moving"  # names the copy that is being made
+MOVED_STORE_FILE = f"{location.STORE_FILE}.moved"  # the name that the SQLite file is kept under
+MOVE_NOTE_FILE = f"{location.LOCATION_FILE}.moving"  # names the copy that is being made
 
 
 def move_to_postgres(folder: Path) -> int:
     """Move a workspace to the store that --store names, and return the number of rows copied."""
     destination = location.new()
     with Workspace(folder) as workspace, disk_errors(folder):
-        if not isinstance(workspace.store, Sqlite):
+        if not isinstance(workspace.store, SqliteStore):
             raise InputError(f"{folder}: has its store in PostgreSQL already.")
         with workspace.store.write() as db:
             workspace.recover(db)
         row, storage = location.prepare_workspace(destination, folder)
-        with workspace.store.alone() as source, _all_or_nothing(workspace, destination, row):
+        with workspace.store.exclusive() as source, _all_or_nothing(workspace, destination, row):
             with contextlib.closing(destination.open(create=True)) as store:
-                for segment in captures.every_segment(source) if row.segments else ():
-                    with workspace.segments.opened(segment.name) as path:
+                for segment in captures.all_segments(source) if row.segments else ():
+                    with workspace.segments.local_file(segment.name) as path:
                         if path.exists():  # the user may have removed it
                             with path.open("rb") as file:
-                                storage.keep(segment.name, file)
+                                storage.persist(segment.name, file)
                 copied = workspaces.copy(source, store, row)
             destination.save(folder)
-        (folder / location.STORE_FILE).replace(folder / KEPT)
+        (folder / location.STORE_FILE).replace(folder / MOVED_STORE_FILE)
     return copied
 
 
 @contextlib.contextmanager
-def _all_or_nothing(workspace: Workspace, destination: location.StoreLocation, row: Listed) -> Iterator[None]:
+def _all_or_nothing(
+    workspace: Workspace, destination: location.StoreLocation, row: WorkspaceRow
+) -> Iterator[None]:
     folder = workspace.folder
-    if (note := folder / NOTE).exists():
+    if (note := folder / MOVE_NOTE_FILE).exists():
         _discard_abandoned(folder, destination)
-    with OutputFiles(workspace) as files, files.write(NOTE) as file:
+    with OutputFiles(workspace) as files, files.write(MOVE_NOTE_FILE) as file:
         file.write(json.dumps([destination.store, *row]).encode())
     try:
         yield
@@ -69,8 +71,8 @@ def _discard_abandoned(folder: Path, destination: location.StoreLocation) -> Non
     A copy that got as far as its row in the list of workspaces may be in use from another folder, so it is
     only reported.
     """
-    url, *fields = json.loads((folder / NOTE).read_bytes())
-    old = Listed(*fields)
+    url, *fields = json.loads((folder / MOVE_NOTE_FILE).read_bytes())
+    old = WorkspaceRow(*fields)
     with contextlib.closing(destination._replace(id="").open(create=True)) as store, store.read() as db:
         is_abandoned = url == destination.store and not workspaces.get(db, old.id)
     if is_abandoned:
@@ -79,10 +81,10 @@ def _discard_abandoned(folder: Path, destination: location.StoreLocation) -> Non
         log.warning("an earlier move may have left workspace %s in %s.", old.id, url.partition("?")[0])
 
 
-def _discard(folder: Path, destination: location.StoreLocation, row: Listed) -> None:
+def _discard(folder: Path, destination: location.StoreLocation, row: WorkspaceRow) -> None:
     with contextlib.closing(destination._replace(id="").open(waits=False)) as store, store.write() as db:
         workspaces.drop(db, row.id)
     if row.segments:
         storage = location.storage_of(row.segments, folder, waits=False)
         for name in storage.names():
-            storage.cut(name, 0)
+            storage.truncate(name, 0)

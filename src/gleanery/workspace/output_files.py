@@ -37,7 +37,7 @@ class OutputFiles:
     def write(self, path: str) -> Iterator[IO[bytes]]:
         """Yield a temporary file that is renamed to `path` in the workspace when its batch is synced."""
         with disk_errors(self._workspace.folder / path), contextlib.ExitStack() as stack:
-            file = stack.enter_context(self._workspace.held_file(f"{new_id()}.part"))
+            file = stack.enter_context(self._workspace.locked_file(f"{new_id()}.part"))
             yield file
             file.flush()
             if sys.platform == "linux":  # this advice makes the kernel start writing the file out

@@ -30,7 +30,7 @@ def purge(workspace: Workspace) -> None:
 
 def damage(workspace: Workspace, old: captures.SegmentRow) -> str:
     """Return why a segment cannot be rewritten, "missing" or "cut short", or else an empty string."""
-    with workspace.segments.opened(old.name, max(old.length - 1, 0), old.length) as path:
+    with workspace.segments.local_file(old.name, max(old.length - 1, 0), old.length) as path:
         if not path.exists():
             return "missing"
         return "cut short" if path.stat().st_size < old.length else ""
@@ -39,15 +39,15 @@ def damage(workspace: Workspace, old: captures.SegmentRow) -> str:
 def _rewrite(workspace: Workspace, old: captures.SegmentRow) -> None:
     writer = new_id()
     name = segment.new_name(writer, 1)
-    with workspace.held_file(writer, stays=True):
+    with workspace.locked_file(writer, stays=True):
         with workspace.store.write() as db:
-            if not tombstones.reserve(db, old.id, writer):
+            if not tombstones.reserve_segment(db, old.id, writer):
                 return
             workspace.register_worker(db, writer, 0, now(db))  # so that recovery knows of this writer
-            segment_id, rows = captures.new_segment(db, name, writer), captures.in_segment(db, old.id)
+            segment_id, rows = captures.add_segment(db, name, writer), captures.in_segment(db, old.id)
         try:
             with (
-                workspace.segments.opened(old.name) as source,
+                workspace.segments.local_file(old.name) as source,
                 contextlib.closing(segment.Segment(segment_id, workspace.segments, name)) as new,
             ):
                 # A capture's request record lies between its own record and the next capture's.
@@ -61,8 +61,8 @@ def _rewrite(workspace: Workspace, old: captures.SegmentRow) -> None:
                 with workspace.store.write() as db:
                     if not leases.renew(db, writer, now(db)):  # recovery has removed the copy
                         raise WorkspaceError("an erasure stood still for too long. Run the command again.")
-                    captures.grow(db, segment_id, new.length if offsets else 0)
+                    captures.set_segment_length(db, segment_id, new.length if offsets else 0)
                     tombstones.move(db, old.id, segment_id, offsets)
         finally:
             with workspace.store.write() as db:
-                workspace.retire(db, writer)
+                workspace.retire_worker(db, writer)

@@ -35,7 +35,7 @@ class WorkerRecovery(ABC):
     def segments(self) -> SegmentStorage: ...
 
     @contextlib.contextmanager
-    def held_file(self, name: str, *, stays: bool = False) -> Iterator[IO[bytes]]:
+    def locked_file(self, name: str, *, stays: bool = False) -> Iterator[IO[bytes]]:
         """Create and lock a file in the scratch folder, and remove it afterwards.
 
         With `stays`, an error leaves the file behind, unlocked, as evidence that its process has gone.
@@ -56,7 +56,7 @@ class WorkerRecovery(ABC):
         """Record this process as a worker of a run. It must hold the lock on the file named `worker`."""
         lock = str(self.scratch.absolute() / worker)
         row = leases.WorkerRow(worker, self.id, run, socket.gethostname(), os.getpid(), lock, expires)
-        leases.join(db, row)
+        leases.register_worker(db, row)
 
     def recover(self, db: Db, delay: float = 0) -> None:
         """Free the leases of dead and frozen workers, and cut dead workers' segments to what was committed.
@@ -64,26 +64,26 @@ class WorkerRecovery(ABC):
         The time of their last requests is unknown, so each freed queue waits at least `delay` seconds.
         """
         moment = now(db)
-        for worker in leases.every_worker(db):
+        for worker in leases.all_workers(db):
             is_dead = self._is_dead(worker, moment)
             if (is_dead or worker.expires < moment) and (buckets := leases.hand_over(db, worker.id)):
-                queues.rest(db, buckets, moment, delay)
+                queues.delay_buckets(db, buckets, moment, delay)
             if is_dead:  # a frozen worker keeps its segments, since it may wake and append to them
-                leases.remove(db, worker.id)
+                leases.unregister_worker(db, worker.id)
         if time.monotonic() > self._cuts_paused_until:
             try:
-                for writer in captures.gone_writers(db):
-                    self.retire(db, writer)
+                for writer in captures.unregistered_writers(db):
+                    self.retire_worker(db, writer)
             except UnavailableError:
                 # The object store must not hold up a takeover, nor those who wait for this transaction.
                 self._cuts_paused_until = time.monotonic() + RETRY_CUTS_AFTER
 
-    def retire(self, db: Db, worker: str) -> None:
+    def retire_worker(self, db: Db, worker: str) -> None:
         """Unregister a worker, cut its segments to their committed lengths, and seal them."""
-        leases.remove(db, worker)
-        for segment in captures.of_writer(db, worker):
-            self.segments.cut(segment.name, segment.length)
-        captures.seal(db, worker)
+        leases.unregister_worker(db, worker)
+        for segment in captures.open_segments(db, worker):
+            self.segments.truncate(segment.name, segment.length)
+        captures.seal_segments(db, worker)
 
     def _is_dead(self, worker: leases.WorkerRow, moment: float) -> bool:
         """Return whether a worker is dead: by its lock if that is visible here, or else by its silence."""
@@ -94,7 +94,7 @@ class WorkerRecovery(ABC):
             return not is_locked(Path(worker.lock))
         return worker.expires + PRESUMED_DEAD_AFTER < moment
 
-    def sweep(self) -> None:
+    def remove_stale_files(self) -> None:
         """Remove the lock files and the half-written output files that dead processes left."""
         # A new file may be about to be locked, and another machine's lock may not be visible here.
         cutoff = time.time() - (86_400 if self.is_postgres else 5)

@@ -30,13 +30,15 @@ def verify(workspace: Workspace) -> Verification:
     result = Verification(problems=[f"the store is damaged: {line}" for line in workspace.store.check()])
     files = workspace.segments.names()  # before the rows are read, since a row precedes its file
     with workspace.store.read() as db:
-        result.problems += (f"capture {key} is named but not in the store" for key in captures.dangling(db))
-        segments = captures.every_segment(db)
+        result.problems += (
+            f"capture {key} is named but not in the store" for key in captures.missing_ids(db)
+        )
+        segments = captures.all_segments(db)
         groups = itertools.groupby(captures.in_file_order(db), key=lambda stored: stored.segment)
         name, rows = next(groups, (None, iter(())))
         for segment in segments:
             if segment.length:
-                with workspace.segments.opened(segment.name) as path:
+                with workspace.segments.local_file(segment.name) as path:
                     problems = _check_segment(path, segment, rows if name == segment.name else (), result)
                     address = workspace.segments.address(segment.name)
                     result.problems += (problem.replace(str(path), address) for problem in problems)
@@ -87,7 +89,7 @@ def _check_records(
         where = f"{path}: the record at offset {record.offset}"
         head = record.head().raw if record.kind == "response" else b""
         block, payload = records.Digest(head), records.Digest()
-        for chunk in record.rest():
+        for chunk in record.chunks():
             block.update(chunk)
             payload.update(chunk)
         if str(block) != record.get("WARC-Block-Digest"):

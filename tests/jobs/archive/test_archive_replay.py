@@ -16,7 +16,7 @@ from pybtex.richtext import Text
 from scraping import segments, validate
 
 from gleanery.page.document import Page
-from gleanery.page.rewrite import rewrite_html
+from gleanery.page.replay.rewrite import rewrite_html
 
 APP = """<title>App</title><div id=app></div><noscript>Please enable JavaScript</noscript>
 <style id=s>u { color: red }</style><textarea id=t></textarea><img id=b><script>

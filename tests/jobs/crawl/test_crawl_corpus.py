@@ -13,8 +13,8 @@ from crawling import crawl, kept, page, prose, write_model
 from fakeweb import redirect, reply
 
 import gleanery
-from gleanery.page import text
-from gleanery.page.language import Detector
+from gleanery.page.text import plain_text
+from gleanery.page.text.language import Detector
 
 CHROME = (
     "<nav>News / Events</nav><script>// count each visit to the gallery</script>{}<footer>All rights</footer>"
@@ -25,7 +25,7 @@ def test_language_comes_from_the_text():
     assert Detector().detect(prose("es") + "\x01")[0] == "es"
     assert Detector().detect("907 5.18") == ("und", 0)
     assert Detector().detect(prose("en", sentences=3) + prose("ca", sentences=99))[0] == "ca"
-    assert text.count_words("図書館は毎朝開いています。無料の講座もあります。") > 20
+    assert plain_text.count_words("図書館は毎朝開いています。無料の講座もあります。") > 20
 
 
 def test_plain_text_and_pdf_are_read_when_they_are_admitted(web):
@@ -91,7 +91,9 @@ def test_plain_text_may_start_with_a_tag(web):
 )
 def test_wrapped_lines_are_joined(wrapped, joined):
     start = "la biblioteca del poble ha decidit "
-    assert text.of_plain((start + wrapped.format(start)).encode(), "utf-8") == start + joined.format(start)
+    assert plain_text.of_plain((start + wrapped.format(start)).encode(), "utf-8") == start + joined.format(
+        start
+    )
 
 
 def test_trafilatura_and_a_fasttext_model(web):

@@ -11,7 +11,7 @@ from fakeweb import in_turn, redirect, reply, text, until
 
 from gleanery.model import urls
 from gleanery.model.capture import Head
-from gleanery.page.links import directives
+from gleanery.page.navigation.links import directives
 
 
 def test_links_come_from_all_that_a_person_can_navigate_by(web):

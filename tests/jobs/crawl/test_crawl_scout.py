@@ -81,9 +81,7 @@ def test_a_site_counts_as_dropped_once():
     state, dropped = {"sample": {"en": 1}}, []
     for _ in range(2):
         failed = Capture("http://a.test/", failure=Failure.of_status(404))
-        with pytest.raises(StopIteration) as end:
-            next(handler(Request(failed.url, lane="none    "), failed, state))
-        dropped += end.value.value().counters
+        dropped += handler(Request(failed.url, lane="none    "), failed, state).counters
     assert dropped == ["dropped:no wanted language"]
 
 

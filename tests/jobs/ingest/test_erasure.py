@@ -105,7 +105,10 @@ def test_an_erasure_that_dies_at_every_step_is_reported_until_it_is_finished(eit
         ((erasure, "NightSearch", 1), "has yet to cover 2 nights of county"),
         ((erasure, "NightSearch", 2), "has yet to cover 1 night of county"),
         ((tombstones, "move", 1), "still holds erased pages"),
-        ((Workspace, "retire", 2), "is yet to be deleted"),  # the first call clears up after the last death
+        (
+            (Workspace, "retire_worker", 2),
+            "is yet to be deleted",
+        ),  # the first call clears up after the last death
         ((store, "shred", 1), "may hold old copies"),
     ):
         die_at(*step, lambda: erase(*arguments))
@@ -125,7 +128,10 @@ def test_an_erasure_that_dies_at_every_step_is_reported_until_it_is_finished(eit
 
 @pytest.mark.parametrize(
     ("step", "argument"),
-    [((erasure, "NightSearch", 1), "person_id=002"), ((Workspace, "retire", 1), "full_name=QUAXLEY, Ibrin")],
+    [
+        ((erasure, "NightSearch", 1), "person_id=002"),
+        ((Workspace, "retire_worker", 1), "full_name=QUAXLEY, Ibrin"),
+    ],
 )
 def test_what_the_first_release_left_half_erased_is_reported_and_finished(web, erase, step, argument):
     web[URL] = table(["Id", "Name"], ["001", "Lum, Ob"], ["002", "Quaxley, Ibrin"])
@@ -195,7 +201,7 @@ def test_an_erasure_is_unfinished_while_something_else_keeps_the_pages(web, eras
 
     with Workspace(FOLDER) as workspace:
         writer = "job-" + next((FOLDER / "warc").iterdir()).name.split("-")[1]
-        with workspace.held_file(writer):
+        with workspace.locked_file(writer):
             with workspace.store.write() as db:
                 workspace.register_worker(db, writer, 0, time.time() + 600)
                 db.execute(tables.segments.update().values(writer=writer))
@@ -209,7 +215,7 @@ def test_an_erasure_is_unfinished_while_something_else_keeps_the_pages(web, eras
         if not workspace.is_postgres:  # a reader keeps SQLite from emptying its log
             monkeypatch.setattr(sqlite, "LOCK_WAIT", 0)
             with workspace.store.read() as db:
-                assert erasures.unswept_nights(db)
+                assert erasures.nights_to_search(db)
                 assert is_held_up("may hold old copies")
     assert (erase("person_id=2")[0], problems(), holds("Quaxley")) == (0, [], False)
 

@@ -311,8 +311,8 @@ def permits(web):
         "places": Cell(40),
     }
     with Workspace(Path("output")) as workspace, workspace.store.write() as db:
-        night = nights.get(db, runs.every(db)[0].id, "county")
-        nights.keep_files(db, [text := json.dumps(layout)])
+        night = nights.get(db, runs.list_all(db)[0].id, "county")
+        nights.save_files(db, [text := json.dumps(layout)])
         nights.save(db, replace(night, region="town", layout=nights.digest_of(text)))
         child = Entity("s1", {"kind": Cell("dry")}, first_seen=night.day)
         data = Entity("n1", cells, {"spells": [child]}, night.day).encode()

@@ -9,7 +9,7 @@ import babel.dates
 import babel.numbers
 import pytest
 
-from gleanery.inputs import yamltree
+from gleanery.inputs import yaml_loader
 from gleanery.jobs.ingest.definitions import conversions, schema
 from gleanery.jobs.ingest.records import converter, merger
 from gleanery.model.errors import DefinitionError
@@ -237,8 +237,8 @@ Race: {BLACK: ['Black, not Hispanic'], WHITE: [{regex: '^white'}], ASIAN: [A, As
 
 def compiled(*layers, enums=ENUMS):
     """Return a schema's root and a converter for it, from the YAML of its entities."""
-    known = conversions.enums((yamltree.parse(enums, "enums.yaml"),), ())
-    nodes = tuple(yamltree.parse(text, f"{number}.yaml") for number, text in enumerate(layers))
+    known = conversions.enums((yaml_loader.parse(enums, "enums.yaml"),), ())
+    nodes = tuple(yaml_loader.parse(text, f"{number}.yaml") for number, text in enumerate(layers))
     conventions = conversions.Conventions(CHICAGO, conversions.locale("en-US"), known)
     return schema.compile_entities(nodes, tuple(known)), converter.Converter(conventions, lambda _: TODAY)
 

@@ -22,8 +22,9 @@ from gleanery.jobs.ingest.fetch import drafts, navigation
 from gleanery.model.capture import Capture, Head
 from gleanery.model.errors import ContentError
 from gleanery.model.request import Request
-from gleanery.page import data, files, tables
-from gleanery.page.sheets import markup
+from gleanery.page.formats import binary_files, readers
+from gleanery.page.formats.spreadsheets import markup
+from gleanery.page.tables import table_lookup
 from gleanery.page.tree import elements, line_of
 
 HEADINGS = ["Permit", "Holder", "Work", "Fee"]
@@ -103,7 +104,7 @@ def rewritten(content, change):
 
 def tree_of(content, form="", **parts):
     capture = Capture(URL, Head.of_type("text/html"), content=content)
-    return data.read(Request(URL), capture, form, parts=files.Parts(**parts))
+    return readers.read(Request(URL), capture, form, parts=binary_files.Parts(**parts))
 
 
 def rows_of(content, gaps=(), **parts):
@@ -122,7 +123,7 @@ def drafts_of(content, record, more=""):
     (spec,) = own.pages["start"].records
     found = [drafts.read(spec, context) for context in spec.repeat.contexts(page)]
     for draft in found:
-        drafts.tidy(draft, own, page)
+        drafts.apply_rules(draft, own, page)
     return found
 
 
@@ -194,7 +195,7 @@ def first_cells(form, lines):
     """The first cell of each record of a table in some format, and the gaps once they are read."""
     rows = [line.split("|") for line in lines]
     tree = tree_of(WRITERS[form]([row + [""] * (len(rows[0]) - len(row)) for row in rows]), form)
-    found = tables.rows(tree, tree.root, ["holder"])
+    found = table_lookup.rows(tree, tree.root, ["holder"])
     for row in found:
         tree.origin(row)
     return [line_of(elements(row)[0]) for row in found], tree.gaps
@@ -251,7 +252,7 @@ def test_a_row_that_may_be_a_group_heading_is_a_doubt_only_if_it_is_read(form, p
     lines = [BY_NAME[0], "Alder", BY_NAME[1], "Birch", BY_NAME[2]]
     assert first_cells(form, lines)[1][0] == f"{place}: {UNSURE}"
     tree = tree_of(WRITERS[form]([line.split("|") for line in lines]))
-    for row in tables.rows(tree, tree.root, ["holder"])[1::2]:
+    for row in table_lookup.rows(tree, tree.root, ["holder"])[1::2]:
         tree.origin(row)
     assert tree.gaps == []
 
@@ -328,8 +329,8 @@ def test_a_hidden_sheet_is_read_only_by_name():
 
     content = workbook(["Name"], ["Ann"], change=add)
     assert (rows_of(content), rows_of(content, sheets=["old"])) == ([{"Name": "Ann"}], [{"Name": "Zed"}])
-    assert "Zed" in files.all_text(content)
-    assert files.all_text(b"<p>Zed") is None
+    assert "Zed" in binary_files.all_text(content)
+    assert binary_files.all_text(b"<p>Zed") is None
     with pytest.raises(ContentError, match=r"no sheet called New\. Its sheets are: Permits, Empty, Old"):
         tree_of(content, sheets=["New"])
 
@@ -404,7 +405,7 @@ def test_a_cell_goes_on_over_page_breaks():
     rows = [PERMITS[0], ["P-2", "Li, Di", "word " * 250 + "end", "5.00"], PERMITS[2]]
     content = register([("GRID", *ALL, 0.5, "black"), ("VALIGN", *ALL, "TOP")], rows=rows)
     assert [list(row.values()) for row in rows_of(content)] == rows
-    assert "word " * 250 + "end" in files.all_text(content)
+    assert "word " * 250 + "end" in binary_files.all_text(content)
 
 
 def test_a_line_that_may_belong_to_either_row_is_named():

@@ -97,7 +97,8 @@ def test_a_visit_with_secrets_works_and_stores_none(web, cli, monkeypatch):
     monkeypatch.setenv("API_KEY", "")
     assert "2 records, the same as run 1" in cli("test", "-p", "project").stdout
     cli("redo", "-p", "project")
-    cli("try", "county", "-p", "project", "-o", "output", "--offline")
+    tried = cli("try", "county", "-p", "project", "-o", "output", "--offline", status=1)
+    assert "holds the secret API_KEY" in tried.stdout + tried.stderr
     web.hits.clear()
     said = cli("check", "project", status=2).stderr
     assert "county.yaml, line 4: pw needs the environment variable SITE_PASSWORD, which is not set" in said
@@ -155,7 +156,7 @@ def test_a_password_field_of_a_released_workspace_is_found_again():
     assert (clear.body, clear.tag.count(" ")) == (b"user=&pw=guest", 2)
     with Workspace(Path("output"), create=True) as workspace, workspace.store.write() as db:
         number = runs.create(db, "ingest", "a", Settings(), {}, None)
-        requests.add(db, [requests.row(number, clear)])
+        requests.add(db, [requests.to_row(number, clear)])
         assert requests.find(db, number, request).request.body == clear.body
 
 

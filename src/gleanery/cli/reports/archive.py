@@ -3,7 +3,7 @@
 from gleanery.cli.reports.archive_versions import MAX_LINES, show_spec
 from gleanery.cli.reports.common import describe, verdict
 from gleanery.cli.terminal import err, say
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.archive.config import BASE_URL
 from gleanery.jobs.archive.report import ArchiveReport
 from gleanery.model.units import count, distance
@@ -50,5 +50,5 @@ def show(report: ArchiveReport) -> None:
     say(err, verdict(report), summary)
     say(err, "Its persistent URL: ", (report.url, "bold"))
     if report.url.startswith(BASE_URL):
-        say(err, f"It opens while this runs: gleanery replay {shell(report.output)}")
+        say(err, f"It opens while this runs: gleanery replay {shell_quote(report.output)}")
         say(err, "For a URL that others can open, give --base-url and export a site.")

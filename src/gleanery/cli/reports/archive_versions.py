@@ -56,8 +56,8 @@ def show_entries(entries: list[ArchiveEntry]) -> None:
 
 
 def show_diff(versions: VersionStore, old: str | None, new: str | None) -> None:
-    """Print the differences between the two versions that `diff.choose` finds for these ids."""
-    earlier, later = diff.choose(versions, old, new)
+    """Print the differences between the two versions that `diff.choose_versions` finds for these ids."""
+    earlier, later = diff.choose_versions(versions, old, new)
     first, second = (f"version {entry.number} ({_anchor(entry)})" for entry in (earlier, later))
     say(out, (later.title, "bold"), f", from {first} to {second}")
     changes = list(diff.changes(versions, versions.version(earlier.id), versions.version(later.id)))
@@ -68,7 +68,7 @@ def show_diff(versions: VersionStore, old: str | None, new: str | None) -> None:
             say(out, (f"{'':<9}{line[0]} {line[1:]}", _STYLES[line[0]]))
         if (more := len(change.lines) - MAX_LINES) > 0:
             say(out, (f"{'':<9}... and {count(more, 'more line')}", "dim"))
-    listed = {result.url for result in versions.version(later.id).held}
+    listed = {result.url for result in versions.version(later.id).results}
     unchanged = listed - {change.url for change in changes}
     say(out, f"{count(len(unchanged), 'resource')} unchanged.")
 

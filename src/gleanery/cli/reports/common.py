@@ -1,7 +1,7 @@
 """The progress and the report of any job that has no module of its own, and the parts that all jobs share."""
 
 from gleanery.cli.terminal import Part, err, say
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.base import Report
 from gleanery.model.progress import Progress
 from gleanery.model.units import count, duration, size
@@ -32,7 +32,7 @@ def show_some(label: str, lines: list[str], report: Report) -> None:
     for line in lines[:MAX_LINES]:
         say(err, (f"{label}: ", "red" if label == "failed" else "yellow"), line)
     if (more := len(lines) - MAX_LINES) > 0:
-        say(err, f"... and {more:,} more. List them with: gleanery why {shell(report.output)}")
+        say(err, f"... and {more:,} more. List them with: gleanery why {shell_quote(report.output)}")
 
 
 def verdict(report: Report) -> Part:

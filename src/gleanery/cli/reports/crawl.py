@@ -3,7 +3,7 @@
 from gleanery.cli.reports import common
 from gleanery.cli.reports.common import show_some, verdict
 from gleanery.cli.terminal import err, say, table
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport
 from gleanery.model.units import count
 
@@ -37,7 +37,7 @@ def show(report: CrawlReport) -> None:
         f"{harvest.documents:,} of {count(harvest.pages, 'page')} kept, from {count(harvest.sites, 'site')}"
     )
     reason = f" {report.reason[0].upper()}{report.reason[1:]}." if report.reason else ""
-    advice = "" if harvest.pages or report.ok else f" See why with: gleanery why {shell(report.output)}"
+    advice = "" if harvest.pages or report.ok else f" See why with: gleanery why {shell_quote(report.output)}"
     say(err, verdict(report), f"{kept}, in {report.output}.{reason}{advice}")
 
 

@@ -1,7 +1,7 @@
 """The table of what each field matched when a region was tried."""
 
 from gleanery.cli.terminal import Part, out, say, table
-from gleanery.jobs.ingest.diagnosis import Tried
+from gleanery.jobs.ingest.diagnosis import FieldMatches
 from gleanery.jobs.ingest.dry_run import DryRun
 from gleanery.model.units import count
 
@@ -10,13 +10,13 @@ def show_trial(trial: DryRun) -> None:
     """Print what each field matched, then the notes and problems, and then a summary."""
     rows: list[list[Part]] = []
     for label, tried in trial.fields.items():
-        style = "" if 0 < tried.matched == tried.looked else "yellow" if tried.matched else "red"
+        style = "" if 0 < tried.matched == tried.attempts else "yellow" if tried.matched else "red"
         value = trial.values.get(label)
         shown = (_first_text(tried), "") if tried.matched else (tried.hint, "dim")
         rows.append(
             [
                 label,
-                (f"{tried.matched:,} of {tried.looked:,}", style),
+                (f"{tried.matched:,} of {tried.attempts:,}", style),
                 shown,
                 "" if value is None else _shortened(value),
             ]
@@ -28,7 +28,7 @@ def show_trial(trial: DryRun) -> None:
     )
     table(out, ["field", "matched", "first text", "value"], rows, right=[1])
     for label, tried in trial.fields.items():
-        if 0 < tried.matched < tried.looked:
+        if 0 < tried.matched < tried.attempts:
             say(out, ("note: ", "cyan"), _sentence(f"where {label} first found nothing, {tried.hint}"))
     for note in trial.notes:
         say(out, ("note: ", "cyan"), _sentence(note))
@@ -37,7 +37,7 @@ def show_trial(trial: DryRun) -> None:
     say(out, f"{count(trial.records, 'record')} from {count(trial.pages, 'page')}.")
 
 
-def _first_text(tried: Tried) -> str:
+def _first_text(tried: FieldMatches) -> str:
     if tried.unshaped in ("", tried.text):
         return _shortened(tried.text)
     return f"{_shortened(tried.unshaped)} → {_shortened(tried.text)}"

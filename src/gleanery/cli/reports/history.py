@@ -42,7 +42,7 @@ def _show_night(night_events: list[Event], cited: dict[str, Json]) -> None:
         change = event.change
         if current_id != change.id:
             current_id = change.id
-            name = f": {event.name.own}" if event.name.own else ""
+            name = f": {event.name.text}" if event.name.text else ""
             within = f" (in {event.name.within})" if event.name.within else ""
             say(out, f"  {change.entity} {change.id} {change.change}{name}", (within, "dim"))
         if change.field:

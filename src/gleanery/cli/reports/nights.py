@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.console import Console
 
 from gleanery.cli.terminal import Part, say, table
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.ingest.report import Night
 from gleanery.model.units import count
 
@@ -53,21 +53,21 @@ def show_nights(
             console, titles, rows, right=[n for n, title in enumerate(titles) if title in (*numbers, "run")]
         )
     if more := len(nights) - len(shown):
-        say(console, f"See {count(more, 'other region')} with: gleanery nights {shell(folder)}")
+        say(console, f"See {count(more, 'other region')} with: gleanery nights {shell_quote(folder)}")
     for night in shown:
         name = (f"{night.region}, run {night.run}: " if dated else f"{night.region}: ", "bold")
-        list_command = "" if in_full else f"gleanery nights {shell(folder)} {night.region}"
+        list_command = "" if in_full else f"gleanery nights {shell_quote(folder)} {night.region}"
         for reason in night.reasons:
             say(console, name, (f"{reason}.", "red" if _STYLES.get(night.state) == "red" else "yellow"))
             _show_sources(console, night.sources.get(reason, []), list_command)
         if night.state == "doubtful":
-            command = f"gleanery accept {shell(folder)} {night.region} --run {night.run}"
+            command = f"gleanery accept {shell_quote(folder)} {night.region} --run {night.run}"
             say(console, name, f"nothing was written. Fix its definition and redo the run, or: {command}")
         for warning in night.warnings:
             say(console, name, f"{warning}.")
             _show_sources(console, night.sources.get(warning, []), list_command)
     if any(night.held for night in nights):
-        say(console, f"Decide the held matches with: gleanery review {shell(folder)}")
+        say(console, f"Decide the held matches with: gleanery review {shell_quote(folder)}")
 
 
 def _show_sources(console: Console, sources: list[str], list_command: str) -> None:

@@ -2,7 +2,7 @@
 
 from gleanery.cli.reports.history import citation
 from gleanery.cli.terminal import err, out, say
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.ingest.records import review_cases
 from gleanery.jobs.ingest.records.changes import as_text
 from gleanery.jobs.ingest.records.entities import Basis, Entity
@@ -31,7 +31,9 @@ def show_reviews(workspace: Workspace) -> None:
                 for field, listed, stored in candidate.differences:
                     change = f"{field}: {stored or '(empty)'} → {listed or '(empty)'}"
                     say(out, f"  {'':<{_WIDTH}}  ", ("differs in ", "yellow"), change)
-    advice = f" Decide each with: gleanery review {shell(workspace.folder)} MATCH --same-as ID, or --new"
+    advice = (
+        f" Decide each with: gleanery review {shell_quote(workspace.folder)} MATCH --same-as ID, or --new"
+    )
     say(err, f"Matches held for review: {total:,}.", advice if total else "")
 
 
@@ -44,7 +46,7 @@ def show_decisions(workspace: Workspace) -> None:
             verdict = "a new record" if is_new else f"the same as {record.id}"
             say(out, (review.id, "bold"), f" in {review.region}, from run {review.run}, is {verdict}.")
             _show_entity(reader, record.id, record.entity, "(still held) " if record.is_held else "")
-    advice = f" Take one back with: gleanery review {shell(workspace.folder)} MATCH --undo"
+    advice = f" Take one back with: gleanery review {shell_quote(workspace.folder)} MATCH --undo"
     say(err, f"Decisions: {len(decided):,}.", advice if decided else "")
 
 

@@ -10,7 +10,7 @@ from gleanery.jobs import registry
 from gleanery.model import urls
 from gleanery.model.request import Role
 from gleanery.model.units import count, iso, size
-from gleanery.page.text import printable
+from gleanery.page.text.plain_text import printable
 from gleanery.server.unrequested_urls import explain
 from gleanery.store import queues, requests, runs
 from gleanery.workspace.folder import ERASED, Workspace
@@ -53,9 +53,9 @@ def show_runs(statuses: list[run_status.RunStatus]) -> None:
 def show_unfetched(workspace: Workspace) -> None:
     """Print a line for each request that was not fetched: run, state, URL and reason, with tabs between."""
     with workspace.store.read() as db:
-        backlog = functools.lru_cache(maxsize=10_000)(functools.partial(queues.backlog, db))
-        for run in runs.every(db):
-            for entry in requests.unfetched(db, run.id):
+        backlog = functools.lru_cache(maxsize=10_000)(functools.partial(queues.get_status, db))
+        for run in runs.list_all(db):
+            for entry in requests.not_done(db, run.id):
                 reason = run_status.reason(entry, run, backlog(run.id, entry.queue))
                 print("\t".join(map(printable, (str(run.id), entry.state, entry.request.url, reason))))
 
@@ -66,10 +66,10 @@ def show_url_history(workspace: Workspace, url: str, *, every_run: bool = False)
         histories = list(run_status.url_histories(db, url))
         absences = {absence.run.id: absence for absence in explain(workspace, db, url, histories)}
         matching_runs = 0
-        for run in reversed(runs.every(db)):
+        for run in reversed(runs.list_all(db)):
             in_run = [history for history in histories if history.entry.run == run.id]
             absence = absences.get(run.id)
-            site = queues.backlog(db, run.id, urls.site(url))
+            site = queues.get_status(db, run.id, urls.site(url))
             verdict = registry.job(run.job).explain_queue(run, site.state) if site and site.state else ""
             if not (in_run or verdict or absence):
                 continue

@@ -7,8 +7,8 @@ from gleanery.jobs.archive import page_metadata
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.model import urls
 from gleanery.model.request import Json
-from gleanery.page import text
 from gleanery.page.document import Page
+from gleanery.page.text import plain_text
 from gleanery.page.tree import line_of
 
 Pages = Iterable[tuple[str, str]]  # each resource's URL and text
@@ -54,8 +54,8 @@ def general(spec: Spec, pages: Pages) -> Json:
             "published": page_metadata.meta(
                 page, "citation_publication_date", "article:published_time", "dc.date"
             ),
-            "language": text.language(page),
-            "words": text.count_words(text.tidy(line_of(page.root))),
+            "language": plain_text.language(page),
+            "words": plain_text.count_words(plain_text.tidy(line_of(page.root))),
         }
         for page in _parsed(pages)
     ]
@@ -165,7 +165,7 @@ def _software_claims(page: Page) -> Iterator[Claim]:
     yield LABELLED, "version", _search(rf"({_VERSION})", " ".join([labelled, *map(urls.path, tags[:1])]))
     yield LABELLED, "licence", page_metadata.beside_label(page, "License Expression", "License", "Licence")
     words = line_of(page.root)
-    yield MENTIONED, "version", _search(rf"[^\W\d] v?({_VERSION})(?![.\d])", text.title(page))
+    yield MENTIONED, "version", _search(rf"[^\W\d] v?({_VERSION})(?![.\d])", plain_text.title(page))
     yield MENTIONED, "version", _search(rf"(?i)(?<!license )(?<!license, )\bversion ({_VERSION})", words)
     yield MENTIONED, "licence", _search(_LICENCE, words)
 

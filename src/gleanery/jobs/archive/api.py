@@ -77,7 +77,7 @@ def derive(url: str, loaded: LoadedConfig, proxy: str | None, private: Sequence[
         with workspace.store.write() as db:
             run = driver.open_run(db, startup.run_spec(request, loaded, proxy))
             if private is not None:
-                runs.manage(db, run.id, replace(run.settings, private=list(private)))
+                runs.set_managed(db, run.id, replace(run.settings, private=list(private)))
         execution = ArchiveExecution(workspace, run, loaded, proxy)
         spec, failure = execution.capturer(lambda: driver.fetch(execution)).derive(request.source, alone=True)
     if failure:
@@ -106,7 +106,7 @@ def _unfinished_deposit(
     with versions.workspace.store.read() as db:
         entries = [
             entry
-            for entry in archives.every(db)
+            for entry in archives.list_all(db)
             if ArchiveRequest(**runs.get(db, entry.run).config["order"]) == request
         ]
     return next((entry for entry in entries[-1:] if entry.links.get("owed") == provider.name), None)

@@ -8,18 +8,18 @@ from typing import Annotated, Any
 import pydantic
 from annotated_types import Interval
 
+from gleanery.inputs.options_file import Options
 from gleanery.inputs.suggestions import suggest
-from gleanery.inputs.yamlfile import Options
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.settings import user_agent
 
 PORT = 8080
 BASE_URL = f"http://127.0.0.1:{PORT}/archives/"  # where `gleanery replay` serves archives
-OWN = "own"  # what users write to choose gleanery's built-in service
+BUILT_IN = "own"  # what users write to choose gleanery's built-in service
 
-Point = str | Callable[..., Any]  # the value of an extension point: a service's name, or a function
+HookValue = str | Callable[..., Any]  # the value of an extension point: a service's name, or a function
 
 
 @pydantic.with_config(extra="forbid")
@@ -27,7 +27,7 @@ Point = str | Callable[..., Any]  # the value of an extension point: a service's
 class Route:
     """An archiving service, and the URLs that are sent to it."""
 
-    service: Point
+    service: HookValue
     match: str = ""  # a regular expression that is searched for in a URL
 
 
@@ -44,13 +44,13 @@ class Config:
     headless: bool | None = None
     allow_private: list[str] = field(default_factory=list)
 
-    spec_proxy: Point = ""
-    crawl_queue: Point = ""
-    archiving_services: list[Point | Route] = field(default_factory=list)
-    meta_services: list[Point] = field(default_factory=list)
-    analyzers: dict[str, Point] = field(default_factory=dict)
-    viewer: Point = ""
-    persistence_provider: Point = ""
+    spec_proxy: HookValue = ""
+    crawl_queue: HookValue = ""
+    archiving_services: list[HookValue | Route] = field(default_factory=list)
+    meta_services: list[HookValue] = field(default_factory=list)
+    analyzers: dict[str, HookValue] = field(default_factory=dict)
+    viewer: HookValue = ""
+    persistence_provider: HookValue = ""
 
     # Each of these adds a service to those above.
     save_page_now: list[str] = field(default_factory=list)
@@ -73,11 +73,11 @@ class LoadedConfig:
 
     config: Config
     folder: Path  # the folder to which the paths of Python files are relative
-    places: Mapping[str, Yaml]  # where each option stands that the file gave and no argument overrode
+    from_file: Mapping[str, Yaml]  # where each option stands that the file gave and no argument overrode
 
     def error(self, key: str, text: str) -> InputError:
         """Return an error about an option, with its file and line if it came from a file."""
-        return self.places[key].error(text) if key in self.places else InputError(f"{key} {text}")
+        return self.from_file[key].error(text) if key in self.from_file else InputError(f"{key} {text}")
 
 
 def load(path: Path | None, arguments: Mapping[str, Any]) -> LoadedConfig:
@@ -99,7 +99,7 @@ def load(path: Path | None, arguments: Mapping[str, Any]) -> LoadedConfig:
     places = {key: file.at(key) for key in file.values if key not in arguments} if file else {}
     loaded = LoadedConfig(config, path.parent if path else Path(), places)
     for key in (key for key in KEYS if key.endswith("_url")):
-        if not is_base(getattr(config, key)):
+        if not is_base_url(getattr(config, key)):
             raise loaded.error(key, "is not a web address. Write it like https://example.org/archives/.")
     try:
         user_agent(config.contact)
@@ -108,7 +108,7 @@ def load(path: Path | None, arguments: Mapping[str, Any]) -> LoadedConfig:
     return loaded
 
 
-def is_base(url: str) -> bool:
+def is_base_url(url: str) -> bool:
     """Return whether a URL is one to which a path can be appended."""
     return urls.fetchable(url) is not None and not set(url) & set(" ?#")
 

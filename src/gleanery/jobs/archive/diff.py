@@ -9,7 +9,7 @@ from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import InputError
 from gleanery.model.units import count, size
 from gleanery.page.document import Page
-from gleanery.page.text import tidy
+from gleanery.page.text.plain_text import tidy
 from gleanery.page.tree import text_of
 from gleanery.store.archives import ArchiveEntry
 
@@ -25,7 +25,9 @@ class VersionChange(NamedTuple):
     lines: tuple[str, ...] = ()  # each starts with - or +
 
 
-def choose(versions: VersionStore, old: str | None, new: str | None) -> tuple[ArchiveEntry, ArchiveEntry]:
+def choose_versions(
+    versions: VersionStore, old: str | None, new: str | None
+) -> tuple[ArchiveEntry, ArchiveEntry]:
     """Return the entries of the two versions to compare, given the start of each id.
 
     With one id, they are that version and its predecessor. With none, they are the newest and its
@@ -44,7 +46,7 @@ def choose(versions: VersionStore, old: str | None, new: str | None) -> tuple[Ar
 
 def changes(versions: VersionStore, old: Version, new: Version) -> Iterator[VersionChange]:
     """Yield the differences between two versions, resource by resource."""
-    olds, news = ({result.url: result for result in version.held} for version in (old, new))
+    olds, news = ({result.url: result for result in version.results} for version in (old, new))
     for url in olds | news:
         before, after = olds.get(url), news.get(url)
         if before is None or after is None:
@@ -64,9 +66,11 @@ def _resource_changes(
     """Yield the differences in a resource that gleanery itself captured for both versions."""
     if before.final_url != after.final_url:
         yield VersionChange(after.url, "moved", f"to {after.final_url}")
-    yield from _content_changes(versions, after.url, old.shown(before.final_url), new.shown(after.final_url))
+    yield from _content_changes(
+        versions, after.url, old.capture_to_show(before.final_url), new.capture_to_show(after.final_url)
+    )
     for page in dict.fromkeys([*before.pages, *after.pages]):
-        was, now = old.shown(page), new.shown(page)
+        was, now = old.capture_to_show(page), new.capture_to_show(page)
         if was and now:
             if was.url != now.url:
                 yield VersionChange(page, "moved", f"to {now.url}")

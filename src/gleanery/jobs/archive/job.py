@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from gleanery.engine import frontier, run_status
 from gleanery.engine.redirect_chains import last_hop
 from gleanery.export.options import Export
-from gleanery.fetch.browser import find_program
+from gleanery.fetch.browser import find_chromium
 from gleanery.inputs.access import Access
 from gleanery.jobs.archive import config as configuration
 from gleanery.jobs.archive import publication, startup, version_builder
@@ -119,7 +119,7 @@ class ArchiveExecution(Execution[ArchiveReport]):
         with self.workspace.store.write() as db:
             run = runs.get(db, self.run.id)
             entry = None
-            if not is_look_up or len(report.failed) < len({result.url for result in version.held}):
+            if not is_look_up or len(report.failed) < len({result.url for result in version.results}):
                 entry = self._versions.save(
                     db, version, run.id, self._request.source, links, is_new=not is_look_up
                 )
@@ -142,9 +142,9 @@ class ArchiveJob(Job):
             raise InputError(f"run {run.id} was given Python functions. Resume it with its own call.")
         loaded = replace(configuration.load(None, stored["values"]), folder=Path(stored["folder"]))
         if loaded.config.headless:
-            find_program()
+            find_chromium()
         return ArchiveExecution(
-            workspace, run, loaded, Access.of_reference(run.id, run.config["access"]).proxy
+            workspace, run, loaded, Access.from_reference(run.id, run.config["access"]).proxy
         )
 
     def export_type(self) -> type[Export]:

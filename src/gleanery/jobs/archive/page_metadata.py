@@ -6,9 +6,11 @@ from typing import Any
 
 from gleanery.model import urls
 from gleanery.model.request import Json
-from gleanery.page import labels, links, text
 from gleanery.page.document import Element, Page
-from gleanery.page.tables import wording
+from gleanery.page.labels import label_lookup
+from gleanery.page.navigation import links
+from gleanery.page.tables.table_lookup import normalize_label
+from gleanery.page.text import plain_text
 from gleanery.page.tree import Tree, line_of
 
 _REPOSITORY = re.compile(
@@ -57,12 +59,12 @@ def meta(page: Page, *names: str) -> str:
 
 def title(page: Page) -> str:
     """Return a page's title, from its meta tags, its title element or its first heading."""
-    return meta(page, "citation_title", "og:title") or text.title(page) or first_text(page, "h1")
+    return meta(page, "citation_title", "og:title") or plain_text.title(page) or first_text(page, "h1")
 
 
 def beside_label(page: Page, *wanted: str) -> str:
     """Return the text beside the first of these labels that the page has."""
-    elements = labels.beside(Tree("", page), page.root, list(map(wording, wanted)))
+    elements = label_lookup.values_of(Tree("", page), page.root, list(map(normalize_label, wanted)))
     return next(filter(None, map(line_of, elements)), "")
 
 

@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from gleanery.export.text_formats import shell
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.archive import version_builder
 from gleanery.jobs.archive.config import BASE_URL, LoadedConfig, persistent_url
 from gleanery.jobs.archive.exports import wacz
@@ -62,7 +62,7 @@ def deposit_and_report(versions: VersionStore, entry: ArchiveEntry, provider: Ho
     """Deposit a complete version if there is a provider, and return a report with any failure."""
     report = report_of(versions.workspace, entry.run, versions.version(entry.id))
     flag = "--zenodo" if isinstance(provider.function, zenodo.Zenodo) else "--config FILE"
-    command = f"gleanery deposit {shell(versions.workspace.folder)} {entry.id[:SHORT]} {flag}"
+    command = f"gleanery deposit {shell_quote(versions.workspace.folder)} {entry.id[:SHORT]} {flag}"
     if provider.function and not report.ok:
         log.warning(
             "the version is incomplete, so %s did not get it. To send it as it is: %s", provider.name, command

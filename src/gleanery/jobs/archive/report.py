@@ -41,7 +41,7 @@ class ArchiveReport:
 
 def report_of(workspace: Workspace, run: int, version: Version) -> ArchiveReport:
     """Return the report of a version, without the id and the URL that it gets when it is saved."""
-    results = list({result.url: result for result in version.held}.values())  # a URL may be listed twice
+    results = list({result.url: result for result in version.results}.values())  # a URL may be listed twice
     failed = {result.url: result.failure for result in results if result.state == "failed"}
     problems = [f"{result.url}: {problem}" for result in results for problem in result.problems]
     warnings = (

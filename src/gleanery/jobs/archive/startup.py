@@ -84,7 +84,7 @@ def open_run(
     """Continue the run that the same spec left unfinished, if no process holds it, or else create one."""
     spec = run_spec(request, loaded, proxy)
     busy = workspace.locked_runs()
-    unfinished = [run for run in runs.every(db, JOB) if not run.state.has_ended and run.id not in busy]
+    unfinished = [run for run in runs.list_all(db, JOB) if not run.state.has_ended and run.id not in busy]
     if earlier := next((run for run in unfinished if run.config["order"] == spec.config["order"]), None):
         if not starts_over(request, new_run):
             return driver.open_run(db, spec._replace(config=earlier.config | spec.config), earlier)

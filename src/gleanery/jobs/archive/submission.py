@@ -45,5 +45,5 @@ def propose(server: ServerConfig, text: str) -> str:
 def server_options(server: ServerConfig, **overrides: Any) -> configuration.LoadedConfig:
     """Return the operator's archive configuration, with the server's own address as the default base URL."""
     loaded = configuration.load(server.archive_config, {"contact": server.contact} | overrides)
-    base = loaded.config.base_url if "base_url" in loaded.places else f"{server.url}/archives/"
+    base = loaded.config.base_url if "base_url" in loaded.from_file else f"{server.url}/archives/"
     return replace(loaded, config=replace(loaded.config, base_url=base))

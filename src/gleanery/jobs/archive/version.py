@@ -82,7 +82,7 @@ class Version:
     """An enriched spec, with the result of each resource, the captures and the analysis."""
 
     spec: Spec
-    held: list[ResourceResult]  # in the order of the spec's resources
+    results: list[ResourceResult]  # in the order of the spec's resources
     captures: list[VersionCapture]
     analysis: Json
 
@@ -104,7 +104,7 @@ class Version:
         """The JSON text that describes this version completely."""
         resources = [
             asdict(result) | {"copies": {name: copy._asdict() for name, copy in result.copies.items()}}
-            for result in self.held
+            for result in self.results
         ]
         data = {"format": FORMAT, "spec": str(self.spec), "analysis": self.analysis, "resources": resources}
         return json.dumps(data | {"captures": list(map(asdict, self.captures))}, indent=1) + "\n"
@@ -117,8 +117,8 @@ class Version:
     @functools.cached_property
     def title(self) -> str:
         """The spec's title, or else the title or the URL of the first resource."""
-        first = self.shown(self.held[0].final_url)
-        return self.spec.get("title") or (first and first.title) or self.held[0].url
+        first = self.capture_to_show(self.results[0].final_url)
+        return self.spec.get("title") or (first and first.title) or self.results[0].url
 
     @property
     def time(self) -> float:
@@ -126,7 +126,7 @@ class Version:
         return time_of(self.spec.timestamp)
 
     @functools.cached_property
-    def answers(self) -> dict[str, VersionCapture]:
+    def responses(self) -> dict[str, VersionCapture]:
         """The best response to each request, by `request_key`.
 
         A request can have several, as when a redirect sets a cookie and leads back. A success is preferred.
@@ -148,7 +148,7 @@ class Version:
     def response(self, url: str) -> VersionCapture | None:
         """Return the successful response in which a URL's redirects end, or None."""
         for _ in range(MAX_REDIRECTS + 1):
-            capture = self.answers.get(request_key(fingerprint(url.partition("#")[0]))) if url else None
+            capture = self.responses.get(request_key(fingerprint(url.partition("#")[0]))) if url else None
             if capture is None or capture.is_good:
                 return capture
             url = capture.location
@@ -158,7 +158,7 @@ class Version:
         """Return the rendering or the screenshot of a URL, or None."""
         return self._by_kind_and_request.get((kind, request_key(fingerprint(url, rendered=True))))
 
-    def shown(self, url: str) -> VersionCapture | None:
+    def capture_to_show(self, url: str) -> VersionCapture | None:
         """Return the capture to display for a URL: its rendering if there is one, or else its response."""
         response = self.response(url)
         return response and (

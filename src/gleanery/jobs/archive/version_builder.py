@@ -92,7 +92,7 @@ def look_up(versions: VersionStore, hooks: Hooks, url: str, timestamp: str) -> R
 
 def viewer_urls(hooks: Hooks, version: Version) -> dict[str, str]:
     """Return the URL at which the configured viewer shows each resource, or nothing without a viewer."""
-    timed = ((result.url, version.time_of(result)) for result in version.held if hooks.viewer.function)
+    timed = ((result.url, version.time_of(result)) for result in version.results if hooks.viewer.function)
     try:
         return {url: hooks.viewer(url, timestamp_of(time), read=web_address) for url, time in timed if time}
     except ServiceError as error:  # the version is worth keeping all the same
@@ -111,12 +111,12 @@ def _look_up_in_workspace(
     versions: VersionStore, url: str, anchor: float
 ) -> list[tuple[float, ResultWithCaptures]]:
     """Return the workspace's capture of a URL that is nearest to the anchor, with its time, as a list."""
-    ids_by_time = versions.holding(fingerprint(url.partition("#")[0]))
+    ids_by_time = versions.ids_by_capture_time(fingerprint(url.partition("#")[0]))
     for time in sorted(ids_by_time, key=lambda time: abs(time - anchor)):
         version = versions.version(ids_by_time[time])
-        if shown := version.shown(url):
+        if shown := version.capture_to_show(url):
             index = version.captures.index(shown)
-            owners = [result for result in version.held if index in result.captures]
+            owners = [result for result in version.results if index in result.captures]
             owner = next((result for result in owners if result.url == url), owners[0])
             result = replace(owner, copies={}) if owner.url == url else ResourceResult(url, shown.url)
             return [(time, (result, list(version.needed_by(owner))))]
@@ -139,8 +139,8 @@ def _local_memento(version: Version, result: ResourceResult) -> Memento | None:
 
 
 def _texts(versions: VersionStore, version: Version) -> Iterator[tuple[str, str]]:
-    for url in dict.fromkeys(result.final_url for result in version.held):
-        if (text := versions.text(version.shown(url))) is not None:
+    for url in dict.fromkeys(result.final_url for result in version.results):
+        if (text := versions.text(version.capture_to_show(url))) is not None:
             yield url, text
 
 

@@ -31,7 +31,7 @@ class VersionStore:
     def entries(self) -> list[ArchiveEntry]:
         """Return the entry of every version, oldest first."""
         with self.workspace.store.read() as db:
-            return archives.every(db)
+            return archives.list_all(db)
 
     def entry(self, archive: str) -> ArchiveEntry | None:
         """Return the entry of the version with exactly this id, or None."""
@@ -68,10 +68,10 @@ class VersionStore:
         earlier = self._earlier(db, version, source, math.inf if is_new else version.time)
         series, number = (earlier.series, earlier.number + 1) if earlier else (version.id, 1)
         # A URL that is listed twice counts once.
-        states = list({result.url: result.state for result in version.held}.values())
+        states = list({result.url: result.state for result in version.results}.values())
         summary = (source, version.title, version.spec.timestamp, len(states), states.count("failed"), links)
         entry = ArchiveEntry(version.id, run, series, number, *summary)
-        times = {fingerprint_of(key): capture.time for key, capture in version.answers.items()}
+        times = {fingerprint_of(key): capture.time for key, capture in version.responses.items()}
         archives.add(db, entry, version.manifest, times)
         return entry
 
@@ -82,10 +82,10 @@ class VersionStore:
             archives.set_links(db, entry.id, links)
         return entry._replace(links=links)
 
-    def holding(self, fingerprint: int) -> dict[float, str]:
+    def ids_by_capture_time(self, fingerprint: int) -> dict[float, str]:
         """Return the ids of the versions that have a response to a request, by the time of its capture."""
         with self.workspace.store.read() as db:
-            return archives.holding(db, fingerprint)
+            return archives.versions_by_capture_time(db, fingerprint)
 
     def stored(self, capture: VersionCapture) -> captures.StoredCapture:
         """Return the store's row for a capture."""
@@ -135,13 +135,13 @@ class VersionStore:
         Two versions are of one series if they have the same title, or the same URLs, or the same source and
         some URL in common. Only a version from before `until` can decide that.
         """
-        entries = archives.every(db)
-        new_urls = {result.url for result in version.held}
+        entries = archives.list_all(db)
+        new_urls = {result.url for result in version.results}
         before = [entry for entry in entries if time_of(entry.timestamp) <= until]
         for entry in sorted(before, key=lambda entry: (time_of(entry.timestamp), entry.run), reverse=True):
             is_same = bool(version.spec.get("title")) and entry.title.casefold() == version.title.casefold()
             if not is_same and (entry.source == source or entry.resources == len(new_urls)):
-                old_urls = {result.url for result in Version.parse(archives.manifest(db, entry.id)).held}
+                old_urls = {result.url for result in Version.parse(archives.manifest(db, entry.id)).results}
                 is_same = old_urls == new_urls or (entry.source == source and bool(old_urls & new_urls))
             if is_same:
                 return [other for other in entries if other.series == entry.series][-1]

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from gleanery.inputs.options_file import Options
 from gleanery.inputs.urllist import UrlList, read_urls
-from gleanery.inputs.yamlfile import Options
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.crawl import languages
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.crawl_scope import READABLE
@@ -16,7 +16,7 @@ from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
-from gleanery.page.language import Detector
+from gleanery.page.text.language import Detector
 
 _CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
 _BETWEEN_SEEDS = re.compile(r",\s*(?=https?://)|,\s+")

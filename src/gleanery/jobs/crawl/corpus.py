@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gleanery.jobs.crawl.handler import DOCUMENT
 from gleanery.model import urls
 from gleanery.model.request import MAX_REDIRECTS, Json, Request, digest
-from gleanery.page.text import split_words
+from gleanery.page.text.plain_text import split_words
 from gleanery.store import captures, requests, scopes
 from gleanery.store.disk_map import DiskMap
 from gleanery.workspace.folder import Workspace
@@ -42,7 +42,7 @@ def read(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> It
     with contextlib.closing(DiskMap()) as scratch:
         while True:
             with workspace.store.read() as db:
-                items = scopes.found_after(db, run, after, 200)
+                items = scopes.items_after(db, run, after, 200)
                 stored = captures.by_id(db, (item.capture for item in items))
             if not items:
                 return
@@ -98,7 +98,7 @@ def _after_redirects(workspace: Workspace, run: int, links: Links) -> Links:
             for _ in range(MAX_REDIRECTS):
                 if not entry or not entry.location:
                     break
-                last, entry = urls.plain(entry.location), requests.next_hop(db, entry)
+                last, entry = urls.plain(entry.location), requests.redirect_target(db, entry)
             targets[last] = is_declared or targets.get(last, False)
     return targets
 
@@ -108,7 +108,7 @@ def _unpack(packed: bytes) -> tuple[Json, Links]:
     return record, links
 
 
-def _record(item: scopes.Found, cited: Json, duplicate: str, original: str) -> Json:
+def _record(item: scopes.StoredItem, cited: Json, duplicate: str, original: str) -> Json:
     """Return a document's exported record. No field is null, since readers guess types from early lines."""
     item_data = item.data
     return {

@@ -13,9 +13,10 @@ from gleanery.jobs.crawl.sitemaps import MAX_LINKS
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.request import Json
-from gleanery.page import links, maintext, text
 from gleanery.page.document import Page, looks_like_html
-from gleanery.page.language import UNKNOWN, Detector
+from gleanery.page.navigation import links
+from gleanery.page.text import maintext, plain_text
+from gleanery.page.text.language import UNKNOWN, Detector
 
 MAX_TRANSLATIONS = 50
 NO_KEEP_DIRECTIVES = {"noindex", "noarchive"}
@@ -59,9 +60,11 @@ class DocumentReader:
         )
         item_data: Json = {"url": capture.url, "encoding": page and page.encoding}
         if page:
-            item_data |= {"title": text.title(page), "declared_language": text.language(page)}
+            item_data |= {"title": plain_text.title(page), "declared_language": plain_text.language(page)}
             page_links = list(itertools.islice(links.links(page).items(), MAX_LINKS))
-            full_text = maintext.strip(page)  # This takes the page apart, so the links are read first.
+            full_text = maintext.remove_boilerplate(
+                page
+            )  # This takes the page apart, so the links are read first.
             main_text = self._extract(page, full_text)
         else:
             page_links = []
@@ -77,7 +80,7 @@ class DocumentReader:
             rejection = "its language cannot be told" if language == UNKNOWN else f"it is in {language}"
         else:
             rejection = ""
-            item_data["words"] = text.count_words(main_text)
+            item_data["words"] = plain_text.count_words(main_text)
             item_data["translations"] = self._translations(page, page_links, language) if page else {}
         return ParsedDocument(
             page, page_links, directives, main_text, full_text, language, rejection, item_data
@@ -116,5 +119,5 @@ def _parse_html(mime: str, capture: Capture) -> Page:
 
 def _text_of_file(mime: str, capture: Capture) -> str:
     if mime == "application/pdf":
-        return text.of_pdf(capture.content)
-    return text.of_plain(capture.content, capture.head.charset)
+        return plain_text.of_pdf(capture.content)
+    return plain_text.of_plain(capture.content, capture.head.charset)

@@ -9,7 +9,7 @@ from pathlib import Path
 from isal import igzip
 
 from gleanery.export import text_formats
-from gleanery.export.options import CITED, Export, replacing, write_parquet
+from gleanery.export.options import CITATION_COLUMNS, Export, replacing, write_parquet
 from gleanery.jobs.crawl import corpus, site_files
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
@@ -48,7 +48,7 @@ class CrawlExport(Export):
         )
         with self.open() as file:
             if self.format == "parquet":
-                return write_parquet(file, {**_COLUMNS, "captures": CITED}, records)
+                return write_parquet(file, {**_COLUMNS, "captures": CITATION_COLUMNS}, records)
             if self.format == "csv":
                 return text_formats.write_csv(
                     file, list(_COLUMNS), ([str(record[name]) for name in _COLUMNS] for record in records)
@@ -76,7 +76,7 @@ def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document],
             plain = (text.encode() for text in (record["url"], capture.mime, record["date"], location))
             encoded = map(
                 b64encode,
-                (site_files.html_of(item_data, workspace.page(capture)[1]), record["text"].encode()),
+                (site_files.html_of(item_data, workspace.load_page(capture)[1]), record["text"].encode()),
             )
             for file, line in zip(files[language], (*plain, *encoded), strict=True):
                 file.write(line + b"\n")

@@ -45,7 +45,7 @@ class CrawlPolicy(FrontierPolicy):
         self._config = config
         self.crawl_scope = CrawlScope(config)
 
-    def choose(self, waiting: list[str], state: Json, /) -> Iterable[tuple[str, int]]:
+    def choose_lanes(self, waiting: list[str], state: Json, /) -> Iterable[tuple[str, int]]:
         config, site_yield = self._config, lanes.SiteYield(state)
         if scout.is_scouting(state, config) and scout.shortfall(state.get("languages", {}), config):
             # Once a tenth of the sample is in, half of the batches try the least known folders, so that
@@ -69,15 +69,15 @@ class CrawlPolicy(FrontierPolicy):
     def refusal(self, request: Request, state: Json) -> str:
         """Return why the options keep a request out, or "" if they allow it."""
         if request.role is Role.ROBOTS or request.tag == TDMREP:
-            return self.ban(request)
+            return self.refuse_robots(request)
         allowed_site = urls.site(request.url) if state.get("seeded") or self.is_seed(request) else ""
         return self.crawl_scope.refusal(request.identity, allowed_site, is_page=not request.tag)
 
-    def ban(self, rules: Request, /) -> str:
+    def refuse_robots(self, rules: Request, /) -> str:
         """Judge a robots.txt or a TDM list by the URL that was first asked for, wherever it has moved."""
         return self.crawl_scope.ban(rules.via[0] if rules.via else rules.url)
 
-    def unwanted(self, request: Request, head: Head) -> str:
+    def refuse_body(self, request: Request, head: Head) -> str:
         if request.role is not Role.PAGE or request.tag or not 200 <= head.status < 300:
             return ""
         # HTML is read for its links even where it is not kept.

@@ -17,7 +17,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import Item, Outcome, Rank
 from gleanery.model.progress import PAGES
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
-from gleanery.page.links import refresh
+from gleanery.page.navigation.links import refresh
 
 DOCUMENT, PAGE = "document", "page"  # the item kinds of a page with its text, and of one without
 MAX_ORIGINS = 20  # how many origins of one site have their TDM lists kept

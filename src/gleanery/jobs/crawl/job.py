@@ -50,7 +50,7 @@ class CrawlExecution(Execution[CrawlReport]):
         self.processes = config.max_jobs
         self._counted_at = self._written_at = self._retried_at = time.monotonic()
         with workspace.store.read() as db:
-            self._last_logged_item = scopes.last_item(db)
+            self._last_logged_item = scopes.last_item_id(db)
 
     def mark_resumed(self, db: Db) -> None:
         runs.resume(db, self.run.id, deadline(db, self.run.id, self._config))
@@ -67,7 +67,7 @@ class CrawlExecution(Execution[CrawlReport]):
         self._finish()
         workspace, run = self.workspace, self.run.id
         with workspace.store.write() as db:
-            parked = requests.parked(db, run) | queues.parked(db, run)
+            parked = requests.parked_hosts(db, run) | queues.parked(db, run)
             ended = _conclude(db, runs.get(db, run), parked)
             return CrawlReport(
                 workspace.folder,
@@ -77,7 +77,7 @@ class CrawlExecution(Execution[CrawlReport]):
                 harvest_of(db, run),
                 parked,
                 _failed_seeds(db, run, self._config),
-                list(runs.largest(db, run, "trap")),
+                list(runs.largest_counters(db, run, "trap")),
                 workspace.folder.absolute(),
             )
 
@@ -96,7 +96,10 @@ class CrawlExecution(Execution[CrawlReport]):
         return False
 
     def progress(self, db: Db) -> CrawlProgress:
-        harvest, waiting = harvest_of(db, self.run.id), runs.totals(db, self.run.id, [WAITING])[WAITING]
+        harvest, waiting = (
+            harvest_of(db, self.run.id),
+            runs.counter_values(db, self.run.id, [WAITING])[WAITING],
+        )
         general = run_status.progress(db, self.run.id, harvest.pages, 0, harvest.pages + waiting)
         return CrawlProgress(**asdict(general), harvest=harvest)
 
@@ -115,7 +118,7 @@ class CrawlExecution(Execution[CrawlReport]):
         """With `verbose`, log a line for each page that was read since the last call."""
         while self._config.verbose:
             with self.workspace.store.read() as db:
-                if not (items := scopes.found_after(db, self.run.id, self._last_logged_item, 500)):
+                if not (items := scopes.items_after(db, self.run.id, self._last_logged_item, 500)):
                     return
             self._last_logged_item = items[-1].id
             for item in items:
@@ -129,7 +132,7 @@ class CrawlJob(Job):
     name = JOB
 
     def restore(self, workspace: Workspace, run: Run) -> CrawlExecution:
-        return CrawlExecution(workspace, run, Access.of_reference(run.id, run.config["access"]).read())
+        return CrawlExecution(workspace, run, Access.from_reference(run.id, run.config["access"]).read())
 
     def export_type(self) -> type[Export]:
         from gleanery.jobs.crawl.export import CrawlExport
@@ -156,7 +159,7 @@ def _failed_seeds(db: Db, run: int, config: Config) -> dict[str, str]:
     policy = CrawlPolicy(config)
     return {
         (*entry.request.via, entry.request.url)[0]: entry.failure.reason
-        for entry in requests.failed_first(db, run)
+        for entry in requests.failed_with_priority(db, run)
         if entry.failure and not entry.request.tag and policy.is_seed(entry.request)
     }
 
@@ -169,10 +172,10 @@ def _conclude(db: Db, run: runs.Run, parked: dict[str, str]) -> runs.Run:
     """
     if run.state is not State.RUNNING:
         return run
-    totals, reason = runs.totals(db, run.id, (PAGES, BYTES, TAKEN_OVER)), ""
-    if queues.soonest(db, run.id):
+    totals, reason = runs.counter_values(db, run.id, (PAGES, BYTES, TAKEN_OVER)), ""
+    if queues.next_due(db, run.id):
         spent = [name for name, limit in run.settings.budget.items() if totals[name] >= limit]
-        if not spent and runs.may_go_on(db, run.id, time.time()):
+        if not spent and runs.may_continue(db, run.id, time.time()):
             return run  # Another command has given it more to do.
         reason = f"it reached {'max_pages' if PAGES in spent else 'max_size' if spent else 'max_time'}"
     elif parked:

@@ -8,7 +8,7 @@ from gleanery.jobs.crawl.crawl_scope import CrawlScope, repeated_folder
 from gleanery.jobs.crawl.link_language import LinkLanguage
 from gleanery.model import urls
 from gleanery.model.request import Json, Request
-from gleanery.page.links import Anchor
+from gleanery.page.navigation.links import Anchor
 
 MAX_SEEN = 100_000  # links in each of the two sets that a worker keeps, to spare the store
 MAX_UNSHUFFLED = 20  # Up to so many new links keep their page's order.

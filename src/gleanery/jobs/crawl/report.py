@@ -66,10 +66,10 @@ class CrawlReport:
 
 def harvest_of(db: Db, run: int) -> Harvest:
     """Return what a run has gathered so far, from its counters."""
-    totals = runs.totals(db, run, (PAGES, "documents", "reserved", "sites"))
+    totals = runs.counter_values(db, run, (PAGES, "documents", "reserved", "sites"))
     breakdowns = (
-        runs.largest(db, run, "words"),
-        runs.largest(db, run, "site", BEST_SITES),
-        runs.largest(db, run, "dropped"),
+        runs.largest_counters(db, run, "words"),
+        runs.largest_counters(db, run, "site", BEST_SITES),
+        runs.largest_counters(db, run, "dropped"),
     )
     return Harvest(totals[PAGES], totals["documents"], totals["reserved"], totals["sites"], *breakdowns)

@@ -36,7 +36,7 @@ def write(workspace: Workspace, run: int, config: Config, idle_since: float | No
     """
     with workspace.store.read() as db:
         if not workspace.has_output_files or not (
-            output_parts.unwritten(db, run) or output_parts.due(db, run, idle_since, 1)
+            output_parts.unwritten(db, run) or output_parts.next_parts(db, run, idle_since, 1)
         ):
             return False
     # A part's number and range are committed first, so that a crash repeats it exactly.
@@ -44,7 +44,7 @@ def write(workspace: Workspace, run: int, config: Config, idle_since: float | No
         if not (waiting := output_parts.unwritten(db, run)):
             waiting = [
                 _number_part(workspace, db, part)
-                for part in output_parts.due(db, run, idle_since, PARTS_PER_BATCH)
+                for part in output_parts.next_parts(db, run, idle_since, PARTS_PER_BATCH)
             ]
             output_parts.add(db, run, waiting)
     for group in batched(waiting, SITES_PER_SYNC):
@@ -65,7 +65,7 @@ def _file_names(part: Part) -> list[str]:
 
 def _number_part(workspace: Workspace, db: Db, part: Part) -> Part:
     """Give a part the first number that no file of any program has, and claim its file names."""
-    while output_paths.ours(db, _file_names(part)) or any(
+    while output_paths.claimed(db, _file_names(part)) or any(
         os.path.lexists(workspace.folder / name) for name in _file_names(part)
     ):
         part = part._replace(number=part.number + 1)
@@ -78,14 +78,14 @@ def _write_part(workspace: Workspace, files: OutputFiles, run: int, config: Conf
     with workspace.store.read() as db:
         items = (
             item
-            for item in scopes.found_between(db, run, part.scope, part.first, part.last)
+            for item in scopes.items_between(db, run, part.scope, part.first, part.last)
             if not item.data["reserved"]
         )
         with files.write(warc_name) as warc, files.write(table_name) as table:
             warc.writelines(records.warcinfo(warc_name, time.time()))
             pages = sum(_copy_pages(workspace, db, batch, warc, table) for batch in batched(items, 20))
             table.write(igzip.compress(b"", mtime=0))  # An empty file is not valid gzip.
-        backlog = queues.backlog(db, run, part.scope)
+        backlog = queues.get_status(db, run, part.scope)
     state = json.loads(backlog.state or "{}") if backlog else {}
     summary = {
         "site": part.scope,
@@ -102,13 +102,13 @@ def _write_part(workspace: Workspace, files: OutputFiles, run: int, config: Conf
 
 
 def _copy_pages(
-    workspace: Workspace, db: Db, batch: list[scopes.Found], warc: IO[bytes], table: IO[bytes]
+    workspace: Workspace, db: Db, batch: list[scopes.StoredItem], warc: IO[bytes], table: IO[bytes]
 ) -> int:
     """Append pages to a part's WARC and Bitextor files, and return how many could be read."""
     stored, lines = captures.by_id(db, (item.capture for item in batch)), []
     for item in batch:
         try:
-            record, content = workspace.page(stored[item.capture])
+            record, content = workspace.load_page(stored[item.capture])
             lines.append(_bitextor_line(item, content) if item.kind == DOCUMENT else b"")
         except (ContentError, WorkspaceError) as error:
             log.warning("%s is left out of its site's files: %s", item.data["url"], error)
@@ -118,7 +118,7 @@ def _copy_pages(
     return len(lines)
 
 
-def _bitextor_line(item: scopes.Found, content: bytes) -> bytes:
+def _bitextor_line(item: scopes.StoredItem, content: bytes) -> bytes:
     item_data = item.data
     html, text = pybase64.b64encode(html_of(item_data, content)), pybase64.b64encode(item.text)
     return b"%s\t%s\t%s\t%s\n" % (item_data["url"].encode(), item_data["language"].encode(), html, text)

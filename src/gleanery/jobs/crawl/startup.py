@@ -47,11 +47,11 @@ def open_run(
 ) -> runs.Run:
     """Create a run, continue the workspace's last crawl, or take over one of linguacrawl's, and seed it."""
     stored = {"options": asdict(config), "languages": asdict(languages), "access": access}
-    earlier = None if new_run else next(reversed(runs.every(db, JOB)), None)
+    earlier = None if new_run else next(reversed(runs.list_all(db, JOB)), None)
     states = (
         sorted(path.name for path in workspace.folder.glob("*.state")) if not (new_run or earlier) else []
     )
-    foreign = sorted(set(states) - output_paths.ours(db, states))
+    foreign = sorted(set(states) - output_paths.claimed(db, states))
     if (earlier or foreign) and not config.resume_crawling:
         raise InputError(
             f"{workspace.folder}: holds a crawl already. Set resume_crawling: true to carry on with it, "
@@ -73,7 +73,7 @@ def open_run(
 
 def deadline(db: Db, run: int | None, config: Config) -> float | None:
     """Return when max_time runs out if a run, or a new one, is worked on from now."""
-    spent = runs.totals(db, run, [MILLISECONDS])[MILLISECONDS] / 1000 if run else 0
+    spent = runs.counter_values(db, run, [MILLISECONDS])[MILLISECONDS] / 1000 if run else 0
     return time.time() + config.max_time - spent if config.max_time else None
 
 
@@ -91,8 +91,8 @@ def _reconsider_sites(db: Db, run: runs.Run, before: Config, config: Config) -> 
                 causes[f"dropped:{closing.cause}"] += 1
             reasons[backlog.queue] = closing.reason if closing else None
             states[backlog.queue] = json.dumps(state)
-    queues.change(db, run.id, "closed", reasons)
-    queues.change(db, run.id, "state", states)
+    queues.set_column(db, run.id, "closed", reasons)
+    queues.set_column(db, run.id, "state", states)
     runs.increment(db, run.id, causes)
     frontier.refresh(db, run, reasons)
 
@@ -100,17 +100,17 @@ def _reconsider_sites(db: Db, run: runs.Run, before: Config, config: Config) -> 
 def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) -> None:
     """Queue again the links that the new options allow, and the failed seeds and TDM lists that may work."""
     policy = frontier_policy.CrawlPolicy(config)
-    asks_anew = config.user_agent != before.user_agent or not runs.totals(db, run.id, [PAGES])[PAGES]
+    asks_anew = config.user_agent != before.user_agent or not runs.counter_values(db, run.id, [PAGES])[PAGES]
 
     @functools.lru_cache(maxsize=10_000)
     def state(site: str) -> Json:
-        backlog = queues.backlog(db, run.id, site)
+        backlog = queues.get_status(db, run.id, site)
         return {"seeded": backlog and json.loads(backlog.state or "{}").get("seeded")}
 
     def is_wanted(entry: requests.StoredRequest) -> bool:
         if entry.capture:  # It was skipped for its type.
             head = Head.of_type(captures.by_id(db, [entry.capture])[entry.capture].mime)
-            if policy.unwanted(entry.request, head):
+            if policy.refuse_body(entry.request, head):
                 return False
         return not policy.refusal(entry.request, state(entry.queue))
 
@@ -119,7 +119,7 @@ def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) 
             return bool(entry.failure and entry.failure.transient)
         return asks_anew and policy.is_seed(entry.request)
 
-    again = [entry.id for entry in requests.failed_first(db, run.id) if is_worth_asking(entry)]
+    again = [entry.id for entry in requests.failed_with_priority(db, run.id) if is_worth_asking(entry)]
     if any(getattr(config, name) != getattr(before, name) for name in _CRAWL_SCOPE_OPTIONS):
         again += (entry.id for entry in requests.skipped(db, run.id) if is_wanted(entry))
     frontier.revive(db, run, again)

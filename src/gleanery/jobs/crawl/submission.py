@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from gleanery.inputs.access import Access
-from gleanery.inputs.yamlfile import Options
+from gleanery.inputs.options_file import Options
 from gleanery.jobs.crawl import config_loader, startup
 from gleanery.jobs.driver import Opener
 from gleanery.jobs.submission import ServerConfig, Submission

@@ -41,7 +41,7 @@ def find_night(db: Db, code: str, run: int | None, states: Sequence[State] = END
     return night
 
 
-def listed(workspace: Workspace, codes: Sequence[str]) -> list[report.Night]:
+def list_nights(workspace: Workspace, codes: Sequence[str]) -> list[report.Night]:
     """Return all the nights of these regions or, if none is named, the last night of each."""
     with workspace.store.read() as db:
         if codes:
@@ -126,7 +126,9 @@ def _find_review(db: Db, name: str) -> tuple[reviews.Review, Decisions]:
     return review, Decisions(db, review.region)
 
 
-def recorded(workspace: Workspace, folder: Path, codes: Sequence[str], run: int | None) -> list[Region]:
+def recorded_regions(
+    workspace: Workspace, folder: Path, codes: Sequence[str], run: int | None
+) -> list[Region]:
     """Load the named regions or, if none is named, the project's regions that the workspace or run has."""
     project = Project.open(folder)
     with workspace.store.read() as db:
@@ -156,7 +158,7 @@ def redo(
         if not chosen:
             log.warning("%s has no finished night since run %s. See gleanery nights.", region.code, since)
         stored_regions.check_keys(db, region)
-        definition, layout = stored_regions.keep(db, [region])[region.code]
+        definition, layout = stored_regions.save_definitions(db, [region])[region.code]
         redone = []
         for night in chosen:
             replayed = replay(workspace, db, night, region)
@@ -169,7 +171,7 @@ def redo(
                     pages,
                 )
                 continue
-            scopes.forget_items(db, night.run, night.scopes())
+            scopes.delete_items(db, night.run, night.scopes())
             scopes.add_items(db, replayed.items)
             has_erased = bool(records.ids(db, night.region, records.State.ERASED))
             fresh = replace(

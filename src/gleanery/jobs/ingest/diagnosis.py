@@ -13,17 +13,17 @@ from gleanery.jobs.ingest.fetch import navigation
 from gleanery.jobs.ingest.fetch.replay import Exchange
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Kind
-from gleanery.page import data
+from gleanery.page.formats import readers
 
 MAX_PAGES_OF_A_KIND = 3  # only so many are examined, since each is parsed a second time
 MAX_MATCHES_OF_A_RECORD = 5
 
 
 @dataclass(slots=True)
-class Tried:
+class FieldMatches:
     """How one field of a definition fared on the pages that were tried."""
 
-    looked: int = 0
+    attempts: int = 0
     matched: int = 0
     text: str = ""  # the first text that it matched
     unshaped: str = ""  # what a regex or another shaper made that text from
@@ -35,7 +35,7 @@ class Diagnosis:
 
     def __init__(self, region: Region) -> None:
         self._region = region
-        self._fields: dict[str, Tried] = {}
+        self._fields: dict[str, FieldMatches] = {}
         self._unreached: dict[str, str] = {}  # why a field was never looked for
         self._failures: dict[tuple[str, str], str] = {}  # by page and key
         self._dead_ends: dict[tuple[str, str], str] = {}  # by page and the page that it should lead to
@@ -44,8 +44,8 @@ class Diagnosis:
 
     def observe(self, spec: RecordSpec, context: Context, name: str, found: list[Piece]) -> None:
         """Note the texts that one field matched in one record, or why it matched none."""
-        tried = self._fields.setdefault(f"{spec.type.name}.{name}", Tried())
-        tried.looked += 1
+        tried = self._fields.setdefault(f"{spec.type.name}.{name}", FieldMatches())
+        tried.attempts += 1
         tried.matched += bool(found)
         if found and not tried.text:
             tried.text = " | ".join(dict.fromkeys(text for text, _ in found))
@@ -67,18 +67,18 @@ class Diagnosis:
             return
         self._examined[kind] = self._examined.get(kind, 0) + 1
         with contextlib.suppress(ContentError):  # the page's own failure reports it
-            tree = data.read(request, response, page.format, page.encoding, page.parts)
+            tree = readers.read(request, response, page.format, page.encoding, page.parts)
             context = navigation.context_of(
                 self._region, tree, response.time, response.head.status, request.context
             )
             self._examine(page, bind(page.let, context), request.identity, has_failed=failure is not None)
 
-    def fields(self) -> dict[str, Tried]:
+    def fields(self) -> dict[str, FieldMatches]:
         """Return every field of the definition, by its entity and name."""
         records = (spec for page in self._region.pages.values() for spec in page.records)
         fields = dict(self._fields)
         for label in (label for spec in records for label in spec.labels()):
-            fields.setdefault(label, Tried(hint=self._unreached.get(label, "its page was never read")))
+            fields.setdefault(label, FieldMatches(hint=self._unreached.get(label, "its page was never read")))
         return fields
 
     def notes(self) -> list[str]:

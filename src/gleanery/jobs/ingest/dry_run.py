@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.definitions.stored_regions import region_of
-from gleanery.jobs.ingest.diagnosis import Diagnosis, Tried
+from gleanery.jobs.ingest.diagnosis import Diagnosis, FieldMatches
 from gleanery.jobs.ingest.fetch.replay import Replayed, replay
 from gleanery.jobs.ingest.records import sanity_checks, staging
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
-from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.jobs.ingest.records.staging import StagedNight
 from gleanery.model.units import count
 from gleanery.store import nights, scopes
 from gleanery.store.nights import Night
@@ -24,7 +24,7 @@ class DryRun(NamedTuple):
 
     pages: int
     records: int
-    fields: dict[str, Tried]
+    fields: dict[str, FieldMatches]
     values: dict[str, object]  # the first of each field, after rules and conversion
     problems: list[str]
     notes: list[str]  # what failed checks and follows saw
@@ -51,7 +51,7 @@ def extract(region: Region, replayed: Replayed, *, is_sample: bool) -> Extractio
     """Convert and merge what a replay found. A sample of a site is not held to the site's own total."""
     with _stage(region, _NO_KEY, replayed) as staged:
         records, rejected = list[Entity](), list[Entity]()
-        for listing in staged.seen:
+        for listing in staged.listings:
             (rejected if listing.is_rejected else records).append(staged.entity([listing.signature]))
         if is_sample:
             staged.totals.clear()
@@ -80,9 +80,9 @@ def compare(workspace: Workspace, night: Night, region: Region) -> Comparison:
     with workspace.store.read() as db:
         replayed, hasher = replay(workspace, db, night, region), Hasher(nights.secret(db))
         recorded = region_of(db, night)
-        old = Stage(recorded, hasher, staging.items_of(db, night))
+        old = StagedNight(recorded, hasher, staging.items_of(db, night))
     with old, _stage(region, hasher, replayed) as new:
-        olds, news = ({listing.signature for listing in staged.seen} for staged in (old, new))
+        olds, news = ({listing.signature for listing in staged.listings} for staged in (old, new))
         differences = [gap for gap in replayed.gaps if gap not in night.gaps]
         if lost := olds - news:
             differences.append(f"{count(len(lost), 'record')} lost")
@@ -113,11 +113,13 @@ def compare(workspace: Workspace, night: Night, region: Region) -> Comparison:
         return Comparison(len(news), differences)
 
 
-def _stage(region: Region, hasher: Hasher, replayed: Replayed) -> Stage:
-    return Stage(region, hasher, (scopes.found_of(number, row) for number, row in enumerate(replayed.items)))
+def _stage(region: Region, hasher: Hasher, replayed: Replayed) -> StagedNight:
+    return StagedNight(
+        region, hasher, (scopes.item_from_row(number, row) for number, row in enumerate(replayed.items))
+    )
 
 
-def _values(region: Region, staged: Stage, signature: int) -> dict[str, str]:
+def _values(region: Region, staged: StagedNight, signature: int) -> dict[str, str]:
     """Return the values of one listing as texts, by entity and field."""
     by_label: dict[str, list[str]] = {}
     for name, entity, _ in staged.entity([signature]).walk(region.root.name):

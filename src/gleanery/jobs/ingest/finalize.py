@@ -11,7 +11,7 @@ from gleanery.jobs.ingest.fetch import terms_of_use, visits
 from gleanery.jobs.ingest.fetch.page_reader import EXPIRED, GAP, SEARCH
 from gleanery.jobs.ingest.records import night_writer, rebuild, staging
 from gleanery.jobs.ingest.records.entities import Hasher
-from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.jobs.ingest.records.staging import StagedNight
 from gleanery.model.errors import UnavailableError, WorkspaceError
 from gleanery.model.units import count
 from gleanery.store import nights, records, requests, reviews, runs, scopes
@@ -31,12 +31,12 @@ def finalize_next(workspace: Workspace, run: runs.Run) -> bool:
         if not (drained := scopes.drained(db, run.id, 1)):
             return False
         night = nights.get(db, run.id, drained[0].name.partition(" ")[0])
-        has_expired = any(scopes.of_kind(db, run.id, drained[0].name, EXPIRED))
+        has_expired = any(scopes.items_of_kind(db, run.id, drained[0].name, EXPIRED))
     is_current = night and night.state is State.RUNNING and night.scope() == drained[0].name
     if night and is_current and not (has_expired and _visit_again(workspace, run, night)):
         end_night(workspace, run, night)
     with workspace.store.write() as db:
-        scopes.settle(db, [(drained[0], "")])
+        scopes.finish(db, [(drained[0], "")])
     return True
 
 
@@ -117,7 +117,7 @@ def _visit_again(workspace: Workspace, run: runs.Run, night: Night) -> bool:
         if not _is_unchanged(db, night):
             return True
         done = visits.to_skip(
-            visits.steps(requests.of_scopes(db, run.id, [scope])) for scope in night.scopes()
+            visits.visited_pages(requests.of_scopes(db, run.id, [scope])) for scope in night.scopes()
         )
         if done is None:
             return False
@@ -134,7 +134,7 @@ def _write_night(workspace: Workspace, run: runs.Run, night: Night, cut_short: s
     with workspace.store.read() as db:  # converting takes long, and needs no lock
         region = region_of(db, night)
         ended = _with_gaps(db, night, region, cut_short)
-        staged = Stage(region, Hasher(nights.secret(db)), staging.items_of(db, night))
+        staged = StagedNight(region, Hasher(nights.secret(db)), staging.items_of(db, night))
     with staged, workspace.store.write() as db:
         if not _is_unchanged(db, night):
             return
@@ -151,9 +151,9 @@ def _write_night(workspace: Workspace, run: runs.Run, night: Night, cut_short: s
 
 def _with_gaps(db: Db, night: Night, region: Region, cut_short: str) -> Night:
     """Return the night with the pages that it missed, and with any changes to the site's terms."""
-    steps = visits.steps(requests.of_scopes(db, night.run, [night.scope()]), cut_short)
+    steps = visits.visited_pages(requests.of_scopes(db, night.run, [night.scope()]), cut_short)
     searches, stated = (
-        [item for scope in night.scopes() for item in scopes.of_kind(db, night.run, scope, kind)]
+        [item for scope in night.scopes() for item in scopes.items_of_kind(db, night.run, scope, kind)]
         for kind in (SEARCH, GAP)
     )
     documents, notices = terms_of_use.compare(db, night, region, {step.origin for step in steps})

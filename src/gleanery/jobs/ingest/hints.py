@@ -12,9 +12,9 @@ from dataclasses import replace
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.values import Repeat, Value
 from gleanery.model.errors import ContentError, DefinitionError
-from gleanery.page import labels
-from gleanery.page.query import query
-from gleanery.page.tables import wording
+from gleanery.page.labels import label_lookup
+from gleanery.page.selectors.xpath import compile_query
+from gleanery.page.tables.table_lookup import normalize_label
 from gleanery.page.tree import line_of
 
 QUOTED_TEXTS = 3
@@ -97,7 +97,9 @@ def _finder_hint(value: Value, context: Context) -> str:
     if value.finder not in ("label", "column", "rows"):
         return f"nothing matches ({value.where})"
     kind = "heading" if value.finder == "rows" else value.finder
-    shown = {wording(label): label for label in labels.on_page(context.tree, context.tree.root)}
+    shown = {
+        normalize_label(label): label for label in label_lookup.candidates(context.tree, context.tree.root)
+    }
     if (wanted := value.wanted_labels(context)) and not any(label in shown for label in wanted):
         near = difflib.get_close_matches(wanted[0], shown, n=1, cutoff=0.5)
         return f"the page has no such {kind}" + (f'. Did you mean "{shown[near[0]]}"?' if near else "")
@@ -113,7 +115,7 @@ def _false_hint(value: Value, context: Context) -> str:
     test = value.query.source
     if (path := _FIRST_PATH.match(test)) and path[1] != ".":
         with contextlib.suppress(DefinitionError, ContentError):  # what was cut out may be no whole path
-            subject = Value(value.where, query=query(path[1]))
+            subject = Value(value.where, query=compile_query(path[1]))
             return f"{test} is false where {path[1]} is {_quoted(subject, context)}"
     return f"{test} is false for {_quote(line_of(context.node))}"
 

@@ -38,7 +38,9 @@ class IngestExecution(Execution[IngestReport]):
             regions = StoredRegions(db, of_run := nights.of_run(db, run.id))
         if secrets is None:
             unfinished = (regions[night.region] for night in of_run if night.state is State.RUNNING)
-            secrets = startup.secrets_for(unfinished, Access.of_reference(run.id, run.config["access"]).proxy)
+            secrets = startup.secrets_for(
+                unfinished, Access.from_reference(run.id, run.config["access"]).proxy
+            )
         handler = IngestHandler(regions, run.config["limit"])
         super().__init__(workspace, run, handler, secrets, policy=IngestPolicy())
 
@@ -47,12 +49,12 @@ class IngestExecution(Execution[IngestReport]):
         while True:  # a region whose session has expired starts again, perhaps after the workers have left
             fetch()
             with workspace.store.read() as db:
-                if not (runs.may_go_on(db, run, time.time()) and queues.soonest(db, run)):
+                if not (runs.may_continue(db, run, time.time()) and queues.next_due(db, run)):
                     is_paused = runs.get(db, run).state is runs.State.PAUSED
                     break
         if not is_paused:
             finalize.end_run(workspace, run, "its site keeps refusing requests")
-        erasure.sweep(workspace)
+        erasure.finish_erasures(workspace)
         with workspace.store.read() as db:
             state = runs.get(db, run).state.value
             ended = tuple(night_of(db, night) for night in nights.of_run(db, run))
@@ -98,4 +100,4 @@ class IngestJob(Job):
 
     def clean_up(self, workspace: Workspace, run: int) -> None:
         finalize.end_run(workspace, run, "")
-        erasure.sweep(workspace)
+        erasure.finish_erasures(workspace)

@@ -7,7 +7,7 @@ import string
 from pathlib import Path
 
 from gleanery.inputs.suggestions import suggest
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, SETTINGS, SHIPPED, VENDORS, Project
 from gleanery.jobs.ingest.definitions.region import open_variables
 from gleanery.model.errors import InputError

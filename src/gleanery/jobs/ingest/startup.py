@@ -135,7 +135,7 @@ def read_variables(regions: Iterable[Region]) -> dict[str, dict[str, str]]:
     for region in regions:
         for name, node in region.secrets.items():
             try:
-                with node.blame():
+                with node.locate_errors():
                     variables.setdefault(region.code, {})[name] = read_secret(name)
             except DefinitionError as error:
                 errors[str(error)] = None
@@ -227,7 +227,7 @@ def unfinished_run(db: Db, request: IngestRequest) -> runs.Run | None:
 
 def open_run(db: Db, request: IngestRequest, earlier: runs.Run | None) -> runs.Run:
     """Create a run or continue an earlier one, and begin a night for each region that needs one."""
-    nights.make_secret(db)
+    nights.ensure_secret(db)
     warn_of_passwords(request.regions)
     for region in request.regions:
         stored_regions.check_keys(db, region)
@@ -237,7 +237,7 @@ def open_run(db: Db, request: IngestRequest, earlier: runs.Run | None) -> runs.R
         deadline = deadline or earlier.deadline
     run = driver.open_run(db, driver.RunSpec(JOB, request.name, settings, request.config, deadline), earlier)
     known = {night.region: night for night in nights.of_run(db, run.id)}
-    kept, seeds = stored_regions.keep(db, request.regions), list[Request]()
+    kept, seeds = stored_regions.save_definitions(db, request.regions), list[Request]()
     for index, region in enumerate(request.regions):
         definition, layout = kept[region.code]
         night, now = known.get(region.code), time.time()

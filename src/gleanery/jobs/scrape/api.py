@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gleanery.fetch.browser import find_program
+from gleanery.fetch.browser import find_chromium
 from gleanery.inputs.access import Access, read_certificates
 from gleanery.inputs.urllist import UrlList, read_urls
 from gleanery.jobs import driver
@@ -71,7 +71,7 @@ def scrape(
     if domains := sorted({header.domain for header in secrets.headers}):
         log.info("your headers go only to %s.", ", ".join(domains))
     if headless and not warc_index:
-        find_program()
+        find_chromium()
     seed_hosts = sorted({authority(url) for url in listed.urls})
     settings = replace(
         settings_for(per_minute, contact).with_timeout(timeout),

@@ -11,9 +11,9 @@ from gleanery.inputs.jsonfile import read_json
 from gleanery.inputs.suggestions import suggest
 from gleanery.model.errors import DefinitionError, InputError
 from gleanery.model.request import Json
-from gleanery.page.extractor import Extractor
-from gleanery.page.regex import Regex
-from gleanery.page.selector import Css, XPath
+from gleanery.page.selectors.extractor import Extractor
+from gleanery.page.selectors.regex import Regex
+from gleanery.page.selectors.selector import CssSelector, XPathSelector
 
 MAX_DEPTH = 10
 SCHEMA = Path(__file__).with_name("schema.json")
@@ -196,7 +196,7 @@ class _Parser:
         try:
             if ">" in xpath and _is_css(xpath):
                 raise DefinitionError("is a comparison in XPath, and selects nothing")
-            selector = XPath(xpath) if xpath else Css(css)
+            selector = XPathSelector(xpath) if xpath else CssSelector(css)
         except DefinitionError as error:
             fix = (
                 'For CSS, write "css" in place of "selector"'
@@ -296,7 +296,7 @@ def _is_child(key: str, value: Any) -> bool:
 
 def _is_css(source: str) -> bool:
     try:
-        Css(source)
+        CssSelector(source)
     except DefinitionError:
         return False
     return True

@@ -58,7 +58,7 @@ class ScrapeExport(Export):
                 "left out, as they have no result: %s of %s. See why with: gleanery why %s",
                 count(missing, "URL"),
                 f"{len(chosen):,}",
-                text_formats.shell(workspace.folder),
+                text_formats.shell_quote(workspace.folder),
             )
 
 

@@ -11,7 +11,7 @@ from gleanery.model import urls
 from gleanery.model.capture import Head
 from gleanery.model.errors import DefinitionError
 from gleanery.page.document import Node, Page
-from gleanery.page.hints import hint
+from gleanery.page.selectors.hints import hint
 
 
 class Link(NamedTuple):

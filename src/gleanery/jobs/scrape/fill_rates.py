@@ -14,7 +14,7 @@ SAMPLE = 500  # how many of a run's results are compared
 
 
 @dataclass(slots=True)
-class Fill:
+class FillRates:
     """How many pages a definition read, how many filled each element, and the hints for the empty ones."""
 
     pages: int = 0
@@ -22,9 +22,9 @@ class Fill:
     hints: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
 
-def fills(scraped: Iterable[Result]) -> dict[str, Fill]:
+def count_fills(scraped: Iterable[Result]) -> dict[str, FillRates]:
     """Return the fill rates of these results, by the name of their definition."""
-    table: dict[str, Fill] = defaultdict(Fill)
+    table: dict[str, FillRates] = defaultdict(FillRates)
     for result in scraped:
         if result.scraper:
             fill = table[result.scraper]
@@ -61,7 +61,7 @@ def drops(workspace: Workspace, run: runs.Run) -> Iterator[str]:
                 yield f"{element} in {name} is filled on {now:.0%} of pages, down from {was:.0%}"
 
 
-def _sample(workspace: Workspace, run: int) -> dict[str, Fill]:
+def _sample(workspace: Workspace, run: int) -> dict[str, FillRates]:
     with workspace.store.read() as db:
-        chosen = scopes.settled(db, run, 0, SAMPLE)
-    return fills(results(workspace, chosen))
+        chosen = scopes.finished(db, run, 0, SAMPLE)
+    return count_fills(results(workspace, chosen))

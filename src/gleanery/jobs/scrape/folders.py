@@ -41,7 +41,7 @@ def assign(listed: UrlList, earlier: dict[str, Json], *, numbered: bool) -> tupl
         starts |= dict.fromkeys(listed.urls, start)
         if start:
             note = f"another list has the folders up to {start}, so this one is numbered from {start + 1}."
-        for number, url in enumerate(listed.places, start + 1):
+        for number, url in enumerate(listed.entries, start + 1):
             if url:
                 folders[url].append(str(number))
                 if owners.get(str(number), url) != url:
@@ -65,7 +65,7 @@ def _name_for(url: str, taken: set[str]) -> str:
     return name
 
 
-def settle(workspace: Workspace, run: int) -> int:
+def write_finished(workspace: Workspace, run: int) -> int:
     """Write the folders of a batch of URLs whose requests have all ended, and return how many URLs."""
     with workspace.store.read() as db:
         drained = scopes.drained(db, run, BATCH)
@@ -79,11 +79,11 @@ def settle(workspace: Workspace, run: int) -> int:
     plans = [_plan(workspace, scope, result, stored) for scope, result in zip(drained, finished, strict=True)]
     if not workspace.has_output_files:  # The same command writes them when it is run again.
         plans = [{} for _ in plans]
-    foreign = workspace.claim([path for plan in plans for path in plan])
+    foreign = workspace.claim_output_paths([path for plan in plans for path in plan])
     with OutputFiles(workspace) as files:
         reasons = [_write(files, foreign, plan, result) for plan, result in zip(plans, finished, strict=True)]
     with workspace.store.write() as db:
-        scopes.settle(db, zip(drained, reasons, strict=True))
+        scopes.finish(db, zip(drained, reasons, strict=True))
     return len(drained)
 
 

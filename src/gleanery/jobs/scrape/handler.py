@@ -11,7 +11,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import Item, Outcome
 from gleanery.model.request import Json, Request, Role
 from gleanery.page.document import Page, is_markup
-from gleanery.page.links import refresh
+from gleanery.page.navigation.links import refresh
 
 PAGE, FILE = "page", "file"  # the kinds of item
 _INCOMPLETE_STATUSES = (202, 204, 205, 206)  # Firewalls send 202 with a challenge.

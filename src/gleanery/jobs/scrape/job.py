@@ -48,10 +48,10 @@ class ScrapeExecution(Execution[ScrapeReport]):
     def perform(self, fetch: Callable[[], None]) -> ScrapeReport:
         workspace, run = self.workspace, self.run.id
         with workspace.store.read() as db:
-            others = {other.id for other in runs.every(db, JOB)} - workspace.locked_runs() - {run}
-            waiting = runs.totals(db, run, [WAITING])[WAITING]
+            others = {other.id for other in runs.list_all(db, JOB)} - workspace.locked_runs() - {run}
+            waiting = runs.counter_values(db, run, [WAITING])[WAITING]
         for other in others:  # This run's list may have moved their URLs to other folders.
-            while folders.settle(workspace, other):
+            while folders.write_finished(workspace, other):
                 pass
         if self.worker_config.archive:
             self.processes = min(cores(), 1 + waiting // PAGES_PER_PROCESS)
@@ -62,7 +62,7 @@ class ScrapeExecution(Execution[ScrapeReport]):
         return report_of(workspace, run, self._listed)
 
     def collect(self) -> bool:
-        return folders.settle(self.workspace, self.run.id) > 0
+        return folders.write_finished(self.workspace, self.run.id) > 0
 
     def progress(self, db: Db) -> Progress:
         counts = scopes.counts(db, self.run.id)
@@ -77,7 +77,7 @@ class ScrapeJob(Job):
     name = JOB
 
     def restore(self, workspace: Workspace, run: Run) -> ScrapeExecution:
-        secrets = Access.of_reference(run.id, run.config["access"]).read()
+        secrets = Access.from_reference(run.id, run.config["access"]).read()
         warc_index = WarcIndex(Path(run.config["warc"])) if run.config["warc"] else None
         return ScrapeExecution(workspace, run, secrets, warc_index)
 

@@ -15,7 +15,7 @@ from gleanery.model import urls
 from gleanery.model.request import Json, Role
 from gleanery.store import captures, requests, scopes
 from gleanery.store.database import Db, batched
-from gleanery.store.scopes import Found, Scope
+from gleanery.store.scopes import Scope, StoredItem
 from gleanery.workspace.folder import Workspace
 
 JOB = "scrape"
@@ -60,12 +60,12 @@ def results(workspace: Workspace, chosen: Iterable[Scope]) -> Iterator[Result]:
     """Yield in the given order the result of each scope whose requests have all ended."""
     finished = (scope for scope in chosen if scope.state not in (scopes.State.OPEN, scopes.State.LEFT))
     for batch in batched(finished, 100):
-        by_scope: dict[tuple[int, str], list[Found]] = defaultdict(list)
+        by_scope: dict[tuple[int, str], list[StoredItem]] = defaultdict(list)
         entries: dict[tuple[int, str], list[requests.StoredRequest]] = defaultdict(list)
         with workspace.store.read() as db:
             for run in {scope.run for scope in batch}:
                 names = [scope.name for scope in batch if scope.run == run]
-                for item in scopes.found_in(db, run, names):
+                for item in scopes.items_in(db, run, names):
                     by_scope[run, item.scope].append(item)
                 for entry in requests.of_scopes(db, run, names):
                     entries[run, entry.request.scope].append(entry)
@@ -80,7 +80,11 @@ class _ResultBuilder:
     """Builds the `result` of one scope."""
 
     def __init__(
-        self, scope: Scope, items: list[Found], entries: list[requests.StoredRequest], cited: dict[str, Json]
+        self,
+        scope: Scope,
+        items: list[StoredItem],
+        entries: list[requests.StoredRequest],
+        cited: dict[str, Json],
     ) -> None:
         self.result = result = Result(scope.name, scope.data["folders"][0])
         self._pages = {
@@ -118,7 +122,7 @@ class _ResultBuilder:
             self._failed[context["link"], context["expected"]] = reason
         self.result.errors.append(f"{context['link']}: {reason}" if "link" in context else reason)
 
-    def _add_page(self, page: Found) -> None:
+    def _add_page(self, page: StoredItem) -> None:
         """Add a page and those that it leads to, in the order of the links and not of their arrival."""
         self._used_captures[page.capture] = None
         for name, values in page.data["values"].items():

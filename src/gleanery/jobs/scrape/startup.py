@@ -86,7 +86,9 @@ def _run_to_continue(
         return run.id in shared or (is_alike and run.state.has_ended)
 
     return max(
-        filter(may_be_continued, runs.every(db, JOB)), key=lambda run: (shared[run.id], run.id), default=None
+        filter(may_be_continued, runs.list_all(db, JOB)),
+        key=lambda run: (shared[run.id], run.id),
+        default=None,
     )
 
 
@@ -132,7 +134,7 @@ def _apply_list(
         or (scope.state == State.DONE and not folders.is_written(workspace, scope.data["folders"]))
     ]
     frontier.retry(db, run, again)
-    scopes.describe(db, run.id, {url: assigned[url] | stamp for url in [*new, *again]}, touch=True)
+    scopes.set_data(db, run.id, {url: assigned[url] | stamp for url in [*new, *again]}, touch=True)
     others = [scope for scope in known if scope.run != run.id or scope.name not in listed]
     _move_folders(db, others, assigned, listed, last)
 
@@ -156,12 +158,12 @@ def _move_folders(
         if scope.data | assigned[scope.name] != scope.data:
             moved[scope.run].append(scope)
     for run_id, in_run in moved.items():
-        scopes.describe(
+        scopes.set_data(
             db, run_id, {scope.name: scope.data | assigned[scope.name] for scope in in_run}, touch=False
         )
         displaced = (
             scope.name
             for scope in in_run
-            if scope.name not in listed and last[scope.name] is scope and scope.state in scopes.SETTLED
+            if scope.name not in listed and last[scope.name] is scope and scope.state in scopes.FINISHED
         )
         frontier.refresh(db, runs.get(db, run_id), (), displaced)

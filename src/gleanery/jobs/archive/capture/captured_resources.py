@@ -9,7 +9,7 @@ from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.request import Json, Role
 from gleanery.model.units import count
-from gleanery.page.rewrite import Use
+from gleanery.page.replay.rewrite import UrlUse
 from gleanery.store import captures, requests, scopes
 from gleanery.store.database import Db
 from gleanery.store.requests import State, StoredRequest
@@ -18,7 +18,7 @@ from gleanery.workspace.folder import Workspace
 
 MAX_WARNINGS = 50  # for one resource
 
-_KINDS = {Use.FRAME: Kind.PAGE, Use.STYLE: Kind.STYLE}
+_KINDS = {UrlUse.FRAME: Kind.PAGE, UrlUse.STYLE: Kind.STYLE}
 
 
 class CapturedResources:
@@ -26,7 +26,7 @@ class CapturedResources:
 
     def __init__(self, workspace: Workspace, db: Db, run: int) -> None:
         self._workspace, self._db = workspace, db
-        self._facts = {item.capture: item.data for item in scopes.of_kind(db, run, SCOPE, READ)}
+        self._facts = {item.capture: item.data for item in scopes.items_of_kind(db, run, SCOPE, READ)}
         self._pages: dict[str, list[StoredRequest]] = defaultdict(list)  # by resource
         self._parts: dict[str, list[StoredRequest]] = defaultdict(list)  # by URL
         self._children: dict[int | None, list[StoredRequest]] = defaultdict(list)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from gleanery.engine import frontier
-from gleanery.fetch.browser import find_program
+from gleanery.fetch.browser import find_chromium
 from gleanery.inputs.urllist import parse_url
 from gleanery.jobs.archive import version_builder
 from gleanery.jobs.archive.capture.captured_resources import CapturedResources
@@ -52,7 +52,7 @@ class Capturer:
         if stored := self._recall("spec"):
             return Spec.parse(stored), ""
         ((result, captures),) = self._capture({url: self._plan(Spec(), Resource(url)) | {"alone": alone}})
-        shown = Version(Spec(), [result], captures, {}).shown(result.final_url)
+        shown = Version(Spec(), [result], captures, {}).capture_to_show(result.final_url)
         text = self._versions.text(shown)
         if shown is None or text is None:
             spec = Spec([Resource(url)])
@@ -125,7 +125,7 @@ class Capturer:
                 db, runs.get(db, self._run), (first_request(url, plan) for url, plan in plans.items())
             )
         if any(plan["headless"] for plan in plans.values()):
-            find_program()
+            find_chromium()
         if plans:
             self._fetch()
         self._raise_if_halted()
@@ -150,7 +150,7 @@ class Capturer:
 
     def _raise_if_halted(self) -> None:
         with self._workspace.store.read() as db:
-            if not runs.may_go_on(db, self._run, time.time()):
+            if not runs.may_continue(db, self._run, time.time()):
                 raise HaltedError
 
     def _recall(self, key: str) -> Any:
@@ -165,7 +165,7 @@ class Capturer:
 def has_browser() -> bool:
     """Return whether Chromium is installed, so that pages can be rendered."""
     try:
-        return bool(find_program())
+        return bool(find_chromium())
     except MissingExtraError:
         return False
 

@@ -14,9 +14,11 @@ from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import FrontierPolicy, Item, Outcome
 from gleanery.model.request import Json, Request, Role
-from gleanery.page import links, rewrite, text
 from gleanery.page.document import Page
-from gleanery.page.rewrite import Use
+from gleanery.page.navigation import links
+from gleanery.page.replay import rewrite
+from gleanery.page.replay.rewrite import UrlUse
+from gleanery.page.text import plain_text
 from gleanery.page.tree import line_of
 
 SCOPE = "archive"
@@ -27,7 +29,7 @@ MAX_NESTING = 8  # of frames and imports
 MIN_STATIC_TEXT = 200  # a page with scripts and less text than this is taken to be built by them
 
 _STATUSES_WITHOUT_CONTENT = (202, 204, 205, 206)  # firewalls send 202 with a challenge
-_NEVER_PAGES = (Use.OTHER, Use.STYLE, "image", "font")
+_NEVER_PAGES = (UrlUse.OTHER, UrlUse.STYLE, "image", "font")
 _CAP = "max_pages"  # the first word of the reason that is stored for a page skipped at the cap
 _PARTS = ""  # the key of the count of parts in a queue's state, whose other keys are resources' URLs
 
@@ -94,32 +96,32 @@ class ArchiveHandler:
 
     def _read(self, request: Request, capture: Capture) -> Outcome:
         asked_as = request.context.get("as", "")
-        parts: dict[str, Use] = {}
+        parts: dict[str, UrlUse] = {}
         use = safe_display.use_of(capture, asked_as)
         facts: Json = {"screenshot": capture.screenshot and capture.screenshot.id}
-        if use is Use.FRAME and not (is_page(request) or asked_as == Use.FRAME):
-            use = Use.OTHER  # data for a script, or a notice in place of a picture
+        if use is UrlUse.FRAME and not (is_page(request) or asked_as == UrlUse.FRAME):
+            use = UrlUse.OTHER  # data for a script, or a notice in place of a picture
             facts["warnings"] = ["a page came in its place"] if asked_as in _NEVER_PAGES else []
         facts["use"] = use
         follow_ups: list[Request] = []
         encoding = request.context.get("encoding", "")
 
-        def add_part(url: str, needed_as: Use) -> str:
-            if needed_as is not Use.LINK:
+        def add_part(url: str, needed_as: UrlUse) -> str:
+            if needed_as is not UrlUse.LINK:
                 parts.setdefault(url, needed_as)
             return ""
 
-        if use is Use.FRAME:
+        if use is UrlUse.FRAME:
             page = safe_display.page_of(capture)
             if target := links.refresh(page, capture.head):
                 redirect = Outcome.of_redirect(request, target)
                 return replace(redirect, items=[Item(READ, facts | {"location": target})])
             if is_page(request):
-                facts |= {"title": text.title(page), "warnings": self._warnings(request, capture, page)}
+                facts |= {"title": plain_text.title(page), "warnings": self._warnings(request, capture, page)}
                 follow_ups = [*self._rendering(request, capture, page), *_linked_pages(request, page)]
             encoding = page.encoding
             rewrite.rewrite_html(page, add_part)
-        elif use is not Use.OTHER:
+        elif use is not UrlUse.OTHER:
             facts["encoding"] = encoding
             safe_display.show(capture, use, add_part, encoding)
         nesting = request.context.get("nesting", 0) + 1

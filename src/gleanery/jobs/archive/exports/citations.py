@@ -103,12 +103,12 @@ def robust_links(cited: Cited) -> str:
     """Return an HTML link in the Robust Links form for each resource that was archived."""
     version = cited.version
     lines = []
-    for resource, result in zip(version.spec.resources, version.held, strict=True):
+    for resource, result in zip(version.spec.resources, version.results, strict=True):
         if (time := version.time_of(result)) is not None:
             data = {"href": result.url, "data-originalurl": result.url, "data-versiondate": iso(time)[:10]}
             data["data-versionurl"] = cited.views.get(result.url, "")
             attributes = " ".join(f'{name}="{escape(value)}"' for name, value in data.items() if value)
-            shown = version.shown(result.final_url)
+            shown = version.capture_to_show(result.final_url)
             lines.append(
                 f"<a {attributes}>{escape(resource.label or (shown and shown.title) or result.url)}</a>\n"
             )

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from gleanery.export import text_formats
 from gleanery.export.options import Export, replacing
-from gleanery.jobs.archive.config import is_base, persistent_url
+from gleanery.jobs.archive.config import is_base_url, persistent_url
 from gleanery.jobs.archive.exports import citations, site, wacz
 from gleanery.jobs.archive.exports.site import INDEX, WACZ, StaticSite
 from gleanery.jobs.archive.version_store import VersionStore
@@ -36,7 +36,7 @@ class ArchiveExport(Export):
         return not self.archive
 
     def write(self, workspace: Workspace) -> None:
-        if self.base_url and not is_base(self.base_url):
+        if self.base_url and not is_base_url(self.base_url):
             raise InputError("--base-url is not a web address. Write it like https://example.org/archives/.")
         versions = VersionStore(workspace)
         entry = versions.find(self.archive, self.run)
@@ -70,9 +70,9 @@ class ArchiveExport(Export):
 def _resources(static_site: StaticSite) -> Iterator[Json]:
     """Yield the row of each resource, for JSON Lines and CSV."""
     version = static_site.version
-    for resource, result in zip(version.spec.resources, version.held, strict=True):
+    for resource, result in zip(version.spec.resources, version.results, strict=True):
         time = version.time_of(result)
-        shown = version.shown(result.final_url)
+        shown = version.capture_to_show(result.final_url)
         yield {
             "archive": version.id,
             "archive_url": static_site.url,
@@ -104,7 +104,7 @@ def _write_site(versions: VersionStore, static_site: StaticSite, folder: Path) -
         if not (folder / INDEX).exists() or _GENERATOR_TAG.encode() in (folder / INDEX).read_bytes():
             with replacing(folder / INDEX) as file:
                 file.write(
-                    site.listing(
+                    site.render_index(
                         entry for entry in versions.entries() if (folder / entry.id).is_dir()
                     ).encode()
                 )

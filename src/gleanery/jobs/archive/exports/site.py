@@ -21,7 +21,7 @@ from gleanery.model import urls
 from gleanery.model.errors import ContentError
 from gleanery.model.request import Json
 from gleanery.model.units import count, distance, iso, size
-from gleanery.page.rewrite import NOTHING, Link, Use
+from gleanery.page.replay.rewrite import EMPTY_URL, UrlRewriter, UrlUse
 from gleanery.store.archives import ArchiveEntry
 
 INDEX, WACZ, FILES = "index.html", "archive.wacz", "files"
@@ -29,7 +29,7 @@ PLAIN = "text/plain; charset=utf-8"
 
 _SVG = "image/svg+xml"
 _LINKS_SUFFIX = ".links.html"
-_USES = {Kind.PAGE: Use.FRAME, Kind.RENDERING: Use.FRAME, Kind.STYLE: Use.STYLE}
+_USES = {Kind.PAGE: UrlUse.FRAME, Kind.RENDERING: UrlUse.FRAME, Kind.STYLE: UrlUse.STYLE}
 # A web host chooses a file's type by its extension, so only extensions that run no code are used.
 _HARMLESS_EXTENSION = re.compile(
     r"png|jpe?g|gif|webp|avif|bmp|ico|woff2?|[ot]tf|pdf|mp[34]|webm|og[gv]|wav|vtt|csv|zip|gz|tgz|bz2|xz|whl|epub"
@@ -47,20 +47,25 @@ templates.filters |= {"size": size, "count_of": count, "distance": distance, "ti
 templates.filters["date"] = lambda time: iso(time).replace("T", " ").replace("Z", " UTC")
 
 
-def listing(entries: Iterable[ArchiveEntry]) -> str:
+def render_index(entries: Iterable[ArchiveEntry]) -> str:
     """Return the HTML page that lists these versions, last first."""
     return templates.get_template("list.html").render(entries=list(entries)[::-1], short=SHORT)
 
 
-def present(versions: VersionStore, version: Version, capture: VersionCapture, link: Link) -> SafeContent:
+def render_capture(
+    versions: VersionStore, version: Version, capture: VersionCapture, link: UrlRewriter
+) -> SafeContent:
     """Return a capture made safe to display. `link` rewrites each URL in it, but SVG sprites are inlined."""
 
-    def with_sprites(url: str, use: Use) -> str:
-        return versions.text(version.response(url)) or "" if use is Use.SPRITE else link(url, use)
+    def with_sprites(url: str, use: UrlUse) -> str:
+        return versions.text(version.response(url)) or "" if use is UrlUse.SPRITE else link(url, use)
 
     try:
         return safe_display.show(
-            versions.load(capture), _USES.get(Kind(capture.kind), Use.OTHER), with_sprites, capture.encoding
+            versions.load(capture),
+            _USES.get(Kind(capture.kind), UrlUse.OTHER),
+            with_sprites,
+            capture.encoding,
         )
     except ContentError as error:
         return SafeContent(PLAIN, [f"{capture.url} cannot be shown: {error}.".encode()])
@@ -78,7 +83,9 @@ class StaticSite:
     @functools.cached_property
     def cited(self) -> citations.Cited:
         """What a citation of this version needs."""
-        views = {result.url: self._view_url(result, self._base) or self.url for result in self.version.held}
+        views = {
+            result.url: self._view_url(result, self._base) or self.url for result in self.version.results
+        }
         return citations.Cited(self.version, self.url, views)
 
     def paths(self) -> Iterator[str]:
@@ -100,14 +107,14 @@ class StaticSite:
         """Return the values for the template report.html."""
         version = self.version
         rows = []
-        for resource, result in zip(version.spec.resources, version.held, strict=True):
+        for resource, result in zip(version.spec.resources, version.results, strict=True):
             screenshot = version.browser_capture(Kind.SCREENSHOT, result.final_url)
-            pages = filter(None, map(version.shown, result.pages))
+            pages = filter(None, map(version.capture_to_show, result.pages))
             rows.append(
                 {
                     "resource": resource,
                     "result": result,
-                    "capture": version.shown(result.final_url),
+                    "capture": version.capture_to_show(result.final_url),
                     "time": version.time_of(result),
                     "view": self._view_url(result),
                     "screenshot": screenshot and f"{FILES}/{_file_name(screenshot)}",
@@ -137,7 +144,7 @@ class StaticSite:
             )
         for capture in (capture for capture in version.captures if capture.is_good):
             makers[f"{FILES}/{_file_name(capture)}"] = functools.partial(self._file, capture, {})
-            if _USES.get(Kind(capture.kind)) is Use.FRAME:
+            if _USES.get(Kind(capture.kind)) is UrlUse.FRAME:
                 makers[f"{FILES}/{_file_name(capture).replace('.html', _LINKS_SUFFIX)}"] = functools.partial(
                     self._outside_links, capture
                 )
@@ -146,13 +153,17 @@ class StaticSite:
     def _file(self, capture: VersionCapture, outside: dict[str, int]) -> SafeContent:
         """Return a capture with its links rewritten, and number in `outside` those that leave the archive."""
 
-        def link(url: str, use: Use) -> str:
-            if (target := self.version.shown(url)) and target.mime == _SVG and use is not Use.LINK:
+        def link(url: str, use: UrlUse) -> str:
+            if (
+                (target := self.version.capture_to_show(url))
+                and target.mime == _SVG
+                and use is not UrlUse.LINK
+            ):
                 return self._data_url(target)
             if target:
                 return _file_name(target)
-            if use is not Use.LINK:
-                return NOTHING
+            if use is not UrlUse.LINK:
+                return EMPTY_URL
             number = outside.setdefault(url, len(outside) + 1)
             return f"{_file_name(capture).replace('.html', _LINKS_SUFFIX)}#{number}"
 
@@ -161,14 +172,14 @@ class StaticSite:
         is_text = _file_name(capture).endswith(".txt") and self._versions.load(capture).head.charset
         if is_text and (text := self._versions.text(capture)) and not text.isascii():
             return SafeContent(PLAIN, [text.encode("utf-8-sig")])  # a host does not know its encoding
-        return present(self._versions, self.version, capture, link)
+        return render_capture(self._versions, self.version, capture, link)
 
     def _data_url(self, capture: VersionCapture) -> str:
         try:
             content = safe_display.content_of(self._versions.load(capture))
             return f"data:{_SVG};base64,{base64.b64encode(content).decode()}"
         except ContentError:
-            return NOTHING
+            return EMPTY_URL
 
     def _outside_links(self, capture: VersionCapture) -> SafeContent:
         """Return the page that lists the links by which a captured page leaves the archive."""
@@ -182,7 +193,7 @@ class StaticSite:
         A URL in this site is relative if `base` is None, starts with `base` otherwise, and is not used if
         `base` is empty.
         """
-        shown = self.version.shown(result.final_url)
+        shown = self.version.capture_to_show(result.final_url)
         elsewhere = (copy.link for copy in result.ready)
         local = f"{base or ''}{FILES}/{_file_name(shown)}" if shown and base != "" else ""
         return str(self._entry.links["views"].get(result.url) or local or next(filter(None, elsewhere), ""))

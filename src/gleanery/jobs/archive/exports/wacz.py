@@ -118,7 +118,7 @@ def _compare(version: Version, warc: Path) -> Iterator[str]:
             if record.kind in ("warcinfo", "request"):
                 continue
             capture = unmatched.pop(record.get("WARC-Record-ID"), None)
-            actual = record.url, round(record.time), sha256(record.rest())
+            actual = record.url, round(record.time), sha256(record.chunks())
             if capture is None or actual != (capture.url, round(capture.time), capture.sha256):
                 yield f"the record of {record.url} is not the one that the manifest lists."
     except WorkspaceError:
@@ -141,12 +141,14 @@ def _records(versions: VersionStore, version: Version, index: list[str]) -> Iter
         stored = versions.stored(capture)
         start = offset
         loaded = replace(
-            versions.workspace.load(stored), sent=versions.workspace.sent(stored), time=capture.time + 1e-4
+            versions.workspace.load(stored),
+            sent=versions.workspace.load_request(stored),
+            time=capture.time + 1e-4,
         )
         if sha256(records.block(loaded)) != capture.sha256:
             raise WorkspaceError(f"the capture of {capture.url} has changed. See gleanery verify.")
         yield from counted(records.response(loaded, capture.digest))
-        if capture.kind == Kind.SCREENSHOT or version.answers.get(capture.request) is capture:
+        if capture.kind == Kind.SCREENSHOT or version.responses.get(capture.request) is capture:
             index.append(_index_line(capture, loaded, start, offset - start))
         yield from counted(records.request(loaded, _stable_id(loaded.id)) if loaded.sent else ())
 
@@ -202,6 +204,6 @@ def _flatten(value: Any, name: str, pairs: dict[str, str], counts: dict[str, int
 
 def _pages(version: Version) -> Iterator[Json]:
     yield {"format": "json-pages-1.0", "id": "pages", "title": version.title}
-    for url in dict.fromkeys(url for result in version.held for url in (result.final_url, *result.pages)):
-        if (response := version.response(url)) and (shown := version.shown(url)):
+    for url in dict.fromkeys(url for result in version.results for url in (result.final_url, *result.pages)):
+        if (response := version.response(url)) and (shown := version.capture_to_show(url)):
             yield {"id": shown.id, "url": url, "ts": iso(response.time), "title": shown.title or url}

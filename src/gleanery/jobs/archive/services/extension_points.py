@@ -14,7 +14,7 @@ from gleanery.inputs import hooks
 from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.text import read_text
 from gleanery.jobs.archive import analyzers
-from gleanery.jobs.archive.config import OWN, LoadedConfig, Point, Route
+from gleanery.jobs.archive.config import BUILT_IN, HookValue, LoadedConfig, Route
 from gleanery.jobs.archive.services import software_heritage, wayback
 from gleanery.jobs.archive.services.memento import RemoteJob
 from gleanery.jobs.archive.services.zenodo import Zenodo
@@ -100,7 +100,7 @@ class Resolver:
         meta_services = list(config.meta_services or [self._default("meta_service")])
         if config.wayback:
             meta_services.append("wayback")
-        by_type: dict[str, Point] = {
+        by_type: dict[str, HookValue] = {
             "software": analyzers.software,
             "person": analyzers.person,
             GENERAL: analyzers.general,
@@ -112,11 +112,11 @@ class Resolver:
             [
                 (
                     self._pattern(key, route.match),
-                    self._hook(key, route.service, "save-page-now", "software-heritage", OWN),
+                    self._hook(key, route.service, "save-page-now", "software-heritage", BUILT_IN),
                 )
                 for key, route in routes
             ],
-            [self._hook("meta_services", choice, "wayback", OWN) for choice in meta_services],
+            [self._hook("meta_services", choice, "wayback", BUILT_IN) for choice in meta_services],
             {
                 kind.lower(): self._hook("analyzers", choice)
                 for kind, choice in (by_type | config.analyzers).items()
@@ -128,19 +128,19 @@ class Resolver:
     def persistence_provider(self) -> Hook:
         """Return the persistence provider's hook, without loading the others or needing their keys."""
         key = "persistence_provider"
-        return self._hook(key, self._config.persistence_provider or self._default(key), "zenodo", OWN)
+        return self._hook(key, self._config.persistence_provider or self._default(key), "zenodo", BUILT_IN)
 
     def _default(self, point: str) -> str:
         """Return the name of the installed entry point for an extension point, or else the built-in's."""
-        return point if point in self._installed else OWN
+        return point if point in self._installed else BUILT_IN
 
     def _hook_or_default(self, key: str, default: Callable[..., Any]) -> Hook:
-        hook = self._hook(key, getattr(self._config, key) or self._default(key), OWN)
+        hook = self._hook(key, getattr(self._config, key) or self._default(key), BUILT_IN)
         return hook if hook.function else Hook(f"the {key.replace('_', ' ')}", default)
 
     def _viewer(self) -> Hook:
         if not (isinstance(template := self._config.viewer, str) and "://" in template):
-            return self._hook("viewer", template or self._default("viewer"), OWN)
+            return self._hook("viewer", template or self._default("viewer"), BUILT_IN)
         if "{url}" not in template or set(re.findall(r"\{(.*?)\}", template)) - {"url", "timestamp"}:
             raise self._loaded.error(
                 "viewer", "must hold {url}, and may hold {timestamp}, but no other braces."
@@ -157,7 +157,7 @@ class Resolver:
                 key, f"has {source!r}, which is no regular expression: {error}."
             ) from None
 
-    def _hook(self, key: str, choice: Point, *built_in: str) -> Hook:
+    def _hook(self, key: str, choice: HookValue, *built_in: str) -> Hook:
         """Return the hook for the value of the option `key`, which may be one of the `built_in` names."""
         if callable(choice):
             return Hook(getattr(choice, "__name__", type(choice).__name__), choice)
@@ -209,7 +209,7 @@ class Resolver:
                 )
                 service = self._client("Zenodo", config.zenodo_url, 1, f"Bearer {token}")
                 return Hook(service.name, Zenodo(service, config.zenodo_licence))
-        return Hook(OWN)
+        return Hook(BUILT_IN)
 
     def _client(self, name: str, url: str, delay: float, authorization: str) -> ApiClient:
         delay = delay if self._config.service_delay is None else self._config.service_delay

@@ -15,9 +15,9 @@ from zoneinfo import ZoneInfo
 
 from ruamel.yaml import YAML
 
-from gleanery.inputs import yamltree
+from gleanery.inputs import yaml_loader
 from gleanery.inputs.text import read_text
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json
@@ -84,7 +84,7 @@ def new_folder(project: Path, region: str, name: str) -> Path:
 def read_case(folder: Path, project: Path, zone: ZoneInfo, base: str) -> Case:
     """Read a `case.yaml`. Its dates are in `zone`, and its URLs may be relative to `base`."""
     path = folder / CASE
-    keys = yamltree.parse(read_text(path), str(path)).fields(_CASE_KEYS, "a key of a test case")
+    keys = yaml_loader.parse(read_text(path), str(path)).fields(_CASE_KEYS, "a key of a test case")
     if "date" not in keys:
         raise InputError(f"{path}: has no date. Give the day of its pages, like 'date: 2026-01-31'.")
     nodes = keys["pages"].items() if "pages" in keys else []
@@ -100,7 +100,7 @@ def read_case(folder: Path, project: Path, zone: ZoneInfo, base: str) -> Case:
         _read_time(keys["date"], zone),
         pages,
         round(keys["limit"].number(1, 1e9)) if "limit" in keys else None,
-        "partial" in keys and keys["partial"].truth(),
+        "partial" in keys and keys["partial"].boolean(),
     )
 
 
@@ -132,7 +132,7 @@ def _read_page(node: Yaml, folder: Path, project: Path, zone: ZoneInfo, base: st
     fields = keys["form"].mapping() if "form" in keys else {}
     return SavedPage(
         url,
-        keys["method"].word(("GET", "POST", "PUT"), "a method") if "method" in keys else method,
+        keys["method"].choice(("GET", "POST", "PUT"), "a method") if "method" in keys else method,
         {name: [value.text() for value in given.items()] or [""] for name, given in fields.items()},
         texts.get("body", ""),
         texts.get("from", "").replace("\\", "/"),

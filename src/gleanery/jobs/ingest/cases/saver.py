@@ -96,7 +96,7 @@ def _fetched(
     handler = IngestHandler({region.code: region}, limit)
     by_step: dict[int | None, _Fetched] = {}
     for exchange in walk([first], ArchivedVisit(workspace, db, run, scope), handler):
-        request, parent = exchange.request, by_step.get(exchange.step.parent)
+        request, parent = exchange.request, by_step.get(exchange.visited.parent)
         if request.via and parent:
             entry = parent
             entry.page = replace(entry.page, redirect=request.identity)
@@ -104,9 +104,9 @@ def _fetched(
             page = SavedPage(
                 request.identity, request.method, site.readable_fields(request), site.body_of(request)
             )
-            entry = _Fetched(page, exchange.step.page, parent)
+            entry = _Fetched(page, exchange.visited.page, parent)
         _note_answer(entry, exchange)
-        by_step[exchange.step.id] = entry
+        by_step[exchange.visited.id] = entry
     return list(dict.fromkeys(by_step.values()))
 
 

@@ -16,7 +16,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import Outcome
 from gleanery.model.request import Request
 from gleanery.model.units import MB, size
-from gleanery.page.forms import URLENCODED
+from gleanery.page.navigation.forms import URLENCODED
 
 MAX_PAGE = 200 * MB
 MAX_REPEATS = 10_000  # answers beyond one for each saved page, so that a definition that loops is stopped

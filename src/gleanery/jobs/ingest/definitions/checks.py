@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions.conversions import ANY_DAY, DATES, Conventions, Item
 from gleanery.jobs.ingest.definitions.schema import TODAY, EntityType, Field
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from gleanery.jobs.ingest.definitions.conversions import Conventions
 from gleanery.page.document import Node
-from gleanery.page.query import Query, Variable
+from gleanery.page.selectors.xpath import Query, Variable
 from gleanery.page.tree import Match, Origin, Tree
 
 
 @dataclass(frozen=True, slots=True)
-class Locals:
+class RegionResources:
     """A region's conventions, labels, lists and hooks.
 
     They are kept apart from compiled values, which the regions of one vendor share.
@@ -31,10 +31,10 @@ class Context:
     tree: Tree
     node: Node
     variables: Mapping[str, Variable]
-    locals: Locals
+    locals: RegionResources
     today: date
 
-    def having(self, variables: Mapping[str, Variable], node: Node | None = None) -> "Context":
+    def with_variables(self, variables: Mapping[str, Variable], node: Node | None = None) -> "Context":
         """Return a copy with these variables added and, if `node` is given, with that as the current node."""
         here = self.node if node is None else node
         return Context(self.tree, here, {**self.variables, **variables}, self.locals, self.today)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions import dates, durations, lists, numbers
 from gleanery.jobs.ingest.definitions.locales import Locale as Locale
 from gleanery.jobs.ingest.definitions.locales import locale as locale
 from gleanery.jobs.ingest.definitions.locales import simplify
-from gleanery.page.query import regex
-from gleanery.page.regex import Regex
+from gleanery.page.selectors.regex import Regex
+from gleanery.page.selectors.xpath import compile_regex
 
 TEXTS = ("text", "id", "name")
 DATES = ("date", "datetime", "partial_date")
@@ -69,7 +69,7 @@ def enums(declared: tuple[Yaml, ...], added: tuple[Yaml, ...]) -> dict[str, Enum
     for layer in (*declared, *added):
         for name, node in layer.mapping().items():
             if layer not in declared:
-                name = Yaml(name, "enums", node.file, node.line).word(compiled, "an enum of the schema")
+                name = Yaml(name, "enums", node.file, node.line).choice(compiled, "an enum of the schema")
             enum = compiled.setdefault(name, Enum())
             members = (
                 {item.text(): Yaml(None, item.text(), item.file, item.line) for item in node.items()}
@@ -80,7 +80,7 @@ def enums(declared: tuple[Yaml, ...], added: tuple[Yaml, ...]) -> dict[str, Enum
                 if member.lower() == IGNORE:
                     member = IGNORE
                 elif layer not in declared:
-                    member = Yaml(member, name, words.file, words.line).word(
+                    member = Yaml(member, name, words.file, words.line).choice(
                         enum.members, "one of its members"
                     )
                 elif member not in enum.members:
@@ -192,5 +192,5 @@ def _add_words(enum: Enum, member: str, words: Iterable[Yaml]) -> None:
             enum.words[_normalise(word.text())] = member
         elif source := word.fields(["regex"]).get("regex"):
             text = source.text()
-            with source.blame():
-                enum.patterns.insert(0, (regex(text, "i"), member))
+            with source.locate_errors():
+                enum.patterns.insert(0, (compile_regex(text, "i"), member))

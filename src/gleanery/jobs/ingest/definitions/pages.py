@@ -8,12 +8,12 @@ from typing import Any
 
 import webencodings
 
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions.schema import EntityType
 from gleanery.jobs.ingest.definitions.templates import Template
 from gleanery.jobs.ingest.definitions.value_parser import REPEAT_KEYS, ValueParser
 from gleanery.jobs.ingest.definitions.values import Repeat, Value
-from gleanery.page import data, files
+from gleanery.page.formats import binary_files, readers
 
 START = "start"
 
@@ -79,7 +79,7 @@ class PageSpec:
     headers: Fields
     format: str
     encoding: str | None
-    parts: files.Parts
+    parts: binary_files.Parts
     let: Mapping[str, Value]
     expired: Value | None
     expect: Value | None
@@ -161,14 +161,16 @@ def _page(name: str, node: Yaml, known: Mapping[str, Yaml], root: EntityType, ou
         name,
         address,
         headers,
-        keys["format"].word((*data.FORMATS, *files.FORMATS), "a format") if "format" in keys else "",
+        keys["format"].choice((*readers.FORMATS, *binary_files.FORMATS), "a format")
+        if "format" in keys
+        else "",
         encoding,
         _parts(keys),
         let,
         outer.optional(keys, "expired"),
         parser.optional(keys, "expect"),
         parser.optional(keys, "total"),
-        keys["total_of"].word(entities, "an entity") if "total_of" in keys else root.name,
+        keys["total_of"].choice(entities, "an entity") if "total_of" in keys else root.name,
         parser.optional(keys, "capped"),
         [_follow(name, way, parser) for way in _entries(keys, "narrow")],
         [_follow(name, way, parser, is_next=True) for way in _entries(keys, "next")],
@@ -179,13 +181,13 @@ def _page(name: str, node: Yaml, known: Mapping[str, Yaml], root: EntityType, ou
     )
 
 
-def _parts(keys: dict[str, Yaml]) -> files.Parts:
+def _parts(keys: dict[str, Yaml]) -> binary_files.Parts:
     """Return the sheets of a spreadsheet that a page chooses, and the pages of a PDF that it skips."""
     for number in (skipped := _entries(keys, "skip_pages")):
         if not re.fullmatch(r"-?[1-9]\d{0,5}", number.text()):
             raise number.error("must be the numbers of pages, like [1, 2]. The last page is -1.")
     sheets = tuple(sheet.text() for sheet in _entries(keys, "sheet"))
-    return files.Parts(sheets, frozenset(int(number.text()) for number in skipped))
+    return binary_files.Parts(sheets, frozenset(int(number.text()) for number in skipped))
 
 
 def _address(keys: dict[str, Yaml], parser: ValueParser) -> Address | None:
@@ -202,7 +204,7 @@ def _address(keys: dict[str, Yaml], parser: ValueParser) -> Address | None:
         fields(keys.get("query")),
         None if body is None else (parser.template if isinstance(body.value, str) else fields)(body),
         _json(keys["json"], parser) if "json" in keys else None,
-        keys["method"].word(("GET", "POST", "PUT"), "a method").upper() if "method" in keys else method,
+        keys["method"].choice(("GET", "POST", "PUT"), "a method").upper() if "method" in keys else method,
     )
 
 
@@ -226,7 +228,7 @@ def _targets(keys: dict[str, Yaml], known: Mapping[str, Yaml]) -> list[tuple[str
     targets = []
     for entry in _entries(keys, "follow"):
         if isinstance(entry.value, str):
-            targets.append((entry.word(known, "a page"), replace(entry, value={})))
+            targets.append((entry.choice(known, "a page"), replace(entry, value={})))
         else:
             targets += [
                 (page, way) for page, ways in entry.fields(known, "a page").items() for way in ways.items()

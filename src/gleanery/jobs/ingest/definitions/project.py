@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from gleanery.inputs import hooks, yamltree
+from gleanery.inputs import hooks, yaml_loader
 from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.table import read_table
 from gleanery.inputs.text import read_text
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.model.errors import DefinitionError, InputError
 
 SETTINGS, REGIONS, VENDORS, SCHEMAS = "project", "regions", "vendors", "schemas"
@@ -21,7 +21,9 @@ SHIPPED = Path(__file__).parent.parent / SCHEMAS
 _SUFFIXES = (".yaml", ".yml")
 _HEADING = re.compile(r"(?i)(sur|last|first|full|family|given)?[ _]?names?|last|first")
 
-_parse = functools.lru_cache(maxsize=256)(yamltree.parse)  # so that a vendor's regions share what is compiled
+_parse = functools.lru_cache(maxsize=256)(
+    yaml_loader.parse
+)  # so that a vendor's regions share what is compiled
 
 
 class Project:

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 from gleanery.inputs import time_of_day
 from gleanery.inputs.access import is_proxy
 from gleanery.inputs.suggestions import suggest
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions import conversions, project, secrets
 from gleanery.jobs.ingest.definitions.checks import Checks, compile_checks
-from gleanery.jobs.ingest.definitions.context import Locals
+from gleanery.jobs.ingest.definitions.context import RegionResources
 from gleanery.jobs.ingest.definitions.conversions import ANY_DAY, TYPES, Conventions
 from gleanery.jobs.ingest.definitions.pages import CompiledPages, PageSpec, compile_pages
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, SETTINGS, VENDORS, Project
@@ -24,7 +24,7 @@ from gleanery.jobs.ingest.definitions.value_parser import FINDERS, ValueParser, 
 from gleanery.jobs.ingest.definitions.values import Value
 from gleanery.model import urls
 from gleanery.model.errors import DefinitionError
-from gleanery.page.tables import wording
+from gleanery.page.tables.table_lookup import normalize_label
 
 RATE = 5  # requests a minute
 
@@ -65,7 +65,7 @@ class Region:
     rules: list[Rule]
     expired: Value | None  # for the pages that have none of their own
     variables: Mapping[str, str]
-    locals: Locals
+    locals: RegionResources
     delay: float  # in seconds between requests
     queue: str  # empty if each request is queued under its site
     proxy: Yaml | None
@@ -108,7 +108,7 @@ def load(source: Project, code: str) -> Region:
         if key not in keys:
             raise DefinitionError(f"{source.folder / path}: has no {key}. Add a line like '{example}'.")
     named = source.names(SCHEMAS)
-    schemas = dict(_chain(source, named[keys["schema"].word(named, "a schema")], SCHEMAS, _SCHEMA_KEYS))
+    schemas = dict(_chain(source, named[keys["schema"].choice(named, "a schema")], SCHEMAS, _SCHEMA_KEYS))
     if not (entities := _from_each_layer([*schemas.values(), *layers], "entities")):
         raise keys["schema"].error("names a schema with no entities. Give it some.")
 
@@ -148,7 +148,7 @@ def load(source: Project, code: str) -> Region:
         proxy=_proxy(keys.get("proxy")),
         terms=_terms(keys["terms"], conventions) if "terms" in keys else None,
         has_terms="terms" in keys,
-        rolling="rolling" in keys and keys["rolling"].truth(),
+        rolling="rolling" in keys and keys["rolling"].boolean(),
         limits=Limits(*(_limit(keys, key) for key in _LIMITS)),
         checks=compile_checks(keys.get("checks"), root, conventions),
         hours=_hours(keys),
@@ -169,7 +169,7 @@ def _chain(
         named = source.names(kind)
         if not named:
             raise parent.error(f"names a vendor, and {source.folder / kind} holds none. Put its file there.")
-        if (base := named[parent.word(named, f"in {kind}/")]) in (*visited, path):
+        if (base := named[parent.choice(named, f"in {kind}/")]) in (*visited, path):
             raise parent.error("leads back to this file. Break the circle, or give the file another name.")
         yield from _chain(source, base, kind, known, (*visited, path))
     yield path, keys
@@ -180,7 +180,7 @@ def _merged(layers: list[Layer]) -> Layer:
     for layer in layers:
         for key, node in layer.items():
             merged[key] = (
-                merged[key].under(node, FINDERS if key == "pages" else ()) if key in merged else node
+                merged[key].overridden_by(node, FINDERS if key == "pages" else ()) if key in merged else node
             )
     return merged
 
@@ -212,7 +212,7 @@ def _variables(keys: Layer, path: str, compiled: CompiledPages, others: Mapping[
 
 def _resources(
     source: Project, keys: Layer, conventions: Conventions, parsers: list[ValueParser], used: list[str]
-) -> Locals:
+) -> RegionResources:
     """Load the lists, hooks and labels that the parsed values use, and add their files to `used`."""
     lists, hooks = {}, {}
     for name, node in (entry for parser in parsers for entry in parser.lists.items()):
@@ -227,16 +227,16 @@ def _resources(
         used.append(path := source.find(file, node))
         hooks[name] = project.hook(source.text(path), str(source.folder / path), function, node)
     labels = {
-        wording(label): [wording(word.text()) for word in words.items()]
+        normalize_label(label): [normalize_label(word.text()) for word in words.items()]
         for label, words in (keys["labels"].mapping().items() if "labels" in keys else ())
     }
-    return Locals(conventions, labels, lists, hooks)
+    return RegionResources(conventions, labels, lists, hooks)
 
 
 def _check_constants(root: EntityType, conventions: Conventions) -> None:
     for field, node in (constant for entity in root.walk() for constant in entity.constants()):
         if field.type in conventions.enums:
-            node.word(conventions.enums[field.type].members, f"a member of {field.type}")
+            node.choice(conventions.enums[field.type].members, f"a member of {field.type}")
         elif (field.type, node.text().lower()) != ("date", TODAY):
             try:
                 conventions.read(field.type, node.text(), ANY_DAY)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gleanery.inputs.suggestions import suggest
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions.schema import EntityType, Path
 from gleanery.jobs.ingest.definitions.value_parser import ValueParser
 from gleanery.jobs.ingest.definitions.values import Value
@@ -43,7 +43,7 @@ def _rule(node: Yaml, entities: Mapping[str, EntityType], parser: ValueParser) -
     keys = node.fields(["in", "when", "set"], "a key of a rule")
     if "in" not in keys or "set" not in keys:
         raise node.error("must each have 'in' and 'set', like {in: charge, set: {level: degree}}.")
-    entity = entities[keys["in"].word(entities, "an entity")]
+    entity = entities[keys["in"].choice(entities, "an entity")]
     changes = {
         _path(given, entity): None if given.value is None else parser.value(given)
         for given in keys["set"].mapping().values()

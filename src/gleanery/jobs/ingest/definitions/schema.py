@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions.conversions import DATES, LIST, SHADOWED_TYPES, TYPES
 
 TODAY = "today"
@@ -77,7 +77,7 @@ class EntityType:
 @functools.lru_cache(maxsize=256)
 def compile_entities(layers: tuple[Yaml, ...], enums: tuple[str, ...]) -> EntityType:
     """Merge the layers of `entities`, and return the root type. Raise DefinitionError for a mistake."""
-    whole = functools.reduce(Yaml.under, layers)
+    whole = functools.reduce(Yaml.overridden_by, layers)
     nodes = {_name(node): node for node in whole.mapping().values() if node.value is not None}
     given = {name: node.fields(_ENTITY_KEYS) for name, node in nodes.items()}
     types = {name: _entity(nodes[name], keys, enums) for name, keys in given.items()}
@@ -89,7 +89,7 @@ def compile_entities(layers: tuple[Yaml, ...], enums: tuple[str, ...]) -> Entity
             if child in entity.fields:
                 raise count.error(f"is a field of {name} too. Rename one.")
             types[child].parent, entity.children[child] = entity, types[child]
-            types[child].is_single = count.word(("one", "many"), "a number of children") == "one"
+            types[child].is_single = count.choice(("one", "many"), "a number of children") == "one"
     roots = [entity for entity in types.values() if entity.parent is None]
     if len(roots) != 1 or len(list(roots[0].walk())) != len(types):
         raise whole.error("must form one tree. Name each entity but the first under its parent's 'children'.")
@@ -127,7 +127,9 @@ def _entity(node: Yaml, keys: dict[str, Yaml], enums: Collection[str]) -> Entity
 
 def _field(node: Yaml, siblings: Collection[str], enums: Collection[str]) -> Field:
     keys = node.fields(_FIELD_KEYS) if isinstance(node.value, dict) else {"type": node}
-    parts = tuple(part.word(siblings, "a field") for part in keys["parts"].items()) if "parts" in keys else ()
+    parts = (
+        tuple(part.choice(siblings, "a field") for part in keys["parts"].items()) if "parts" in keys else ()
+    )
     if len(parts) not in (0, 2, 3):
         raise keys["parts"].error(
             "must name the fields for the surname, the given names and any middle names."
@@ -140,8 +142,8 @@ def _field(node: Yaml, siblings: Collection[str], enums: Collection[str]) -> Fie
         _flag(keys, "private"),
         _flag(keys, "required"),
         keys.get("default"),
-        keys["tense"].word(("past", "future"), "a tense") if "tense" in keys else "",
-        keys["from_age"].word(siblings, "a field") if "from_age" in keys else "",
+        keys["tense"].choice(("past", "future"), "a tense") if "tense" in keys else "",
+        keys["from_age"].choice(siblings, "a field") if "from_age" in keys else "",
         parts,
         is_list,
         _separators(keys["separator"], is_list=is_list) if "separator" in keys else (),
@@ -152,10 +154,10 @@ def _field(node: Yaml, siblings: Collection[str], enums: Collection[str]) -> Fie
 def _type(keys: dict[str, Yaml], enums: Collection[str]) -> tuple[str, bool]:
     """Return the type of a field or of its items, and whether it is a list."""
     known = [*(name for name in TYPES if name not in SHADOWED_TYPES), *enums, *SHADOWED_TYPES]
-    kind = keys["type"].word(known, "a type or an enum") if "type" in keys else "text"
+    kind = keys["type"].choice(known, "a type or an enum") if "type" in keys else "text"
     if kind != LIST or kind in enums:
         return kind, _flag(keys, "list")
-    if "list" in keys and not keys["list"].truth():
+    if "list" in keys and not keys["list"].boolean():
         raise keys["list"].error("is false, but the type is list. Give it another type, like text.")
     return "text", True
 
@@ -176,7 +178,7 @@ def _not_before(name: str, declared: dict[str, Yaml], dated: Collection[str]) ->
     node = declared[name]
     if not isinstance(node.value, dict) or not (given := node.fields(_FIELD_KEYS).get("not_before")):
         return ""
-    other = given.word([sibling for sibling in declared if sibling != name], "another field of this entity")
+    other = given.choice([sibling for sibling in declared if sibling != name], "another field of this entity")
     unfit = [declared[sibling] for sibling in (name, other) if sibling not in dated]
     if not unfit:
         return other
@@ -195,7 +197,7 @@ def _add_keys_and_closing(entity: EntityType, keys: dict[str, Yaml]) -> None:
         *(f"{child.name}/{name}" for child in entity.children.values() for name in child.fields),
     ]
     for key in keys["keys"].items() if "keys" in keys else ():
-        if parts := tuple(tuple(part.word(paths, "a field").split("/")) for part in key.items()):
+        if parts := tuple(tuple(part.choice(paths, "a field").split("/")) for part in key.items()):
             if listed := next((path for path in parts if entity.field_at(path).is_list), None):
                 raise key.error(
                     f"names {'/'.join(listed)}, which is a list. A list may grow, so it cannot tell "
@@ -215,7 +217,7 @@ def _add_keys_and_closing(entity: EntityType, keys: dict[str, Yaml]) -> None:
 
 
 def _flag(keys: dict[str, Yaml], key: str) -> bool:
-    return key in keys and keys[key].truth()
+    return key in keys and keys[key].boolean()
 
 
 def _mapping(keys: dict[str, Yaml], key: str, known: Collection[str], what: str) -> dict[str, Yaml]:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.model import urls
-from gleanery.page.query import tokens
+from gleanery.page.selectors.xpath import tokens
 
 _TEXT = r"""\s*(?:'[^']*'|"[^"]*")\s*"""
 _CALL = re.compile(rf"(?i)\s*env\s*\(({_TEXT}(?:,{_TEXT})*)\)\s*")

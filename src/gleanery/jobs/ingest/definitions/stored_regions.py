@@ -18,7 +18,7 @@ class StoredRegions:
 
     def __init__(self, db: Db, chosen: Iterable[Night]) -> None:
         digests = {night.region: night.definition for night in chosen}
-        texts = nights.texts(
+        texts = nights.file_texts(
             db, (digest for definition in digests.values() for digest in definition.values())
         )
         self._files = {
@@ -49,7 +49,7 @@ def rolling_runs(db: Db, of_region: Iterable[Night]) -> set[int]:
     rolling: set[int] = set()
     for digests, alike in by_definition.items():
         # Compiling is slow for an export of many regions, and needless unless a file has the word.
-        has_word = any("rolling" in text.lower() for text in nights.texts(db, digests).values())
+        has_word = any("rolling" in text.lower() for text in nights.file_texts(db, digests).values())
         if has_word and region_of(db, alike[0]).rolling:
             rolling.update(night.run for night in alike)
     return rolling
@@ -74,13 +74,13 @@ def check_keys(db: Db, region: Region) -> None:
         )
 
 
-def keep(db: Db, chosen: Iterable[Region]) -> dict[str, tuple[dict[str, str], str]]:
+def save_definitions(db: Db, chosen: Iterable[Region]) -> dict[str, tuple[dict[str, str], str]]:
     """Store these regions' files and layouts, and return the digests that a night refers to them by.
 
     The result has, by region code, the digest of each file by its path, and the digest of the layout.
     """
     layouts = {region.code: (region.files, _layout(region.root)) for region in chosen}
-    nights.keep_files(db, (text for files, layout in layouts.values() for text in (*files.values(), layout)))
+    nights.save_files(db, (text for files, layout in layouts.values() for text in (*files.values(), layout)))
     return {
         code: ({path: nights.digest_of(text) for path, text in files.items()}, nights.digest_of(layout))
         for code, (files, layout) in layouts.items()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.secrets import Secret
 from gleanery.model import secret_references
-from gleanery.page.query import Query, as_text
+from gleanery.page.selectors.xpath import Query, as_text
 from gleanery.page.tree import line_of
 
 TOKEN = "(token)"  # the variable that holds the token of a visit's references. No XPath can name it

@@ -5,15 +5,15 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions.secrets import read_call, refuse_in_xpath
 from gleanery.jobs.ingest.definitions.templates import Part, Template
 from gleanery.jobs.ingest.definitions.values import Repeat, Value, spell_out
 from gleanery.model.errors import ContentError
-from gleanery.page import data
-from gleanery.page.query import Query, query, regex
-from gleanery.page.regex import Regex
-from gleanery.page.selector import Css
+from gleanery.page.formats import readers
+from gleanery.page.selectors.regex import Regex
+from gleanery.page.selectors.selector import CssSelector
+from gleanery.page.selectors.xpath import Query, compile_query, compile_regex
 
 FINDERS = ("selector", "css", "label", "column", "rows", "value", "range", "list")
 REPEAT_KEYS = ("each", "section", "let", "when")
@@ -63,8 +63,8 @@ class ValueParser:
         """Compile the XPath in `source`, or else in the node's text. Errors point at the node."""
         source = node.text() if source is None else source
         refuse_in_xpath(source, node)
-        with node.blame():
-            compiled = query(source)
+        with node.locate_errors():
+            compiled = compile_query(source)
         for name in compiled.variables:
             if name not in self.bound:
                 self.free.setdefault(name, node)
@@ -105,7 +105,7 @@ class ValueParser:
     def repeat(self, keys: dict[str, Yaml]) -> "tuple[Repeat, ValueParser]":
         """Compile `each`, `section`, `let` and `when`, and return a parser for the values within them."""
         each = self.optional(keys, "each")
-        section = "section" in keys and keys["section"].truth()
+        section = "section" in keys and keys["section"].boolean()
         if section and not each:
             raise keys["section"].error("needs an 'each' that finds the first row of every section.")
         names, inner = (self.binding(["item", "n"]) if each else self).let(keys.get("let"))
@@ -120,8 +120,8 @@ class ValueParser:
             )
         if key == "css":
             text = node.text()
-            with node.blame():
-                return {"finder": key, "css": Css(text)}
+            with node.locate_errors():
+                return {"finder": key, "css": CssSelector(text)}
         if key == "list":
             self.lists.setdefault(node.text(), node)
             return {"finder": key, "file": node.text()}
@@ -149,9 +149,9 @@ class ValueParser:
         if "regex" in keys:
             shapers["regex"] = _regex(keys["regex"])
         if "is" in keys:
-            shapers["reads_as"] = keys["is"].word(self.types, "a type or an enum")
+            shapers["reads_as"] = keys["is"].choice(self.types, "a type or an enum")
         if "parse" in keys:
-            shapers["parse"] = keys["parse"].word(data.FORMATS, "a format")
+            shapers["parse"] = keys["parse"].choice(readers.FORMATS, "a format")
         return shapers
 
 
@@ -169,6 +169,6 @@ def _regex(node: Yaml) -> Regex:
         raise node.error("has no source. Write it like {source: '(\\d+)', flags: i}.")
     source = keys["source"].text()
     flags = "".join(flag.text() for flag in keys["flags"].items()) if "flags" in keys else ""
-    with node.blame():
-        compiled = regex(source, flags)
-        return compiled if compiled.groups else regex(f"({source})", flags)
+    with node.locate_errors():
+        compiled = compile_regex(source, flags)
+        return compiled if compiled.groups else compile_regex(f"({source})", flags)

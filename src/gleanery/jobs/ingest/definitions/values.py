@@ -9,12 +9,14 @@ from typing import Any
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.templates import Template
 from gleanery.model.errors import ContentError
-from gleanery.page import data, labels, tables
 from gleanery.page.document import Element
-from gleanery.page.pdf import fields
-from gleanery.page.query import Query, as_text
-from gleanery.page.regex import Regex
-from gleanery.page.selector import Css
+from gleanery.page.formats import readers
+from gleanery.page.formats.pdf import fields
+from gleanery.page.labels import label_lookup
+from gleanery.page.selectors.regex import Regex
+from gleanery.page.selectors.selector import CssSelector
+from gleanery.page.selectors.xpath import Query, as_text
+from gleanery.page.tables import table_lookup
 from gleanery.page.tree import (
     Match,
     Origin,
@@ -45,7 +47,7 @@ class Value:
     where: str  # the file and the line
     finder: str = "selector"
     query: Query | None = None  # without one, the current node
-    css: Css | None = None
+    css: CssSelector | None = None
     templates: tuple[Template, ...] = ()  # labels, fixed texts, or a range
     file: str = ""  # of a `list`
     options: "tuple[Value, ...]" = ()  # alternatives, of which the first that is not blank counts
@@ -67,7 +69,7 @@ class Value:
     def holds(self, context: Context) -> bool:
         """Return whether the value finds something. For `rows`, the heading of an empty table is enough."""
         if self.finder == "rows" and not (self._has_shapers or self.when):
-            return tables.has_heading(context.tree, context.node, self.wanted_labels(context))
+            return table_lookup.has_heading(context.tree, context.node, self.wanted_labels(context))
         found = self.find(context)
         if self.finder == "column" and isinstance(found, list):
             return not all(map(is_blank, found))
@@ -98,7 +100,7 @@ class Value:
 
     def wanted_labels(self, context: Context) -> list[str]:
         """Return the labels or headings to look for, in this region's words."""
-        given = (tables.wording(template.text(context)) for template in self.templates)
+        given = (table_lookup.normalize_label(template.text(context)) for template in self.templates)
         words = [word for label in given for word in context.locals.labels.get(label, (label,))]
         return words + [full for word in words if (full := context.tree.full_headings.get(word))]
 
@@ -129,13 +131,13 @@ class Value:
             case "label":
                 found = [
                     match
-                    for match in labels.beside(tree, node, self.wanted_labels(context))
+                    for match in label_lookup.values_of(tree, node, self.wanted_labels(context))
                     if not is_blank(match)
                 ]
             case "column":
-                found = tables.column(tree, node, self.wanted_labels(context))
+                found = table_lookup.column(tree, node, self.wanted_labels(context))
             case "rows":
-                found = tables.rows(tree, node, self.wanted_labels(context))
+                found = table_lookup.rows(tree, node, self.wanted_labels(context))
             case "list":
                 return tree.items(context.locals.lists[self.file], tree.capture)
             case "range":
@@ -175,7 +177,7 @@ class Value:
         if self.python:
             return [node for text, origin in pieces for node in self._call_hook(context, text, origin)]
         if self.parse:
-            roots = [data.embed(tree, text, self.parse, origin.capture) for text, origin in pieces]
+            roots = [readers.embed(tree, text, self.parse, origin.capture) for text, origin in pieces]
             for root, (_, origin) in zip(roots, pieces, strict=True):
                 if origin.place:
                     tree.mark(root, origin)
@@ -239,7 +241,9 @@ class Repeat:
             return iter([outer])
         items = self.each.nodes(outer)
         items = outer.tree.sections(items) if self.section else items
-        return (outer.having({"item": [item], "n": float(n)}, item) for n, item in enumerate(items, 1))
+        return (
+            outer.with_variables({"item": [item], "n": float(n)}, item) for n, item in enumerate(items, 1)
+        )
 
     def admit(self, match: Context) -> Context | None:
         """Return a match's context with the variables of `let`, or None if `when` does not hold there."""
@@ -254,7 +258,7 @@ class Repeat:
 def bind(names: Mapping[str, Value], context: Context) -> Context:
     """Return the context with these variables added. Each value sees the variables before it."""
     for name, value in names.items():
-        context = context.having({name: value.find(context)})
+        context = context.with_variables({name: value.find(context)})
     return context
 
 

@@ -98,7 +98,7 @@ def _regions(db: Db, export: IngestExport) -> list[str]:
 def _since(db: Db, text: str, until: Cutoff) -> Cutoff:
     if not re.fullmatch(r"\d{1,7}", text.strip()):
         since = Cutoff(day=_day(text, "--since"))
-    elif (run := int(text)) > (newest := max(stored.id for stored in runs.every(db))):
+    elif (run := int(text)) > (newest := max(stored.id for stored in runs.list_all(db))):
         raise InputError(
             f"--since is {run}, but the last run is {newest}. Give a run, or a date like 2026-01-31."
         )

@@ -9,7 +9,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from typing import Protocol
 
-from gleanery.export.options import CITED
+from gleanery.export.options import CITATION_COLUMNS
 from gleanery.jobs.ingest.definitions.conversions import TEXTS
 from gleanery.jobs.ingest.records.layouts import unused_name
 from gleanery.jobs.ingest.records.record_reader import KEEP, RecordReader
@@ -36,7 +36,7 @@ _COLUMN_TYPES = {
 }
 _PRECISIONS = ("year", "month", "day")  # of a partial date, by the number of its hyphens
 
-_CAPTURES = Table(CITED | {"note": "string"}, primary_key=("id",))
+_CAPTURES = Table(CITATION_COLUMNS | {"note": "string"}, primary_key=("id",))
 _NIGHTS = Table(
     {
         "region": "string",

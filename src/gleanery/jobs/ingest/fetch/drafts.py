@@ -53,14 +53,14 @@ def read(spec: RecordSpec, context: Context, observe: Observer | None = None) ->
     return draft
 
 
-def tidy(draft: Json, region: Region, page: Context) -> None:
+def apply_rules(draft: Json, region: Region, page: Context) -> None:
     """Apply a region's rules to a draft, in place and in order. Each rule sees what those before it did."""
     nodes: dict[str, list[tuple[Element, _Lineage]]] | None = None
     for rule in region.rules:
         if nodes is None:
             nodes = {}
             _add_to_tree(page.tree, page.tree.new_root(page.tree.capture), region.root.name, [draft], nodes)
-        contexts = ((page.having({}, node), lineage) for node, lineage in nodes.get(rule.entity, ()))
+        contexts = ((page.with_variables({}, node), lineage) for node, lineage in nodes.get(rule.entity, ()))
         chosen = [
             (context, lineage) for context, lineage in contexts if not rule.when or rule.when.holds(context)
         ]
@@ -115,7 +115,7 @@ def _add_to_tree(
 ) -> None:
     """Add a draft to the tree, where rules can query it, and list its nodes in `nodes` by their entity."""
     fields, field_places = lineage[-1].get("fields", {}), lineage[-1].get("places", {})
-    node = tree.grow(parent, name, {field: text for field, (text, _) in fields.items()})
+    node = tree.add_child(parent, name, {field: text for field, (text, _) in fields.items()})
     if field_places:  # for a text that a rule works out from the fields
         tree.mark(node, Origin(tree.capture, next(iter(field_places.values()))))
     for element, (field, (_, capture)) in zip(elements(node), fields.items(), strict=True):

@@ -11,7 +11,7 @@ from gleanery.jobs.ingest.definitions.templates import Template
 from gleanery.model import secret_references, urls
 from gleanery.model.errors import ContentError
 from gleanery.model.secret_references import Grant
-from gleanery.page.query import Query
+from gleanery.page.selectors.xpath import Query
 
 _WHOLE_HOST = re.compile(r"(?i)\s*https?://[^/?#]+[/?#]")
 

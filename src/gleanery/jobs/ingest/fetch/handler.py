@@ -17,7 +17,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import FrontierPolicy, Item, Outcome
 from gleanery.model.request import Json, Request
 from gleanery.model.secret_references import PASSWORD, names_in
-from gleanery.page.request_builder import passwords_of
+from gleanery.page.navigation.request_builder import passwords_of
 
 GIVE_UP_AFTER = 10  # pages in a row that failed all their tries
 DONE = "done"  # the key of the finished branches, in the context of a later visit's first request

@@ -28,11 +28,11 @@ from gleanery.model.errors import ContentError
 from gleanery.model.request import Json, Request, digest
 from gleanery.model.secret_references import Grant
 from gleanery.model.units import MB, size
-from gleanery.page import forms
 from gleanery.page.document import Page
-from gleanery.page.forms import Click
-from gleanery.page.query import Variable
-from gleanery.page.request_builder import RequestBuilder
+from gleanery.page.navigation import forms
+from gleanery.page.navigation.forms import Click
+from gleanery.page.navigation.request_builder import RequestBuilder
+from gleanery.page.selectors.xpath import Variable
 from gleanery.page.tree import Tree, line_of, pack
 from gleanery.store.database import dumps
 
@@ -86,7 +86,7 @@ def links(region: Region, follow: Follow, match: Context, position: Json | None 
     if (context := follow.repeat.admit(match)) is None:
         return
     page, is_listed = region.pages[follow.page], follow.repeat.each is not None
-    onward = context.having(_paging_variables(position or {}))
+    onward = context.with_variables(_paging_variables(position or {}))
     text = line_of(context.node) if is_listed else ""
     if not follow.click:
         assert page.address

@@ -16,11 +16,11 @@ from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.outcome import Item, Outcome
 from gleanery.model.request import Json, Request, digest
-from gleanery.page import data
 from gleanery.page.document import Node, Page, looks_like_html
-from gleanery.page.innertext import inner_text
-from gleanery.page.paging import Paging
-from gleanery.page.table_footers import is_empty_note
+from gleanery.page.formats import readers
+from gleanery.page.navigation.paging import Paging
+from gleanery.page.tables.footer_rows import is_empty_note
+from gleanery.page.text.innertext import inner_text
 from gleanery.page.tree import Tree, is_printed, line_of
 from gleanery.store.database import batched
 
@@ -118,7 +118,7 @@ class PageReader:
     @functools.cached_property
     def _context(self) -> Context:
         page = self._page
-        tree = data.read(self._request, self._capture, page.format, page.encoding, page.parts)
+        tree = readers.read(self._request, self._capture, page.format, page.encoding, page.parts)
         return self._context_of(tree)
 
     def _context_of(self, tree: Tree) -> Context:
@@ -191,7 +191,7 @@ class PageReader:
                 is_empty &= bool(context) and not draft
                 if draft:
                     self._note_result(repr(_texts(draft)))
-                    drafts.tidy(draft, self._region, page)
+                    drafts.apply_rules(draft, self._region, page)
                     yield draft
         if is_empty:
             raise ContentError("none of its record's fields matches anything")

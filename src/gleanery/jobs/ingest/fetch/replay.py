@@ -52,7 +52,7 @@ class Source(Protocol):
 class Exchange(NamedTuple):
     """One request of a replay, with its response and what the definition made of it."""
 
-    step: VisitedPage
+    visited: VisitedPage
     request: Request
     response: Capture | None
     capture: str  # the response's id, which an erased one still has
@@ -72,7 +72,7 @@ class Replayed:
         """Add the pages and the items of one visit."""
         pages = []
         for exchange in exchanges:
-            pages.append(exchange.step)
+            pages.append(exchange.visited)
             for item in exchange.outcome.items:
                 self.items.append(scopes.item_row(run, scope, exchange.capture, item))
                 if item.kind == SEARCH:
@@ -219,7 +219,7 @@ class ArchivedVisit:
     def _items_of(self, capture: str) -> list[Item]:
         if self._items_by_capture is None:
             self._items_by_capture = defaultdict(list)
-            for item in scopes.found_in(self._db, self._run.id, [self._scope]):
+            for item in scopes.items_in(self._db, self._run.id, [self._scope]):
                 self._items_by_capture[item.capture].append(Item(item.kind, item.data))
         return self._items_by_capture[capture]
 

@@ -13,9 +13,9 @@ from gleanery.jobs.ingest.definitions.secrets import Secret
 from gleanery.jobs.ingest.definitions.templates import Part, Template
 from gleanery.model import urls
 from gleanery.model.errors import ContentError
-from gleanery.page import forms
-from gleanery.page.forms import Click
-from gleanery.page.query import Query
+from gleanery.page.navigation import forms
+from gleanery.page.navigation.forms import Click
+from gleanery.page.selectors.xpath import Query
 
 _UP_TO_THE_PATH = re.compile(r"(?i)\s*(?:(?:[a-z]+:)?//[^/?]*)?")
 

@@ -45,7 +45,9 @@ def compare(db: Db, night: Night, region: Region, origins: Iterable[str]) -> tup
         if (file := robots.get(db, night.run, origin)) and not file.failure:
             digests[f"{origin}/robots.txt"] = digest(" ".join(re.sub(r"#.*", "", file.text).split()))
     if region.terms:
-        items = [item for scope in night.scopes() for item in scopes.of_kind(db, night.run, scope, TERMS)]
+        items = [
+            item for scope in night.scopes() for item in scopes.items_of_kind(db, night.run, scope, TERMS)
+        ]
         if items:
             digests[region.terms.url] = items[-1].data["digest"]
         else:

@@ -41,7 +41,7 @@ class VisitedPage(NamedTuple):
         )
 
 
-def steps(entries: Iterable[StoredRequest], cut: str = "") -> list[VisitedPage]:
+def visited_pages(entries: Iterable[StoredRequest], cut: str = "") -> list[VisitedPage]:
     """Return a visit's pages from its stored requests. `cut` is why those still waiting were not fetched."""
     pages = []
     for entry in entries:

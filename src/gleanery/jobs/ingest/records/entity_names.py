@@ -16,7 +16,7 @@ _MAX_VALUE_LENGTH = 80
 class Name(NamedTuple):
     """How an entity is named to a reader, and where it stands in its record."""
 
-    own: str  # like "Theft, CR-12"
+    text: str  # like "Theft, CR-12"
     within: str  # its ancestors below the record, like "booking B7 / charge Theft"
 
 

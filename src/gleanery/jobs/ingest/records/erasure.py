@@ -1,7 +1,8 @@
 """Erasure of a person: their record at once, and then every night's trace of them.
 
 It has four steps: erase the record, search each night for its drafts and captures, purge those from the
-archive, and shred the store's old pages. The store notes what is left, so `sweep` goes on from any step.
+archive, and shred the store's old pages. The store notes what is left, so `finish_erasures` goes on
+from any step.
 
 An erased record keeps its keyed hashes, so later nights match it, count it and store nothing. Each
 such night is searched in the same way, and is then marked as `swept`.
@@ -49,7 +50,7 @@ def erase(
             if (
                 record.id not in interrupted
             ):  # an interrupted erasure need not search its finished nights again
-                nights.unsweep(db, record.region)
+                nights.request_search(db, record.region)
         for region in {record.region for record in chosen}:
             reviews.forget_erased(db, region)
         erasures.request_shred(db, (record.id for record in chosen))
@@ -58,7 +59,7 @@ def erase(
     return erased
 
 
-def sweep(workspace: Workspace) -> int:
+def finish_erasures(workspace: Workspace) -> int:
     """Do whatever erasures have left to do, and return how many captures became tombstones."""
     eraser = _Eraser(workspace)
     erased = eraser.run()
@@ -91,7 +92,7 @@ class _Eraser:
         workspace, store = self._workspace, self._workspace.store
         self._notice_restored_segments()
         with store.read() as db:
-            waiting = sorted(nights.unswept(db), key=lambda night: night.region)
+            waiting = sorted(nights.awaiting_search(db), key=lambda night: night.region)
             begun_for = erasures.unshredded_records(db)
         erased = sum(map(self._erase_from_night, waiting))
         with store.read() as db:
@@ -114,7 +115,7 @@ class _Eraser:
 
     def _notice_restored_segments(self) -> None:
         with self._workspace.store.read() as db:
-            missed = erasures.unsearched(db)
+            missed = erasures.unsearched_segments(db)
         for name in missed.keys() & self._workspace.segments.names() if missed else ():
             with self._workspace.store.write() as db:
                 erasures.search_again(db, name)

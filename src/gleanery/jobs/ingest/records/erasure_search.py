@@ -11,12 +11,12 @@ from gleanery.jobs.ingest.fetch.page_reader import RECORDS
 from gleanery.jobs.ingest.records import matching, name_search
 from gleanery.jobs.ingest.records.entities import Hasher
 from gleanery.jobs.ingest.records.name_search import NameHash, NameSearch
-from gleanery.jobs.ingest.records.staging import ERASED, Stage
+from gleanery.jobs.ingest.records.staging import ERASED, StagedNight
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError, DamagedRecordError, MissingSegmentError
 from gleanery.model.request import Json, Request
-from gleanery.page import files
 from gleanery.page.document import Page
+from gleanery.page.formats import binary_files
 from gleanery.store import captures, nights, records, requests, runs, scopes
 from gleanery.store.database import Db, dumps
 from gleanery.store.nights import Night
@@ -34,13 +34,13 @@ class Match(NamedTuple):
 
 
 def match_drafts(
-    db: Db, region: Region, run: int, items: Callable[[], Iterable[scopes.Found]]
+    db: Db, region: Region, run: int, items: Callable[[], Iterable[scopes.StoredItem]]
 ) -> dict[tuple[int, int], Match | None]:
     """Return a Match for each draft of an erased person, and None for each draft that has no key.
 
     A draft is given by its item's id and its place in that item. Other people's are left out.
     """
-    with Stage(region, Hasher(nights.secret(db)), items()) as staged:
+    with StagedNight(region, Hasher(nights.secret(db)), items()) as staged:
         matches: dict[int | None, Match | None] = {None: None} if staged.keyless else {}
         for signature, fits in matching.match(db, staged, region.code, run).erased.items():
             entity = staged.entity([signature])
@@ -101,7 +101,7 @@ class NightSearch:
         entries = {entry.id: entry for entry in requests.of_scopes(db, night.run, night.scopes(every=True))}
         theirs, spared = self._lineage(entries, self._theirs), self._lineage(entries, self._namesakes)
         limit = runs.get(db, night.run).settings.max_page
-        stored = captures.tries_of_each(
+        stored = captures.attempts_of_each(
             db, {request.id: request.request.fingerprint for request in entries.values()}
         )
         for entry in entries.values():
@@ -113,15 +113,15 @@ class NightSearch:
             ):
                 yield entry, tries
 
-    def _items(self) -> Iterator[scopes.Found]:
+    def _items(self) -> Iterator[scopes.StoredItem]:
         for scope in self._night.scopes():
-            yield from scopes.of_kind(self._db, self._night.run, scope, RECORDS)
+            yield from scopes.items_of_kind(self._db, self._night.run, scope, RECORDS)
 
     def _sort_drafts(self, matches: dict[tuple[int, int], Match | None]) -> None:
         night = self._night
         for scope in night.scopes(every=True)[: night.first_visit - 1]:
             # These were read by another definition, and never used.
-            unused = scopes.of_kind(self._db, night.run, scope, RECORDS)
+            unused = scopes.items_of_kind(self._db, night.run, scope, RECORDS)
             self.items |= {item.id: {"records": []} for item in unused}
         for item in self._items():
             kept = []
@@ -188,7 +188,7 @@ def _texts(capture: Capture, limit: int) -> set[str]:
     """Return every text that a response can be read as. Raise ContentError if it cannot be read."""
     content = b"".join(capture.decoded(limit))
     head = capture.head.raw.decode("latin-1")
-    if (text := files.all_text(content)) is not None:
+    if (text := binary_files.all_text(content)) is not None:
         return {head, text, content.decode("latin-1")}  # the bytes may hold a title or an author too
     # The header's encoding overrules the page's own, so most pages need no parsing.
     encoding = webencodings.lookup(capture.head.charset or "") or Page(content).encoding

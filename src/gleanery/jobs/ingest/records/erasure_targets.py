@@ -82,8 +82,8 @@ def _fitting_hashes(db: Db, erased: list[Record], field: str, value: str) -> lis
     return found
 
 
-def _item_with(field: str, value: str) -> scopes.Found:
+def _item_with(field: str, value: str) -> scopes.StoredItem:
     """Return an item as a page would give it that showed only this value."""
     capture = new_id()
     data = {"records": [{"fields": {field: [value.strip(), capture]}}], "single": True}
-    return scopes.Found(id=0, scope="", kind=RECORDS, capture=capture, data=data, text=b"")
+    return scopes.StoredItem(id=0, scope="", kind=RECORDS, capture=capture, data=data, text=b"")

@@ -80,7 +80,7 @@ def _event_in_words(event: Event) -> Json:
         "old": event.old_in_words(),
         "new": event.new_in_words(),
         "id": event.change.id,
-        "name": event.name.own,
+        "name": event.name.text,
         "within": event.name.within,
         "place": event.place,
         "basis": BASES.get(Basis(event.change.new.basis), ""),
@@ -134,7 +134,7 @@ def _row(event: Event, cited: dict[str, Json]) -> Json:
         "private": event.is_private,
         "inferred": bool(change.new.basis),
         "captures": [cited[change.new.capture]] if change.new.capture else [],
-        "name": event.name.own or None,
+        "name": event.name.text or None,
         "within": event.name.within or None,
         "place": event.place or None,
     }

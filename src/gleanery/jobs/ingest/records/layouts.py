@@ -29,7 +29,7 @@ class Layout:
 def load(db: Db, regions: Iterable[str]) -> tuple[dict[str, Layout], dict[str, str]]:
     """Return the layout of each entity that these regions have had, and each region's root entity."""
     used = nights.layouts(db, regions)
-    texts = nights.texts(db, (digest for _, digest in used))
+    texts = nights.file_texts(db, (digest for _, digest in used))
     schemas = {digest: json.loads(text) for digest, text in texts.items()}
     layouts: dict[str, Layout] = {}
     for schema in schemas.values():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gleanery.jobs.ingest.records import profiles, traits
 from gleanery.jobs.ingest.records.profiles import Comparison, Index, Likeness, Profile
 from gleanery.jobs.ingest.records.reviews import VAGUE, Decisions, Reason
-from gleanery.jobs.ingest.records.staging import Listing, Stage
+from gleanery.jobs.ingest.records.staging import Listing, StagedNight
 from gleanery.jobs.ingest.records.traits import Trait
 from gleanery.store import profiles as stored_profiles
 from gleanery.store import records
@@ -30,27 +30,27 @@ class Matches:
     reviews: dict[str, Review] = field(default_factory=dict)  # by profile
 
 
-def match(db: Db, staged: Stage, region: str, run: int) -> Matches:
+def match(db: Db, staged: StagedNight, region: str, run: int) -> Matches:
     """Match a night's listings with the region's profiles, and follow the decisions to their records."""
     return _Matcher(db, staged, region, run).match()
 
 
 class _Matcher:
-    def __init__(self, db: Db, staged: Stage, region: str, run: int) -> None:
+    def __init__(self, db: Db, staged: StagedNight, region: str, run: int) -> None:
         self._db, self._staged, self._region, self._run = db, staged, region, run
-        self._index = Index(db, staged.root, staged.hasher, staged.seen)
+        self._index = Index(db, staged.root, staged.hasher, staged.listings)
         self._decisions, self._key_fields = Decisions(db, region), traits.key_fields(staged.root)
         self._tonight: dict[str, dict[str, Trait]] = {}  # the traits of the profiles that are listed so far
         self._matches = Matches()
 
     def match(self) -> Matches:
         # The clear cases go first, so that the others are judged knowing who else is listed.
-        accepted = [listing for listing in self._staged.seen if not listing.is_rejected]
+        accepted = [listing for listing in self._staged.listings if not listing.is_rejected]
         unclear = [listing for listing in accepted if not self._match_if_clear(listing)]
         for listing in sorted(unclear, key=lambda listing: listing.keys[0].is_guess):
             self._match(listing)
         listed = {profile: list(signatures) for profile, signatures in self._matches.parts.items()}
-        rejected = {self._reject(listing) for listing in self._staged.seen if listing.is_rejected}
+        rejected = {self._reject(listing) for listing in self._staged.listings if listing.is_rejected}
         self._follow_decisions(listed, set(filter(None, rejected)))
         return self._matches
 

@@ -9,7 +9,7 @@ from gleanery.jobs.ingest.records import findings, matching, sanity_checks
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
 from gleanery.jobs.ingest.records.findings import MAX_SOURCES, Finding, Source
 from gleanery.jobs.ingest.records.matching import Matches
-from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.jobs.ingest.records.staging import StagedNight
 from gleanery.jobs.ingest.records.updater import Updater
 from gleanery.model.request import Json, digest
 from gleanery.store import nights, profiles, records, reviews
@@ -41,7 +41,9 @@ class FormerRecords:
         self._records.close()
 
 
-def write(db: Db, night: Night, region: Region, staged: Stage, former: FormerRecords | None = None) -> Night:
+def write(
+    db: Db, night: Night, region: Region, staged: StagedNight, former: FormerRecords | None = None
+) -> Night:
     """Decide how the night ended, write what may be written, and return the night with its summary."""
     matches = matching.match(db, staged, night.region, night.run)
     for signatures in matches.parts.values():
@@ -56,7 +58,7 @@ def write(db: Db, night: Night, region: Region, staged: Stage, former: FormerRec
     accepted = doubt_texts if night.accepted else night.summary.get(ACCEPTED, [])
     is_accepted = night.accepted or (bool(doubt_texts) and set(doubt_texts) <= set(accepted))
     rejection, is_too_many = sanity_checks.rejections(staged, region)
-    has_nobody = bool(staged.seen) and not (matches.found or matches.erased or staged.erased)
+    has_nobody = bool(staged.listings) and not (matches.found or matches.erased or staged.erased)
     is_whole = not (gaps or is_too_many or has_nobody)
 
     reasons = [*gaps, *([] if is_accepted else doubts)]
@@ -137,7 +139,7 @@ class _Writer:
         )
         self._counts = Counter[str]()
 
-    def write(self, staged: Stage, matches: Matches) -> dict[str, int]:
+    def write(self, staged: StagedNight, matches: Matches) -> dict[str, int]:
         db, night, root = self._db, self._night, self._root
         present = records.ids(db, night.region, records.State.PRESENT) if self._closes else []
         for batch in batched(matches.found):
@@ -153,7 +155,7 @@ class _Writer:
         for batch in batched(record_id for record_id in present if record_id not in matches.seen):
             olds = [(record, Entity.decode(record.data)) for record in records.by_id(db, batch).values()]
             self._save([(record, old, self.updater.close(root, old)) for record, old in olds])
-        records.see(db, matches.found, night.day)
+        records.set_last_seen(db, matches.found, night.day)
         profiles.save(db, [profile.row(night.region) for profile in matches.profiles.values()])
         records.add_keys(db, matches.keys)
         for review in matches.reviews.values():

@@ -67,13 +67,13 @@ class Profile:
         )
         return not has_all
 
-    def row(self, region: str) -> profiles.Row:
+    def row(self, region: str) -> profiles.ProfileRow:
         """Return it as it is stored. Its keys are stored apart, so that they can be looked up."""
         changed = max((run for run, _, _ in self.history), default=self.run)
-        return profiles.Row(self.id, region, self.run, changed, self.is_active, self.history)
+        return profiles.ProfileRow(self.id, region, self.run, changed, self.is_active, self.history)
 
     @classmethod
-    def of_row(cls, row: profiles.Row) -> "Profile":
+    def of_row(cls, row: profiles.ProfileRow) -> "Profile":
         """Return a stored profile, without its keys."""
         history = [(run, name, Trait.decode(trait)) for run, name, trait in row.traits]
         return cls(row.id, row.run, row.is_active, history)
@@ -92,7 +92,7 @@ class Index:
     """The profiles that share a key with any of a night's listings."""
 
     def __init__(self, db: Db, root: EntityType, hasher: Hasher, listed: Iterable[Listing]) -> None:
-        owners = records.owners(
+        owners = records.profiles_with_keys(
             db, (value for listing in listed for key in listing.keys for value in key.sought)
         )
         self.by_id = {profile.id: profile for profile in load(db, root, hasher, owners)}

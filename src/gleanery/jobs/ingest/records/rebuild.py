@@ -6,7 +6,7 @@ from gleanery.jobs.ingest.definitions.stored_regions import region_of
 from gleanery.jobs.ingest.records import night_writer, profiles, staging
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
 from gleanery.jobs.ingest.records.night_writer import FormerRecords
-from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.jobs.ingest.records.staging import StagedNight
 from gleanery.model.progress import log
 from gleanery.store import nights, records, reviews
 from gleanery.store import profiles as stored_profiles
@@ -67,7 +67,7 @@ def _write_again(db: Db, first: Night, changed: list[str]) -> list[Night]:
         for night in nights.of_region(db, code, since):
             if night.state in _JUDGED:
                 region = region_of(db, night)
-                with Stage(region, hasher, staging.items_of(db, night)) as staged:
+                with StagedNight(region, hasher, staging.items_of(db, night)) as staged:
                     written.append(night_writer.write(db, night, region, staged, former))
     finally:
         former.close()

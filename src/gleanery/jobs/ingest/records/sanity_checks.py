@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gleanery.jobs.ingest.definitions.pages import START
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.records.findings import MAX_SOURCES, Finding
-from gleanery.jobs.ingest.records.staging import Stage
+from gleanery.jobs.ingest.records.staging import StagedNight
 from gleanery.model.request import Json
 from gleanery.model.units import count
 
@@ -16,7 +16,7 @@ FEW_GONE, FEW_NEW = 2, 5
 INCOMPLETE_IF_REJECTED, DOUBTFUL_IF_REJECTED = 0.1, 0.5
 
 
-def gaps(staged: Stage, region: Region) -> Iterator[Finding]:
+def gaps(staged: StagedNight, region: Region) -> Iterator[Finding]:
     """Yield each sign in the records that the night did not see everyone."""
     for name, total in staged.totals.items():
         if staged.counts[name] < total:
@@ -29,12 +29,12 @@ def gaps(staged: Stage, region: Region) -> Iterator[Finding]:
         yield Finding(f"{text}. {fix}", staged.without_key[:MAX_SOURCES])
 
 
-def shortfalls(staged: Stage, region: Region) -> Iterator[str]:
+def shortfalls(staged: StagedNight, region: Region) -> Iterator[str]:
     """Yield the texts of the gaps."""
     return (gap.text for gap in gaps(staged, region))
 
 
-def rejections(staged: Stage, region: Region) -> tuple[str, bool]:
+def rejections(staged: StagedNight, region: Region) -> tuple[str, bool]:
     """Return the reason that rejected records give, if any, and whether they leave the night incomplete.
 
     A rejected record counts as seen, so a few do not keep a night from finding who is gone. Many suggest
@@ -47,7 +47,7 @@ def rejections(staged: Stage, region: Region) -> tuple[str, bool]:
 
 
 def doubts(
-    staged: Stage, region: Region, baseline: Json | None, new: int, *, is_whole: bool
+    staged: StagedNight, region: Region, baseline: Json | None, new: int, *, is_whole: bool
 ) -> Iterator[Finding]:
     """Yield each reason not to believe a night.
 
@@ -57,13 +57,13 @@ def doubts(
     yield from _failed_checks(staged, region, is_whole=is_whole)
 
 
-def _rejected(staged: Stage, seen: int) -> str:
+def _rejected(staged: StagedNight, seen: int) -> str:
     return (
         f"{staged.rejected:,} of {count(seen, 'record')} {'was' if staged.rejected == 1 else 'were'} rejected"
     )
 
 
-def _failed_checks(staged: Stage, region: Region, *, is_whole: bool) -> Iterator[Finding]:
+def _failed_checks(staged: StagedNight, region: Region, *, is_whole: bool) -> Iterator[Finding]:
     checks, seen = region.checks, staged.counts[region.root.name]
     if (allowance := checks.max_rejected) and staged.rejected > allowance.of(seen):
         yield Finding(f"{_rejected(staged, seen)}, which is more than its check allows ({allowance.where})")
@@ -87,7 +87,7 @@ def _failed_checks(staged: Stage, region: Region, *, is_whole: bool) -> Iterator
 
 
 def _unusual_counts(
-    staged: Stage, region: Region, baseline: Json | None, new: int, *, is_whole: bool
+    staged: StagedNight, region: Region, baseline: Json | None, new: int, *, is_whole: bool
 ) -> Iterator[str]:
     seen, limits = staged.counts[region.root.name], region.limits
     before = baseline["seen"] if baseline and not region.rolling else 0
@@ -106,7 +106,7 @@ def _unusual_counts(
         yield from _fill_drops(staged, region, baseline["fills"])
 
 
-def _fill_drops(staged: Stage, region: Region, baseline: dict[str, int]) -> Iterator[str]:
+def _fill_drops(staged: StagedNight, region: Region, baseline: dict[str, int]) -> Iterator[str]:
     """Yield each large drop in a fill rate: from all to none, or three standard deviations from chance."""
     name = region.root.name
     now, then, fallen = staged.fills[name], baseline.get(name, 0), list[str]()

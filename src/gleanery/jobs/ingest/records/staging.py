@@ -18,7 +18,7 @@ from gleanery.store import scopes
 from gleanery.store.database import Db
 from gleanery.store.disk_map import DiskMap
 from gleanery.store.nights import Night
-from gleanery.store.scopes import Found
+from gleanery.store.scopes import StoredItem
 
 ERASED = "erased"  # the key under which an erased person's draft has the ids that it fits
 
@@ -41,10 +41,10 @@ class _Part(NamedTuple):
     source: Source
 
 
-class Stage:
+class StagedNight:
     """A night's listings and their counts. Entities lie in a temporary file, so memory holds only keys."""
 
-    def __init__(self, region: Region, hasher: Hasher, items: Iterable[Found]) -> None:
+    def __init__(self, region: Region, hasher: Hasher, items: Iterable[StoredItem]) -> None:
         self._region, self._parts = region, DiskMap()
         self.root, self.hasher = region.root, hasher
         self._key_hasher, self._identifying = (
@@ -53,7 +53,7 @@ class Stage:
         )
         self._day_of = functools.cache(lambda capture: region.conventions.day(time_of(capture)))
         self._converter = converter.Converter(region.conventions, self._day_of)
-        self.seen: list[Listing] = []
+        self.listings: list[Listing] = []
         self.erased: dict[tuple[str, ...], Counter[str]] = {}  # erased people's entities, by record ids
         self.without_key: list[Source] = []
         self.totals: dict[str, int] = {}  # the site's head counts, by entity type
@@ -83,7 +83,7 @@ class Stage:
     @property
     def rejected(self) -> int:
         """How many listings have a key but cannot be trusted."""
-        return sum(listing.is_rejected for listing in self.seen)
+        return sum(listing.is_rejected for listing in self.listings)
 
     def entity(self, signatures: Sequence[int]) -> Entity:
         """Return the one entity that these listings make."""
@@ -104,7 +104,7 @@ class Stage:
 
     def unmatched(self) -> Iterator[Finding]:
         """Yield a warning for each field that never matched, unless nothing at all did."""
-        if self.seen or self.without_key:
+        if self.listings or self.without_key:
             yield from findings.unmatched(self._region, self._matched, self._first_captures)
 
     def findings(self) -> Iterator[Finding]:
@@ -120,7 +120,7 @@ class Stage:
         """Return the texts of the findings."""
         return [finding.text for finding in self.findings()]
 
-    def _read(self, item: Found) -> Iterator[int]:
+    def _read(self, item: StoredItem) -> Iterator[int]:
         """Take in one staged item, and yield the signature of each of its drafts."""
         if item.kind == TOTAL:
             self.totals[item.data["of"]] = max(item.data["total"], self.totals.get(item.data["of"], 0))
@@ -165,7 +165,7 @@ class Stage:
             record_traits = traits.of(self.root, entity, self._identifying)
             hashed = {name: trait.hashed(self.hasher.trait) for name, trait in record_traits.items()}
             listing = Listing(signature, self._key_hasher.keys(entity), hashed, is_rejected=bool(faults))
-        self.seen.append(listing)
+        self.listings.append(listing)
         source = next((part.source for part in parts if part.faults), parts[-1].source)
         sources = list(dict.fromkeys(part.source for part in parts)) if contradicted else [source]
         self._note_faults(faults, sources)
@@ -207,7 +207,7 @@ class Stage:
         return labels
 
 
-def items_of(db: Db, night: Night) -> Iterator[Found]:
+def items_of(db: Db, night: Night) -> Iterator[StoredItem]:
     """Yield all that a night's pages have staged."""
     for scope in night.scopes():
-        yield from scopes.found_in(db, night.run, [scope])
+        yield from scopes.items_in(db, night.run, [scope])

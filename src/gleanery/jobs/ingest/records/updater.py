@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from gleanery.inputs.yamltree import Yaml
+from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions.conversions import Conventions, FieldValue
 from gleanery.jobs.ingest.definitions.schema import TODAY, EntityType, Field
 from gleanery.jobs.ingest.records import keys

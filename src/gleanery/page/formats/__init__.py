@@ -1,0 +1,1 @@
+"""Reading JSON, XML, CSV, spreadsheets and PDFs as trees."""

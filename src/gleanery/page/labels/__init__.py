@@ -1,0 +1,1 @@
+"""Finding a value by the label that a page prints for it."""

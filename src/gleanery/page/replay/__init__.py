@@ -1,0 +1,1 @@
+"""Rewriting HTML and CSS so that an archived page can be shown safely."""

@@ -1,0 +1,1 @@
+"""Finding values by XPath, CSS and regular expressions."""

@@ -1,0 +1,1 @@
+"""Finding the rows and cells of a table by its headings."""

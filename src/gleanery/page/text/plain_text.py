@@ -1,0 +1,72 @@
+"""Getting the text of titles, plain text files and PDFs, tidying it, and counting its words."""
+
+import re
+import unicodedata
+
+import webencodings
+from turbohtml.detect import detect
+
+from gleanery.page.document import Page
+from gleanery.page.text.line_wrapping import unwrapped
+
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_SCRIPTS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana and Han
+_UNSPACED = re.compile(f"[{_SCRIPTS}]|[^\\s{_SCRIPTS}]+")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
+
+
+def title(page: Page) -> str:
+    """Return a page's title on one line, cut to 500 characters, or "" if it has none."""
+    return " ".join(element.text.split())[:500] if (element := page.root.select_one("title")) else ""
+
+
+def language(page: Page) -> str:
+    """Return the language tag that a page declares in its `lang` attribute, or ""."""
+    return ((page.root.root and page.root.root.attr("lang")) or "").strip()[:35]
+
+
+def of_plain(content: bytes, charset: str | None) -> str:
+    """Return the paragraphs of a plain text file. Without a known charset, its encoding is detected."""
+    encoding = webencodings.lookup(charset or "") or webencodings.lookup(detect(content).encoding or "")
+    return _paragraphs(webencodings.decode(content, encoding or "utf-8")[0])
+
+
+def of_pdf(content: bytes) -> str:
+    """Return the paragraphs of a PDF. Raise ContentError if it is damaged or needs a password."""
+    from gleanery.page.formats.pdf import pdfium
+
+    with pdfium.opened(content) as document:
+        pages = [document.plain_text(number) for number in range(1, document.page_count + 1)]
+    return _paragraphs("\n".join(pages).translate(_LIGATURES))
+
+
+def _paragraphs(text: str) -> str:
+    return prose(unwrapped(unicodedata.normalize("NFC", _CONTROL.sub("", text))))
+
+
+def prose(text: str) -> str:
+    """Return a text as `tidy` does, and without soft hyphens or no-break spaces."""
+    return tidy(text.replace("\xad", "").replace("\xa0", " "))
+
+
+def tidy(text: str) -> str:
+    """Return a text without blank lines, and with single spaces between its words."""
+    lines = filter(None, map(str.strip, text.splitlines()))
+    return "\n".join([" ".join(line.split()) if "  " in line or "\t" in line else line for line in lines])
+
+
+def split_words(text: str) -> list[str]:
+    """Return a text's words. In a script without spaces, each character counts as a word."""
+    words = text.split()
+    return _UNSPACED.findall(text) if len(words) * 12 < len(text) else words
+
+
+def count_words(text: str) -> int:
+    """Return the number of words that `split_words` would find in a tidy text, but faster."""
+    gaps = text.count(" ") + text.count("\n") + 1
+    return gaps if gaps * 12 >= len(text) else len(split_words(text))
+
+
+def printable(text: str) -> str:
+    """Return a text with a space for each character that cannot be printed."""
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
