@@ -158,14 +158,14 @@ def night():
         with stage(rows) as first, stage(later) as second:
             matches = matching.match(db, first, "a", 1)
         known, fields = matches.profiles.values(), traits.key_fields(jail.root)
-        return matches.found, [
+        return matches.listings_by_record, [
             {
                 one.id
                 for one in known
                 if any(map(one.has, seen.keys))
                 and profiles.compare(seen, one, fields, None).likeness is profiles.Likeness.SAME
             }
-            for seen in second.seen
+            for seen in second.listings
         ]
 
     capture = new_id()

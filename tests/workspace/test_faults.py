@@ -343,7 +343,7 @@ def migrate(db):
     os.kill(os.getpid(), 9)
 
 sqlite.FORMAT, sqlite.migrate = sqlite.FORMAT + 1, migrate
-sqlite.Sqlite(pathlib.Path("output/gleanery.sqlite"))
+sqlite.SqliteStore(pathlib.Path("output/gleanery.sqlite"))
 """
 
 

@@ -111,7 +111,7 @@ def spec(
     from gleanery.jobs.archive import config as configuration
 
     loaded = configuration.load(config, {"headless": headless, "contact": contact})
-    archive_versions.show_spec(api.derive(url, loaded, proxy))
+    archive_versions.show_spec(api.spec_from_url(url, loaded, proxy))
 
 
 def archives(folder: Folder) -> None:

@@ -67,7 +67,7 @@ def try_(
     with contextlib.nullcontext(output) if output else tempfile.TemporaryDirectory() as folder:
         if not offline:
             with terminal.watch(reports.describe) as show:
-                api.ingest_with(request, Path(folder), proxy, show, private=not output)
+                api.ingest_with(request, Path(folder), proxy, show, force_sqlite=not output)
         with Workspace(Path(folder)) as workspace:
             with workspace.store.read() as db:
                 night = corrections.find_night(db, chosen.code, None, (*corrections.ENDED, State.TRIED))

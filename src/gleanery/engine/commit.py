@@ -80,7 +80,7 @@ class Committer:
         if self._segment:
             self._segment.close()
 
-    def archive(self, batch: CommitBatch) -> list[Json]:
+    def write_warc(self, batch: CommitBatch) -> list[Json]:
         """Write a batch's captures to the segment and sync it, and return their rows. This is step one."""
         rows = []
         for result, capture in self._unarchived(batch):

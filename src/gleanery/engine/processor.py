@@ -71,7 +71,10 @@ class RequestProcessor:
             return unfetched(queued, queue, State.FAILED, Failure(Kind.HANDLER, reason))
         with self._watchdog(queued):
             found = self._policy.prepare(queued.request, queue.state)
-        return unfetched(queued, queue, State.SKIPPED, found) if isinstance(found, str) else found
+        if isinstance(found, Request):
+            return found
+        counted = Outcome(counters={found.counter: 1} if found.counter else {})
+        return replace(unfetched(queued, queue, State.SKIPPED, found.reason), outcome=counted)
 
     async def fetch(self, queued: QueuedRequest, queue: ActiveQueue, crawl_delay: float) -> Capture:
         """Send a request to its site, and set the time at which the queue may send the next."""

@@ -53,7 +53,7 @@ class ActiveQueue:
     delay: float
     failures: int  # in a row
     replied_at: float = 0  # when its last reply ended
-    is_handed_over: bool = False  # another worker is to have its bucket, so it makes no further request
+    is_being_handed_over: bool = False  # another worker is to have its bucket, so it must end
 
     def timing(self) -> queues.QueueTiming:
         """Return its timing as it is to be saved, though still on the monotonic clock."""

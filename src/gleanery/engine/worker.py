@@ -44,7 +44,7 @@ class WorkerConfig:
     run: int
     handler: Handler
     secrets: Secrets = field(default_factory=Secrets)
-    archive: WarcIndex | None = None  # if given, it answers every request in place of the web
+    warc_index: WarcIndex | None = None  # if given, it answers every request in place of the web
     policy: FrontierPolicy = field(default_factory=FrontierPolicy)
     revision: int | None = None  # if given, the worker stops when the run is reopened with other settings
 
@@ -52,7 +52,8 @@ class WorkerConfig:
 class Worker:
     """Fetches, handles and commits the requests of one run.
 
-    `name` is its id in the store. `shares` returns the shares of the buckets that it may serve now.
+    `name` is its id in the store. Queues hash into 256 buckets, which are dealt to workers in 64
+    groups called shares, and `shares` returns those that this worker may serve now.
     """
 
     def __init__(
@@ -71,7 +72,7 @@ class Worker:
         self._scheduler = Scheduler(workspace, run, name, shares, config.policy, connections, config.revision)
         self._committer = Committer(workspace, run, name)
         fetcher = Fetcher(run.settings, config.secrets, workspace.scratch, connections)
-        replay = Replay(workspace, run.id, config.archive)
+        replay = Replay(workspace, run.id, config.warc_index)
         self._robots = RobotsCache(workspace, run, replay)
         self._processor = RequestProcessor(
             workspace,
@@ -126,7 +127,7 @@ class Worker:
             with contextlib.suppress(OSError):  # what it could not flush was not committed
                 self._committer.close()
 
-    # The way of a page
+    # Serving a queue
 
     async def _serve(self, queue: ActiveQueue) -> None:
         """Make a queue's loaded requests in order, until its time is up or the rest must wait."""
@@ -135,7 +136,7 @@ class Worker:
             result = await self._process(queued, queue)
             if result is None or not self._add_to_batch(result, queue):
                 return
-            if queue.is_handed_over or max(queue.due, time.monotonic()) > until:
+            if queue.is_being_handed_over or max(queue.due, time.monotonic()) > until:
                 return
 
     async def _process(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult | None:
@@ -171,7 +172,7 @@ class Worker:
         while not self._stopping:
             if (wait := queue.due - time.monotonic()) > 0:
                 if (
-                    queue.is_handed_over and wait > LOOK_AHEAD
+                    queue.is_being_handed_over and wait > LOOK_AHEAD
                 ):  # the worker that takes over can do the waiting
                     break
                 # The loop's timers round to a millisecond, and a request must never be early.
@@ -206,7 +207,7 @@ class Worker:
     def _must_reorder(self, result: FetchResult, queue: ActiveQueue) -> bool:
         """Return whether a result has brought a request that must go before the rest of those loaded."""
         request, new = result.queued.request, result.outcome.requests
-        # What is in no lane, such as a site's list of reservations, is finished before any lane is begun.
+        # What is in no lane, such as a site's tdmrep.json, is finished before any lane is begun.
         is_unfinished = bool(new) or result.update.state is State.WAITING
         if is_unfinished and not request.lane and queue.requests[-1].request.lane:
             return True
@@ -256,7 +257,7 @@ class Worker:
     def _commit(self, batch: CommitBatch, buckets: dict[str, int], loaded: int) -> Plan:
         """Write a batch and plan more work. This runs in a thread, so that fetching goes on meanwhile."""
         store = self._workspace.store
-        capture_rows = self._committer.archive(batch)
+        capture_rows = self._committer.write_warc(batch)
         with store.write_concurrently() as db:
             new = store.insert_then_lock(db, lambda: self._committer.insert(db, batch, capture_rows))
             leases = self._scheduler.renew(db)
@@ -273,7 +274,7 @@ class Worker:
     def _activate(self, plan: Plan) -> None:
         if plan.handing_over:
             for queue in self._active.values():
-                queue.is_handed_over = queue.bucket in plan.handing_over
+                queue.is_being_handed_over = queue.bucket in plan.handing_over
         for queue in plan.queues:
             self._active[queue.name] = queue
             task = asyncio.create_task(self._serve(queue))

@@ -16,8 +16,9 @@ CACHE_SECONDS = 86_400  # seconds
 RETRY_SECONDS = 300  # seconds before a file that could not be read is fetched again
 
 _AGENT = re.compile(r"(?im)^[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*|[\w-]*).*$")
+# A line that is neither a user agent nor a rule. Protego takes "diasllow" and the like for "disallow".
 _OTHER_RECORD = re.compile(r"(?im)^[ \t]*(?!user|allow|dis|dias)[a-z][\w -]*:.*$")
-_US = "us"
+_US = "us"  # the name that stands for our product token in what Protego is given
 
 
 def product_token(user_agent: str) -> str:

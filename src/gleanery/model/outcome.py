@@ -72,6 +72,13 @@ class Handler(Protocol):
     def __call__(self, request: Request, capture: Capture, state: Json, /) -> Outcome: ...
 
 
+class Skip(NamedTuple):
+    """A policy's decision that a request is not to be made."""
+
+    reason: str
+    counter: str = ""  # the name of a counter of the run that is to count it
+
+
 class FrontierPolicy:
     """A job's control over what is fetched, and in which order. The defaults fetch every request in order."""
 
@@ -83,8 +90,8 @@ class FrontierPolicy:
         """Return the lanes to take requests from next, each with the most requests to take."""
         return ((lane, sys.maxsize) for lane in lanes)
 
-    def prepare(self, request: Request, state: Json) -> Request | str:
-        """Return the request as it should be made now, or the reason why it should be skipped."""
+    def prepare(self, request: Request, state: Json) -> Request | Skip:
+        """Return the request as it should be made now, or the decision to skip it."""
         return request
 
     def refuse_robots(self, request: Request, /) -> str:

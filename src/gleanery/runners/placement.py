@@ -51,7 +51,7 @@ def run_workers(
 
 def _hand_to_cluster(workspace: Workspace, config: WorkerConfig) -> None:
     with workspace.store.write() as db:
-        if config.archive or runs.get(db, config.run).config["access"] is None:
+        if config.warc_index or runs.get(db, config.run).config["access"] is None:
             raise InputError(
                 "--from-warc, and a header or a password that is not in a file, cannot reach workers. "
                 "Leave --cluster out, or put them into files that the workers have too."

@@ -25,8 +25,8 @@ def erase_command(workspace: Workspace, records: Iterable[str]) -> str:
 
 def _in_nights(workspace: Workspace, db: Db, regions: Collection[str]) -> Iterator[str]:
     waiting = [night for night in erasures.nights_to_search(db) if not regions or night.region in regions]
-    # An ingest searches its nights for erased people as it ends. So while it is working, a night is
-    # reported only if it is running and an erasure has had to skip it.
+    # An ingest searches its nights for erased people as it ends. So while it is working, only a running night
+    # is reported that an erasure had to leave for later, which it does by clearing the night's `swept`.
     locked = workspace.locked_runs() if waiting else set()
     running = [night for night in waiting if night.state is nights.State.RUNNING]
     for run in sorted({night.run for night in running if not night.swept or night.run not in locked}):

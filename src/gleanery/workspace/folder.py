@@ -29,20 +29,20 @@ ERASED = "evidence erased"
 class Workspace(CaptureReader, WorkerRecovery):
     """An open workspace: its folder, its store and its WARC segments. Use it in a `with` statement.
 
-    `create` makes the workspace if there is none. `private` keeps a new store in SQLite, whatever the flags
-    say. With `waits`, an unavailable store is waited for, and without it UnavailableError is raised.
+    `create` makes the workspace if there is none. `force_sqlite` keeps a new store in SQLite, whatever
+    the flags say. With `waits`, an unavailable store is waited for, and without it UnavailableError is raised.
     """
 
     _postgres: "PostgresStore | None" = None
 
     def __init__(
-        self, folder: Path, *, create: bool = False, private: bool = False, waits: bool = True
+        self, folder: Path, *, create: bool = False, force_sqlite: bool = False, waits: bool = True
     ) -> None:
         self.folder = folder
         self.scratch = folder / ".gleanery"  # lock files and temporary files
         self.waits_for_segments = waits
         with disk_errors(folder):
-            store = self._find_store(create=create, private=private)
+            store = self._find_store(create=create, force_sqlite=force_sqlite)
             if isinstance(store, StoreLocation):
                 self.store = self._postgres = store.open(waits=waits)
                 self.id = store.id
@@ -62,14 +62,16 @@ class Workspace(CaptureReader, WorkerRecovery):
                 f"{folder}: has its segments in {self._s3_url or 'warc/'}. Leave --segments out."
             )
 
-    def _find_store(self, *, create: bool, private: bool) -> SqliteStore | StoreLocation:
+    def _find_store(self, *, create: bool, force_sqlite: bool) -> SqliteStore | StoreLocation:
         """Return the folder's SQLite store, opened, or else the location of its store in PostgreSQL."""
         folder = self.folder
         if create:
             if folder.exists() and not folder.is_dir():
                 raise InputError(f"{folder}: is a file. Name a folder for the output.")
             self.scratch.mkdir(parents=True, exist_ok=True)
-        in_postgres = location.find_or_create(folder) if create and not private else location.find(folder)
+        in_postgres = (
+            location.find_or_create(folder) if create and not force_sqlite else location.find(folder)
+        )
         if not (in_postgres or create or (folder / STORE_FILE).is_file()):
             raise InputError(
                 f"{folder}: is not a workspace, as it holds no {STORE_FILE}. Name a job's output folder."

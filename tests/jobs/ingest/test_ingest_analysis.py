@@ -322,7 +322,7 @@ def permits(web):
 
 
 def test_lists_times_partial_dates_and_places_in_every_format(permits):
-    town = {"regions": ["town"]}
+    town = {"region": ["town"]}
     (line,) = lines(**town)
     assert (line["tags"], line["places"], list(line)[-1]) == (["café", "bar"], 40, "_places")
     assert line["_places"] == {"tags": "page 3", "built": "sheet Ib Quax, row 7"}

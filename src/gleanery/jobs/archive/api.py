@@ -13,11 +13,12 @@ from gleanery.jobs.archive import config as configuration
 from gleanery.jobs.archive import publication, startup
 from gleanery.jobs.archive.config import LoadedConfig
 from gleanery.jobs.archive.job import ArchiveExecution
+from gleanery.jobs.archive.publication import PENDING_DEPOSIT
 from gleanery.jobs.archive.report import ArchiveReport
 from gleanery.jobs.archive.services import zenodo
 from gleanery.jobs.archive.services.extension_points import Hook, Resolver
 from gleanery.jobs.archive.specs.spec import Spec, time_of
-from gleanery.jobs.archive.startup import ArchiveRequest, Given
+from gleanery.jobs.archive.startup import ArchiveRequest, SpecSource
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import ServiceError
 from gleanery.model.progress import Progress
@@ -27,7 +28,7 @@ from gleanery.workspace.folder import Workspace
 
 
 def archive(
-    spec: Given,
+    spec: SpecSource,
     output: str | os.PathLike[str] = "output",
     *,
     config: str | os.PathLike[str] | None = None,
@@ -38,8 +39,9 @@ def archive(
 ) -> ArchiveReport:
     """Archive a spec, its text, its file, a `?spec=` link, or the URL to make a spec from.
 
-    `options` are those of the configuration file, and outrank it. A spec with a timestamp is looked
-    up, unless `new_run` is set. The same call again resumes an unfinished run, or adds a version.
+    `options` are those of the configuration file, and outrank it. Unless `new_run` is set, a spec with a
+    timestamp is not captured: its URLs are looked up in the workspace and any configured archive.
+    The same call again resumes an unfinished run, or adds a version.
     """
     request = startup.read_request(spec, new_run=new_run)
     loaded = configuration.load(Path(config) if config else None, options)
@@ -62,22 +64,24 @@ def archive(
         return driver.execute(ArchiveExecution(workspace, run, loaded, proxy, hooks), progress)
 
 
-def derive(url: str, loaded: LoadedConfig, proxy: str | None, private: Sequence[str] | None = None) -> Spec:
+def spec_from_url(
+    url: str, loaded: LoadedConfig, proxy: str | None, private_hosts: Sequence[str] | None = None
+) -> Spec:
     """Return the spec that `archive` would make from a URL. Only that page is fetched, and it is not kept.
 
-    If `private` is given, it lists the only private hosts that may be reached.
+    If `private_hosts` is given, it lists the only private hosts that may be reached.
     """
     request = startup.read_request(url, new_run=False)
     if request.text:
         return replace(Spec.parse(request.text), timestamp=request.timestamp)
     with (
         tempfile.TemporaryDirectory() as folder,
-        Workspace(Path(folder), create=True, private=True) as workspace,
+        Workspace(Path(folder), create=True, force_sqlite=True) as workspace,
     ):
-        with workspace.store.write() as db:
-            run = driver.open_run(db, startup.run_spec(request, loaded, proxy))
-            if private is not None:
-                runs.set_managed(db, run.id, replace(run.settings, private=list(private)))
+        run_spec = startup.run_spec(request, loaded, proxy)
+        if private_hosts is not None:
+            run_spec = run_spec._replace(settings=replace(run_spec.settings, private=list(private_hosts)))
+        run = driver.start(workspace, lambda db: driver.open_run(db, run_spec))
         execution = ArchiveExecution(workspace, run, loaded, proxy)
         spec, failure = execution.capturer(lambda: driver.fetch(execution)).derive(request.source, alone=True)
     if failure:
@@ -107,6 +111,6 @@ def _unfinished_deposit(
         entries = [
             entry
             for entry in archives.list_all(db)
-            if ArchiveRequest(**runs.get(db, entry.run).config["order"]) == request
+            if ArchiveRequest.of_run(runs.get(db, entry.run)) == request
         ]
-    return next((entry for entry in entries[-1:] if entry.links.get("owed") == provider.name), None)
+    return next((entry for entry in entries[-1:] if entry.links.get(PENDING_DEPOSIT) == provider.name), None)

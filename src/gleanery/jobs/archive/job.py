@@ -54,7 +54,7 @@ class ArchiveExecution(Execution[ArchiveReport]):
         handler = ArchiveHandler(has_browser())
         policy = ArchivePolicy(loaded.config.max_pages)
         super().__init__(workspace, run, handler, Access(proxy=proxy).read(), policy=policy)
-        self._request = ArchiveRequest(**run.config["order"])
+        self._request = ArchiveRequest.of_run(run)
         self._versions = VersionStore(workspace)
         self._loaded, self._proxy, self._given_hooks = loaded, proxy, hooks
 
@@ -114,7 +114,7 @@ class ArchiveExecution(Execution[ArchiveReport]):
             "views": version_builder.viewer_urls(self.hooks, version),
         }
         if provider.function and report.ok:
-            links["owed"] = provider.name  # until the deposit succeeds
+            links[publication.PENDING_DEPOSIT] = provider.name  # until the deposit succeeds
         failures = f"{count(len(report.failed), 'resource')} failed" if report.failed else ""
         with self.workspace.store.write() as db:
             run = runs.get(db, self.run.id)
@@ -158,7 +158,7 @@ class ArchiveJob(Job):
         return Archive
 
     def details(self, db: Db, run: Run) -> Json:
-        request = ArchiveRequest(**run.config["order"])
+        request = ArchiveRequest.of_run(run)
         resources = []
         spec = Spec.parse(request.text or run.config.get("spec") or request.source)
         for resource in spec.resources[:MAX_RESOURCES]:

@@ -20,6 +20,8 @@ from gleanery.model.request import Json
 from gleanery.store.archives import ArchiveEntry
 from gleanery.workspace.folder import disk_errors
 
+PENDING_DEPOSIT = "owed"  # the key in a version's links that names a provider that is yet to get it
+
 
 def deposit(versions: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveEntry:
     """Send a version to a persistence provider, unless that has it already, and return its new entry.
@@ -40,7 +42,7 @@ def deposit(versions: VersionStore, entry: ArchiveEntry, provider: Hook) -> Arch
         with path.open("wb") as file:
             wacz.write(versions, version, file)
         url = provider(Spec.parse(str(version.spec)), path, read=version_builder.web_address)
-    return versions.link(entry, {"url": url, name: url, "owed": "", "deposited": True})
+    return versions.link(entry, {"url": url, name: url, PENDING_DEPOSIT: "", "deposited": True})
 
 
 def update_links(

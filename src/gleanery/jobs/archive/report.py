@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gleanery.jobs.archive.capture.handler import was_over_cap
+from gleanery.jobs.archive.capture.handler import OVER_CAP
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.archive.version import Version
-from gleanery.store import requests, runs
+from gleanery.store import runs
 from gleanery.workspace.folder import Workspace
 
 
@@ -51,9 +51,8 @@ def report_of(workspace: Workspace, run: int, version: Version) -> ArchiveReport
     )
     times = {result.url: version.time_of(result) for result in results}
     pages = {url.partition("#")[0] for result in results for url in (result.final_url, *result.pages) if url}
-    # The manifest keeps only a resource's first warnings, so the run's requests are counted instead.
     with workspace.store.read() as db:
-        over_cap = sum(was_over_cap(stored.note) for stored in requests.skipped(db, run))
+        over_cap = runs.counter_values(db, run, [OVER_CAP])[OVER_CAP]
     return ArchiveReport(
         workspace.folder,
         run,

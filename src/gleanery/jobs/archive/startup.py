@@ -19,17 +19,23 @@ from gleanery.store.database import Db, dumps
 from gleanery.workspace.folder import Workspace
 
 JOB = "archive"
+_REQUEST_KEY = "order"  # under which a run's config holds its ArchiveRequest
 
-Given = Spec | str | os.PathLike[str]
+SpecSource = Spec | str | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)
 class ArchiveRequest:
-    """What the user asked to archive. A run's configuration stores it under the key "order"."""
+    """What the user asked to archive. A run's configuration stores it under the key _REQUEST_KEY."""
 
     source: str  # the spec's path, or the seed URL, or empty
     text: str  # the spec's text, or empty if the spec is to be made from the seed
     timestamp: str  # the time to look up, or empty if the resources are to be captured
+
+    @classmethod
+    def of_run(cls, run: runs.Run) -> "ArchiveRequest":
+        """Return the request that a run was opened for."""
+        return cls(**run.config[_REQUEST_KEY])
 
     @property
     def urls(self) -> list[str]:
@@ -41,7 +47,7 @@ class ArchiveRequest:
         )
 
 
-def read_request(given: Given, *, new_run: bool) -> ArchiveRequest:
+def read_request(given: SpecSource, *, new_run: bool) -> ArchiveRequest:
     """Return the request for a spec, its text, its file, a `?spec=` link, or a URL to make it from.
 
     With `new_run`, any timestamp is dropped, so that the resources are captured and not looked up.
@@ -85,7 +91,9 @@ def open_run(
     spec = run_spec(request, loaded, proxy)
     busy = workspace.locked_runs()
     unfinished = [run for run in runs.list_all(db, JOB) if not run.state.has_ended and run.id not in busy]
-    if earlier := next((run for run in unfinished if run.config["order"] == spec.config["order"]), None):
+    if earlier := next(
+        (run for run in unfinished if run.config[_REQUEST_KEY] == spec.config[_REQUEST_KEY]), None
+    ):
         if not starts_over(request, new_run):
             return driver.open_run(db, spec._replace(config=earlier.config | spec.config), earlier)
         runs.set_state(db, earlier.id, runs.State.STOPPED, "a later run took its place")
@@ -96,7 +104,7 @@ def run_spec(request: ArchiveRequest, loaded: LoadedConfig, proxy: str | None) -
     """Return what is stored of a run that archives this spec."""
     title = request.text and (Path(request.source).name or Spec.parse(request.text).get("title"))
     config = {
-        "order": asdict(request),
+        _REQUEST_KEY: asdict(request),
         "access": Access(proxy=proxy).reference(),
         "options": _storable(loaded),
     }

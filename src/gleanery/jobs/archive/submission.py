@@ -39,7 +39,7 @@ def propose(server: ServerConfig, text: str) -> str:
     """Return the text of the spec that a URL gives. Only that page is fetched."""
     if not links.is_url(text):
         raise InputError("a spec is suggested from one URL. Leave only that in the box.")
-    return str(api.derive(text.strip(), server_options(server), None, server.allow_private))
+    return str(api.spec_from_url(text.strip(), server_options(server), None, server.allow_private))
 
 
 def server_options(server: ServerConfig, **overrides: Any) -> configuration.LoadedConfig:

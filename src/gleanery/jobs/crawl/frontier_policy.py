@@ -12,7 +12,7 @@ from gleanery.jobs.crawl.sitemaps import MAX_LINKS
 from gleanery.model import urls
 from gleanery.model.capture import Head
 from gleanery.model.cookies import Cookie
-from gleanery.model.outcome import FrontierPolicy, Outcome, Rank
+from gleanery.model.outcome import FrontierPolicy, Outcome, Rank, Skip
 from gleanery.model.request import Json, Request, Role
 
 SITEMAP, TDMREP = "sitemap", "tdmrep"  # the tags of requests that are not for pages
@@ -56,12 +56,12 @@ class CrawlPolicy(FrontierPolicy):
             return site_yield.choose(waiting, 1 + config.scout_steps // 20)
         return site_yield.choose(waiting, 1000)
 
-    def prepare(self, request: Request, state: Json) -> Request | str:
+    def prepare(self, request: Request, state: Json) -> Request | Skip:
         # A resumed crawl's options may have changed since the link was found.
         if reason := self.refusal(request, state):
-            return reason
+            return Skip(reason)
         if request.context == ON_DUPLICATE_PAGE and (reason := traps.refusal(state, request.url)):
-            return reason
+            return Skip(reason)
         if "cookies" in state and not request.cookies and request.tag != TDMREP:
             return replace(request, cookies=tuple(Cookie(*cookie) for cookie in state["cookies"]))
         return request

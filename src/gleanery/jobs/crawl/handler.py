@@ -75,7 +75,7 @@ class CrawlHandler:
             source.site_yield.learn(request.lane, 0)
 
         outcome.state = state
-        outcome.rank = _rank(state.get("pages", 0), source.site_yield.rate)
+        outcome.rank = _rank(state.get("pages", 0), source.site_yield.mean_worth)
         outcome.park = is_seed and outcome.failure is not None and outcome.failure.transient
         scout.count_time(state, self._config, capture.time, self._started_at)
         if closing := scout.closing(state, self._config):

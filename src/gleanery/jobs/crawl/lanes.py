@@ -20,6 +20,7 @@ from gleanery.model.request import Json
 # A hint is what a link, or else its page, says of the language behind it: the most wanted, another
 # wanted one, or neither. Each hint starts with the odds below, until the site's counts outweigh them.
 BEST, WANTED, OTHER = 2, 1, 0
+# The digit in a hint's name is OTHER, WANTED or BEST.
 BY_LINK, BY_PAGE = ("link0", "link1", "link2"), ("page0", "page1", "page2")
 NO_HINT, SITEMAP = "none", "sitemap"
 _ODDS = {"link0": 1 / 9, "link1": 3, "link2": 9, "page0": 1 / 2, "page1": 1.5, "page2": 3}
@@ -36,7 +37,7 @@ _NUMBER = re.compile(r"\d{3,}")
 
 def lane_of_hint(hint: str) -> str:
     """Return the lane that has only a hint, for a link into a site whose counts are not at hand."""
-    return f"{hint}    "
+    return " ".join([hint, "", "", "", ""])  # a lane's name has five fields, and the other four are empty
 
 
 def priority(lane: str) -> int:
@@ -57,7 +58,7 @@ class SiteYield:
         self._lane_cache: dict[tuple[str, str], str] = {}
 
     @property
-    def rate(self) -> float:
+    def mean_worth(self) -> float:
         """The site's mean worth for a page, which starts at one half."""
         return (self._site[1] + 0.5) / (self._site[0] + 1)
 
@@ -132,7 +133,7 @@ class SiteYield:
 
     def _expected_worth(self, lane: str) -> float:
         """Return the worth that the next page of a lane is expected to have."""
-        site = expected = self.rate
+        site = expected = self.mean_worth
         factor = 1.0
         for kind, name in _features(lane):
             pages, worth = self._count(kind, name)

@@ -44,11 +44,16 @@ def ingest(
 
 
 def ingest_with(
-    request: IngestRequest, output: Path, proxy: str | None, progress: OnProgress, *, private: bool = False
+    request: IngestRequest,
+    output: Path,
+    proxy: str | None,
+    progress: OnProgress,
+    *,
+    force_sqlite: bool = False,
 ) -> IngestReport:
-    """Ingest regions that are loaded already. A `private` workspace is in SQLite whatever --store says."""
+    """Ingest regions that are loaded already. With `force_sqlite`, --store is ignored."""
     secrets = startup.secrets_for(request.regions, proxy)
-    with Workspace(output, create=True, private=private) as workspace:
+    with Workspace(output, create=True, force_sqlite=force_sqlite) as workspace:
         with workspace.store.read() as db:
             abandoned = _abandoned_nights(workspace, db, request, startup.unfinished_run(db, request))
         finalize.end_nights(workspace, abandoned, finalize.REPLACED)

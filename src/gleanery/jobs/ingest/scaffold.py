@@ -23,7 +23,7 @@ def scaffold(
     folder: Path, region: str | None, vendor: str | None, schema: str | None, contact: str | None
 ) -> list[Path]:
     """Write what a new project, schema or region needs, and return the files. No file is overwritten."""
-    user_agent(contact)
+    user_agent(contact)  # this refuses a contact that is no address
     if region and not re.fullmatch(r"\w[\w.-]*", region := region.lower()):
         raise InputError(f"{region!r} is not a plain name for a region. Use letters, digits, - and _.")
     if schema is not None and not re.fullmatch(r"[^\W\d][\w-]*", schema := schema.lower()):

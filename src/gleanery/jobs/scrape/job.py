@@ -53,7 +53,7 @@ class ScrapeExecution(Execution[ScrapeReport]):
         for other in others:  # This run's list may have moved their URLs to other folders.
             while folders.write_finished(workspace, other):
                 pass
-        if self.worker_config.archive:
+        if self.worker_config.warc_index:
             self.processes = min(cores(), 1 + waiting // PAGES_PER_PROCESS)
         fetch()
         with workspace.store.write() as db:

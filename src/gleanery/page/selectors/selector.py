@@ -1,4 +1,4 @@
-"""The two kinds of selector in scraperJSON: XPath and CSS."""
+"""The two kinds of selector that a definition may use: XPath and CSS."""
 
 from gleanery.model.errors import DefinitionError
 from gleanery.page.document import Node, Page

@@ -12,7 +12,7 @@ from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.outcome import FrontierPolicy, Item, Outcome
+from gleanery.model.outcome import FrontierPolicy, Item, Outcome, Skip
 from gleanery.model.request import Json, Request, Role
 from gleanery.page.document import Page
 from gleanery.page.navigation import links
@@ -27,10 +27,10 @@ READ = "read"  # the kind of the item that holds the handler's facts about a cap
 MAX_PARTS = 20_000  # from one site
 MAX_NESTING = 8  # of frames and imports
 MIN_STATIC_TEXT = 200  # a page with scripts and less text than this is taken to be built by them
+OVER_CAP = "over cap"  # the counter of the pages that were skipped at max_pages
 
 _STATUSES_WITHOUT_CONTENT = (202, 204, 205, 206)  # firewalls send 202 with a challenge
 _NEVER_PAGES = (UrlUse.OTHER, UrlUse.STYLE, "image", "font")
-_CAP = "max_pages"  # the first word of the reason that is stored for a page skipped at the cap
 _PARTS = ""  # the key of the count of parts in a queue's state, whose other keys are resources' URLs
 
 
@@ -55,22 +55,21 @@ def is_page(request: Request) -> bool:
     return request.role is not Role.PART
 
 
-def was_over_cap(reason: str) -> bool:
-    """Return whether the reason for which a request was skipped is that `max_pages` was reached."""
-    return reason.startswith(_CAP)
-
-
 @dataclass(frozen=True, slots=True)
 class ArchivePolicy(FrontierPolicy):
     """Skips the linked pages beyond a resource's `max_pages`, and the parts beyond a site's limit."""
 
     max_pages: int
 
-    def prepare(self, request: Request, state: Json) -> Request | str:
+    def prepare(self, request: Request, state: Json) -> Request | Skip:
         if not is_page(request):
-            return request if state.get(_PARTS, 0) < MAX_PARTS else f"its site has given {MAX_PARTS:,} parts"
+            return (
+                request
+                if state.get(_PARTS, 0) < MAX_PARTS
+                else Skip(f"its site has given {MAX_PARTS:,} parts")
+            )
         is_over = "hops" in request.context and state.get(request.tag, 0) >= self.max_pages
-        return f"{_CAP}, {self.max_pages:,}, was reached" if is_over else request
+        return Skip(f"max_pages, {self.max_pages:,}, was reached", OVER_CAP) if is_over else request
 
 
 @dataclass(frozen=True, slots=True)

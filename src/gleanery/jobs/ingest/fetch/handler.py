@@ -14,7 +14,7 @@ from gleanery.jobs.ingest.fetch.page_reader import EXPIRED, RECORDS, PageReader
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.outcome import FrontierPolicy, Item, Outcome
+from gleanery.model.outcome import FrontierPolicy, Item, Outcome, Skip
 from gleanery.model.request import Json, Request
 from gleanery.model.secret_references import PASSWORD, names_in
 from gleanery.page.navigation.request_builder import passwords_of
@@ -34,8 +34,9 @@ class IngestPolicy(FrontierPolicy):
 
     keeps_order = True
 
-    def prepare(self, request: Request, state: Json) -> Request | str:
-        return state.get(request.scope, {}).get("halted") or request
+    def prepare(self, request: Request, state: Json) -> Request | Skip:
+        reason = state.get(request.scope, {}).get("halted")
+        return Skip(reason) if reason else request
 
     def on_redirect(self, hop: Request) -> Outcome:
         # Many searches may redirect to one URL, which shows the results of the session's last search.

@@ -1,4 +1,9 @@
-"""Which profile, and so which record, each of a night's listings is about. Nothing here writes."""
+"""Record matching, which decides whose record each of a night's listings belongs to. Nothing here writes.
+
+A listing is all that one night showed under one key. A profile is one person's keys and traits over all
+nights. A listing is matched with a profile, or held for a person to review, and the reviews' decisions
+lead from the profile to its record.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -18,11 +23,11 @@ from gleanery.store.reviews import Review
 class Matches:
     """What matching a night has found. A listing is named by its signature."""
 
-    found: dict[str, list[int]] = field(default_factory=dict)  # the listings to write, by record
-    parts: dict[str, list[int]] = field(default_factory=dict)  # all listings, by profile
+    listings_by_record: dict[str, list[int]] = field(default_factory=dict)  # only those to be written
+    listings_by_profile: dict[str, list[int]] = field(default_factory=dict)
     erased: dict[int, list[str]] = field(default_factory=dict)  # by listing, the records that it may be
-    seen: set[str] = field(default_factory=set)  # the records that may be listed, and so are not gone
-    held: int = 0
+    possibly_listed: set[str] = field(default_factory=set)  # these records must not be marked as gone
+    held_for_review: int = 0
     new: int = 0  # how many profiles are listed for the first time
     # What must be stored if the night is written:
     profiles: dict[str, Profile] = field(default_factory=dict)
@@ -49,8 +54,10 @@ class _Matcher:
         unclear = [listing for listing in accepted if not self._match_if_clear(listing)]
         for listing in sorted(unclear, key=lambda listing: listing.keys[0].is_guess):
             self._match(listing)
-        listed = {profile: list(signatures) for profile, signatures in self._matches.parts.items()}
-        rejected = {self._reject(listing) for listing in self._staged.listings if listing.is_rejected}
+        listed = {
+            profile: list(signatures) for profile, signatures in self._matches.listings_by_profile.items()
+        }
+        rejected = {self._match_rejected(listing) for listing in self._staged.listings if listing.is_rejected}
         self._follow_decisions(listed, set(filter(None, rejected)))
         return self._matches
 
@@ -86,7 +93,8 @@ class _Matcher:
             if self._is_vague(profile) and profile.knows_less_than(listing):
                 # The decision about it was made without what this listing adds, so it does not apply.
                 comparison = comparison._replace(likeness=min(comparison.likeness, Likeness.UNSURE))
-            # A rewind leaves erased people in place. Nobody is held against one who came later.
+            # When old nights are written again, erased people's profiles from later runs are still there.
+            # Such a profile counts only if it is similar, or a stranger's id would hold this listing.
             if profile.run <= self._run or comparison.is_similar:
                 found.append(comparison)
         return sorted(
@@ -161,7 +169,7 @@ class _Matcher:
         return self._staged.hasher.new_id(self._staged.root.name, str(listing.signature), is_taken)
 
     def _review_from_format_1(self, listing: Listing) -> Review | None:
-        """Return a review that is named after the site's key, if this is the person whom it first held."""
+        """Return the review that the store's first format kept under this listing's key and run, if any."""
         old = self._decisions.from_format_1.get(f"m{listing.signature % 2**64:016x}"[:11])
         return old if old and old.run == self._run else None
 
@@ -201,7 +209,7 @@ class _Matcher:
 
     def _add(self, listing: Listing, profile: Profile) -> None:
         matches = self._matches
-        matches.parts.setdefault(profile.id, []).append(listing.signature)
+        matches.listings_by_profile.setdefault(profile.id, []).append(listing.signature)
         self._tonight[profile.id] = listing.traits | self._tonight.get(profile.id, {})
         is_erased = bool(self._decisions.erased(profile.id))
         review = self._decisions.by_profile.get(profile.id)
@@ -221,28 +229,28 @@ class _Matcher:
             if self._index.add(profile, key.kind, value)
         )
 
-    def _reject(self, listing: Listing) -> str | None:
+    def _match_rejected(self, listing: Listing) -> str | None:
         """Count all who share a key with a rejected listing as seen, and return its profile if it has one."""
         compared = self._compare(listing)
         possible = {
             record for comparison in compared for record in self._decisions.possible(comparison.profile.id)
         }
-        self._matches.seen |= possible
+        self._matches.possibly_listed |= possible
         if any(
             comparison.is_similar and self._decisions.erased(comparison.profile.id) for comparison in compared
         ):
             self._matches.erased[listing.signature] = sorted(possible)
         if len(fitting := self._best(listing, compared)) != 1:
             return None
-        self._matches.parts.setdefault(fitting[0].profile.id, []).append(listing.signature)
+        self._matches.listings_by_profile.setdefault(fitting[0].profile.id, []).append(listing.signature)
         return fitting[0].profile.id
 
     def _follow_decisions(self, listed: dict[str, list[int]], rejected: set[str]) -> None:
         matches, decisions = self._matches, self._decisions
-        matches.seen.update(*self._staged.erased)
+        matches.possibly_listed.update(*self._staged.erased)
         found, held = defaultdict[str, list[int]](list), set()
         for profile, signatures in listed.items():
-            matches.seen |= (possible := decisions.possible(profile))
+            matches.possibly_listed |= (possible := decisions.possible(profile))
             if decisions.erased(profile):
                 matches.erased |= dict.fromkeys(signatures, sorted(possible))
             elif review := decisions.open_review(profile):
@@ -251,10 +259,10 @@ class _Matcher:
                 found[decisions.resolve(profile)] += signatures
         # What else was shown of a rejected record is not all of it, and writing it would clear the rest.
         unwritten = set(map(decisions.resolve, rejected))
-        matches.found = {
+        matches.listings_by_record = {
             record: signatures for record, signatures in found.items() if record not in unwritten
         }
-        matches.held = len(held)
+        matches.held_for_review = len(held)
 
 
 def _reason(listing: Listing, compared: list[Comparison]) -> Reason:

@@ -46,7 +46,7 @@ def write(
 ) -> Night:
     """Decide how the night ended, write what may be written, and return the night with its summary."""
     matches = matching.match(db, staged, night.region, night.run)
-    for signatures in matches.parts.values():
+    for signatures in matches.listings_by_profile.values():
         staged.count_once(signatures)
     missed = {gap: captures[:MAX_SOURCES] for gap, captures in night.summary.get(MISSED, {}).items()}
     gaps = [Finding(gap, list(map(Source, missed.get(gap, ())))) for gap in night.gaps]
@@ -58,7 +58,7 @@ def write(
     accepted = doubt_texts if night.accepted else night.summary.get(ACCEPTED, [])
     is_accepted = night.accepted or (bool(doubt_texts) and set(doubt_texts) <= set(accepted))
     rejection, is_too_many = sanity_checks.rejections(staged, region)
-    has_nobody = bool(staged.listings) and not (matches.found or matches.erased or staged.erased)
+    has_nobody = bool(staged.listings) and not (matches.listings_by_record or matches.erased or staged.erased)
     is_whole = not (gaps or is_too_many or has_nobody)
 
     reasons = [*gaps, *([] if is_accepted else doubts)]
@@ -75,7 +75,7 @@ def write(
         writer = _Writer(db, night, region, former, is_whole=is_whole)
         summary |= writer.write(staged, matches)
         # Spells need to know which records may have been held or rejected, and so were not written.
-        summary["unwritten"] = sorted(matches.seen - matches.found.keys())
+        summary["unwritten"] = sorted(matches.possibly_listed - matches.listings_by_record.keys())
         warnings += findings.vanished(region, writer.updater.vanished, baseline["fills"] if baseline else {})
     summary |= {
         "seen": staged.counts[region.root.name],
@@ -142,25 +142,25 @@ class _Writer:
     def write(self, staged: StagedNight, matches: Matches) -> dict[str, int]:
         db, night, root = self._db, self._night, self._root
         present = records.ids(db, night.region, records.State.PRESENT) if self._closes else []
-        for batch in batched(matches.found):
+        for batch in batched(matches.listings_by_record):
             stored, updates = records.by_id(db, batch), []
             for record_id in batch:
                 old = Entity.decode(stored[record_id].data) if record_id in stored else None
                 former = self._former.get(record_id) if self._former else None
                 new = self.updater.update(
-                    root, record_id, old, staged.entity(matches.found[record_id]), former
+                    root, record_id, old, staged.entity(matches.listings_by_record[record_id]), former
                 )
                 updates.append((stored.get(record_id), old, new))
             self._save(updates)
-        for batch in batched(record_id for record_id in present if record_id not in matches.seen):
+        for batch in batched(record_id for record_id in present if record_id not in matches.possibly_listed):
             olds = [(record, Entity.decode(record.data)) for record in records.by_id(db, batch).values()]
             self._save([(record, old, self.updater.close(root, old)) for record, old in olds])
-        records.set_last_seen(db, matches.found, night.day)
+        records.set_last_seen(db, matches.listings_by_record, night.day)
         profiles.save(db, [profile.row(night.region) for profile in matches.profiles.values()])
         records.add_keys(db, matches.keys)
         for review in matches.reviews.values():
             reviews.save(db, review)
-        return {**self._counts, "held": matches.held}
+        return {**self._counts, "held": matches.held_for_review}
 
     def _save(self, updates: Iterable[tuple[Record | None, Entity | None, Entity]]) -> None:
         night, changed, versions = self._night, [], []

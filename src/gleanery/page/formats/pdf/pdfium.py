@@ -1,4 +1,4 @@
-"""The words and rules of each page, as PDFium finds them."""
+"""The words and ruled lines of each page, as PDFium finds them."""
 
 import contextlib
 import ctypes
@@ -42,7 +42,7 @@ class _Glyph(NamedTuple):
     right: float
     baseline: float
     style: _Style
-    run: int  # tells apart the file's commands to show text
+    text_object: int  # tells apart the file's commands to show text
     after_space: bool
 
 
@@ -181,7 +181,9 @@ def _words(glyphs: list[_Glyph]) -> list[Word]:
             size, is_bold, is_monospaced, _ = first.style
             text = unicodedata.normalize("NFC", "".join(glyph.text for glyph in glyphs[start:end]))
             space = first.right - first.left if is_monospaced else 0.28 * size
-            follows = first.after_space or not has_spaces or first.run == glyphs[start - 1].run
+            follows = (
+                first.after_space or not has_spaces or first.text_object == glyphs[start - 1].text_object
+            )
             words.append(Word(text, first.left, last.right, first.baseline, size, is_bold, space, follows))
             start = end
     return words
@@ -193,7 +195,7 @@ def _starts_word(before: _Glyph, glyph: _Glyph) -> bool:
         return glyph.after_space
     gap = (glyph.left - before.right) / size
     ends_label = before.text == ":" and before.style != glyph.style
-    if glyph.run != before.run and (ends_label or not -0.3 < gap < 0.07):
+    if glyph.text_object != before.text_object and (ends_label or not -0.3 < gap < 0.07):
         return True
     is_elsewhere = glyph.left < before.left - 0.3 * size or abs(glyph.baseline - before.baseline) > 0.5 * size
     return glyph.after_space or gap > 0.15 or is_elsewhere
@@ -209,17 +211,17 @@ class _Shapes:
         self._pictures: list[tuple[_Point, _Point]] = []  # the top left and bottom right corners
         self._count = self._curves = 0
 
-    def add(self, parent: Any, count: Any, child: Any, outer: Any) -> None:
+    def add(self, parent: Any, count_objects: Any, get_object: Any, parent_matrix: Any) -> None:
         """Add the objects of a page or of a group within it, given PDFium's functions for listing them."""
-        for index in range(count(parent)):
-            shape = child(parent, index)
+        for index in range(count_objects(parent)):
+            shape = get_object(parent, index)
             if (kind := raw.FPDFPageObj_GetType(shape)) == raw.FPDF_PAGEOBJ_TEXT:
                 continue
             self._count += 1
             if self._count > MAX_SHAPES:
                 return
             raw.FPDFPageObj_GetMatrix(shape, inner := raw.FS_MATRIX())
-            matrix = pdfium.PdfMatrix.from_raw(inner).multiply(outer)
+            matrix = pdfium.PdfMatrix.from_raw(inner).multiply(parent_matrix)
             if kind == raw.FPDF_PAGEOBJ_FORM:
                 self.add(shape, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, matrix)
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
