@@ -30,7 +30,7 @@ class Workspace(CaptureReader, WorkerRecovery):
     """An open workspace: its folder, its store and its WARC segments. Use it in a `with` statement.
 
     `create` makes the workspace if there is none. `force_sqlite` keeps a new store in SQLite, whatever
-    the flags say. With `waits`, an unavailable store is waited for, and without it UnavailableError is raised.
+    the flags say. With `waits`, an unavailable store is waited for. Otherwise it raises UnavailableError.
     """
 
     _postgres: "PostgresStore | None" = None
