@@ -61,6 +61,9 @@ def scrape(
         ),
     ] = None,
     new_run: Annotated[bool, Option("--new-run", help="Fetch everything afresh.")] = False,
+    max_pages: Annotated[
+        int, Option(metavar="N", help="The most pages of each listing. The same command reads as many more.")
+    ] = 10_000,
     contact: Contact = None,
     header: Annotated[
         list[str] | None,
@@ -124,6 +127,7 @@ def scrape(
             timeout=timeout,
             max_page_mb=max_page,
             max_download_mb=max_download,
+            max_pages=max_pages,
             progress=show,
         )
     reports.show(report)

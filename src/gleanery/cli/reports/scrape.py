@@ -5,7 +5,7 @@ import logging
 from gleanery.cli.reports.common import describe, show_some, verdict
 from gleanery.cli.terminal import Part, err, say, table
 from gleanery.jobs.scrape.fill_rates import FillRates, count_fills
-from gleanery.jobs.scrape.report import ScrapeReport
+from gleanery.jobs.scrape.report import ScrapeReport, by_row
 from gleanery.model.progress import log
 from gleanery.model.units import count
 
@@ -15,7 +15,7 @@ __all__ = ["describe", "show"]
 def show(report: ScrapeReport) -> None:
     """Print how often each element was filled, then the failures, and then a summary."""
     if log.isEnabledFor(logging.INFO):
-        for name, fill in sorted(count_fills(report.results()).items()):
+        for name, fill in sorted(count_fills(by_row(report)).items()):
             say(err)
             _show_fill(name, fill)
         say(err)

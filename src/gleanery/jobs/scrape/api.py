@@ -12,6 +12,7 @@ from gleanery.inputs.urllist import UrlList, read_urls
 from gleanery.jobs import driver
 from gleanery.jobs.scrape import definition
 from gleanery.jobs.scrape.job import ScrapeExecution
+from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.report import ScrapeReport
 from gleanery.jobs.scrape.startup import ScrapeRequest, config_for, open_run, settings_for
 from gleanery.model.errors import InputError
@@ -46,6 +47,7 @@ def scrape(
     timeout: float = 30,
     max_page_mb: float = 50,
     max_download_mb: float = 2000,
+    max_pages: int = MAX_PAGES,
     progress: Callable[[Progress], None] | None = None,
 ) -> ScrapeReport:
     """Scrape URLs into a workspace. The same call again resumes, and retries only what failed.
@@ -62,6 +64,8 @@ def scrape(
         max_page=max_page_mb,
         max_download=max_download_mb,
     )
+    if max_pages < 1:
+        raise InputError(f"--max-pages is {max_pages}. Give a number from 1.")
     loaded = definition.load(definitions)
     warc_index = WarcIndex(Path(from_warc)) if from_warc else None
     listed = _url_list(urls, loaded, warc_index)
@@ -82,7 +86,7 @@ def scrape(
         certificates=read_certificates(_as_list(certificates)),
     )
     config = config_for(
-        loaded, download, headless, str(Path(from_warc).resolve()) if from_warc else None, access
+        loaded, download, headless, str(Path(from_warc).resolve()) if from_warc else None, access, max_pages
     )
     faults = [fault for parsed in loaded for fault in parsed.faults]
     for problem in (*faults, *(warc_index.problems if warc_index else ()), *listed.problems[:20]):

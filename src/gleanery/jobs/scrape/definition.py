@@ -11,15 +11,28 @@ from gleanery.inputs.jsonfile import read_json
 from gleanery.inputs.suggestions import suggest
 from gleanery.model.errors import DefinitionError, InputError
 from gleanery.model.request import Json
+from gleanery.page.selectors.data import DataSelector
 from gleanery.page.selectors.extractor import Extractor
 from gleanery.page.selectors.regex import Regex
-from gleanery.page.selectors.selector import CssSelector, XPathSelector
+from gleanery.page.selectors.selector import CssSelector, Selector, XPathSelector
 
 MAX_DEPTH = 10
 SCHEMA = Path(__file__).with_name("schema.json")
 
-_ROOT_KEYS = ("url", "elements", "followables", "headless", "actions", "name", "generic", "doi")
-_ELEMENT_KEYS = ("selector", "css", "attribute", "regex", "download", "follow", "elements", "name")
+_ROOT_KEYS = (
+    "url",
+    "elements",
+    "followables",
+    "rows",
+    "next",
+    "headless",
+    "actions",
+    "name",
+    "generic",
+    "doi",
+)
+_SELECTORS: dict[str, type[Selector]] = {"selector": XPathSelector, "css": CssSelector, "data": DataSelector}
+_ELEMENT_KEYS = (*_SELECTORS, "attribute", "regex", "download", "follow", "elements", "name")
 _COMMENT = re.compile(r"(comments?|description)$|[_#$]|//")
 _SPECIAL_ATTRIBUTES = {name.lower(): name for name in ("text", "html", "innerText")}
 
@@ -48,6 +61,9 @@ class Definition:
     data: Json
     patterns: list[Regex] = field(default_factory=list)
     elements: list[Element] = field(default_factory=list)
+    rows: Selector | None = None
+    next: Selector | None = None
+    reads_data: bool = False  # whether any selector is a path into data
     headless: bool = False
     faults: list[str] = field(
         default_factory=list
@@ -142,6 +158,7 @@ class _Parser:
                 self._message("actions", "has no defined format. The page is rendered, and no more.")
             )
 
+        result.rows, result.next = self._root_selector(root, "rows"), self._root_selector(root, "next")
         shown = self._elements(root.get("elements"), "elements", 0)
         hidden = (
             self._elements(root["followables"], "followables", 0, is_shown=False)
@@ -183,29 +200,44 @@ class _Parser:
         extractor, fault = self._extractor(spec, key, optional=bool(children))
         return Element(name, extractor, fault, download, rename, follow, children, is_shown)
 
+    def _root_selector(self, root: Json, key: str) -> Selector | None:
+        """Return the selector of `rows` or `next`. No result is right without it, so a fault is an error."""
+        if key not in root:
+            return None
+        known = (*_SELECTORS, "attribute") if key == "next" else tuple(_SELECTORS)
+        spec = self._object(root[key], key, known, '{"css": ".card"} or {"selector": "//li"}')
+        if spec.get("attribute", "href") != "href":
+            self._fail(
+                f"{key}.attribute", 'can only be "href". Select another like {"selector": "//a/@data-url"}.'
+            )
+        extractor, _ = self._extractor(spec, key, optional=False)
+        if extractor is None:
+            raise DefinitionError(self._result.faults[-1])
+        return extractor.selector
+
     def _extractor(self, spec: Json, key: str, *, optional: bool) -> tuple[Extractor | None, str]:
-        xpath, css = self._text(spec, key, "selector"), self._text(spec, key, "css")
-        if xpath and css:
-            self._fail(key, 'has both "selector" and "css". Keep one.')
-        if not (xpath or css):
+        kinds = [kind for kind in _SELECTORS if self._text(spec, key, kind)]
+        if len(kinds) > 1:
+            self._fail(key, f'has both "{kinds[0]}" and "{kinds[1]}". Keep one.')
+        if not kinds:
             if not optional:
-                self._fail(key, 'needs a "selector" (XPath) or a "css" selector.')
+                self._fail(key, 'needs a "selector" (XPath) or a "css" selector, or a "data" path.')
             return None, ""
+        kind, source = kinds[0], spec[kinds[0]]
+        self._result.reads_data |= kind == "data"
         attribute = self._text(spec, key, "attribute") or "text"
         regex = self._regex(spec["regex"], f"{key}.regex") if spec.get("regex") is not None else None
         try:
-            if ">" in xpath and _is_css(xpath):
+            if kind == "selector" and ">" in source and _is_css(source):
                 raise DefinitionError("is a comparison in XPath, and selects nothing")
-            selector = XPathSelector(xpath) if xpath else CssSelector(css)
+            selector = _SELECTORS[kind](source)
         except DefinitionError as error:
-            fix = (
-                'For CSS, write "css" in place of "selector"'
-                if xpath and _is_css(xpath)
-                else "Check its brackets and quotes"
-            )
-            self._result.faults.append(
-                self._message(f"{key}.{'selector' if xpath else 'css'}", f"{error}. {fix}.")
-            )
+            fix = "Check its brackets and quotes"
+            if kind == "data":
+                fix = "Write keys with / between them, like offers/price"
+            elif kind == "selector" and _is_css(source):
+                fix = 'For CSS, write "css" in place of "selector"'
+            self._result.faults.append(self._message(f"{key}.{kind}", f"{error}. {fix}."))
             return None, f"the selector {error}"
         return Extractor(selector, _SPECIAL_ATTRIBUTES.get(attribute.lower(), attribute), regex), ""
 
@@ -290,7 +322,7 @@ def _is_child(key: str, value: Any) -> bool:
     return (
         key not in ("elements", "download", "regex")
         and isinstance(value, Mapping)
-        and bool({"selector", "css", "elements"} & value.keys())
+        and bool({*_SELECTORS, "elements"} & value.keys())
     )
 
 

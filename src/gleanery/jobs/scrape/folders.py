@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 
 from pydantic_core import to_json
@@ -12,15 +12,16 @@ from pydantic_core import to_json
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.scrape.bibjson import bibjson
 from gleanery.jobs.scrape.downloads import MAX_NAME
-from gleanery.jobs.scrape.results import BIBJSON, MANIFEST, RESULTS, Result, results
+from gleanery.jobs.scrape.results import BIBJSON, MANIFEST, RESULTS, Result, with_findings
+from gleanery.jobs.scrape.rows import Findings, Row
 from gleanery.model.errors import ContentError, WorkspaceError
 from gleanery.model.request import Json, digest
 from gleanery.store import captures, output_paths, scopes
-from gleanery.store.scopes import Scope
 from gleanery.workspace.folder import Workspace
 from gleanery.workspace.output_files import OutputFiles
 
 BATCH = 100
+MAX_ERRORS = 10  # in a URL's reason. Its manifest has all
 
 
 def assign(listed: UrlList, earlier: dict[str, Json], *, numbered: bool) -> tuple[dict[str, Json], str]:
@@ -71,12 +72,13 @@ def write_finished(workspace: Workspace, run: int) -> int:
         drained = scopes.drained(db, run, BATCH)
     if not drained:
         return 0
-    finished = list(results(workspace, (scope._replace(reason="") for scope in drained)))
+    built = list(with_findings(workspace, (scope._replace(reason="") for scope in drained)))
+    finished = [result for _, result in built]
     with workspace.store.read() as db:
         stored = captures.by_id(
             db, (download.capture for result in finished for download in result.downloads if download.capture)
         )
-    plans = [_plan(workspace, scope, result, stored) for scope, result in zip(drained, finished, strict=True)]
+    plans = [_plan(workspace, findings, result, stored) for findings, result in built]
     if not workspace.has_output_files:  # The same command writes them when it is run again.
         plans = [{} for _ in plans]
     foreign = workspace.claim_output_paths([path for plan in plans for path in plan])
@@ -98,7 +100,8 @@ def _write(files: OutputFiles, foreign: set[str], plan: dict[str, Iterable[bytes
                     file.writelines(chunks)
         except ContentError as error:
             result.errors.append(f"{path} was not written: {error} Fetch it again with --new-run")
-    return "; ".join(result.errors)
+    more = len(result.errors) - MAX_ERRORS
+    return "; ".join(result.errors[:MAX_ERRORS]) + (f"; and {more:,} more" if more > 0 else "")
 
 
 def is_written(workspace: Workspace, folders: list[str]) -> bool:
@@ -112,7 +115,7 @@ def is_written(workspace: Workspace, folders: list[str]) -> bool:
 
 
 def _plan(
-    workspace: Workspace, scope: Scope, result: Result, stored: dict[str, captures.StoredCapture]
+    workspace: Workspace, findings: Findings, result: Result, stored: dict[str, captures.StoredCapture]
 ) -> dict[str, Iterable[bytes]]:
     """Return the path and content of a URL's files. The manifest is last, so that what it lists exists."""
 
@@ -134,6 +137,7 @@ def _plan(
         ]
         yield _json(data | {"older_files": names} if names else data)
 
+    scope = findings.scope
     plan: dict[str, Iterable[bytes]] = {}
     for folder in scope.data["folders"]:
         older = []
@@ -147,7 +151,9 @@ def _plan(
             for download in result.downloads
             if download.capture
         }
-        if result.scraper:
+        if findings.has_rows:
+            plan[f"{folder}/{RESULTS}"] = _rows_json(findings.rows(workspace))
+        elif result.scraper:
             plan[f"{folder}/{RESULTS}"] = [
                 _json({name: {"value": value} for name, value in result.values.items()})
             ]
@@ -164,6 +170,14 @@ def _manifest(workspace: Workspace, folder: str) -> Json:
         if isinstance(manifest, dict) and "captures" in manifest:
             return manifest
     return {}
+
+
+def _rows_json(rows: Iterable[Row]) -> Iterator[bytes]:
+    """Yield a listing's results.json in pieces, with a row on each line."""
+    yield b'{"rows": {"value": ['
+    for number, row in enumerate(rows):
+        yield (b",\n" if number else b"\n") + to_json(row.values)
+    yield b"\n]}}\n"
 
 
 def _json(data: Json) -> bytes:

@@ -1,20 +1,32 @@
 """A scrape's handler, which turns each capture into values, followed links and downloads."""
 
+import json
 from dataclasses import dataclass, replace
 
-from gleanery.jobs.scrape import downloads
+from gleanery.jobs.scrape import downloads, listing
 from gleanery.jobs.scrape.definition import Definition, choose
-from gleanery.jobs.scrape.extraction import Extraction, read
+from gleanery.jobs.scrape.extraction import ROWS, Extraction, combine, read, read_rows
 from gleanery.model import urls
 from gleanery.model.capture import Capture
+from gleanery.model.errors import ContentError, DefinitionError
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.outcome import Item, Outcome
+from gleanery.model.outcome import FrontierPolicy, Item, Outcome
 from gleanery.model.request import Json, Request, Role
-from gleanery.page.document import Page, is_markup
+from gleanery.page.document import is_markup
+from gleanery.page.formats.readers import is_json
 from gleanery.page.navigation.links import refresh
+from gleanery.page.selectors.data import Reply
 
 PAGE, FILE = "page", "file"  # the kinds of item
 _INCOMPLETE_STATUSES = (202, 204, 205, 206)  # Firewalls send 202 with a challenge.
+
+
+class ScrapePolicy(FrontierPolicy):
+    """Keeps the pages of a listing apart when each of them redirects to one URL."""
+
+    def on_redirect(self, hop: Request) -> Outcome:
+        number = hop.context.get("number")
+        return Outcome([replace(hop, tag=f"page {number}", priority=hop.priority + 1) if number else hop])
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +36,7 @@ class ScrapeHandler:
     definitions: list[Definition]
     download: bool = True
     headless: bool | None = None  # None leaves it to each definition
+    max_pages: int = listing.MAX_PAGES
 
     def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
         if capture.failure:
@@ -32,26 +45,67 @@ class ScrapeHandler:
             return _failed(f"{Failure.of_status(capture.head.status).reason} came in place of it")
         if request.role is Role.DOWNLOAD:
             return _file_outcome(request.context["link"], request.context["expected"], capture)
-        followed = request.context.get("followed", "")
-        if not is_markup(capture.head.mime, capture.content):
-            reason = f"it is not a page but {capture.head.mime or 'a file'}"
-            return Outcome(note=reason) if followed else _failed(reason)
+        try:
+            return self._read(request, capture)
+        except (ContentError, DefinitionError) as error:
+            return _failed(str(error))
 
-        page = Page(capture.content, capture.url, capture.head.mime, capture.head.charset)
-        if target := refresh(page, capture.head):
-            return Outcome.of_redirect(request, target)
-        if followed:
-            definition = next((d for d in self.definitions if d.name == request.context["definition"]), None)
+    def _read(self, request: Request, capture: Capture) -> Outcome:
+        followed, head = request.context.get("followed", ""), capture.head
+        if name := request.context.get("definition"):
+            definition = next((d for d in self.definitions if d.name == name), None)
         else:
             definition = choose(self.definitions, capture.url)
+        is_data = bool(definition and definition.reads_data and is_json(capture.content, head.mime))
+        if not is_data and not is_markup(head.mime, capture.content):
+            reason = f"it is not a page but {head.mime or 'a file'}"
+            return Outcome(note=reason) if followed else _failed(reason)
+
+        page = Reply(capture.content, capture.url, head.mime, head.charset)
+        if not is_data and (target := refresh(page, head)):
+            return Outcome.of_redirect(request, target)
         is_headless = definition and definition.headless if self.headless is None else self.headless
-        if is_headless and request.role is not Role.RENDER and not page.is_xml:
-            route = "".join(request.scope.partition("#")[1:]) if not followed and not request.via else ""
+        if is_headless and request.role is not Role.RENDER and not page.is_xml and not is_data:
+            route = "".join(request.scope.partition("#")[1:]) if not name and not request.via else ""
             render = replace(request, url=request.url + route, role=Role.RENDER, source=capture.id)
             return Outcome([render], note="it is rendered next")
         if definition is None:
             return _failed(f"no definition's url matches {capture.url}")
-        return self._page_outcome(request, capture, definition, read(definition, page, followed))
+        if followed or not (definition.rows or definition.next):
+            return self._page_outcome(request, capture, definition, read(definition, page, followed))
+        return self._listing_outcome(request, capture, definition, page)
+
+    def _listing_outcome(
+        self, request: Request, capture: Capture, definition: Definition, page: Reply
+    ) -> Outcome:
+        """Return the outcome of a page that has rows or a next page. Its item's text holds the rows."""
+        rows = read_rows(definition, page)
+        position = listing.ListingPage(definition, request, page, rows)
+        if position.paging.is_repeat and not position.lacks_rows:
+            return Outcome(note="it repeats an earlier page, so the listing ends")
+        whole = combine(definition, page, rows)
+        outcome = self._page_outcome(request, capture, definition, whole)
+        item, *files = outcome.items
+        item.data.update(url=capture.url, digest=position.paging.digest)
+        if definition.rows:
+            item.data.update(values={}, rows=len(rows))
+            stored = [{"values": r.values, "follows": r.follows, "downloads": r.downloads} for r in rows]
+            outcome.items = [item._replace(text=json.dumps(stored).encode()), *files]
+        try:
+            following, held_back = position.next_request(self.max_pages)
+        except ContentError as error:
+            following, held_back = None, ""
+            item.data["problem"] = f"page {position.paging.number:,}: {error}"
+        if definition.rows and not rows and position.paging.number == 1:
+            outcome.failure = Failure(Kind.CONTENT, f"it has no rows: {whole.hints[ROWS]}")
+        elif following and held_back:
+            outcome.skipped = [(following, held_back)]
+        elif following:
+            outcome.requests = [*outcome.requests, following]
+        elif position.lacks_rows:
+            reason = "it has no rows, though a full page links to it. It may be an error page"
+            outcome.failure = Failure(Kind.CONTENT, reason)
+        return outcome
 
     def _page_outcome(
         self, request: Request, capture: Capture, definition: Definition, extraction: Extraction
@@ -63,7 +117,7 @@ class ScrapeHandler:
         data = {"definition": definition.name, "names": names} | request.context
         items = [Item(PAGE, data | vars(extraction))]
         # What one page leads to goes before the next page, so results finish while their cookies are fresh.
-        priority = request.priority + 1
+        priority = max(request.priority, listing.PRIORITY if definition.next else 0) + 1
         # Tags keep two links apart when they redirect to one URL, since each needs its own answer.
         requests = [
             request.child(

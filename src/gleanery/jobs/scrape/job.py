@@ -10,7 +10,8 @@ from gleanery.inputs.access import Access
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.base import Execution, Job
 from gleanery.jobs.scrape import definition, fill_rates, folders
-from gleanery.jobs.scrape.handler import ScrapeHandler
+from gleanery.jobs.scrape.handler import ScrapeHandler, ScrapePolicy
+from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.report import ScrapeReport, report_of
 from gleanery.jobs.scrape.results import JOB
 from gleanery.model.progress import WAITING, Progress
@@ -41,8 +42,13 @@ class ScrapeExecution(Execution[ScrapeReport]):
         listed: UrlList | None = None,
     ) -> None:
         definitions = [definition.parse(data, name) for name, data in run.config["definitions"].items()]
-        handler = ScrapeHandler(definitions, run.config["download"], run.config["headless"])
-        super().__init__(workspace, run, handler, secrets, warc_index=warc_index)
+        handler = ScrapeHandler(
+            definitions,
+            run.config["download"],
+            run.config["headless"],
+            run.config.get("max_pages", MAX_PAGES),
+        )
+        super().__init__(workspace, run, handler, secrets, policy=ScrapePolicy(), warc_index=warc_index)
         self._listed = listed
 
     def perform(self, fetch: Callable[[], None]) -> ScrapeReport:

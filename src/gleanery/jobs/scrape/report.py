@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gleanery.inputs.urllist import UrlList
-from gleanery.jobs.scrape.results import Result, newest, results
+from gleanery.jobs.scrape.results import Result, newest, results, results_by_row
 from gleanery.store import runs, scopes
 from gleanery.workspace.folder import Workspace
 
@@ -35,6 +35,14 @@ class ScrapeReport:
             with workspace.store.read() as db:
                 chosen = newest(db, self.run, self._urls)
             yield from results(workspace, chosen)
+
+
+def by_row(report: ScrapeReport) -> Iterator[Result]:
+    """Yield a report's results, with one for each row of a listing."""
+    with Workspace(report._folder) as workspace:
+        with workspace.store.read() as db:
+            chosen = newest(db, report.run, report._urls)
+        yield from results_by_row(workspace, chosen)
 
 
 def report_of(workspace: Workspace, number: int, listed: UrlList | None) -> ScrapeReport:

@@ -3,17 +3,16 @@
 In a scrape, a scope is one listed URL with all the requests that it leads to.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gleanery.jobs.scrape.downloads import safe_name
-from gleanery.jobs.scrape.extraction import Link, is_filled
-from gleanery.jobs.scrape.handler import FILE, PAGE
+from gleanery.jobs.scrape.extraction import ROWS, Link, is_filled
+from gleanery.jobs.scrape.rows import Findings
 from gleanery.model import urls
-from gleanery.model.request import Json, Role
-from gleanery.store import captures, requests, scopes
+from gleanery.model.request import Json
+from gleanery.store import captures, scopes
 from gleanery.store.database import Db, batched
 from gleanery.store.scopes import Scope, StoredItem
 from gleanery.workspace.folder import Workspace
@@ -35,7 +34,10 @@ class Download:
 
 @dataclass(slots=True)
 class Result:
-    """What one input URL gave. If its page could not be scraped, `scraper` is None and `errors` says why."""
+    """What one input URL gave. If its page could not be scraped, `scraper` is None and `errors` says why.
+
+    With a definition that has `rows`, `values` is `{"rows": [...]}`, with the values of each row.
+    """
 
     url: str
     folder: str
@@ -56,93 +58,91 @@ def newest(db: Db, run: int | None = None, only: Collection[str] | None = None) 
     return sorted(last.values(), key=lambda scope: scope.id)
 
 
-def results(workspace: Workspace, chosen: Iterable[Scope]) -> Iterator[Result]:
-    """Yield in the given order the result of each scope whose requests have all ended."""
+def results(workspace: Workspace, chosen: Iterable[Scope], *, with_rows: bool = True) -> Iterator[Result]:
+    """Yield in the given order the result of each scope whose requests have all ended.
+
+    Without `with_rows`, a listing's values are `{"rows": []}`, for a caller that streams them by `rows_of`.
+    """
+    for findings, result in with_findings(workspace, chosen):
+        if with_rows and findings.has_rows:
+            result.values[ROWS] = [row.values for row in findings.rows(workspace)]
+            result.evidence[ROWS] = [
+                page.capture for page in findings.pages for _ in range(page.data["rows"])
+            ]
+        yield result
+
+
+def results_by_row(workspace: Workspace, chosen: Iterable[Scope]) -> Iterator[Result]:
+    """Yield the same as `results`, but for a listing a result for each row, as if that were a page."""
+    for findings, result in with_findings(workspace, chosen):
+        if findings.has_rows:
+            for row in findings.rows(workspace):
+                yield replace(
+                    result, final_url=row.url, values=row.values, evidence=row.evidence, errors=row.errors
+                )
+        else:
+            yield result
+
+
+def with_findings(workspace: Workspace, chosen: Iterable[Scope]) -> Iterator[tuple[Findings, Result]]:
+    """Yield each ended scope's result without its rows, and the findings from which those can be read."""
     finished = (scope for scope in chosen if scope.state not in (scopes.State.OPEN, scopes.State.LEFT))
     for batch in batched(finished, 100):
-        by_scope: dict[tuple[int, str], list[StoredItem]] = defaultdict(list)
-        entries: dict[tuple[int, str], list[requests.StoredRequest]] = defaultdict(list)
         with workspace.store.read() as db:
-            for run in {scope.run for scope in batch}:
-                names = [scope.name for scope in batch if scope.run == run]
-                for item in scopes.items_in(db, run, names):
-                    by_scope[run, item.scope].append(item)
-                for entry in requests.of_scopes(db, run, names):
-                    entries[run, entry.request.scope].append(entry)
-            stored = captures.by_id(db, (item.capture for items in by_scope.values() for item in items))
+            found = Findings.of_scopes(db, batch)
+            stored = captures.by_id(db, (item.capture for findings in found for item in findings.items))
         cited = {key: workspace.cite(capture) for key, capture in stored.items()}
-        for scope in batch:
-            key = scope.run, scope.name
-            yield _ResultBuilder(scope, by_scope[key], entries[key], cited).result
+        for findings in found:
+            yield findings, _ResultBuilder(findings, cited).result
 
 
 class _ResultBuilder:
-    """Builds the `result` of one scope."""
+    """Builds the `result` of one scope, without its rows."""
 
-    def __init__(
-        self,
-        scope: Scope,
-        items: list[StoredItem],
-        entries: list[requests.StoredRequest],
-        cited: dict[str, Json],
-    ) -> None:
-        self.result = result = Result(scope.name, scope.data["folders"][0])
-        self._pages = {
-            (item.data.get("followed"), item.data.get("link")): item for item in items if item.kind == PAGE
-        }
-        self._files = {
-            (item.data["link"], item.data["expected"]): item for item in items if item.kind == FILE
-        }
-        self._failed: dict[tuple[str, str], str] = {}
+    def __init__(self, findings: Findings, cited: dict[str, Json]) -> None:
+        scope, self._findings = findings.scope, findings
+        self.result = result = Result(scope.name, scope.data["folders"][0], errors=list(findings.errors))
+        result.hints = {f"(part) {url}": reason for url, reason in findings.failed_parts.items()}
         self._saved: dict[tuple[str, str], str] = {}
         self._taken_names = {RESULTS, MANIFEST, BIBJSON}
         self._used_captures: dict[str, None] = {}
         self._added_pages: set[tuple[str, str]] = set()
-        for entry in entries:
-            if entry.failure:
-                self._note_failure(entry, entry.failure.reason)
-        if first := self._pages.get((None, None)):
+        if findings.pages:
+            first = findings.pages[0]
             result.final_url, result.scraper = cited[first.capture]["url"], first.data["definition"]
-            result.values = {name: [] for name in first.data["names"]}
-            self._add_page(first)
+            result.values = {name: [] for name in ([ROWS] if findings.has_rows else first.data["names"])}
+            for page in findings.pages:
+                self._add_page(page)
             result.downloads = list(dict.fromkeys(result.downloads))
             result.captures = [cited[key] for key in self._used_captures if key in cited]
-            self._explain_gaps()
+            if not findings.has_rows:
+                self._explain_gaps()
+            elif any(page.data["rows"] for page in findings.pages):
+                result.hints.pop(ROWS, None)
         if scope.reason and not result.errors:
             result.errors.append(scope.reason)
-
-    def _note_failure(self, entry: requests.StoredRequest, reason: str) -> None:
-        request, context = entry.request, entry.request.context
-        if request.role is Role.PART:  # A page often works without one of its scripts.
-            self.result.hints[f"(part) {request.url}"] = reason
-            return
-        if request.via and request.url not in reason:
-            reason += f" (at {request.url})"
-        if request.role is Role.DOWNLOAD:
-            self._failed[context["link"], context["expected"]] = reason
-        self.result.errors.append(f"{context['link']}: {reason}" if "link" in context else reason)
 
     def _add_page(self, page: StoredItem) -> None:
         """Add a page and those that it leads to, in the order of the links and not of their arrival."""
         self._used_captures[page.capture] = None
-        for name, values in page.data["values"].items():
+        for name, values in () if self._findings.has_rows else page.data["values"].items():
             self.result.values[name] += values
             self.result.evidence.setdefault(name, []).extend([page.capture] * len(values))
         self.result.hints = page.data["hints"] | self.result.hints
         self.result.downloads += (self._download(Link(*link)) for link in page.data["downloads"])
         for name, links in page.data["follows"].items():
             for key in ((name, link) for link in links):
-                if key in self._pages and key not in self._added_pages:
+                if key in self._findings.followed and key not in self._added_pages:
                     self._added_pages.add(key)
-                    self._add_page(self._pages[key])
+                    self._add_page(self._findings.followed[key])
 
     def _download(self, link: Link) -> Download:
-        if (file := self._files.get((link.url, link.expected))) is None:
+        if (file := self._findings.files.get((link.url, link.expected))) is None:
             if urls.fetchable(link.url):
                 return Download(
                     link.element,
                     link.url,
-                    error=self._failed.get((link.url, link.expected), "it was not fetched"),
+                    error=self._findings.failed_files.get((link.url, link.expected), "it was not fetched"),
                 )
             # Unlike a mailto: link, such a link was meant as a file, so its loss is an error.
             if link.expected or link.url.startswith(("ftp:", "ftps:")):

@@ -11,6 +11,7 @@ from gleanery.inputs.urllist import UrlList
 from gleanery.jobs import driver
 from gleanery.jobs.scrape import folders
 from gleanery.jobs.scrape.definition import Definition
+from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.results import JOB
 from gleanery.model.progress import log
 from gleanery.model.request import Json, Request, digest
@@ -41,7 +42,12 @@ def settings_for(per_minute: float, contact: str | None) -> Settings:
 
 
 def config_for(
-    definitions: Iterable[Definition], download: bool, headless: bool | None, warc: str | None, access: Access
+    definitions: Iterable[Definition],
+    download: bool,
+    headless: bool | None,
+    warc: str | None,
+    access: Access,
+    max_pages: int = MAX_PAGES,
 ) -> Json:
     """Return the configuration that a run stores, from which it can be resumed."""
     return {
@@ -50,6 +56,7 @@ def config_for(
         "headless": headless,
         "warc": warc,
         "access": access.reference(),
+        "max_pages": max_pages,
     }
 
 
@@ -133,6 +140,10 @@ def _apply_list(
         or last[scope.name] is not scope  # Another run wrote its folder last.
         or (scope.state == State.DONE and not folders.is_written(workspace, scope.data["folders"]))
     ]
+    retried = set(again)
+    frontier.revive(
+        db, run, [entry.id for entry in requests.skipped(db, run.id) if entry.request.scope in retried]
+    )
     frontier.retry(db, run, again)
     scopes.set_data(db, run.id, {url: assigned[url] | stamp for url in [*new, *again]}, touch=True)
     others = [scope for scope in known if scope.run != run.id or scope.name not in listed]

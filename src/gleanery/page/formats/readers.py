@@ -74,6 +74,23 @@ def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: st
     return tree.data(content, capture)
 
 
+def is_json(content: bytes | str, mime: str) -> bool:
+    """Return whether a reply is meant as JSON, by its start or else by its media type."""
+    start = content[:4096]
+    text = start if isinstance(start, str) else webencodings.decode(start, "windows-1252")[0]
+    if looks_like_html(text.encode(errors="replace")):
+        return False
+    return _JSON.match(text.removeprefix("\ufeff")) is not None or mime.endswith("json")
+
+
+def decode_json(content: bytes, charset: str | None) -> str:
+    """Return the text of a JSON reply: UTF-8 if it can be, as RFC 8259 asks, and otherwise as declared."""
+    try:
+        return str(webencodings.decode(content, "utf-8", errors="strict")[0])
+    except UnicodeDecodeError:
+        return str(webencodings.decode(content, webencodings.lookup(charset or "") or "windows-1252")[0])
+
+
 def _wrong_format_message(expected: str, actual: str, content: bytes) -> str:
     if not content.strip():
         return f"it is empty, where {expected.upper()} was expected"
@@ -100,7 +117,7 @@ def _guess_format(capture: Capture, start: str, otherwise: str = "html") -> str:
     mime, path = capture.head.mime, capture.url.partition("?")[0].lower()
     if looks_like_html(start.encode()):
         return "html"
-    if _JSON.match(start) or mime.endswith("json"):
+    if is_json(start, mime):
         return "json"
     if start.lstrip().startswith("<?xml") or (mime.endswith("xml") and "xhtml" not in mime):
         return "xml"

@@ -16,7 +16,7 @@ class Paging:
     def __init__(self, context: Json, results: Iterable[str]) -> None:
         self.number: int = context.get("number", 1)
         self.result_digests = [digest(text) for text in results]
-        self._digest = digest(repr(self.result_digests))
+        self.digest = digest(repr(self.result_digests))
         self._earlier: list[int] = context.get("earlier", [])
 
     @property
@@ -25,7 +25,7 @@ class Paging:
 
         A page that repeats the one before it is noticed at once, and a longer loop within a few rounds.
         """
-        return self._digest in self._earlier
+        return self.digest in self._earlier
 
     @property
     def went_back(self) -> bool:
@@ -33,10 +33,10 @@ class Paging:
 
         A last page that repeats is an ordinary end. Going back may mean that the site lost the session.
         """
-        return bool(self.result_digests) and self._digest in (self._earlier[:-1] or self._earlier)
+        return bool(self.result_digests) and self.digest in (self._earlier[:-1] or self._earlier)
 
     def next_context(self) -> Json:
         """Return the keys to put in the context of the request for the next page."""
         # The digests of pages 1, 2, 4, 8 and so on, and of this one, are enough to notice any loop.
         kept = self._earlier[: (self.number - 1).bit_length()]
-        return {"number": self.number + 1, "earlier": [*kept, self._digest]}
+        return {"number": self.number + 1, "earlier": [*kept, self.digest]}

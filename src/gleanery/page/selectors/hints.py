@@ -8,8 +8,10 @@ from turbohtml import Element
 from gleanery.model.errors import DefinitionError
 from gleanery.model.units import count
 from gleanery.page.document import Node, Page
+from gleanery.page.selectors.data import DataSelector, Reply, data_of
 from gleanery.page.selectors.extractor import Extractor
-from gleanery.page.selectors.selector import CssSelector, XPathSelector
+from gleanery.page.selectors.selector import CssSelector, Selector, XPathSelector
+from gleanery.page.tree import elements, is_data
 
 NO_MATCH = "the selector matches nothing"
 
@@ -35,7 +37,7 @@ def hint(extractor: Extractor, page: Page, node: Node) -> str:
     if extractor.regex and texts:
         return f"the regex does not match {texts[0].strip()[:60]!r}"
     first = matches[0]
-    if not isinstance(first, Element):
+    if not isinstance(first, Element) or is_data(first):
         return "what the selector matches is empty"
     options = [*(["text"] if first.text.strip() else []), *(name for name in first.attrs if first.attr(name))]
     problem = (
@@ -49,7 +51,15 @@ def hint(extractor: Extractor, page: Page, node: Node) -> str:
 
 def _repairs(extractor: Extractor, page: Page, node: Node) -> Iterator[str]:
     source = extractor.selector.source
-    if isinstance(extractor.selector, XPathSelector):
+    if isinstance(extractor.selector, DataSelector):
+        repaired = re.sub(r"\[\*?\]", "", source.removeprefix("$.")).replace(".", "/").replace("@", "_")
+        if _matches(DataSelector, repaired, page, node):
+            yield f"{NO_MATCH}. Try {repaired}"
+        keys = dict.fromkeys(child.tag for root in data_of(page, node)[1] for child in elements(root))
+        yield f"{NO_MATCH}: " + (f"the data has {', '.join([*keys][:12])}" if keys else "there is no data")
+    elif isinstance(page, Reply) and page.json is not None:
+        yield f'{NO_MATCH}: the reply is JSON. Select its keys with "data"'
+    elif isinstance(extractor.selector, XPathSelector):
         for pattern, replacement, cause in _REPAIRS:
             repaired = re.sub(pattern, replacement, source)
             if repaired != source and _matches(XPathSelector, repaired, page, node):
@@ -58,7 +68,7 @@ def _repairs(extractor: Extractor, page: Page, node: Node) -> Iterator[str]:
             yield f'{NO_MATCH} as XPath, but does as CSS. Write "css" in place of "selector"'
 
 
-def _matches(kind: type[XPathSelector | CssSelector], source: str, page: Page, node: Node) -> bool:
+def _matches(kind: type[Selector], source: str, page: Page, node: Node) -> bool:
     try:
         return bool(kind(source).select(page, node))
     except DefinitionError:

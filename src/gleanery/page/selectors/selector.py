@@ -1,7 +1,8 @@
-"""The two kinds of selector that a definition may use: XPath and CSS."""
+"""The kinds of selector that a definition may use: XPath, CSS and a path into data."""
 
 from gleanery.model.errors import DefinitionError
 from gleanery.page.document import Node, Page
+from gleanery.page.selectors.data import DataSelector
 from gleanery.page.selectors.xpath import EMPTY_DOCUMENT, Dialect, Query, as_text
 
 
@@ -36,4 +37,4 @@ class CssSelector:
         return list(node.select(self.source))
 
 
-Selector = XPathSelector | CssSelector
+Selector = XPathSelector | CssSelector | DataSelector
