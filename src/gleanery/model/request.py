@@ -2,11 +2,13 @@
 
 import hashlib
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from gleanery.model import urls
+from gleanery.model.actions import Action, encode
 from gleanery.model.cookies import Jar
 from gleanery.model.secret_references import Grant, bytes_to_placeholders, to_placeholders
 
@@ -64,6 +66,7 @@ class Request:
     via: tuple[str, ...] = ()  # the identities that redirected here
     reuse: bool = False  # look in the archive before asking the site
     source: str = ""  # the capture to render
+    actions: str = ""  # what the browser is to do on it, as `actions.encode` writes that
     grants: tuple[Grant, ...] = ()  # the secrets that its references may be replaced by
     unredacted: Unredacted | None = field(default=None, repr=False)
 
@@ -107,6 +110,11 @@ class Request:
         inherited = {name: getattr(self, name) for name in _INHERITED}
         return Request(url, referrer=self.url, **inherited | fields)
 
+    def rendering(self, source: str, actions: Sequence[Action] = (), fragment: str = "") -> "Request":
+        """Return the request to run this one's page in the browser. `source` is the id of its capture."""
+        url = self.url + fragment
+        return replace(self, url=url, role=Role.RENDER, source=source, actions=encode(actions))
+
     def redirect(self, url: str, status: int = 303) -> "Request":
         """Return the request for a redirect's target, changed as the Fetch standard says."""
         hop = replace(self, url=url, alias="", via=(*self.via, self.identity))
@@ -117,7 +125,7 @@ class Request:
             hop = replace(hop, method="GET", body=b"")
             dropped.add("content-type")
         if self.role is Role.RENDER:
-            hop = replace(hop, role=Role.PAGE, source="")
+            hop = replace(hop, role=Role.PAGE, source="", actions="")
         return replace(hop, headers=tuple(h for h in self.headers if h[0].lower() not in dropped))
 
 
