@@ -70,6 +70,10 @@ def scrape(
         fetching("--header", "-H", metavar="TEXT", help="'DOMAIN Name: value', or @FILE of such lines."),
     ] = None,
     cookies: Annotated[Path | None, fetching(metavar="FILE", help="A cookies.txt file.")] = None,
+    env: Annotated[
+        list[str] | None,
+        fetching(metavar="NAME", help="Let a definition's login use this environment variable."),
+    ] = None,
     proxy: Proxy = None,
     certificate: Annotated[
         list[str] | None,
@@ -120,6 +124,7 @@ def scrape(
             contact=contact,
             headers=header or (),
             cookies=cookies,
+            env=env or (),
             proxy=proxy,
             certificates=certificate or (),
             allow_private=allow_private or (),

@@ -1,11 +1,14 @@
 """The progress and the report of a scrape."""
 
 import logging
+from collections.abc import Iterator
 
 from gleanery.cli.reports.common import describe, show_some, verdict
 from gleanery.cli.terminal import Part, err, say, table
 from gleanery.jobs.scrape.fill_rates import FillRates, count_fills
+from gleanery.jobs.scrape.handler import NEXT
 from gleanery.jobs.scrape.report import ScrapeReport, by_row
+from gleanery.jobs.scrape.results import Result
 from gleanery.model.progress import log
 from gleanery.model.units import count
 
@@ -14,11 +17,22 @@ __all__ = ["describe", "show"]
 
 def show(report: ScrapeReport) -> None:
     """Print how often each element was filled, then the failures, and then a summary."""
+    unpaged: dict[str, str] = {}
+
+    def counted() -> Iterator[Result]:
+        for result in by_row(report):
+            if NEXT in result.hints:
+                unpaged[result.url] = (
+                    f"{result.url}: only one page was read. Check next, as {result.hints[NEXT]}"
+                )
+            yield result
+
     if log.isEnabledFor(logging.INFO):
-        for name, fill in sorted(count_fills(by_row(report)).items()):
+        for name, fill in sorted(count_fills(counted()).items()):
             say(err)
             _show_fill(name, fill)
         say(err)
+    show_some("note", list(unpaged.values()), report)
     show_some("failed", [f"{place}: {reason}" for place, reason in report.failed.items()], report)
     if report.ok and not log.isEnabledFor(logging.INFO):
         return

@@ -10,13 +10,14 @@ from gleanery.fetch.browser import find_chromium
 from gleanery.inputs.access import Access, read_certificates
 from gleanery.inputs.urllist import UrlList, read_urls
 from gleanery.jobs import driver
-from gleanery.jobs.scrape import definition
+from gleanery.jobs.scrape import definition, login, refetching
 from gleanery.jobs.scrape.job import ScrapeExecution
 from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.report import ScrapeReport
 from gleanery.jobs.scrape.startup import ScrapeRequest, config_for, open_run, settings_for
 from gleanery.model.errors import InputError
 from gleanery.model.progress import Progress, log
+from gleanery.model.request import Json
 from gleanery.model.units import MB
 from gleanery.model.urls import authority, site
 from gleanery.warc.url_index import WarcIndex
@@ -40,6 +41,7 @@ def scrape(
     contact: str | None = None,
     headers: Sequence[str] = (),
     cookies: StrPath | None = None,
+    env: Sequence[str] = (),
     proxy: str | None = None,
     certificates: Sequence[str] = (),
     allow_private: Sequence[str] = (),
@@ -88,17 +90,32 @@ def scrape(
     config = config_for(
         loaded, download, headless, str(Path(from_warc).resolve()) if from_warc else None, access, max_pages
     )
+    if not warc_index:
+        config |= _login_config(config, login.needed(loaded, listed.urls), _as_list(env))
     faults = [fault for parsed in loaded for fault in parsed.faults]
     for problem in (*faults, *(warc_index.problems if warc_index else ()), *listed.problems[:20]):
         log.warning("%s", problem)
 
     name = Path(urls).name if isinstance(urls, os.PathLike) else listed.urls[0]
-    request = ScrapeRequest(listed, name, config, settings, numbered, bibjson, new_run)
+    request = ScrapeRequest(
+        listed, name, config, settings, numbered, bibjson, new_run, refetching.credential_marks(secrets)
+    )
     with Workspace(Path(output), create=True) as workspace:
         for note in listed.notes:
             log.info("%s", note)
         run = driver.start(workspace, lambda db: open_run(workspace, db, request))
         return driver.execute(ScrapeExecution(workspace, run, secrets, warc_index, listed), progress)
+
+
+def _login_config(config: Json, needed: dict[str, definition.Definition], env: list[str]) -> Json:
+    """Return what a run stores of its logins. Raise InputError if a secret cannot be had."""
+    if any("=" in name for name in env):
+        raise InputError("--env takes only the name of a variable. Export its value first.")
+    logins = {"logins": {site: signing_in.name for site, signing_in in needed.items()}}
+    variables = login.read_variables(login.of_run(config | logins), env)
+    for name, secrets in variables.items():
+        log.info("signing in to %s, which alone gets %s.", name, ", ".join(secrets))
+    return logins | {"env": sorted(name for secrets in variables.values() for name in secrets)}
 
 
 def _url_list(

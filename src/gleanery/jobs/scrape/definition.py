@@ -5,10 +5,14 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from gleanery.inputs.jsonfile import read_json
 from gleanery.inputs.suggestions import suggest
+from gleanery.jobs.scrape import actions
+from gleanery.jobs.scrape.actions import COMMENT
+from gleanery.model import urls
+from gleanery.model.actions import Action
 from gleanery.model.errors import DefinitionError, InputError
 from gleanery.model.request import Json
 from gleanery.page.selectors.data import DataSelector
@@ -19,21 +23,9 @@ from gleanery.page.selectors.selector import CssSelector, Selector, XPathSelecto
 MAX_DEPTH = 10
 SCHEMA = Path(__file__).with_name("schema.json")
 
-_ROOT_KEYS = (
-    "url",
-    "elements",
-    "followables",
-    "rows",
-    "next",
-    "headless",
-    "actions",
-    "name",
-    "generic",
-    "doi",
-)
+_ROOT_KEYS = tuple("url elements followables rows next login headless actions name generic doi".split())
 _SELECTORS: dict[str, type[Selector]] = {"selector": XPathSelector, "css": CssSelector, "data": DataSelector}
 _ELEMENT_KEYS = (*_SELECTORS, "attribute", "regex", "download", "follow", "elements", "name")
-_COMMENT = re.compile(r"(comments?|description)$|[_#$]|//")
 _SPECIAL_ATTRIBUTES = {name.lower(): name for name in ("text", "html", "innerText")}
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -53,6 +45,32 @@ class Element:
     is_shown: bool = True  # False for a followable, which is left out of the results
 
 
+class Variable(NamedTuple):
+    """The name of an environment variable that holds a secret."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    """The form by which a definition signs in, and what it fills in there."""
+
+    url: str
+    fill: dict[str, str | Variable]
+    form: Selector | None  # None leaves it to be found by its fields
+    expect: Selector | None  # what only a signed-in visitor is shown
+
+    @property
+    def site(self) -> str:
+        """The only site to which its secrets may go."""
+        return urls.site(self.url)
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the environment variables that it needs."""
+        return [value.name for value in self.fill.values() if isinstance(value, Variable)]
+
+
 @dataclass(slots=True)
 class Definition:
     """A compiled definition, with the JSON that it was made from."""
@@ -64,7 +82,10 @@ class Definition:
     rows: Selector | None = None
     next: Selector | None = None
     reads_data: bool = False  # whether any selector is a path into data
+    login: Login | None = None
     headless: bool = False
+    actions: tuple[Action, ...] = ()
+    action_fault: str = ""  # what is wrong with its actions, none of which is then run
     faults: list[str] = field(
         default_factory=list
     )  # broken selectors, each of which leaves its element empty
@@ -153,12 +174,9 @@ class _Parser:
         if not isinstance(root.get("headless", False), bool):
             self._fail("headless", "must be true or false, without quotes.")
         result.headless = root.get("headless", False) or "actions" in root
-        if "actions" in root:
-            result.notes.append(
-                self._message("actions", "has no defined format. The page is rendered, and no more.")
-            )
-
-        result.rows, result.next = self._root_selector(root, "rows"), self._root_selector(root, "next")
+        result.actions = self._actions(root["actions"]) if "actions" in root else ()
+        result.login = self._login(root["login"]) if "login" in root else None
+        result.rows, result.next = self._sole_selector(root, "rows"), self._sole_selector(root, "next")
         shown = self._elements(root.get("elements"), "elements", 0)
         hidden = (
             self._elements(root["followables"], "followables", 0, is_shown=False)
@@ -174,7 +192,7 @@ class _Parser:
             self._fail(key, f"is nested over {MAX_DEPTH} deep. Flatten it.")
         pairs = data.items() if isinstance(data, Mapping) else ()
         named = [
-            (name, value) for name, value in pairs if isinstance(value, Mapping) or not _COMMENT.match(name)
+            (name, value) for name, value in pairs if isinstance(value, Mapping) or not COMMENT.match(name)
         ]
         if not named:
             self._fail(key, 'must name what to scrape, like {"title": {"selector": "//h1"}}.')
@@ -200,12 +218,50 @@ class _Parser:
         extractor, fault = self._extractor(spec, key, optional=bool(children))
         return Element(name, extractor, fault, download, rename, follow, children, is_shown)
 
-    def _root_selector(self, root: Json, key: str) -> Selector | None:
-        """Return the selector of `rows` or `next`. No result is right without it, so a fault is an error."""
-        if key not in root:
+    def _actions(self, data: Any) -> tuple[Action, ...]:
+        if actions.is_foreign(data):
+            note = 'has no step like {"click": {"css": "#more"}}. The page is rendered, and no more.'
+            self._result.notes.append(self._message("actions", note))
+            return ()
+        try:
+            return actions.parse(data)
+        except DefinitionError as error:  # As with a broken selector, the rest of the definition works.
+            self._result.action_fault = str(error)
+            self._result.faults.append(f"{self._file}: {error}")
+            return ()
+
+    def _login(self, data: Any) -> Login:
+        fields = '{"user": "ann", "password": {"env": "SITE_PASSWORD"}}'
+        spec = self._object(
+            data, "login", ("url", "fill", "form", "expect"), f'{{"url": "...", "fill": {fields}}}'
+        )
+        if (url := urls.fetchable(self._text(spec, "login", "url"))) is None:
+            self._fail("login.url", 'must be the address of the form, like "https://shop.example/login".')
+        given = spec.get("fill")
+        fill = {
+            name: value if isinstance(value, str) else self._variable(value, f"login.fill.{name}")
+            for name, value in (given.items() if isinstance(given, Mapping) else ())
+        }
+        login = Login(url, fill, *(self._sole_selector(spec, name, "login.") for name in ("form", "expect")))
+        if not login.variables:
+            self._fail("login.fill", f"must take a secret from the environment, like {fields}.")
+        return login
+
+    def _variable(self, data: Any, key: str) -> Variable:
+        name = self._text(
+            self._object(data, key, ("env",), '"text", or {"env": "SITE_PASSWORD"}'), key, "env"
+        )
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):  # It may be the secret, so it is not repeated.
+            self._fail(f"{key}.env", 'must be the name of an environment variable, like "SITE_PASSWORD".')
+        return Variable(name)
+
+    def _sole_selector(self, parent: Json, name: str, prefix: str = "") -> Selector | None:
+        """Return a selector such as `rows`. No result is right without it, so a fault in it is an error."""
+        if name not in parent:
             return None
+        key = prefix + name
         known = (*_SELECTORS, "attribute") if key == "next" else tuple(_SELECTORS)
-        spec = self._object(root[key], key, known, '{"css": ".card"} or {"selector": "//li"}')
+        spec = self._object(parent[name], key, known, '{"css": ".card"} or {"selector": "//li"}')
         if spec.get("attribute", "href") != "href":
             self._fail(
                 f"{key}.attribute", 'can only be "href". Select another like {"selector": "//a/@data-url"}.'
@@ -302,7 +358,7 @@ class _Parser:
         if not isinstance(data, Mapping):
             self._fail(key, f"must be like {example}.")
         for name in data:
-            if name not in known and not _COMMENT.match(name):
+            if name not in known and not COMMENT.match(name):
                 self._fail(f"{key}.{name}".lstrip("."), f"is not a known key. {suggest(name, known)}")
         return dict(data)
 

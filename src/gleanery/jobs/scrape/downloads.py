@@ -12,9 +12,11 @@ from pathvalidate import sanitize_filename
 
 from gleanery.model import urls
 from gleanery.model.capture import Capture
-from gleanery.page.document import looks_like_html
+from gleanery.page.document import Page, looks_like_html
+from gleanery.page.navigation.links import refresh, scripted_redirect
 
 MAX_NAME = 200  # bytes; most file systems take 255
+COUNTDOWN = 60  # seconds. A page that refreshes later is taken to be ending a session
 
 _types = functools.cache(mimetypes.MimeTypes)  # Python's own table, the same on every machine
 _DOCUMENTS = re.compile(
@@ -50,6 +52,24 @@ def mismatch(extension: str, capture: Capture) -> str:
     if extension == "pdf":
         return f"what came is not a PDF but {capture.head.mime if capture.content else 'empty'}".rstrip()
     return ""
+
+
+def moved_to(extension: str, capture: Capture) -> str | None:
+    """Return where the file is, if a page such as "Your download will begin" came in place of it."""
+    content, head = capture.content, capture.head
+    is_page = (
+        looks_like_html(content) or not content.strip() or ("html" in head.mime and b"<" in content[:200])
+    )
+    if (
+        not is_page
+        or content.startswith(b"%PDF-")
+        or head.get("content-disposition").startswith("attachment")
+    ):
+        return None
+    page = Page(content, capture.url, charset=head.charset)
+    return refresh(page, head, COUNTDOWN) or (
+        scripted_redirect(page) if mismatch(extension, capture) else None
+    )
 
 
 def offered_name(capture: Capture) -> str:

@@ -3,14 +3,14 @@
 import json
 from dataclasses import dataclass, replace
 
-from gleanery.jobs.scrape import downloads, listing
+from gleanery.jobs.scrape import downloads, listing, login
 from gleanery.jobs.scrape.definition import Definition, choose
 from gleanery.jobs.scrape.extraction import ROWS, Extraction, combine, read, read_rows
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError, DefinitionError
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.outcome import FrontierPolicy, Item, Outcome
+from gleanery.model.outcome import FrontierPolicy, Item, Outcome, Skip
 from gleanery.model.request import Json, Request, Role
 from gleanery.page.document import is_markup
 from gleanery.page.formats.readers import is_json
@@ -18,13 +18,31 @@ from gleanery.page.navigation.links import refresh
 from gleanery.page.selectors.data import Reply
 
 PAGE, FILE = "page", "file"  # the kinds of item
+NEXT = "(next)"  # the key of the hint for a listing that has only one page
 _INCOMPLETE_STATUSES = (202, 204, 205, 206)  # Firewalls send 202 with a challenge.
 
 
 class ScrapePolicy(FrontierPolicy):
-    """Keeps the pages of a listing apart when each of them redirects to one URL."""
+    """Gives a site's requests its session, and keeps a listing's pages apart if they redirect to one URL.
+
+    `logins` has the URL of the form at each site where the run signs in.
+    """
+
+    def __init__(self, logins: dict[str, str]) -> None:
+        self._logins = logins
+        self.keeps_order = bool(logins)
+
+    def prepare(self, request: Request, state: Json) -> Request | Skip:
+        return login.with_session(request, state) if request.live_queue in self._logins else request
 
     def on_redirect(self, hop: Request) -> Outcome:
+        if login.STEP in hop.context:
+            return Outcome([replace(hop, priority=hop.priority + 1)])
+        if hop.via[-1] != (form := self._logins.get(hop.live_queue)) and form in (
+            hop.url,
+            hop.url.partition("?")[0],
+        ):
+            return Outcome(failure=login.SIGNED_OUT)  # So the page is retried, and not the form.
         number = hop.context.get("number")
         return Outcome([replace(hop, tag=f"page {number}", priority=hop.priority + 1) if number else hop])
 
@@ -37,25 +55,39 @@ class ScrapeHandler:
     download: bool = True
     headless: bool | None = None  # None leaves it to each definition
     max_pages: int = listing.MAX_PAGES
+    logins: dict[str, str] | None = None  # the definition that signs in at each site. None with an archive
 
     def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
+        if login.STEP in request.context:
+            definition = self._named((self.logins or {}).get(request.queue, ""))
+            return (
+                login.handle(definition.login, request, capture)
+                if definition and definition.login
+                else Outcome()
+            )
         if capture.failure:
             return Outcome()
         if capture.head.status in _INCOMPLETE_STATUSES:
             return _failed(f"{Failure.of_status(capture.head.status).reason} came in place of it")
         if request.role is Role.DOWNLOAD:
+            if target := downloads.moved_to(request.context["expected"], capture):
+                return Outcome.of_redirect(request, target)
             return _file_outcome(request.context["link"], request.context["expected"], capture)
         try:
             return self._read(request, capture)
         except (ContentError, DefinitionError) as error:
             return _failed(str(error))
 
+    def _named(self, name: str) -> Definition | None:
+        return next((definition for definition in self.definitions if definition.name == name), None)
+
     def _read(self, request: Request, capture: Capture) -> Outcome:
         followed, head = request.context.get("followed", ""), capture.head
-        if name := request.context.get("definition"):
-            definition = next((d for d in self.definitions if d.name == name), None)
-        else:
-            definition = choose(self.definitions, capture.url)
+        name = request.context.get("definition")
+        url = (
+            request.url if request.actions else capture.url
+        )  # Actions may lead away from the definition's url.
+        definition = self._named(name) if name else choose(self.definitions, url)
         is_data = bool(definition and definition.reads_data and is_json(capture.content, head.mime))
         if not is_data and not is_markup(head.mime, capture.content):
             reason = f"it is not a page but {head.mime or 'a file'}"
@@ -64,16 +96,28 @@ class ScrapeHandler:
         page = Reply(capture.content, capture.url, head.mime, head.charset)
         if not is_data and (target := refresh(page, head)):
             return Outcome.of_redirect(request, target)
+        if definition and definition.login and self.logins is not None:
+            if (site := definition.login.site) not in self.logins:
+                return _failed(
+                    f"{definition.name} signs in to {site}, which needs a URL of that site in the list"
+                )
+            if urls.site(capture.url) == site and login.is_signed_out(definition.login, page):
+                return Outcome(failure=login.SIGNED_OUT)
         is_headless = definition and definition.headless if self.headless is None else self.headless
         if is_headless and request.role is not Role.RENDER and not page.is_xml and not is_data:
             route = "".join(request.scope.partition("#")[1:]) if not name and not request.via else ""
-            render = replace(request, url=request.url + route, role=Role.RENDER, source=capture.id)
-            return Outcome([render], note="it is rendered next")
+            actions = definition.actions if definition and not followed else ()
+            return Outcome([request.rendering(capture.id, actions, route)], note="it is rendered next")
         if definition is None:
             return _failed(f"no definition's url matches {capture.url}")
         if followed or not (definition.rows or definition.next):
-            return self._page_outcome(request, capture, definition, read(definition, page, followed))
-        return self._listing_outcome(request, capture, definition, page)
+            outcome = self._page_outcome(request, capture, definition, read(definition, page, followed))
+        else:
+            outcome = self._listing_outcome(request, capture, definition, page)
+        if definition.action_fault and request.role is Role.RENDER and not followed:
+            reason = f"no action was run, since {definition.action_fault.removesuffix('.')}"
+            outcome.failure = Failure(Kind.BROWSER, reason)
+        return outcome
 
     def _listing_outcome(
         self, request: Request, capture: Capture, definition: Definition, page: Reply
@@ -96,6 +140,10 @@ class ScrapeHandler:
         except ContentError as error:
             following, held_back = None, ""
             item.data["problem"] = f"page {position.paging.number:,}: {error}"
+        if definition.next and position.paging.number == 1:
+            item.data["hints"][NEXT] = (
+                "it leads to no other page" if following else "it finds nothing to follow"
+            )
         if definition.rows and not rows and position.paging.number == 1:
             outcome.failure = Failure(Kind.CONTENT, f"it has no rows: {whole.hints[ROWS]}")
         elif following and held_back:

@@ -1,6 +1,7 @@
 """The scrape job, and the execution of one of its runs."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from gleanery.export.options import Export
 from gleanery.inputs.access import Access
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.base import Execution, Job
-from gleanery.jobs.scrape import definition, fill_rates, folders
+from gleanery.jobs.scrape import definition, fill_rates, folders, login
 from gleanery.jobs.scrape.handler import ScrapeHandler, ScrapePolicy
 from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.report import ScrapeReport, report_of
@@ -41,14 +42,15 @@ class ScrapeExecution(Execution[ScrapeReport]):
         warc_index: WarcIndex | None,
         listed: UrlList | None = None,
     ) -> None:
-        definitions = [definition.parse(data, name) for name, data in run.config["definitions"].items()]
-        handler = ScrapeHandler(
-            definitions,
-            run.config["download"],
-            run.config["headless"],
-            run.config.get("max_pages", MAX_PAGES),
-        )
-        super().__init__(workspace, run, handler, secrets, policy=ScrapePolicy(), warc_index=warc_index)
+        config = run.config
+        definitions = [definition.parse(data, name) for name, data in config["definitions"].items()]
+        signing_in = None if config["warc"] else config.get("logins", {})
+        max_pages = config.get("max_pages", MAX_PAGES)
+        handler = ScrapeHandler(definitions, config["download"], config["headless"], max_pages, signing_in)
+        self._logins = login.of_run(config)
+        secrets = replace(secrets, variables=login.read_variables(self._logins, config.get("env", ())))
+        policy = ScrapePolicy({site: form.url for site, form in self._logins.items()})
+        super().__init__(workspace, run, handler, secrets, policy=policy, warc_index=warc_index)
         self._listed = listed
 
     def perform(self, fetch: Callable[[], None]) -> ScrapeReport:
@@ -62,6 +64,10 @@ class ScrapeExecution(Execution[ScrapeReport]):
         if self.worker_config.warc_index:
             self.processes = min(cores(), 1 + waiting // PAGES_PER_PROCESS)
         fetch()
+        with workspace.store.write() as db:
+            has_more = login.release(db, self.run, self._logins)
+        if has_more:
+            fetch()
         with workspace.store.write() as db:
             failed = scopes.counts(db, run)[scopes.State.FAILED]
             run_status.conclude(db, run, f"{count(failed, 'URL')} failed" if failed else "")

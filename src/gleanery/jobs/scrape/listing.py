@@ -28,12 +28,14 @@ MAX_PAGES = 10_000
 PRIORITY = 1  # A listing that has begun goes before the next URL of the list.
 
 _DISABLED = "[aria-disabled=true], a.disabled, li.disabled, button.disabled"
+_NOWHERE = "a:is([href='#'], [href='javascript:;'], [href^='javascript:void']):not([onclick*=PostBack])"
 
 
-def next_click(definition: Definition, page: Page) -> forms.Click | None:
+def next_click(definition: Definition, page: Page, *, is_later: bool = False) -> forms.Click | None:
     """Return what a click on the page's `next` sends, or None on the last page.
 
-    Raises ContentError if `next` matches only what cannot be followed.
+    Raises ContentError if `next` matches only what cannot be followed. `is_later` says that `next` led to
+    this page, so that a link to nowhere marks the end and is not the work of a script.
     """
     tree, problem = Tree("", page), None
     try:
@@ -47,7 +49,7 @@ def next_click(definition: Definition, page: Page) -> forms.Click | None:
             if definition.reads_data and not any(sign in text for sign in "/?."):  # such as a cursor
                 raise ContentError(f"next gives {text[:60]!r}, which is not a URL")
             match = text
-        elif match.closest(_DISABLED):
+        elif match.closest(_DISABLED) or (is_later and match.closest(_NOWHERE)):
             continue
         elif not match.closest("a, area, link, button, input, [onclick]") and match.tag != "form":
             inner = match.select("a, button, input[type=submit], input[type=image]")
@@ -99,7 +101,7 @@ class ListingPage:
         """
         request, context = self._request, self._request.context
         first = context.get("first", self._page.url)
-        click = next_click(self._definition, self._page)
+        click = next_click(self._definition, self._page, is_later=self.paging.number > 1)
         if click is None or (click.method == "GET" and click.url == first):
             return None, ""
         counted = context.get("counted", 0) + 1

@@ -9,6 +9,7 @@ from typing import Any
 
 from gleanery.jobs.scrape.downloads import safe_name
 from gleanery.jobs.scrape.extraction import ROWS, Link, is_filled
+from gleanery.jobs.scrape.handler import NEXT
 from gleanery.jobs.scrape.rows import Findings
 from gleanery.model import urls
 from gleanery.model.request import Json
@@ -115,6 +116,8 @@ class _ResultBuilder:
                 self._add_page(page)
             result.downloads = list(dict.fromkeys(result.downloads))
             result.captures = [cited[key] for key in self._used_captures if key in cited]
+            if len(findings.pages) > 1 or result.errors:
+                result.hints.pop(NEXT, None)
             if not findings.has_rows:
                 self._explain_gaps()
             elif any(page.data["rows"] for page in findings.pages):

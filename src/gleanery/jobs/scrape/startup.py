@@ -3,16 +3,17 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gleanery.engine import frontier
 from gleanery.inputs.access import Access
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs import driver
-from gleanery.jobs.scrape import folders
+from gleanery.jobs.scrape import folders, login, refetching
 from gleanery.jobs.scrape.definition import Definition
 from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.results import JOB
+from gleanery.model import urls
 from gleanery.model.progress import log
 from gleanery.model.request import Json, Request, digest
 from gleanery.model.settings import Settings, user_agent
@@ -34,6 +35,7 @@ class ScrapeRequest:
     numbered: bool
     bibjson: bool
     new_run: bool
+    credentials: dict[str, str] = field(default_factory=dict)  # as `refetching.credential_marks` gives them
 
 
 def settings_for(per_minute: float, contact: str | None) -> Settings:
@@ -68,12 +70,28 @@ def recipe(config: Json) -> int:
 def open_run(workspace: Workspace, db: Db, request: ScrapeRequest) -> runs.Run:
     """Create a run or continue an earlier one, and seed it with the URLs of the list that need fetching."""
     config = request.config | {"list": digest(" ".join(request.listed.urls))}
+    config["credentials"] = sorted(request.credentials.values())
     known = list(scopes.of_job(db, JOB))
     earlier = None if request.new_run else _run_to_continue(workspace, db, request, config, known)
     run = driver.open_run(db, driver.RunSpec(JOB, request.name, request.settings, config), earlier)
-    for note in _apply_list(workspace, db, run, request, known):
+    for note in _apply_list(
+        workspace, db, run, request, known, _sites_with_new_credentials(request, earlier)
+    ):
         log.info("%s", note)
+    login.start(db, run, login.of_run(config))
     return run
+
+
+def _sites_with_new_credentials(request: ScrapeRequest, earlier: runs.Run | None) -> set[str]:
+    if earlier is None or request.config["warc"]:
+        return set()
+    if "credentials" not in earlier.config and earlier.config["access"] == request.config["access"]:
+        return set()  # A run from before the marks were stored is resumed by its own command.
+    return {
+        site
+        for site, mark in request.credentials.items()
+        if mark not in earlier.config.get("credentials", ())
+    }
 
 
 def _run_to_continue(
@@ -100,12 +118,13 @@ def _run_to_continue(
 
 
 def _apply_list(
-    workspace: Workspace, db: Db, run: runs.Run, request: ScrapeRequest, known: list[Scope]
+    workspace: Workspace, db: Db, run: runs.Run, request: ScrapeRequest, known: list[Scope], renewed: set[str]
 ) -> list[str]:
     """Make a run match the list, and return notes for the user.
 
     Unfinished URLs that the list lacks are left out, and new ones are seeded. The others are done again if
-    they failed, if the definitions have changed, or if their folders have.
+    they failed, if the definitions have changed, or if their folders have. `renewed` has the sites whose
+    cookies or headers have changed.
     """
     listed = dict.fromkeys(request.listed.urls)
     last = {scope.name: scope for scope in known}
@@ -121,15 +140,24 @@ def _apply_list(
     changed = {
         scope.name for scope in kept if scope.data["recipe"] != stamp["recipe"] and scope.state != State.LEFT
     }
-    redone = changed | {scope.name for scope in kept if scope.state == State.LEFT}
+    failed = requests.scopes_with_failures(db, run.id)
+    logins = request.config.get("logins", {})
+    readmitted = refetching.with_new_credentials(db, run.id, kept, renewed)
+    stale = readmitted | refetching.signed_out(db, run.id, failed & listed.keys(), logins)
+    redone = changed | stale | {scope.name for scope in kept if scope.state == State.LEFT}
+    if any("next" in data for data in request.config["definitions"].values()):
+        stale |= refetching.paged_by_session(db, run.id, redone)
+    stale |= {url for url in redone if urls.site(url) in logins}  # Its archived pages may be signed out.
     frontier.forget(db, run, redone)
     new = [url for url in listed if url not in in_run or url in redone]
-    offline = bool(request.config["warc"])
-    frontier.seed(
-        db, run, (Request(url.partition("#")[0], scope=url, reuse=offline or url in redone) for url in new)
-    )
 
-    failed = requests.scopes_with_failures(db, run.id)
+    def seed(url: str) -> Request:
+        reuse = bool(request.config["warc"]) or (url in redone and url not in stale)
+        # What has a result goes last, so that a list gets finished even if its cookies keep expiring.
+        has_result = url in readmitted and in_run[url].state == State.DONE
+        return Request(url.partition("#")[0], scope=url, reuse=reuse, priority=-has_result)
+
+    frontier.seed(db, run, map(seed, new))
     again = [
         scope.name
         for scope in kept
@@ -152,9 +180,13 @@ def _apply_list(
     notes = [note] if note else []
     if left:
         notes.append(f"this list leaves out {count(len(left), 'unfinished URL')} of run {run.id}.")
-    if changed:
+    if readmitted:
         notes.append(
-            f"the definitions or options have changed, so {count(len(changed), 'URL')} will be read again, "
+            f"the cookies or headers are new, so {count(len(readmitted), 'URL')} will be fetched again."
+        )
+    if changed - stale:
+        notes.append(
+            f"the definitions or options have changed, so {count(len(changed - stale), 'URL')} will be read again, "
             "from the archive where it can answer."
         )
     return notes

@@ -46,6 +46,11 @@ class Scrape(Submission):
         loaded = [definition.parse(data, f"definition {number}") for number, data in numbered]
         if faults := [fault for parsed in loaded for fault in parsed.faults]:
             raise InputError("\n".join(faults))
+        if named := [parsed.name for parsed in loaded if parsed.login]:
+            raise InputError(
+                f"{named[0]}: login needs a secret from the environment, which a submitted job never gets. "
+                "Run it with gleanery scrape --env."
+            )
         config = startup.config_for(loaded, self.download, self.headless, None, Access())
         settings = startup.settings_for(self.per_minute, self.contact or server.contact)
         request = startup.ScrapeRequest(listed, listed.urls[0], config, settings, False, False, new_run=True)

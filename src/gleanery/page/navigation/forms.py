@@ -70,6 +70,11 @@ def click(tree: Tree, match: Match, fill: Fill) -> Click | None:
     return _link(tree, link)
 
 
+def field_names(tree: Tree, form: Element) -> set[str]:
+    """Return the names of the controls that belong to a form."""
+    return {name for control in _controls(tree, form) if (name := control.attr("name"))}
+
+
 def urlencode(entries: Entries, encoding: str = "utf-8") -> str:
     """Return a form's entries as a browser writes them in a query string or a body."""
 

@@ -93,6 +93,12 @@ def refresh(page: Page, head: Head, within: float = REFRESH_WITHIN) -> str | Non
     return url if url not in (page.url.partition("#")[0], page.base) else None
 
 
+def scripted_redirect(page: Page) -> str | None:
+    """Return the one URL to which a page's scripts or its `noscript` send visitors, or None."""
+    targets = {urls.fetchable(target, page.base) for target in _scripted_redirects(page) if target}
+    return targets.pop() if len(targets) == 1 and page.url not in targets else None
+
+
 def directives(page: Page | None, head: Head, token: str) -> set[str]:
     """Return the directives, such as "noindex", that X-Robots-Tag and `meta` give to the robot `token`.
 
