@@ -83,3 +83,34 @@ def test_a_missing_browser_is_named(web, cli, monkeypatch, flags, status):
     web.other = "<h1>T</h1>"
     command = inputs(["http://a.test/"], definition(title=TITLE) | {"headless": True})
     assert "rendering needs" in cli(*command, *FAST, *flags, status=status).stderr
+
+
+def test_a_form_and_values_that_differ_in_each_rendering_are_sent_once(web, chromium):
+    web["http://a.test/"] = """<h1></h1><script>
+        const worker = new Worker(URL.createObjectURL(new Blob(["postMessage(Math.random())"])));
+        const body = new FormData();
+        body.append("q", "pears");
+        worker.onmessage = async ({data}) => {
+          const answer = await fetch(`/find?r=${data}`, {method: "POST", body});
+          document.querySelector("h1").textContent = await answer.text();
+        }</script>"""
+    web.other = text("Found")
+    assert scrape("http://a.test/", headless=True)["http://a.test/"].values == {"title": ["Found"]}
+    (post,) = (hit for hit in web.hits if hit.body)
+    boundary = post.headers["content-type"].partition("boundary=")[2]
+    assert post.body.decode().endswith(f"pears\r\n--{boundary}--\r\n")
+
+
+def test_a_tree_that_markup_cannot_say_is_read_as_it_was(web, chromium):
+    web["http://a.test/"] = """<!doctype html><p>Topics</p><table></table><script>
+        const add = (parent, tag, text = "") =>
+          parent.appendChild(Object.assign(document.createElement(tag), {textContent: text}));
+        add(add(document.querySelector("p"), "ul"), "li", "Soils & bees");
+        add(add(document.querySelector("table"), "tr"), "td", "7");
+        add(document.head, "script").type = "text/plain";
+        document.head.lastChild.textContent = "<" + "/script><h1>Out</h1>";
+        </script>"""
+    found = definition(item={"css": "p > ul > li"}, cell={"selector": "//table/tr/td"}, title=TITLE)
+    for options in ({}, {"from_warc": "output", "output": "again"}):
+        result = scrape("http://a.test/", found, headless=True, **options)["http://a.test/"]
+        assert result.values == {"item": ["Soils & bees"], "cell": ["7"], "title": []}

@@ -20,6 +20,7 @@ from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import FrontierPolicy, Handler, Outcome
+from gleanery.model.rendering_note import RenderingNote
 from gleanery.model.request import QueuedRequest, Request, Role
 from gleanery.model.secrets import Secrets
 from gleanery.model.units import duration
@@ -28,7 +29,6 @@ from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
 MAX_CRASHES = 2  # after so many, a request is archived without being handled
-MAX_RENDERS = 12  # the rounds in which a rendered page may ask for more scripts and data
 PEEK = 64 * 1024  # how many bytes of a download its handler sees
 
 # Wraps the handling of one request, so that a hang or a crash in it is counted against that request.
@@ -153,7 +153,7 @@ class RequestProcessor:
         """Run an archived page in the browser, or first request the parts that are not archived."""
         request = queued.request
         source = await self._decoded(await asyncio.to_thread(self._replay.get, request.source), request.role)
-        rendering = await self._browser.render(request, source, self._find_part)
+        rendering = await self._browser.render(queued, source, self._find_part)
         if rendering.capture and self._settings.revisits:
             rendering.capture = await asyncio.to_thread(
                 self._revisits.deduplicate_rendering, request, rendering.capture
@@ -164,11 +164,6 @@ class RequestProcessor:
         if rendering.moved_to:
             outcome = Outcome.of_redirect(replace(request, cookies=rendering.cookies), rendering.moved_to)
             return _finished(queued, queue, None, outcome)
-        if queued.attempts >= MAX_RENDERS:
-            reason = (
-                f"the page still asks for more after {MAX_RENDERS} rounds, such as {rendering.missing[0].url}"
-            )
-            return _finished(queued, queue, None, Outcome(failure=Failure(Kind.BROWSER, reason)))
         update = RequestUpdate(
             State.HELD, queue.name, queued.attempts + 1, note="it waits for the page's scripts and data"
         )
@@ -198,6 +193,9 @@ class RequestProcessor:
             return self._read_robots(queued, queue, capture)
         is_for_browser = request.role is Role.PART and not self._settings.whole_pages
         outcome = Outcome() if is_for_browser else self._call_handler(queued, request, capture, queue)
+        if capture.rendered_from and (shortfall := RenderingNote.of(capture.content).shortfall):
+            # What the handler found in the page is kept, and the request still counts as failed.
+            outcome = replace(outcome, failure=Failure(Kind.BROWSER, shortfall))
         if capture.failure and not outcome.excused:
             return _finished(queued, queue, capture, replace(outcome, failure=capture.failure))
         return self._retry(queued, queue, capture, outcome.failure) or _finished(

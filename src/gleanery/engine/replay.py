@@ -4,7 +4,8 @@ from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import WorkspaceError
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.request import Request
+from gleanery.model.rendering_note import RenderingNote, actions_key
+from gleanery.model.request import Request, Role
 from gleanery.store import captures, requests
 from gleanery.warc.url_index import WarcIndex, mark_as_copy
 from gleanery.workspace.folder import Workspace
@@ -18,10 +19,23 @@ class Replay:
         self.is_offline = archive is not None
 
     def find(self, request: Request) -> Capture | None:
-        """Return the archived response to a request, or None if the site must be asked.
+        """Return the archived response to a request, or None if the site or the browser must be asked.
 
-        Offline, a request that the archive cannot answer gives a capture with a failure, and never None.
+        Offline, no site is asked: a request that the archive cannot answer gives a capture with a failure.
         """
+        # The archive gives one response for each request, but an action may get another in each step.
+        if (asked := request.context.get("asked") if request.role is Role.PART else None) is not None:
+            if not self.is_offline:
+                return None
+            if asked:
+                reason = "it is asked for again, and the archive cannot tell its responses apart"
+                return Capture(request.url, failure=Failure(Kind.NOT_ARCHIVED, reason))
+        capture = self._find(request)
+        if capture and request.role is Role.RENDER and not _has_same_actions(capture, request):
+            return None
+        return capture
+
+    def _find(self, request: Request) -> Capture | None:
         if self._archive is None:
             with self._workspace.store.read() as db:
                 stored = captures.reusable(db, self._run, request.fingerprint, request.url)
@@ -52,7 +66,9 @@ class Replay:
             with self._workspace.store.read() as db:
                 entry = requests.find(db, self._run, request)
             if entry is None or entry.state is requests.State.WAITING:
-                shared = self.find(request) if request.reuse and not entry else None
+                # Offline it goes through the frontier, so that the workspace gets its own copy as evidence.
+                is_shared = request.reuse and not entry and not self.is_offline
+                shared = self.find(request) if is_shared else None
                 return shared if shared and not shared.head.location else request
             if entry.capture is None or (entry.failure and entry.failure.kind is not Kind.STATUS):
                 return Capture(request.url, failure=entry.failure)
@@ -61,3 +77,9 @@ class Replay:
             if not capture.head.location or not (url := urls.fetchable(capture.head.location, request.url)):
                 return capture
             request = request.redirect(url, capture.head.status)
+
+
+def _has_same_actions(capture: Capture, request: Request) -> bool:
+    """Return whether an archived page shows the result of a request's actions, and of no others."""
+    note = RenderingNote.of(b"".join(capture.body)) if capture.rendered_from else RenderingNote()
+    return note.actions == actions_key(request)

@@ -9,6 +9,8 @@ import turbohtml
 import webencodings
 
 from gleanery.model import urls
+from gleanery.model.rendering_note import RenderingNote
+from gleanery.page import literal_tree
 
 Node = turbohtml.Node
 Element = turbohtml.Element
@@ -38,7 +40,7 @@ class Page:
     """A parsed response: XML if `mime` says so and it is well formed, and otherwise HTML.
 
     Where no encoding is declared, `guesses` has it detected from the bytes. Without that, every such page is
-    read in the same encoding.
+    read in the same encoding. A rendering gets the tree that it had in the browser.
     """
 
     def __init__(
@@ -61,6 +63,15 @@ class Page:
             positions=False,
             allow_declarative_shadow_roots=False,
         )
+        if not self.is_xml and any(note := RenderingNote.of(content)):
+            self._restore_rendering(content, note)
+
+    def _restore_rendering(self, content: bytes | str, note: RenderingNote) -> None:
+        if isinstance(comment := self.root.children[-1], turbohtml.Comment):
+            comment.extract()  # the note is no part of the page
+        if note.literal and self.root.root:
+            markup = content.decode(errors="replace") if isinstance(content, bytes) else content
+            literal_tree.rebuild(self.root.root, markup)
 
     @property
     def encoding(self) -> str:
