@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gleanery.jobs.scrape import downloads
@@ -160,7 +160,9 @@ class _Reader:
             element.extractor and path not in hints and path not in self._filled and path not in self._hinted
         ):
             self._hinted.add(path)
-            hints[path] = hint(element.extractor, self._page, node)
+            within = self._in_rows.get(selector := element.extractor.selector, selector)
+            used = replace(element.extractor, selector=selector if isinstance(within, list) else within)
+            hints[path] = hint(used, self._page, node)
         return values
 
     def _records(self, element: Element, node: Node, path: str) -> list[Any]:

@@ -186,8 +186,8 @@ def _apply_list(
         )
     if changed - stale:
         notes.append(
-            f"the definitions or options have changed, so {count(len(changed - stale), 'URL')} will be read again, "
-            "from the archive where it can answer."
+            f"the definitions or options have changed, so {count(len(changed - stale), 'URL')} will be read "
+            "again, from the archive where it can answer."
         )
     return notes
 
