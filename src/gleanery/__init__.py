@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from gleanery.jobs.scrape.extraction import extract
     from gleanery.jobs.scrape.report import ScrapeReport
     from gleanery.jobs.scrape.results import Download, Result
+    from gleanery.jobs.stream import Stream
     from gleanery.model.progress import Progress
 
 __version__ = VERSION
@@ -50,6 +51,7 @@ __all__ = [
     "ScrapeReport",
     "ServiceError",
     "Spec",
+    "Stream",
     "WorkspaceError",
     "archive",
     "crawl",
@@ -73,6 +75,7 @@ _HOMES = {
     "Result": "jobs.scrape.results",
     "ScrapeReport": "jobs.scrape.report",
     "Spec": "jobs.archive.specs.spec",
+    "Stream": "jobs.stream",
     "extract": "jobs.scrape.extraction",
 }
 

@@ -6,13 +6,15 @@ only through it, and find them in `registry.py`. An `Execution` is one process's
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from gleanery.engine import run_status
 from gleanery.engine.worker import WorkerConfig
 from gleanery.export.options import Export
+from gleanery.jobs.watch import Watch
+from gleanery.model.errors import InputError
 from gleanery.model.outcome import FrontierPolicy, Handler
 from gleanery.model.progress import Progress
 from gleanery.model.request import Json
@@ -99,6 +101,17 @@ class Job(Protocol):
 
     def submission_type(self) -> "type[Submission]":
         """Return the model of the JSON by which a server is asked to start a run of it."""
+
+    def results(self, workspace: Workspace, run: Run, watch: Watch) -> Iterator[Any]:
+        """Yield each of a run's results once, reading the store for new ones at each of `watch.polls()`.
+
+        No transaction may be open at a `yield`, since the caller can take any time over a result.
+        """
+        raise InputError(f"a {self.name} has no results to iterate. Call it without Stream.")
+
+    def capture_of(self, result: Any) -> str:
+        """Return the id of the capture of the page behind one of its `results`, or "" if there is none."""
+        return str(result["captures"][0]["id"]) if result["captures"] else ""
 
     def details(self, db: Db, run: Run) -> Json:
         """Return what the API and the run's page show beside the figures that every run has."""

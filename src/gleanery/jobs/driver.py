@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gleanery.engine import frontier, run_status
-from gleanery.jobs import registry
+from gleanery.jobs import registry, watch
 from gleanery.jobs.base import Execution, R, Report
 from gleanery.model.availability import retry_while_unavailable
 from gleanery.model.request import Json
@@ -49,6 +49,9 @@ def start(workspace: Workspace, opener: Opener) -> Run:
 
 def execute(execution: Execution[R], on_progress: OnProgress = None) -> R:
     """Work on a run until it ends or is paused, and return its report."""
+    if watched := watch.current.get():
+        watched.execution = execution
+        watched.begun.set()
     return retry_while_unavailable(execution.perform)(lambda: fetch(execution, on_progress))
 
 
@@ -65,6 +68,8 @@ def fetch(execution: Execution[Any], on_progress: OnProgress = None) -> None:
             reported_at = time.monotonic()
 
     def tick() -> bool:
+        if (watched := watch.current.get()) and watched.stopping.is_set():
+            raise watch.Stopped
         # Collecting is cut short, since the workers must be watched meanwhile.
         until = time.monotonic() + local.TICK
         while (has_more := execution.collect()) and time.monotonic() < until:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from gleanery.jobs.archive.publication import PENDING_DEPOSIT
 from gleanery.jobs.archive.report import ArchiveReport
 from gleanery.jobs.archive.services import zenodo
 from gleanery.jobs.archive.services.extension_points import Hook, Resolver
+from gleanery.jobs.archive.specs.dict_spec import spec_of
 from gleanery.jobs.archive.specs.spec import Spec, time_of
 from gleanery.jobs.archive.startup import ArchiveRequest, SpecSource
 from gleanery.jobs.archive.version_store import VersionStore
@@ -28,22 +29,25 @@ from gleanery.workspace.folder import Workspace
 
 
 def archive(
-    spec: SpecSource,
+    spec: SpecSource | Mapping[str, Any],
     output: str | os.PathLike[str] = "output",
     *,
-    config: str | os.PathLike[str] | None = None,
+    config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     new_run: bool = False,
     proxy: str | None = None,
     progress: Callable[[Progress], None] | None = None,
     **options: Any,
 ) -> ArchiveReport:
-    """Archive a spec, its text, its file, a `?spec=` link, or the URL to make a spec from.
+    """Archive a spec, its text, its dict, its file, a `?spec=` link, or the URL to make a spec from.
 
-    `options` are those of the configuration file, and outrank it. Unless `new_run` is set, a spec with a
+    `config` is a file or a dict of options, which `options` outrank. Unless `new_run` is set, a spec with a
     timestamp is not captured: its URLs are looked up in the workspace and any configured archive.
     The same call again resumes an unfinished run, or adds a version.
     """
-    request = startup.read_request(spec, new_run=new_run)
+    request = startup.read_request(spec_of(spec) if isinstance(spec, Mapping) else spec, new_run=new_run)
+    if isinstance(config, Mapping):
+        given = (*config.items(), *options.items())
+        config, options = None, {str(key): value for key, value in given if value is not None}
     loaded = configuration.load(Path(config) if config else None, options)
     hooks = Resolver(loaded, proxy).resolve()
     Access(proxy=proxy).read()  # bad options are refused before a workspace is made

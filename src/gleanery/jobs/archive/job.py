@@ -1,7 +1,7 @@
 """The archive job, and the execution of one of its runs."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from gleanery.export.options import Export
 from gleanery.fetch.browser import find_chromium
 from gleanery.inputs.access import Access
 from gleanery.jobs.archive import config as configuration
-from gleanery.jobs.archive import publication, startup, version_builder
+from gleanery.jobs.archive import publication, resources, startup, version_builder
 from gleanery.jobs.archive.capture.capturer import Capturer, HaltedError, has_browser
 from gleanery.jobs.archive.capture.handler import SCOPE, ArchiveHandler, ArchivePolicy, first_request
 from gleanery.jobs.archive.config import LoadedConfig, persistent_url
@@ -24,6 +24,7 @@ from gleanery.jobs.archive.version import Version
 from gleanery.jobs.archive.version_builder import ResultWithCaptures
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.base import Execution, Job
+from gleanery.jobs.watch import Watch
 from gleanery.model.errors import InputError
 from gleanery.model.progress import Progress, log
 from gleanery.model.request import Json
@@ -157,17 +158,25 @@ class ArchiveJob(Job):
 
         return Archive
 
+    def results(self, workspace: Workspace, run: Run, watch: Watch) -> Iterator[Json]:
+        def is_ours(url: str) -> bool:
+            execution = watch.execution
+            services = execution.hooks.services_for(url) if isinstance(execution, ArchiveExecution) else []
+            return bool(services) and not any(service.function for service in services)
+
+        return resources.follow(workspace, run.id, watch, is_ours)
+
     def details(self, db: Db, run: Run) -> Json:
         request = ArchiveRequest.of_run(run)
-        resources = []
+        listed = []
         spec = Spec.parse(request.text or run.config.get("spec") or request.source)
         for resource in spec.resources[:MAX_RESOURCES]:
             entry = requests.find(db, run.id, first_request(address(resource), {}))
             entry = entry and last_hop(db, entry)
             state = entry.state.value if entry else ""
             reason = entry.failure.reason if entry and entry.failure else None
-            resources.append({"url": resource.url, "label": resource.label, "state": state, "reason": reason})
-        return {"resources": resources, "archive": run.config.get("archive")}
+            listed.append({"url": resource.url, "label": resource.label, "state": state, "reason": reason})
+        return {"resources": listed, "archive": run.config.get("archive")}
 
     def explain_unfollowed_link(self) -> str:
         return "that link is no part of what was to be archived"

@@ -1,12 +1,14 @@
 """`gleanery.crawl`, which loads a configuration, opens a run and executes it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from gleanery.inputs.access import Access
+from gleanery.inputs.dicts import DictOptions
 from gleanery.jobs import driver
-from gleanery.jobs.crawl.config_loader import LoadedConfig, load
+from gleanery.jobs.crawl.config_loader import LoadedConfig, from_options, load
 from gleanery.jobs.crawl.job import CrawlExecution
 from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport
 from gleanery.jobs.crawl.startup import open_run
@@ -17,14 +19,25 @@ OnProgress = Callable[[CrawlProgress], None] | None
 
 
 def crawl(
-    config: str | os.PathLike[str],
+    config: str | os.PathLike[str] | Mapping[str, Any],
     *,
     new_run: bool = False,
     proxy: str | None = None,
     progress: OnProgress = None,
 ) -> CrawlReport:
-    """Crawl by a configuration file. The work is done in child processes, so an event loop may be running."""
-    return crawl_with(load(Path(config)), new_run=new_run, proxy=proxy, progress=progress)
+    """Crawl by a configuration file, or by a dict of its options, in which `resume_crawling` starts as true.
+
+    The work is done in child processes, so an event loop may be running.
+    """
+    loaded = _from_dict(config) if isinstance(config, Mapping) else load(Path(config))
+    return crawl_with(loaded, new_run=new_run, proxy=proxy, progress=progress)
+
+
+def _from_dict(config: Mapping[str, Any]) -> LoadedConfig:
+    options = DictOptions(config, "config")
+    options.values.setdefault("resume_crawling", True)
+    loaded = from_options(options)
+    return loaded._replace(name=loaded.config.seed_urls[0])
 
 
 def crawl_with(

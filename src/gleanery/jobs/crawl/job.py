@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -10,13 +10,14 @@ from gleanery.engine import frontier, run_status
 from gleanery.export.options import Export
 from gleanery.inputs.access import Access
 from gleanery.jobs.base import Execution, Job
-from gleanery.jobs.crawl import scout, site_files
+from gleanery.jobs.crawl import corpus, scout, site_files
 from gleanery.jobs.crawl.config import JOB, Config
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.handler import DOCUMENT, CrawlHandler
 from gleanery.jobs.crawl.languages import Languages
 from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport, harvest_of
 from gleanery.jobs.crawl.startup import MILLISECONDS, TAKEN_OVER, deadline
+from gleanery.jobs.watch import Watch
 from gleanery.model import urls
 from gleanery.model.progress import BYTES, PAGES, WAITING, log
 from gleanery.model.request import Json
@@ -143,6 +144,10 @@ class CrawlJob(Job):
         from gleanery.jobs.crawl.submission import Crawl
 
         return Crawl
+
+    def results(self, workspace: Workspace, run: Run, watch: Watch) -> Iterator[Json]:
+        documents = corpus.read(workspace, run.id, duplicates=True, reserved=False, polls=watch.polls())
+        return (document.record for document in documents)
 
     def details(self, db: Db, run: Run) -> Json:
         return {"harvest": asdict(harvest_of(db, run.id))}

@@ -1,12 +1,15 @@
 """`gleanery.ingest`, which loads a project, opens a run and executes it."""
 
+import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from gleanery.jobs import driver
 from gleanery.jobs.ingest import finalize, startup
+from gleanery.jobs.ingest.definitions.dict_project import DictProject
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.job import IngestExecution
 from gleanery.jobs.ingest.report import IngestReport
@@ -21,7 +24,7 @@ OnProgress = Callable[[Progress], None] | None
 
 
 def ingest(
-    project: str | os.PathLike[str],
+    project: str | os.PathLike[str] | Mapping[str, Any],
     output: str | os.PathLike[str] = "output",
     regions: str | Iterable[str] = (),
     *,
@@ -33,13 +36,16 @@ def ingest(
 ) -> IngestReport:
     """Ingest a project's regions, or all of them, into a workspace.
 
+    `project` is a folder, or a dict of the keys of `project.yaml` with `regions`, which has each by name.
     The same call again resumes a run that was interrupted or paused, and otherwise starts a new one.
     The pages are read in a child process, so this may be called inside a running event loop.
     """
     codes = [regions] if isinstance(regions, str) else list(regions)
-    request = startup.request_for(
-        Project.open(Path(project)), codes, contact, proxy, startup.read_deadline(deadline), new_run=new_run
-    )
+    source = DictProject(project) if isinstance(project, Mapping) else Project.open(Path(project))
+    with source.naming_keys() if isinstance(source, DictProject) else contextlib.nullcontext():
+        request = startup.request_for(
+            source, codes, contact, proxy, startup.read_deadline(deadline), new_run=new_run
+        )
     return ingest_with(request, Path(output), proxy, progress)
 
 

@@ -1,5 +1,7 @@
 """The ingest job, and the execution of one of its runs."""
 
+import pickle
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -13,15 +15,17 @@ from gleanery.jobs.ingest import finalize, startup
 from gleanery.jobs.ingest.definitions.stored_regions import StoredRegions
 from gleanery.jobs.ingest.fetch.handler import IngestHandler, IngestPolicy
 from gleanery.jobs.ingest.records import erasure
+from gleanery.jobs.ingest.records.record_reader import RecordReader
 from gleanery.jobs.ingest.report import IngestReport, night_of
+from gleanery.jobs.watch import Watch
 from gleanery.model.progress import Progress
 from gleanery.model.request import Json
 from gleanery.model.secrets import Secrets
 from gleanery.store import nights, queues, runs
 from gleanery.store.database import Db
-from gleanery.store.nights import State
+from gleanery.store.nights import WRITTEN, State
 from gleanery.store.runs import Run
-from gleanery.workspace.folder import Workspace
+from gleanery.workspace.folder import Workspace, disk_errors
 
 if TYPE_CHECKING:
     from gleanery.jobs.submission import Submission
@@ -87,6 +91,16 @@ class IngestJob(Job):
 
         return Ingest
 
+    def results(self, workspace: Workspace, run: Run, watch: Watch) -> Iterator[Json]:
+        seen: set[str] = set()
+        for _ in watch.polls():
+            with workspace.store.read() as db:
+                written = [night.region for night in nights.of_run(db, run.id) if night.state in WRITTEN]
+            for region in written:
+                if region not in seen:
+                    seen.add(region)
+                    yield from _records(workspace, region)
+
     def details(self, db: Db, run: Run) -> Json:
         return {"nights": [asdict(night_of(db, night)) for night in nights.of_run(db, run.id)]}
 
@@ -101,3 +115,13 @@ class IngestJob(Job):
     def clean_up(self, workspace: Workspace, run: int) -> None:
         finalize.end_run(workspace, run, "")
         erasure.finish_erasures(workspace)
+
+
+def _records(workspace: Workspace, region: str) -> Iterator[Json]:
+    """Yield a region's records by way of a temporary file, so that a slow reader holds no transaction."""
+    with disk_errors(workspace.scratch), tempfile.TemporaryFile(dir=workspace.scratch) as file:
+        with workspace.store.read() as db:
+            file.writelines(map(pickle.dumps, RecordReader(workspace, db, [region]).records()))
+        file.seek(0)
+        while file.peek(1):
+            yield pickle.load(file)
