@@ -84,7 +84,8 @@ def test_a_crawl_that_is_left_resumes_with_nothing_lost(web, either_store):
 def test_an_ingest_yields_each_night_and_resumes_after_a_cancelled_task(web):
     web["http://a.test/"] = table(["Number", "Name"], ["007", "Doe, Jane"])
     web["http://b.test/"] = table(["Number", "Name"], ["008", "Roe, Rick"])
-    given = project(alder=region("a.test"), birch=region("b.test") | {"rate": 20})
+    given = project(alder={"extends": "roster"}, birch=region("b.test") | {"rate": 20})
+    given["vendors"] = {"roster": region("a.test")}
     gaps = []
 
     async def read(first):

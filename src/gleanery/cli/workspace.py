@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from gleanery.cli.options import Folder
 
+_scrape = functools.partial(Option, rich_help_panel="For a scrape")
 _crawl = functools.partial(Option, rich_help_panel="For a crawl")
 _ingest = functools.partial(Option, rich_help_panel="For an ingest")
 _archive = functools.partial(Option, rich_help_panel="For an archive")
@@ -29,9 +30,9 @@ def export(
             "--format",
             "-f",
             metavar="FORMAT",
-            help="jsonl or csv. Also bibjson for a scrape; parquet, warc2text or pairs for a crawl; "
-            "parquet or sqlite for an ingest; wacz, site, spec, analysis, bibtex, biblatex, csl-json or "
-            "robust-links for an archive. By default, what FILE's ending says, or else jsonl.",
+            help="jsonl or csv. Also xlsx, parquet or bibjson for a scrape; parquet, warc2text or pairs "
+            "for a crawl; parquet or sqlite for an ingest; wacz, site, spec, analysis, bibtex, biblatex, "
+            "csl-json or robust-links for an archive. By default, what FILE's ending says, or else jsonl.",
         ),
     ] = None,
     job: Annotated[
@@ -39,6 +40,12 @@ def export(
         Option(metavar="NAME", help="Whose results, if the workspace holds several jobs."),
     ] = None,
     run: Annotated[int | None, Option(metavar="N", help="One run's results, in place of the newest.")] = None,
+    include_failed: Annotated[
+        bool, _scrape("--include-failed", help="Also a row for each URL that failed, with its error.")
+    ] = False,
+    bom: Annotated[
+        bool, _scrape("--bom", help="Start a CSV with the byte order mark by which Excel reads its accents.")
+    ] = False,
     drop_duplicates: Annotated[
         bool, _crawl("--drop-duplicates", help="Leave out exact and near duplicates.")
     ] = False,
@@ -85,6 +92,8 @@ def export(
             run,
             form,
             file,
+            include_failed=include_failed,
+            bom=bom,
             drop_duplicates=drop_duplicates,
             include_reserved=include_reserved,
             region=region or None,

@@ -49,7 +49,7 @@ def start(workspace: Workspace, opener: Opener) -> Run:
 
 def execute(execution: Execution[R], on_progress: OnProgress = None) -> R:
     """Work on a run until it ends or is paused, and return its report."""
-    if watched := watch.current.get():
+    if (watched := watch.current.get()) and not watched.begun.is_set():
         watched.execution = execution
         watched.begun.set()
     return retry_while_unavailable(execution.perform)(lambda: fetch(execution, on_progress))

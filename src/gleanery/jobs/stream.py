@@ -189,7 +189,7 @@ class _InThread:
 
     async def __anext__(self) -> Any:
         if not self._leave.alive:
-            raise StopAsyncIteration
+            raise InputError("this stream was cancelled. Make it again to resume its run.")
         try:
             result = await asyncio.wrap_future(self._thread.submit(next, self._results, _END))
         except asyncio.CancelledError:

@@ -63,7 +63,12 @@ router = APIRouter(
         "5XX": {"model": Refusal, "description": "The server, or a service that it needs, has failed."},
     },
 )
-_MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv"}
+_MEDIA_TYPES = {
+    "jsonl": "application/jsonl",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "parquet": "application/vnd.apache.parquet",
+}
 
 
 class Run(BaseModel, extra="allow"):
@@ -84,10 +89,12 @@ class Run(BaseModel, extra="allow"):
 class Download(Model):
     """The options of an export."""
 
-    format: Literal["jsonl", "csv"] = "jsonl"
+    format: Literal["jsonl", "csv", "xlsx", "parquet"] = "jsonl"
     region: str | None = Field(None, description="This, `entity` and `changes` apply only to an ingest.")
     entity: str | None = None
     changes: bool = False
+    include_failed: bool = Field(False, description="This, `bom` and XLSX apply only to a scrape.")
+    bom: bool = Field(False, description="Whether a CSV starts with the byte order mark that Excel needs.")
 
 
 class Seed(Model):
@@ -201,7 +208,9 @@ def export_run(supervisor: SupervisorDep, run: RunId, download: Annotated[Downlo
     regions = (download.region,) if download.region else None
     exports.export(supervisor.workspace, job, run, download.format, file, region=regions, **choices)
     if not file.is_file():
-        raise InputError("CSV holds one table. Choose it with entity=NAME.")
+        raise InputError(
+            f"{'CSV' if download.format == 'csv' else 'Parquet'} holds one table. Choose it with entity=NAME."
+        )
     name = f"{job}-{run}{'-changes' if download.changes else ''}.{download.format}"
     return FileResponse(
         file,

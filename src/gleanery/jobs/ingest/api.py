@@ -10,7 +10,7 @@ from typing import Any
 from gleanery.jobs import driver
 from gleanery.jobs.ingest import finalize, startup
 from gleanery.jobs.ingest.definitions.dict_project import DictProject
-from gleanery.jobs.ingest.definitions.project import Project
+from gleanery.jobs.ingest.definitions.project import REGIONS, Project
 from gleanery.jobs.ingest.job import IngestExecution
 from gleanery.jobs.ingest.report import IngestReport
 from gleanery.jobs.ingest.startup import IngestRequest
@@ -46,6 +46,8 @@ def ingest(
         request = startup.request_for(
             source, codes, contact, proxy, startup.read_deadline(deadline), new_run=new_run
         )
+    if isinstance(source, DictProject):  # With no folder, its regions tell which run it is to resume.
+        request.config["asked"][0] = sorted(source.names(REGIONS))
     return ingest_with(request, Path(output), proxy, progress)
 
 

@@ -1,58 +1,56 @@
 """A scrape's results as records and as a table."""
 
-import json
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Any
+import codecs
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import IO
 
 from gleanery.export import text_formats
-from gleanery.export.options import Export
+from gleanery.export.options import Export, write_parquet
 from gleanery.jobs.scrape.bibjson import bibjson
-from gleanery.jobs.scrape.extraction import is_filled
-from gleanery.jobs.scrape.results import Result, newest, results
+from gleanery.jobs.scrape.results import Result, newest, with_findings
+from gleanery.jobs.scrape.rows import Findings
+from gleanery.jobs.scrape.table import Table, all_rows
+from gleanery.model.errors import InputError
+from gleanery.model.extras import require
 from gleanery.model.progress import log
 from gleanery.model.units import count
 from gleanery.workspace.folder import Workspace
 
-_FIRST_COLUMNS = ("url", "scraper")
-_LAST_COLUMNS = ("folder", "captures", "errors")
+Ended = Iterable[tuple[Findings, Result]]
 
 
 @dataclass(frozen=True)
 class ScrapeExport(Export):
     """An export of a scrape's results."""
 
-    formats = ("jsonl", "csv", "bibjson")
+    formats = ("jsonl", "csv", "bibjson", "xlsx", "parquet")
+
+    include_failed: bool = False
+    bom: bool = False
 
     def write(self, workspace: Workspace) -> None:
         """Write each scraped URL once, from the chosen run or else from the last run that had it."""
+        self._check()
         with workspace.store.read() as db:
             chosen = newest(db, self.run)
         written = 0
 
-        def scraped() -> Iterator[Result]:
+        def ended() -> Ended:
             nonlocal written
-            written = 0
-            for result in results(workspace, chosen):
-                if result.scraper:
+            for findings, result in with_findings(workspace, chosen):
+                if result.scraper or self.include_failed:
                     written += 1
-                    yield result
+                    yield findings, result
 
         with self.open() as file:
             if self.format == "jsonl":
-                text_formats.write_jsonl(file, map(asdict, scraped()))
+                text_formats.write_jsonl(file, map(asdict, self._results(workspace, ended())))
             elif self.format == "bibjson":
-                text_formats.write_collection(file, map(bibjson, scraped()))
+                text_formats.write_collection(file, map(bibjson, self._results(workspace, ended())))
             else:
-                names = list(dict.fromkeys(name for result in scraped() for name in result.values))
-                titles = [
-                    f"values.{name}" if name in (*_FIRST_COLUMNS, *_LAST_COLUMNS) else name for name in names
-                ]
-                text_formats.write_csv(
-                    file,
-                    [*_FIRST_COLUMNS, *titles, *_LAST_COLUMNS],
-                    (_row(result, names) for result in scraped()),
-                )
+                table = Table(workspace, chosen, include_failed=self.include_failed)
+                self._write_table(file, table.titles, table.rows(ended()))
         if missing := len(chosen) - written:
             log.warning(
                 "left out, as they have no result: %s of %s. See why with: gleanery why %s",
@@ -61,16 +59,32 @@ class ScrapeExport(Export):
                 text_formats.shell_quote(workspace.folder),
             )
 
+    def _check(self) -> None:
+        if self.bom and self.format != "csv":
+            raise InputError(f"--bom is for CSV, and this is {self.format}. Leave it out, or add -f csv.")
+        if self.include_failed and self.format == "bibjson":
+            raise InputError("BibJSON has no record for a URL that failed. Leave --include-failed out.")
+        if self.format == "parquet":
+            require("pyarrow", "parquet", "Parquet")
 
-def _row(result: Result, names: list[str]) -> list[str]:
-    cells = [_cell(result.values.get(name, [])) for name in names]
-    captures = " ".join(capture["id"] for capture in result.captures)
-    return [result.url, result.scraper or "", *cells, result.folder, captures, "\n".join(result.errors)]
+    def _results(self, workspace: Workspace, ended: Ended) -> Iterator[Result]:
+        """Yield each URL's result or, for a listing, one for each row with that row's own evidence."""
+        for findings, result in ended:
+            if not findings.has_rows:
+                yield result
+                continue
+            for row, cited in all_rows(workspace, findings, result, include_failed=self.include_failed):
+                page = Result(result.url, result.folder, row.url, result.scraper, row.values)
+                yield replace(page, captures=cited, errors=row.errors, evidence=row.evidence)
 
+    def _write_table(self, file: IO[bytes], titles: list[str], rows: Iterable[list[str]]) -> None:
+        if self.format == "parquet":
+            records = (dict(zip(titles, row, strict=True)) for row in rows)
+            write_parquet(file, dict.fromkeys(titles, "string"), records)
+        elif self.format == "xlsx":
+            from gleanery.export.xlsx import write_xlsx
 
-def _cell(values: list[Any]) -> str:
-    """Return a CSV cell with a text on each line, or with JSON for nested values and several regex groups."""
-    texts = [value[0] if isinstance(value, list) and len(value) == 1 else value for value in values]
-    if all(isinstance(text, str) for text in texts):
-        return "\n".join(texts)
-    return json.dumps(values, ensure_ascii=False) if is_filled(values) else ""
+            write_xlsx(file, titles, rows)
+        else:
+            file.write(codecs.BOM_UTF8 if self.bom else b"")
+            text_formats.write_csv(file, titles, rows)
