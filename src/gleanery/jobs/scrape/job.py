@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gleanery.engine import run_status
 from gleanery.export.options import Export
 from gleanery.inputs.access import Access
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.base import Execution, Job
-from gleanery.jobs.scrape import definition, fill_rates, folders
+from gleanery.jobs.scrape import definition, fill_rates, folders, table
+from gleanery.jobs.scrape.follower import Follower
 from gleanery.jobs.scrape.handler import ScrapeHandler, ScrapePolicy
 from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.report import ScrapeReport, report_of
-from gleanery.jobs.scrape.results import JOB
+from gleanery.jobs.scrape.results import JOB, Result
+from gleanery.jobs.watch import Watch
 from gleanery.model.progress import WAITING, Progress
 from gleanery.model.secrets import Secrets
 from gleanery.model.units import count
@@ -49,7 +51,7 @@ class ScrapeExecution(Execution[ScrapeReport]):
             run.config.get("max_pages", MAX_PAGES),
         )
         super().__init__(workspace, run, handler, secrets, policy=ScrapePolicy(), warc_index=warc_index)
-        self._listed = listed
+        self.listed = listed
 
     def perform(self, fetch: Callable[[], None]) -> ScrapeReport:
         workspace, run = self.workspace, self.run.id
@@ -65,7 +67,7 @@ class ScrapeExecution(Execution[ScrapeReport]):
         with workspace.store.write() as db:
             failed = scopes.counts(db, run)[scopes.State.FAILED]
             run_status.conclude(db, run, f"{count(failed, 'URL')} failed" if failed else "")
-        return report_of(workspace, run, self._listed)
+        return report_of(workspace, run, self.listed)
 
     def collect(self) -> bool:
         return folders.write_finished(self.workspace, self.run.id) > 0
@@ -96,6 +98,15 @@ class ScrapeJob(Job):
         from gleanery.jobs.scrape.submission import Scrape
 
         return Scrape
+
+    def results(self, workspace: Workspace, run: Run, watch: Watch) -> Iterator[Any]:
+        listed = watch.execution.listed if isinstance(watch.execution, ScrapeExecution) else None
+        return Follower(workspace, run, listed.urls if listed else None).follow(watch)
+
+    def capture_of(self, result: Any) -> str:
+        if isinstance(result, Result):
+            return str(result.captures[0]["id"]) if result.captures else ""
+        return table.first_capture(result)
 
     def regressions(self, workspace: Workspace, run: Run) -> Iterator[str]:
         return fill_rates.drops(workspace, run)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.scrape.results import Result, newest, results, results_by_row
+from gleanery.jobs.scrape.table import Table
 from gleanery.store import runs, scopes
 from gleanery.workspace.folder import Workspace
 
@@ -35,6 +36,14 @@ class ScrapeReport:
             with workspace.store.read() as db:
                 chosen = newest(db, self.run, self._urls)
             yield from results(workspace, chosen)
+
+    def rows(self, *, include_failed: bool = False) -> Iterator[dict[str, str]]:
+        """Yield the rows of the CSV export, each a dict of its cells, for `pandas.DataFrame` or the like."""
+        with Workspace(self._folder) as workspace:
+            with workspace.store.read() as db:
+                chosen = newest(db, self.run, self._urls)
+            table = Table(workspace, chosen, include_failed=include_failed)
+            yield from (dict(zip(table.titles, cells, strict=True)) for cells in table.rows())
 
 
 def by_row(report: ScrapeReport) -> Iterator[Result]:
