@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas
 import pytest
+from app_client import App
 from fakeweb import reply
 from scraping import definition
 
@@ -95,3 +96,13 @@ def test_a_definition_without_rows_has_a_row_for_each_url(web):
         pandas.read_excel(export("out.xlsx", include_failed=True), engine="openpyxl", dtype=str).fillna("")
     )
     assert "404" in everything.errors[1]
+
+
+def test_a_server_gives_the_same_files(web, cli):
+    web["http://a.test/"] = "<h1>Émile</h1>"
+    gleanery.scrape(["http://a.test/", "http://b.test/"], definition(), **FAST)
+    app = App(cli).start()
+    marked = app.send("GET", "/api/runs/1/export?format=csv&bom=true&include_failed=true")
+    assert marked.text == export("out.csv", bom=True, include_failed=True).read_bytes().decode()
+    workbook = app.send("GET", "/api/runs/1/export?format=xlsx")
+    assert (workbook.status, workbook.text[:2]) == (200, "PK")
