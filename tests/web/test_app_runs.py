@@ -243,7 +243,10 @@ def test_the_api_answers_as_it_is_described(web, app):
         app("runs/1/export?format=x", status=422).keys()
         == described["components"]["schemas"][name]["properties"].keys()
     )
-    sent = [app.send("GET", f"/api/runs/1/export?format={form}").headers for form in ("jsonl", "csv")]
+    sent = [
+        app.send("GET", f"/api/runs/1/export?format={form}").headers
+        for form in ("jsonl", "csv", "xlsx", "parquet")
+    ]
     assert [one.get_content_type() for one in sent] == list(replies["200"]["content"])
     assert app.send("DELETE", "/api/why").headers["Allow"] == "GET"
     assert "either same_as or new" in app("reviews/1", {}, 422)["error"]

@@ -6,7 +6,7 @@ import hashlib
 import heapq
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gleanery.jobs.crawl.handler import DOCUMENT
@@ -21,6 +21,7 @@ NEAR_SIMILARITY = 0.8  # the share of shingles that near duplicates have in comm
 SHINGLE_WORDS = 5
 SKETCH_SIZE = 96  # how many of a text's smallest shingle hashes stand for it
 PROBES = 4  # a near duplicate is missed only if it shares none of so many smallest hashes
+_ONCE = (None,)  # the polls of a run that is read as it stands
 
 Links = dict[str, bool]  # the URLs of translations, each with whether hreflang declares it
 
@@ -33,26 +34,51 @@ class Document(NamedTuple):
     capture: captures.StoredCapture
 
 
-def read(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> Iterator[Document]:
+def read(
+    workspace: Workspace, run: int, duplicates: bool, reserved: bool, polls: Iterable[None] = _ONCE
+) -> Iterator[Document]:
     """Yield a run's documents in the order that they were fetched, so that an original precedes its copies.
 
     `duplicates` and `reserved` say whether to include duplicates, and documents whose rights are reserved.
+    The store is read for new documents at each of `polls`.
     """
-    after = 0
     with contextlib.closing(DiskMap()) as scratch:
+        for item, capture in _items(workspace, run, polls):
+            if item.kind == DOCUMENT and (reserved or not item.data["reserved"]):
+                kind, original = _find_original(scratch, item.capture, item.text)
+                if duplicates or not kind:
+                    yield Document(_record(item, workspace.cite(capture), kind, original), item.data, capture)
+
+
+def _items(
+    workspace: Workspace, run: int, polls: Iterable[None]
+) -> Iterator[tuple[scopes.StoredItem, captures.StoredCapture]]:
+    """Yield each of a run's items once, with its capture."""
+    if polls is _ONCE or not workspace.is_postgres:
+        yield from _items_by_id(workspace, run, polls)
+        return
+    # Its workers commit side by side, so an item can appear behind the last id that a poll has read.
+    with contextlib.closing(DiskMap()) as seen:
+        for times in (polls, _ONCE):
+            for item, capture in _items_by_id(workspace, run, times):
+                if not seen.get(item.id):
+                    seen.add([item.id], b"")
+                    yield item, capture
+
+
+def _items_by_id(
+    workspace: Workspace, run: int, polls: Iterable[None]
+) -> Iterator[tuple[scopes.StoredItem, captures.StoredCapture]]:
+    after = 0
+    for _ in polls:
         while True:
             with workspace.store.read() as db:
                 items = scopes.items_after(db, run, after, 200)
                 stored = captures.by_id(db, (item.capture for item in items))
             if not items:
-                return
+                break
             after = items[-1].id
-            for item in items:
-                if item.kind == DOCUMENT and (reserved or not item.data["reserved"]):
-                    kind, original = _find_original(scratch, item.capture, item.text)
-                    if duplicates or not kind:
-                        cited = workspace.cite(stored[item.capture])
-                        yield Document(_record(item, cited, kind, original), item.data, stored[item.capture])
+            yield from ((item, stored[item.capture]) for item in items)
 
 
 def pairs(workspace: Workspace, run: int, duplicates: bool, reserved: bool) -> Iterator[Json]:

@@ -39,8 +39,11 @@ def count_fills(scraped: Iterable[Result]) -> dict[str, FillRates]:
 def _filled(values: dict[str, list[Any]], prefix: str) -> Iterator[tuple[str, bool]]:
     for name, matches in values.items():
         yield prefix + name, is_filled(matches)
-        if matches and isinstance(matches[0], dict):
-            merged = {child: [value for record in matches for value in record[child]] for child in matches[0]}
+        # The objects of JSON may differ in their keys, and stand among texts.
+        if records := [match for match in matches if isinstance(match, dict)]:
+            merged = {
+                key: [value for record in records for value in record.get(key, [])] for key in records[0]
+            }
             yield from _filled(merged, f"{prefix}{name}.")
 
 
