@@ -71,8 +71,8 @@ def test_a_failed_step_keeps_what_was_loaded_until_it_is_retried(web, chromium):
 def test_a_form_leads_to_another_page_where_the_actions_go_on(web, chromium):
     web[URL] = """<form method=post action=/find target=_blank><input name=q>
         <select name=year><option>Any<option value=26>2026</select><button>Find</button></form>"""
-    web[f"{URL}find"] = redirect("/found/")
-    web[f"{URL}found/"] = LISTING % "more.onclick = () => add(location.pathname)"
+    web[f"{URL}find"] = redirect("/found/", "Set-Cookie: search=7")
+    web[f"{URL}found/"] = LISTING % "more.onclick = () => add(location.pathname + document.cookie)"
     found = items(
         {"fill": {"css": "select"}, "value": "2026"},
         {"fill": {"selector": "//input"}, "value": "a&b", "enter": True},
@@ -80,7 +80,7 @@ def test_a_form_leads_to_another_page_where_the_actions_go_on(web, chromium):
     ) | {"url": r"a\.test/$"}
     for options in ({}, {"from_warc": "output", "output": "again"}):
         result = scrape(URL, found, **options)[URL]
-        assert (result.values["item"], result.errors) == (["0", "/found/"], [])
+        assert (result.values["item"], result.errors) == (["0", "/found/search=7"], [])
         assert result.final_url == f"{URL}found/"
     assert [hit.body for hit in web.hits if hit.body] == [b"q=a%26b&year=26"]
 

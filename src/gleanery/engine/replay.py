@@ -1,5 +1,7 @@
 """Requests answered from an archive: the run's own captures, or the files given in place of the web."""
 
+from collections import defaultdict
+
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import WorkspaceError
@@ -61,7 +63,11 @@ class Replay:
             return self._workspace.load(captures.by_id(db, [capture])[capture])
 
     def follow(self, request: Request) -> Capture | Request:
-        """Return the capture in which a request's redirects ended, or the hop that is still to be made."""
+        """Return the capture in which a request's redirects ended, or the hop that is still to be made.
+
+        The browser sees only that capture, so it also gets the cookies that its origin set on the way.
+        """
+        cookies: dict[str, list[str]] = defaultdict(list)  # Set-Cookie fields, by origin
         while True:
             with self._workspace.store.read() as db:
                 entry = requests.find(db, self._run, request)
@@ -74,6 +80,8 @@ class Replay:
                 return Capture(request.url, failure=entry.failure)
             capture = self.get(entry.capture)
             capture.failure = entry.failure
+            if lines := cookies[urls.origin(request.url)] + capture.head.fields.get("set-cookie", []):
+                capture.head.fields["set-cookie"] = cookies[urls.origin(request.url)] = lines
             if not capture.head.location or not (url := urls.fetchable(capture.head.location, request.url)):
                 return capture
             request = request.redirect(url, capture.head.status)
