@@ -61,12 +61,19 @@ def scrape(
         ),
     ] = None,
     new_run: Annotated[bool, Option("--new-run", help="Fetch everything afresh.")] = False,
+    max_pages: Annotated[
+        int, Option(metavar="N", help="The most pages of each listing. The same command reads as many more.")
+    ] = 10_000,
     contact: Contact = None,
     header: Annotated[
         list[str] | None,
         fetching("--header", "-H", metavar="TEXT", help="'DOMAIN Name: value', or @FILE of such lines."),
     ] = None,
     cookies: Annotated[Path | None, fetching(metavar="FILE", help="A cookies.txt file.")] = None,
+    env: Annotated[
+        list[str] | None,
+        fetching(metavar="NAME", help="Let a definition's login use this environment variable."),
+    ] = None,
     proxy: Proxy = None,
     certificate: Annotated[
         list[str] | None,
@@ -117,6 +124,7 @@ def scrape(
             contact=contact,
             headers=header or (),
             cookies=cookies,
+            env=env or (),
             proxy=proxy,
             certificates=certificate or (),
             allow_private=allow_private or (),
@@ -124,6 +132,7 @@ def scrape(
             timeout=timeout,
             max_page_mb=max_page,
             max_download_mb=max_download,
+            max_pages=max_pages,
             progress=show,
         )
     reports.show(report)
