@@ -1,6 +1,6 @@
 import pytest
 
-from gleanery.jobs.scrape.actions import is_foreign, parse
+from gleanery.jobs.scrape.actions import for_next_page, is_foreign, parse
 from gleanery.model.actions import Action, Verb, decode, encode
 from gleanery.model.errors import DefinitionError
 
@@ -15,6 +15,13 @@ def test_steps_are_parsed_and_survive_the_store():
         Action(Verb.WAIT, seconds=1.5),
     )
     assert tuple(decode(encode(steps))) == steps
+
+
+def test_the_steps_that_opened_a_listing_are_left_out_on_its_next_pages():
+    steps = parse([{"fill": MORE, "value": "a"}, {"click": MORE}, {"scroll": True}])
+    assert for_next_page(steps, led_away=False) == steps[2:]
+    assert for_next_page(steps[1:], led_away=False) == steps[1:]
+    assert for_next_page(steps[1:], led_away=True) == steps[2:]
 
 
 @pytest.mark.parametrize(

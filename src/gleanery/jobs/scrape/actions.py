@@ -1,7 +1,7 @@
 """The parser of a definition's `actions`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from gleanery.inputs.suggestions import suggest
@@ -43,6 +43,21 @@ def parse(data: Any) -> tuple[Action, ...]:
     """
     steps = data if isinstance(data, list) else [data]
     return tuple(_action(step, f"actions.{number}") for number, step in enumerate(steps, 1))
+
+
+def for_next_page(steps: Sequence[Action], *, led_away: bool) -> Sequence[Action]:
+    """Return the steps for a listing's later pages. `led_away` says that they led from the URL to the first.
+
+    A search or a link that opened the listing would lead back to its start, so it is left out.
+    """
+    if not led_away and all(step.verb is not Verb.FILL for step in steps):
+        return steps
+    opening = (
+        number
+        for number, step in enumerate(steps, 1)
+        if step.verb in (Verb.FILL, Verb.CLICK) and not step.repeats
+    )
+    return steps[max(opening, default=0) :]
 
 
 def _action(step: Any, key: str) -> Action:
