@@ -19,6 +19,7 @@ from gleanery.cli import (
     erase,
     ingest,
     ingest_testing,
+    learn,
     new,
     records,
     scrape,
@@ -40,7 +41,7 @@ app = typer.Typer(
 )
 # The commands are grouped by which of --store, --segments and --cluster they take.
 for flags, commands in (
-    ((), (demo.demo,)),
+    ((), (demo.demo, learn.learn)),
     (
         ("store", "segments", "cluster"),
         (scrape.scrape, crawl.crawl, ingest.ingest, archive.archive, serve.serve),
