@@ -31,15 +31,20 @@ def read_table(text: str) -> Table:
 
 def read_rows(text: str) -> Table:
     """Return the headings of a CSV text, and all other filled rows under them. Raises csv.Error."""
+    rows = [cells for _, cells in numbered_rows(text)]
+    first = first_wide_row(rows)
+    headings = rows[first] if rows else []
+    return Table(headings, [row for row in rows[first + 1 :] if row != headings])
+
+
+def numbered_rows(text: str) -> list[tuple[int, list[str]]]:
+    """Return each filled row of a CSV text, with the number that a spreadsheet gives it. Raises csv.Error."""
     csv.field_size_limit(sys.maxsize)
     if declared := re.match(r"(?i)\"?sep=(.)\"?\r?\n", text):  # Excel names the delimiter so.
         text, delimiter = text[declared.end() :], declared[1]
     else:
         delimiter = max(_DELIMITERS, key=lambda delimiter: _evenness(text[:200_000], delimiter))
-    rows = list(_rows(text, delimiter, strict=True))
-    first = first_wide_row(rows)
-    headings = rows[first] if rows else []
-    return Table(headings, [row for row in rows[first + 1 :] if row != headings])
+    return list(_rows(text, delimiter, strict=True))
 
 
 def first_wide_row(rows: Sequence[Sequence[str]]) -> int:
@@ -71,14 +76,16 @@ def has_digit(text: str) -> bool:
     return _DIGIT.search(text) is not None
 
 
-def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
+def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     lines = io.StringIO(text, newline="")
-    for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict):
+    for number, row in enumerate(
+        csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), 1
+    ):
         if any(cells := [cell.strip() for cell in row]):
-            yield cells
+            yield number, cells
 
 
 def _evenness(text: str, delimiter: str) -> tuple[int, int]:
     """Score a delimiter by how many rows it cuts to one width, and then by that width."""
-    widths = [len(row) for row in itertools.islice(_rows(text, delimiter, strict=False), _SAMPLE)]
+    widths = [len(row) for _, row in itertools.islice(_rows(text, delimiter, strict=False), _SAMPLE)]
     return max(((widths.count(width), width) for width in widths if width > 1), default=(0, 0))

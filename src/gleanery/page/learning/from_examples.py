@@ -15,7 +15,7 @@ from gleanery.model.errors import DefinitionError
 from gleanery.page.document import Element, Node
 from gleanery.page.learning.candidate_paths import PathMaker, later_parts
 from gleanery.page.learning.candidate_regexes import Cut, cuts
-from gleanery.page.learning.value_places import Place, TextIndex, is_within, key_of
+from gleanery.page.learning.value_places import Place, TextIndex, is_within, key_of, shape_of
 from gleanery.page.selectors.extractor import Extractor
 from gleanery.page.selectors.regex import Regex
 from gleanery.page.selectors.selector import XPathSelector
@@ -38,6 +38,7 @@ class Example(NamedTuple):
     values: Sequence[str]
     row: Node | None = None
     likely: Collection[Node] = ()  # text nodes that are preferred, if a value stands in several places
+    may_differ: bool = False  # whether the page is newer than the values, so that numbers may have changed
 
     @property
     def scope(self) -> Node:
@@ -79,6 +80,7 @@ class Verdict(enum.Enum):
 
     SAME = 1.0
     FEWER = 0.85  # some of the values, and nothing else
+    ALIKE = 0.7  # another number of the same form, where the values may differ
     UNEXPECTED = 0.6  # a value where the example has none
     MORE = 0.4  # the values, and others
     NOTHING = 0.1
@@ -142,6 +144,12 @@ def judge(given: Sequence[str], example: Example, attribute: str = "") -> Verdic
         return Verdict.SAME
     if not ours or not wanted:
         return Verdict.UNEXPECTED if ours else Verdict.NOTHING
+    if (
+        example.may_differ
+        and len(ours) == len(wanted) == 1
+        and shape_of(ours[0]) == shape_of(wanted[0]) != "a"
+    ):
+        return Verdict.ALIKE
     if set(ours) < set(wanted):
         return Verdict.FEWER
     return Verdict.MORE if set(ours) > set(wanted) and len(ours) <= 3 * len(wanted) + 2 else Verdict.OTHER

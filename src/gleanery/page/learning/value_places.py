@@ -26,6 +26,15 @@ def key_of(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
 
 
+def shape_of(text: str) -> str:
+    """Return what values of one kind share: "£9" for a price in pounds, and "a" for any run of words."""
+    key = key_of(text)
+    digits = sum(map(str.isdigit, key))
+    if not digits or sum(map(str.isalpha, key)) > 3 * digits + 6:
+        return "a"
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d(?:[\d.,]*\d)?", "9", key))
+
+
 class Place(NamedTuple):
     """A node that holds a value, in its text or else in `attribute`."""
 
@@ -43,6 +52,7 @@ class TextIndex:
         self.keys: list[str] = []
         self.spans: dict[Node, range] = {}  # the indexes in `texts` that each node covers
         self._attributes: dict[str, list[Place]] = defaultdict(list)
+        self._places: dict[str, list[Place]] = {}
         self._read()
         self._joined = "".join(self.keys)
         self._starts = [0]
@@ -74,6 +84,11 @@ class TextIndex:
 
     def places(self, value: str) -> list[Place]:
         """Return where a value stands: first as a whole text, then as an attribute, and then as a part."""
+        if value not in self._places:
+            self._places[value] = self._find(value)
+        return self._places[value]
+
+    def _find(self, value: str) -> list[Place]:
         found = list(dict.fromkeys(self._in_text(value)))
         in_attributes = self._attributes.get(key_of(value), [])
         if not in_attributes and not re.search(r"\s", value.strip()):
@@ -83,9 +98,10 @@ class TextIndex:
         parts = sorted((place for place in found if place.around), key=lambda place: len(str(place.around)))
         return [*whole, *in_attributes, *parts] or list(self._in_parts_of_attributes(value))
 
-    def nearest(self, value: str) -> str:
-        """Return the text of the page that is most like a value, or "" if none is much like it."""
-        nodes = {*self.texts, *(text.parent for text in self.texts if text.parent is not None)}
+    def nearest(self, value: str, scope: Node) -> str:
+        """Return the text within a node that is most like a value, or "" if none is much like it."""
+        texts = [self.texts[at] for at in self.spans[scope]]
+        nodes: list[Node] = [*texts, *(text.parent for text in texts if text.parent is not None)]
         short = (node for node in nodes if len(self.spans[node]) <= 8)
         lines = {key_of(node.text): " ".join(node.text.split()) for node in short}
         closest = difflib.get_close_matches(key_of(value)[:300], lines, n=1, cutoff=0.5)
