@@ -6,7 +6,7 @@ from typer.core import TyperCommand, TyperGroup
 
 TOPICS = {
     "To begin with": ("demo", "check"),
-    "Scraping": ("learn", "scrape", "schema"),
+    "Scraping": ("learn", "scrape", "mend", "schema"),
     "Crawling": ("crawl",),
     "Ingesting": ("new", "try", "ingest", "nights", "accept", "review", "history", "test", "redo", "erase"),
     "Archiving": ("spec", "archive", "archives", "diff", "replay", "deposit"),

@@ -26,6 +26,8 @@ from gleanery.workspace.folder import Workspace
 if TYPE_CHECKING:
     from gleanery.jobs.submission import Submission
 
+STOPPED_MATCHING = "a definition has stopped matching"  # begins the reason of a run that failed for that
+
 
 class Report(Protocol):
     """How a run ended. Each job adds what is particular to it."""

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from gleanery.fetch import mail
 from gleanery.fetch.api_client import ApiClient
 from gleanery.jobs import registry
+from gleanery.jobs.base import STOPPED_MATCHING
 from gleanery.model import urls
 from gleanery.model.errors import InputError, ServiceError
 from gleanery.model.progress import REQUESTS, log
@@ -127,10 +128,12 @@ class Alerter:
             lines = list(job.problems(db, run))
         unmatched = list(job.regressions(self._workspace, run))
         title = f"Run {number} ({run.job} {run.name})"
-        if run.state is runs.State.INCOMPLETE or (run.state is runs.State.PAUSED and run.reason):
+        if run.reason.startswith(STOPPED_MATCHING):
+            event, subject = "stopped-matching", f"{title}: {run.reason}"
+        elif run.state is runs.State.INCOMPLETE or (run.state is runs.State.PAUSED and run.reason):
             event, subject = "incomplete", f"{title} is {run.state}: {run.reason}"
         elif unmatched:
-            event, subject = "stopped-matching", f"{title}: a definition has stopped matching"
+            event, subject = "stopped-matching", f"{title}: {STOPPED_MATCHING}"
         else:
             return {}
         message = self._message(event, subject, [*lines, *unmatched], f"/runs/{number}")

@@ -88,14 +88,24 @@ class Finding:
     doubt: str = ""
 
 
-def relearn_value(pairs: Sequence[Pair], extractor: Extractor, name: str = "") -> Finding:
-    """Judge an extractor that read the old pages well, and learn it again if it fails on the new ones."""
+def relearn_value(
+    pairs: Sequence[Pair], extractor: Extractor, name: str = "", in_use: Extractor | None = None
+) -> Finding:
+    """Judge an extractor that read the old pages well, and learn it again if it fails on the new ones.
+
+    `in_use` is the one to judge on the new pages, if it has been changed since.
+    """
+    in_use = in_use or extractor
     if extractor.attribute == "html":  # A redesign changes the markup, so the words are compared.
-        finding = relearn_value(pairs, replace(extractor, attribute="text"), name)
+        finding = relearn_value(
+            pairs, replace(extractor, attribute="text"), name, replace(in_use, attribute="text")
+        )
         return replace(finding, rule=finding.rule and finding.rule._replace(attribute="html"))
     known = [(pair, values) for pair in pairs if (values := values_of(extractor, pair.old))]
-    current = _compare(known, extractor)
-    working = current.agreed + sum(_is_changed_in_place(pair, values, extractor) for pair, values in known)
+    current = _compare(known, in_use)
+    working = current.agreed + sum(
+        _is_changed_in_place(pair, values, extractor, in_use) for pair, values in known
+    )
     if len(known) - working <= TOLERATED * len(known):
         return current
     rules = _new_rules(pairs, extractor, name)
@@ -115,14 +125,17 @@ def relearn_value(pairs: Sequence[Pair], extractor: Extractor, name: str = "") -
 
 
 def relearn_rows(
-    pairs: Sequence[Pair], selector: Selector, fields: Sequence[Extractor]
+    pairs: Sequence[Pair], selector: Selector, fields: Sequence[Extractor], in_use: Selector | None = None
 ) -> tuple[Finding, list[Pair]]:
-    """Judge a selector of rows, and learn it again if need be. Also return the rows in both versions."""
+    """Judge a selector of rows, and learn it again if need be. Also return the rows in both versions.
+
+    `selector` and `fields` read the old pages. `in_use` is as for `relearn_value`.
+    """
     old = [Pair(p.versions, row, p.new_row) for p in pairs for row in _select(selector, p.old)[:MAX_ROWS]]
     wanted = [p.new._replace(values=[v for field in fields for v in values_of(field, p.old)]) for p in old]
     located = locate_rows(wanted)
     agreed = sum(element is not None for element in located)
-    current = {pair.new.scope: _select(selector, pair.new) for pair in pairs}
+    current = {pair.new.scope: _select(in_use or selector, pair.new) for pair in pairs}
     if 2 * sum(bool(current[row.scope]) for row in wanted) >= len(wanted):
         kept = [
             _only_match(element, current[row.scope]) for row, element in zip(wanted, located, strict=True)
@@ -185,12 +198,12 @@ def _compare(known: Sequence[tuple[Pair, list[str]]], extractor: Extractor) -> F
     return Finding(State.SOUND, None, len(known), agreed, 0 if is_fixed else len(changed))
 
 
-def _is_changed_in_place(pair: Pair, values: list[str], extractor: Extractor) -> bool:
-    """Return whether an extractor gives a new value of the old kind, after the same text as before."""
-    given = values_of(extractor, pair.new)
+def _is_changed_in_place(pair: Pair, values: list[str], extractor: Extractor, in_use: Extractor) -> bool:
+    """Return whether `in_use` gives a new value of the old kind, after the same text as before."""
+    given = values_of(in_use, pair.new)
     if not given or shape_of(given[0]) != shape_of(values[0]) or pair.old.places(given[0]):
         return False
-    if not (old := _spans(extractor, pair.old)) or not (new := _spans(extractor, pair.new)):
+    if not (old := _spans(extractor, pair.old)) or not (new := _spans(in_use, pair.new)):
         return extractor.attribute != "text"  # An attribute has no text before it.
     fixed = pair.versions.shared - {key_of(values[0])}
     before = [

@@ -10,6 +10,7 @@ from gleanery.jobs.scrape.learning.url_pattern import url_pattern
 from gleanery.model.errors import GleaneryError
 from gleanery.page.learning.example_rows import learn_rows, locate_rows
 from gleanery.page.learning.from_examples import Example, Fit, Verdict, learn_value
+from gleanery.page.learning.next_page import find_next
 from gleanery.page.learning.value_places import TextIndex
 
 Located = list[tuple[ExampleRow, Example]]  # each row of the file, and where its values should stand
@@ -72,7 +73,9 @@ def _in_listing(path: Path, located: Located, learned: Learned) -> Located:
         for problem in missing or [f"{path}, row {row.number}: no one row of {row.url} holds these values."]:
             _fall_short(learned, problem)
     if rule:
-        learned.definition["rows"] = rule.selector
+        learned.definition["rows"] = rule.as_json()
+        if onward := next(filter(None, (find_next(example.index.page) for _, example in located)), None):
+            learned.definition["next"] = onward.selectors[0]
     return found
 
 

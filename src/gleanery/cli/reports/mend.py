@@ -1,0 +1,53 @@
+"""The account of what `gleanery mend` changed, and of its evidence."""
+
+from collections.abc import Sequence
+
+from gleanery.cli.terminal import err, say
+from gleanery.jobs.mending import Change, Mending
+from gleanery.model.progress import log
+from gleanery.model.units import count
+from gleanery.page.learning.redesigns import State
+
+_STYLES = {State.MENDED: "green", State.UNSURE: "yellow", State.LOST: "red"}
+
+
+def show(mending: Mending, others: Sequence[Mending]) -> None:
+    """Print each change, the notes and a summary. `others` are the workspace's definitions with no change."""
+    for change in mending.changes:
+        say(err, (f"{change.name}: ", "bold"), (_evidence(change), _STYLES[change.finding.state]))
+        say(err, (f"  - {change.before}", "dim"))
+        if change.after:
+            say(err, f"  + {change.after}")
+    for note in mending.notes:
+        log.warning("%s", note)
+    for other in others:
+        log.info("%s %s.", other.name, "is not broken" if other.pages else "has no older pages to compare")
+    compared = f"{count(mending.pages, 'page')} compared"
+    if not mending.pages:
+        say(err, ("Unsure: ", "bold yellow"), f"{mending.name} is printed unchanged.")
+    elif not mending.changes:
+        say(
+            err,
+            ("Nothing is broken: ", "bold green"),
+            f"{compared}, and {mending.name} is printed unchanged.",
+        )
+    elif mending.is_sure:
+        advice = f"Save the definition in place of {mending.name}, and scrape again."
+        say(
+            err,
+            ("Mended: ", "bold green"),
+            f"{count(len(mending.changes), 'selector')}, {compared}. {advice}",
+        )
+    else:
+        names = ", ".join(c.name for c in mending.changes if c.finding.state is not State.MENDED)
+        say(err, ("Unsure: ", "bold yellow"), f"{compared}. Check {names} before you replace {mending.name}.")
+
+
+def _evidence(change: Change) -> str:
+    finding = change.finding
+    compared = count(finding.compared, change.unit)
+    if finding.state is State.LOST:
+        return f"not mended, since nothing gives the old values of {compared} again"
+    words = f"the values agree on {finding.agreed:,} of {compared}"
+    words += f", and have changed on {finding.changed:,}" if finding.changed else ""
+    return f"unsure, as {finding.doubt}; {words}" if finding.doubt else words
