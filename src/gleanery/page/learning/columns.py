@@ -1,0 +1,241 @@
+"""The columns of a list: what its rows have in common, each with a name and a selector within the row."""
+
+import functools
+import re
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gleanery.model.request import Json
+from gleanery.page.document import Element, Node, Page
+from gleanery.page.learning import css_steps as css
+from gleanery.page.learning import naming
+from gleanery.page.learning.headings import column_headings
+from gleanery.page.learning.labelled_values import labelled_values
+from gleanery.page.selectors.selector import CssSelector, Selector, XPathSelector
+from gleanery.page.tables.html_grid import cells_of
+from gleanery.page.text.innertext import BLOCKS, is_seen
+from gleanery.page.tree import attribute_of, elements, line_of
+
+MAX_COLUMNS = 12  # of a list. A table keeps all of its own
+MIN_FILLED = 0.25  # the share of rows that must have a value
+SAMPLED_ROWS = 40
+
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+_OFTEN_THE_SAME = re.compile("price|date|availability|stock|status|author|category|location")
+
+
+@dataclass(slots=True)
+class Column:
+    """A name, the element of a definition that reads the column, and its text in each sampled row."""
+
+    name: str
+    spec: Json
+    values: list[str]
+
+    @property
+    def filled(self) -> float:
+        """The share of the rows that have a value."""
+        return sum(map(bool, self.values)) / len(self.values)
+
+
+@functools.lru_cache(maxsize=1000)
+def _compiled(source: str, is_css: bool) -> Selector:
+    return CssSelector(source) if is_css else XPathSelector(source)
+
+
+def matches(spec: Json, page: Page, node: Node) -> list[Node | str]:
+    """Return what the selector of a definition's element matches within a node."""
+    return _compiled(spec.get("css") or spec["selector"], "css" in spec).select(page, node)
+
+
+def text_in(spec: Json, page: Page, node: Node) -> str:
+    """Return what a definition's element reads within a node, with each match on a line."""
+    attribute = spec.get("attribute", "innerText")
+    texts = (attribute_of(match, attribute) or "" for match in matches(spec, page, node))
+    return "\n".join(filter(None, map(line_of, texts)))
+
+
+def find_columns(page: Page, rows: Sequence[Element]) -> list[Column]:
+    """Return the columns of these rows, with distinct names. The link to a row's own page is named "link"."""
+    finder = _Finder(page, list(rows[:: max(1, len(rows) // SAMPLED_ROWS)]))
+    columns = finder.of_table() if rows[0].tag == "tr" else []
+    columns = columns or finder.of_blocks()
+    link = finder.link()
+    if link and not any(column.name in ("title", "name") for column in columns):
+        label = [text_in({k: v for k, v in link.spec.items() if k != "attribute"}, page, row) for row in finder.rows]
+        for column in columns:
+            if column.values == label and column.name in ("text", "summary"):
+                column.name = "title"
+    named: dict[str, Column] = {}
+    for column in (*columns, *filter(None, (link, finder.picture()))):
+        column.name = naming.unique(column.name, named)
+        named[column.name] = column
+    return list(named.values())
+
+
+class _Finder:
+    """Proposes columns from the elements of some rows, and keeps those that hold in enough of them."""
+
+    def __init__(self, page: Page, rows: list[Element]) -> None:
+        self._page, self.rows = page, rows
+        self._matches = functools.cache(lambda selector: [row.select(selector) for row in rows])
+
+    def of_table(self) -> list[Column]:
+        """Return a column for each cell, or none if the table has no headings and only lays out blocks."""
+        width = statistics.mode(len(cells_of(row)) for row in self.rows)
+        row = next(row for row in self.rows if len(cells_of(row)) == width)
+        headings = column_headings(row)
+        if not any(headings) and any(len(list(_texts(cell))) > 2 for cell in cells_of(row)):
+            return []
+        scope = ":scope > " * any(one.select_one("table") is not None for one in self.rows)
+        columns = []
+        for place, (cell, heading) in enumerate(zip(cells_of(row), headings, strict=True), 1):
+            column = self._column("", {"css": f"{scope}{cell.tag}:nth-child({place})"})
+            column.name = naming.as_name(heading) or naming.name_for(cell, row, column.values)
+            if column.filled or heading:
+                columns.append(column)
+        return columns
+
+    def of_blocks(self) -> list[Column]:
+        """Return a column for each labelled value and each text that most rows have in the same place."""
+        columns: list[Column] = []
+        taken: set[Node | str] = set()
+
+        def keep(column: Column, nodes: Sequence[Node | str]) -> None:
+            is_constant = len(set(filter(None, column.values))) == 1 and len(self.rows) > 2
+            is_new = not any(_repeats(column, earlier) for earlier in columns)
+            if column.filled >= MIN_FILLED and is_new and (not is_constant or _OFTEN_THE_SAME.search(column.name)):
+                columns.append(column)
+                taken.update(nodes)
+
+        labelled = [one for row in self.rows for one in labelled_values(row, ".//")]
+        for selector, one in {one.spec["selector"]: one for one in labelled}.items():
+            nodes = [node for other in labelled if other.spec["selector"] == selector for node in other.nodes]
+            if len(nodes) > len(one.nodes):
+                keep(self._column(naming.as_name(one.label) or "text", one.spec), nodes)
+        by_label = len(columns)
+        for row in sorted(self.rows, key=lambda row: -len(list(_texts(row))))[:8]:
+            for element in _texts(row):
+                if taken.isdisjoint((element, *css.ancestors(element, row))) and (spec := self._spec(element, row)):
+                    column = self._column("", spec)
+                    column.name = naming.name_for(element, row, column.values)
+                    self._prefer_attribute(column, element)
+                    is_whole = "text()" not in spec.get("selector", "")
+                    keep(column, [node for one in self.rows for node in matches(spec, self._page, one) if is_whole])
+        columns = columns[by_label:] + columns[:by_label]
+        best = sorted(columns, key=lambda column: (column.name == "text", -column.filled))[:MAX_COLUMNS]
+        return sorted((one for one in columns if one in best), key=lambda column: column.name != "title")
+
+    def link(self) -> Column | None:
+        """Return the column of links that lead to each row's own page."""
+        ranked = []
+        for row in self.rows[:3]:
+            for link in [row] * row.matches("a[href]") + row.select("a[href]")[:12]:
+                if spec := self._spec(link, row, many=False):
+                    column = self._column("link", spec | {"attribute": "href"})
+                    own = {url.partition("#")[0] for url in column.values if not re.match(r"(?i)mailto:|tel:|javas", url)}
+                    if (distinct := len(own - {""}) / len(self.rows)) > 0.6:
+                        is_title = link.closest(_HEADINGS) is not None or link.select_one(_HEADINGS) is not None
+                        length = statistics.mean(len(text_in(spec, self._page, one)) for one in self.rows)
+                        ranked.append(((round(distinct, 1) + is_title, length), column))
+        return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+    def picture(self) -> Column | None:
+        """Return the column of pictures, if most rows have one of their own."""
+        for row in self.rows[:3]:
+            for image in row.select("img")[:4]:
+                attribute = next((name for name in ("data-src", "data-original") if image.attr(name)), "src")
+                if spec := self._spec(image, row, many=False):
+                    column = self._column("image", spec | {"attribute": attribute})
+                    if len({url for url in column.values if url and not url.startswith("data:")}) > 0.6 * len(self.rows):
+                        return column
+        return None
+
+    def _column(self, name: str, spec: Json) -> Column:
+        return Column(name, spec, [text_in(spec, self._page, row) for row in self.rows])
+
+    def _prefer_attribute(self, column: Column, element: Element) -> None:
+        """Read a time's exact form, and the whole of a title that the page shows cut short."""
+        is_cut = any(value.endswith(("...", "…")) for value in column.values) and column.name == "title"
+        if attribute := "datetime" if element.tag == "time" else "title" if is_cut else "":
+            other = self._column(column.name, column.spec | {"attribute": attribute})
+            if other.filled >= column.filled:
+                column.spec, column.values = other.spec, other.values
+
+    def _spec(self, element: Element, row: Element, *, many: bool = True) -> Json | None:
+        """Return the plainest selector that finds an element in its row, and one like it in the others.
+
+        With `many`, a series such as a post's tags counts as one.
+        """
+        if element == row:
+            has_blocks = many and any(child.tag in BLOCKS for child in elements(row))
+            return {"selector": "text()[normalize-space()]" if has_blocks else "."}
+        index, fitting = self.rows.index(row), []
+        for selector in _candidates(element, row):
+            found = self._matches(selector)
+            if element not in found[index]:
+                continue
+            is_single = len(found[index]) == 1 and sum(len(one) > 1 for one in found) <= len(found) / 10
+            if is_single or (many and "nth-" not in selector and _is_series(found)):
+                fitting.append((sum(map(bool, found)), selector))
+        if not fitting:
+            return None
+        # A class says more than a place does, even where it is missing from many rows.
+        filled, selector = fitting[0]
+        if filled < MIN_FILLED * len(self.rows) and not css.classes(element):
+            selector = max(fitting, key=lambda pair: pair[0])[1]
+        return {"css": selector}
+
+
+def _texts(row: Element) -> Iterator[Element]:
+    """Yield the elements of a row that each hold one value, in order."""
+    stack = [row]
+    while stack:
+        element = stack.pop()
+        shown = [child for child in elements(element) if is_seen(child) and not child.matches("button, select, svg")]
+        own = css.own_text(element)
+        # A few words around a name or a date, as in "by <a>Ann</a>", are not part of it.
+        parts = [child for child in shown if child.text.strip() and (child.tag in BLOCKS or child.matches("a, time, [class]"))]
+        is_wording = bool(parts) and len(own) < 25 and not re.search(r"\d", own) and element != row
+        is_excerpt = len(shown) > 1 and all(child.tag == "p" and not css.classes(child) for child in shown)
+        if (own and not is_wording) or (is_excerpt and element != row and len(element.text) > 300):
+            if element == row or not any(child.matches(f"{_HEADINGS}, :has({_HEADINGS})") for child in shown):
+                yield element
+            if element != row and not any(child.tag in BLOCKS and child.tag != "p" for child in parts):
+                continue
+        stack += reversed(shown)
+
+
+def _candidates(element: Element, row: Element) -> Iterator[str]:
+    """Yield selectors for an element within its row, the sturdiest first."""
+    tag, named, above = css.tag(element), css.named_steps(element), css.ancestors(element, row)
+    outer = [step for up in above[:3] for step in css.named_steps(up)[:2] + [up.tag] * up.matches(_HEADINGS)]
+    yield from named
+    yield from (f"{tag}{step}" for step in named)
+    yield from (f"{anchor} {step}" for anchor in outer for step in (*named[:1], tag))
+    yield tag
+    yield from (f"{anchor} > {tag}" for anchor in outer)
+    yield f"{css.tag(above[0]) if above else ':scope'} > {tag}"
+    path = css.position(element)
+    for up in above[:2]:
+        for anchor in css.named_steps(up)[:1]:
+            yield f"{anchor} > {path}"
+        yield f"{css.position(up)} {tag}"
+        path = f"{css.position(up)} > {path}"
+    if len(above) <= 2:
+        yield f":scope > {path}"
+
+
+def _is_series(found: list[list[Element]]) -> bool:
+    """Return whether the matches in each row are a list of like things, whose length varies."""
+    return len({len(matched) for matched in found if matched}) > 1 and all(
+        len({(one.tag, one.attr("class"), *css.ancestors(one)[1:2]) for one in matched}) <= 1 for matched in found
+    )
+
+
+def _repeats(column: Column, earlier: Column) -> bool:
+    """Return whether an earlier column already has nearly all of a column's values."""
+    pairs = [(new, old) for new, old in zip(column.values, earlier.values, strict=True) if new]
+    same = sum(new == old or (len(new) > 15 and new in old) for new, old in pairs)
+    return same >= 0.9 * len(pairs)

@@ -1,0 +1,219 @@
+"""A page's main list or table, and a selector for its rows.
+
+Elements that have the same tags above them, and share a class or a parent, may be the rows of a list. The
+main list is the one with the most text in the most regular rows, outside the page's menus and margins.
+"""
+
+import functools
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gleanery.page.document import Element, Page
+from gleanery.page.learning import css_steps as css
+from gleanery.page.learning.headings import heading_row
+from gleanery.page.tables.html_grid import cells_of
+from gleanery.page.text.innertext import BLOCKS, is_seen
+from gleanery.page.tree import elements, line_of
+
+MAX_DEPTH = 60
+SAMPLED_ROWS = 30  # a longer list is judged by this many
+
+_NO_ROWS = frozenset("br hr option select button input label svg img th dd b i em strong font span".split())
+_MARGIN_TAGS = frozenset({"nav", "footer", "aside", "header", "select", "dialog"})
+_MARGIN_NAMES = re.compile(
+    r"\b(\w*nav|navbar|navigation|\w*menu|foot(er)?|side(bar)?|header|masthead|widget|breadcrumbs?|pagination|pager"
+    r"|tags|\w*cloud|social|share|cookies?|related|filters?|facets?|dropdown|carousel|slider|slides|banner|modal"
+    r"|contentinfo|complementary)\b"
+)
+_MARGIN_WEIGHT = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """A list's rows, their CSS selector, and their share of the page's text outside its margins."""
+
+    rows: list[Element]
+    selector: str
+    share: float
+
+
+def find_list(page: Page) -> Listing | None:
+    """Return the page's main list, or None if it has only menus and prose."""
+    survey = _Survey(page)
+    scored = [(survey.score(rows), rows) for rows in survey.groups()]
+    for score, rows in sorted(scored, key=lambda pair: -pair[0])[:5]:
+        if score > 0 and (selector := _selector(page, rows)):
+            rows = page.root.select(selector)
+            return Listing(rows, selector, sum(map(survey.length, rows)) / survey.content_length())
+    return None
+
+
+class _Survey:
+    """The visible elements of a page, with the measures by which groups of them are compared."""
+
+    def __init__(self, page: Page) -> None:
+        self._top = page.root.select_one("body") or page.root.select_one("*")
+        self._is_xml = page.is_xml
+        self.length = functools.cache(lambda element: len(line_of(element)))
+        self._is_margin = functools.cache(self._is_named_as_margin)
+        self._shape = functools.cache(_shape)
+
+    def groups(self) -> Iterator[list[Element]]:
+        """Yield each set of like elements once, in the page's order."""
+        alike: dict[object, list[Element]] = defaultdict(list)
+        stack = [(self._top, "", 0)] if self._top is not None else []
+        while stack:
+            element, path, depth = stack.pop()
+            if depth and (element.tag not in _NO_ROWS or self._is_xml):
+                for key in _kinds(element):
+                    alike[path, key].append(element)
+            if depth < MAX_DEPTH and element.tag != "svg":
+                shown = [child for child in elements(element) if is_seen(child)]
+                stack += [(child, f"{path}/{child.tag}", depth + 1) for child in reversed(shown)]
+        for group in dict.fromkeys(map(tuple, alike.values())):
+            if len(rows := _records(list(group))) > 1:
+                yield rows
+
+    def score(self, rows: list[Element]) -> float:
+        """Return how much a group looks like the main list. It is 0 for what cannot be a list."""
+        sample = rows[:: max(1, len(rows) // SAMPLED_ROWS)]
+        if len({row.text for row in sample}) < max(2, len(sample) / 2) or _are_labelled_values(sample):
+            return 0
+        shapes = [self._shape(row) for row in sample]
+        counts = Counter(part for shape in shapes for part in shape)
+        usual = {part for part, times in counts.items() if times > len(sample) * 0.6}
+        regularity = statistics.mean(len(shape & usual) / (len(shape | usual) or 1) for shape in shapes)
+        if rows[0].tag == "p" and len(usual) < 3:  # prose
+            return 0
+        length = statistics.median_low(map(self.length, sample))
+        score = min(len(rows), 60) ** 0.8 * min(length, 300) ** 0.6 * min(len(usual), 6) * regularity**2
+        score *= 1 + min(len(rows), 1000) / 1000
+        score *= 0.4 if len(rows) == 2 else 1
+        score *= 1.5 if any(re.search(r"\bh[1-4]\b", part) for part in usual) else 1
+        score *= 0.3 if rows[0].tag not in BLOCKS and len(usual) < 2 else 1  # words in a line, such as tags
+        score *= 0.2 if statistics.median(map(_longest_series, sample[:5])) > 4 else 1  # a list of lists
+        in_margin = any(map(self._is_margin, (rows[0], *css.ancestors(rows[0]))))
+        if in_margin and len(usual) < 3:
+            return 0
+        return float(score * (_MARGIN_WEIGHT if in_margin else 1))
+
+    def content_length(self) -> int:
+        """Return the length of the page's text outside its margins, or 1 if it has none."""
+        if self._top is None:
+            return 1
+        length, stack = self.length(self._top), elements(self._top)
+        while stack:
+            if is_seen(element := stack.pop()):
+                if self._is_margin(element):
+                    length -= self.length(element)
+                else:
+                    stack += elements(element)
+        return max(length, 1)
+
+    def _is_named_as_margin(self, element: Element) -> bool:
+        if element.tag in ("body", "html") or element.select_one("main, [role=main]") is not None:
+            return False
+        if element.tag in _MARGIN_TAGS:
+            return True
+        # A wrapper of the whole page may have a class such as "has-sidebar".
+        is_named = _MARGIN_NAMES.search(f"{css.names_of(element)} {element.attr('role') or ''}")
+        is_row = element.tag == "article" or element.has_class("hentry")  # whose classes name its tags
+        return bool(is_named) and not is_row and self.length(element) < 0.6 * self.length(self._top)
+
+
+def _kinds(element: Element) -> list[object]:
+    """Return the keys that an element shares with the other rows of its list, if it is a row."""
+    parent = element.parent
+    assert isinstance(parent, Element)
+    return [parent, *css.named_steps(element), *((step,) for step in css.named_steps(parent)[:1])]
+
+
+def _records(group: list[Element]) -> list[Element]:
+    """Return a group without its blank rows and, in a table, without headings and rows that span it."""
+    rows = [row for row in group if row.text.strip()] if len(group) > 1 else []
+    if not rows or rows[0].tag != "tr":
+        return rows
+    headings = {heading_row(table) for table in {row.closest("table") for row in rows} if table is not None}
+    rows = [row for row in rows if row not in headings and not row.matches("thead > *, tfoot > *")]
+    width = statistics.mode([len(cells_of(row)) for row in rows] or [0])
+    return [row for row in rows if len(cells_of(row)) > width / 2 and row.select_one("td") is not None]
+
+
+def _shape(row: Element) -> frozenset[str]:
+    """Return a name for each kind of place in a row that holds a text or a picture."""
+    parts = set()
+    for element in (row, *row.select("*")[:150]):
+        if element.tag == "img" or css.own_text(element):
+            parent = element.parent
+            outer = parent.tag if isinstance(parent, Element) and row not in (element, parent) else ""
+            inner = css.position(element) if element.tag == "td" else element.tag
+            parts.add(f"{outer} {inner} {css.classes(element)[:1]}" if element != row else "")
+    return frozenset(parts)
+
+
+def _longest_series(row: Element) -> int:
+    """Return the most blocks of one kind, each with several parts, that stand side by side in a row."""
+    blocks = (one for one in row.select("li, tr, article, div[class]")[:200] if len(one.select("*")) > 2)
+    return max(Counter((one.parent, one.tag, *css.classes(one)[:1]) for one in blocks).values(), default=0)
+
+
+def _are_labelled_values(rows: list[Element]) -> bool:
+    """Return whether rows are the facts about one thing, each with a label of its own."""
+    if all(row.tag == "tr" and len(cells_of(row)) == 2 for row in rows):
+        table = rows[0].closest("table")
+        if table is not None and heading_row(table) is None and not all(row.select("a") for row in rows):
+            return True
+    labels = {label[0] for row in rows if (label := re.match(r"\s*[^\d:]{2,30}:\s", row.text))}
+    return len(labels) > 0.7 * len(rows) or all(len(row.select("dt, label")) == 1 == len(elements(row)) - 1 for row in rows)
+
+
+def _selector(page: Page, rows: list[Element]) -> str | None:
+    """Return the first selector that matches just these rows, or else the one that comes nearest."""
+    wanted, errors = set(rows), {}
+    for selector in dict.fromkeys(_candidates(rows)):
+        found = set(page.root.select(selector))
+        errors[selector] = len(found - wanted) + 3 * len(wanted - found)
+        if not errors[selector]:
+            return selector
+    nearest = min(errors, key=errors.__getitem__)
+    return nearest if errors[nearest] <= len(rows) / 3 else None
+
+
+def _candidates(rows: list[Element]) -> Iterator[str]:
+    first, tag = rows[0], css.tag(rows[0])
+    shared = [step for step in css.named_steps(first) if all(row.matches(step) for row in rows)]
+    shared.sort(key=lambda step: not re.search(r"(?i)item|card|product|result|row|post|entry", step))
+    steps = [*(f"{tag}{step}" for step in shared), tag]
+    parent, *above = css.ancestors(first)
+    parents = [f"{css.tag(parent)}{step}" for step in css.named_steps(parent)]
+    anchors = list(css.anchors(first))
+    plain = steps[:-1] + [tag] * (tag not in ("div", "li", "a", "p", "tr"))
+    plain += [f"{outer} > {step}" for outer in parents for step in steps]
+    plain += [f"{anchor} {step}" for anchor in anchors for step in steps]
+    path = f"{css.tag(parent)} > {steps[0]}"
+    plain += [f"{anchor} {path}" for anchor in anchors] + [path]
+    for up in above[:4]:
+        plain += [f"{step} > {path}" for step in (*css.named_steps(up)[:2], css.tag(up))]
+        path = f"{css.tag(up)} > {path}"
+    yield from plain
+    for condition in _conditions(rows):
+        yield from (selector + condition for selector in plain)
+    if above:  # A place among siblings is the last resort, since a site may add a box above its list.
+        holder = above[0] if parent.tag == "tbody" else parent
+        for anchor in (*css.anchors(holder), ""):
+            for condition in ("", *_conditions(rows)):
+                inner = "> tbody >" if holder != parent else ">"
+                yield f"{anchor} {css.position(holder)} {inner} {steps[0]}{condition}".strip()
+
+
+def _conditions(rows: list[Element]) -> list[str]:
+    """Return pseudo-classes that hold for all the rows, and may not for the headings and gaps among them."""
+    inner = [(css.named_steps(one) or [css.tag(one)])[0] for one in rows[0].select("*")[:20]]
+    conditions = [f":has({step})" for step in dict.fromkeys(inner)][:8]
+    if rows[0].tag == "tr":
+        wide = f":has(> :nth-child({min(len(cells_of(row)) for row in rows)}))"
+        conditions = [":has(td)", wide, ":not(:first-child)", f":has(td){wide}", f":not(:first-child){wide}", *conditions]
+    return [condition for condition in conditions if all(row.matches(condition) for row in rows[:100])]

@@ -1,0 +1,67 @@
+"""Names for columns, from a page's own words or from the kind of their values."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from gleanery.page.document import Element
+from gleanery.page.learning import css_steps as css
+
+MAX_NAME = 40  # characters
+
+_MONEY = r"(?:[$€£¥₹₽₩₺]|R\$|USD|EUR|GBP|CHF|kr\.?|zł|Kč|руб\.?|円|元)"
+_KINDS = {
+    "price": re.compile(rf"(?i){_MONEY}\s?\d[\d\s.,]*|\d[\d\s.,]*\s?{_MONEY}"),
+    "date": re.compile(
+        r"(?:\w+,? )?(?:\d{1,4}[-/.年]\d\d?[-/.月]\d{1,4}日?|\d\d?\w{0,2}\.? (?:de )?[^\W\d]{3,}\.?,? (?:de )?\d{4}"
+        r"|[^\W\d]{3,}\.? \d\d?\w{0,2},? \d{4}|\d+ \w+ ago)(?:[T, ].{0,20})?"
+    ),
+    "email": re.compile(r"[\w.+-]+@[\w.-]+"),
+    "phone": re.compile(r"\+\d[\d ()-]{7,}|\(\d{3}\) ?\d{3}-\d{4}"),
+    "number": re.compile(r"[-+]?\d[\d.,]*"),
+}
+_FIELDS = re.compile(
+    r"\b(title|name|price|author|date|time|location|address|city|company|brand|category|rating|score|summary"
+    r"|description|excerpt|availability|stock|status|tags?|comments|replies|views|salary|isbn|sku|year|phone)\b"
+)
+_FILLER = frozenset("item entry post card product field list wrapper wrap inner content value link js meta".split())
+
+
+def as_name(words: str) -> str:
+    """Return words as a column's name: "Price (excl. tax)" gives price_excl_tax."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", words).replace("%", " percent ").lower()
+    kept = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in spaced)
+    return "_".join(kept.split())[:MAX_NAME].strip("_") or ("number" if "#" in words else "")
+
+
+def unique(name: str, taken: Collection[str]) -> str:
+    """Return the name, with a number after it if it is taken."""
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+    return next(one for one in (name, *numbered) if one not in taken)
+
+
+def kind_of(values: Sequence[str]) -> str:
+    """Return what most of the values are, such as "price" or "date", or "" if they are plain text."""
+    filled = [value for value in values if value]
+    fits = (kind for kind, form in _KINDS.items() if sum(bool(form.fullmatch(v[:80])) for v in filled) > 0.7 * len(filled))
+    return next(fits, "")
+
+
+def name_for(element: Element, row: Element, values: Sequence[str]) -> str:
+    """Return a name for the column that an element of a row belongs to."""
+    chain = [element, *css.ancestors(element, row)[:2]] if element != row else []
+    kind = kind_of(values)
+    if declared := next(filter(None, (one.attr("itemprop") for one in chain[:1])), ""):
+        return as_name(declared)
+    if kind in ("price", "date", "email", "phone") or element.tag == "time":
+        return kind or "date"
+    if any(re.fullmatch("h[1-6]", one.tag) for one in chain):
+        return "title"
+    for one in chain:
+        words = [as_name(name.rpartition("__")[2]).split("_") for name in css.classes(one)]
+        words += [as_name(step[8:]).split("_")[-1:] for step in css.named_steps(one) if step.startswith("[class*=")]
+        names = ["_".join(word for word in name if word not in _FILLER) for name in words]
+        known = [name for name in names if _FIELDS.search(name.replace("_", " "))]
+        if name := next(iter(known or [name for name in names if len(name) > 2 and one == element]), ""):
+            return name
+    return kind or ("summary" if max(map(len, values), default=0) > 120 else "text")
