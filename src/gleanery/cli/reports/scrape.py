@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gleanery.cli.reports.common import describe, show_some, verdict
 from gleanery.cli.terminal import Part, err, say, table
+from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.scrape.fill_rates import FillRates, count_fills
 from gleanery.jobs.scrape.handler import NEXT
 from gleanery.jobs.scrape.report import ScrapeReport, by_row
@@ -34,10 +35,14 @@ def show(report: ScrapeReport) -> None:
         say(err)
     show_some("note", list(unpaged.values()), report)
     show_some("failed", [f"{place}: {reason}" for place, reason in report.failed.items()], report)
+    for sentence in report.drops:
+        log.warning("%s.", sentence)
     if report.ok and not log.isEnabledFor(logging.INFO):
         return
     parts = [f"{count(report.done, 'URL')} scraped"]
-    advice = "" if report.ok else " The same command retries."
+    advice = " The same command retries." if report.failed else ""
+    if report.drops:
+        advice += f" If the site has changed, run: gleanery mend {shell_quote(report.output)}"
     if report.failed:
         parts.append(f"{len(report.failed):,} failed")
     if report.unfinished:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from gleanery.jobs.scrape import history
 from gleanery.jobs.scrape.extraction import ROWS, is_filled
 from gleanery.jobs.scrape.history import Reading
 from gleanery.jobs.scrape.results import Result, newest
+from gleanery.model.units import count
 from gleanery.store import runs, scopes
 from gleanery.workspace.folder import Workspace
 
@@ -60,13 +61,13 @@ class Drop(NamedTuple):
     is_break: bool  # whether it was well filled, is nearly empty, and has enough pages to show that
 
 
-def drops(workspace: Workspace, run: runs.Run, only: Collection[str] | None = None) -> list[Drop]:
-    """Return the drops in a run, or in the URLs `only` of it.
+def drops(workspace: Workspace, run: runs.Run) -> list[Drop]:
+    """Return the drops in a run, by comparison with the earlier ones.
 
     A break is looked for in several earlier runs, so that one broken run does not hide it from the next.
     """
     with workspace.store.read() as db:
-        chosen = newest(db, run.id, only)
+        chosen = newest(db, run.id)
         first = scopes.finished(db, run.id, 0, history.SAMPLE)
     # A run that is given new URLs on another day is compared with its own beginning too.
     last_asked = max((scope.touched for scope in chosen), default=0)
@@ -88,9 +89,12 @@ def drops(workspace: Workspace, run: runs.Run, only: Collection[str] | None = No
     return list(found.values())
 
 
-def advice(workspace: Workspace) -> str:
-    """Return the words with which a run that has a break ends."""
-    return f"{STOPPED_MATCHING}, which this may repair: gleanery mend {shell_quote(workspace.folder)}"
+def shortfall(workspace: Workspace, found: Iterable[Drop], failed: int) -> str:
+    """Return why a run with these drops and so many failed URLs is incomplete, or "" if it is not."""
+    reasons = [f"{count(failed, 'URL')} failed"] if failed else []
+    if any(drop.is_break for drop in found):
+        reasons.append(f"{STOPPED_MATCHING}, so run: gleanery mend {shell_quote(workspace.folder)}")
+    return "; ".join(reasons)
 
 
 def _may_be_broken(reading: Reading, fill: FillRates) -> bool:

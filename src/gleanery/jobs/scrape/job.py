@@ -17,7 +17,6 @@ from gleanery.jobs.scrape.report import ScrapeReport, report_of
 from gleanery.jobs.scrape.results import JOB
 from gleanery.model.progress import WAITING, Progress
 from gleanery.model.secrets import Secrets
-from gleanery.model.units import count
 from gleanery.runners.process import cores
 from gleanery.store import runs, scopes
 from gleanery.store.database import Db
@@ -68,10 +67,11 @@ class ScrapeExecution(Execution[ScrapeReport]):
             has_more = login.release(db, self.run, self._logins)
         if has_more:
             fetch()
+        drops = fill_rates.drops(workspace, self.run)
         with workspace.store.write() as db:
             failed = scopes.counts(db, run)[scopes.State.FAILED]
-            run_status.conclude(db, run, f"{count(failed, 'URL')} failed" if failed else "")
-        return report_of(workspace, run, self._listed)
+            run_status.conclude(db, run, fill_rates.shortfall(workspace, drops, failed))
+        return report_of(workspace, run, self._listed, [drop.sentence for drop in drops])
 
     def collect(self) -> bool:
         return folders.write_finished(self.workspace, self.run.id) > 0
@@ -104,7 +104,7 @@ class ScrapeJob(Job):
         return Scrape
 
     def regressions(self, workspace: Workspace, run: Run) -> Iterator[str]:
-        return fill_rates.drops(workspace, run)
+        return (drop.sentence for drop in fill_rates.drops(workspace, run))
 
     def explain_unfollowed_link(self) -> str:
         return "no definition follows or downloads that link"

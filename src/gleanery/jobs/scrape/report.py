@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gleanery.inputs.urllist import UrlList
+from gleanery.jobs.base import STOPPED_MATCHING
 from gleanery.jobs.scrape.results import Result, newest, results, results_by_row
 from gleanery.store import runs, scopes
 from gleanery.workspace.folder import Workspace
@@ -23,11 +24,12 @@ class ScrapeReport:
     failed: dict[str, str]  # the reason for each failed URL, and for each bad line by its position
     _folder: Path = field(repr=False)  # absolute, since the working folder may change
     _urls: Collection[str] | None = field(repr=False)
+    drops: list[str] = field(default_factory=list)  # a sentence for each element that is filled far less now
 
     @property
     def ok(self) -> bool:
-        """Whether every URL was scraped without an error."""
-        return not self.failed and not self.unfinished
+        """Whether every URL was scraped without an error, and no definition has stopped matching."""
+        return not self.failed and not self.unfinished and STOPPED_MATCHING not in self.reason
 
     def results(self) -> Iterator[Result]:
         """Yield the result of each URL that has finished, well or not."""
@@ -45,7 +47,7 @@ def by_row(report: ScrapeReport) -> Iterator[Result]:
         yield from results_by_row(workspace, chosen)
 
 
-def report_of(workspace: Workspace, number: int, listed: UrlList | None) -> ScrapeReport:
+def report_of(workspace: Workspace, number: int, listed: UrlList | None, drops: list[str]) -> ScrapeReport:
     """Return the report of a run, for the URLs of a list or else for all of its URLs."""
     only = set(listed.urls) if listed else None
     with workspace.store.read() as db:
@@ -56,7 +58,8 @@ def report_of(workspace: Workspace, number: int, listed: UrlList | None) -> Scra
     unfinished = len(chosen) - done - len(failed)
     failed |= listed.bad if listed else {}
     halted = unfinished and run.state in (runs.State.PAUSED, runs.State.STOPPED)
-    state = run.state.value if halted else "incomplete" if failed or unfinished else "done"
+    falls_short = failed or unfinished or STOPPED_MATCHING in run.reason
+    state = run.state.value if halted else "incomplete" if falls_short else "done"
     return ScrapeReport(
         workspace.folder,
         number,
@@ -67,4 +70,5 @@ def report_of(workspace: Workspace, number: int, listed: UrlList | None) -> Scra
         failed,
         workspace.folder.absolute(),
         only,
+        drops,
     )
