@@ -148,7 +148,7 @@ class PathMaker:
         block = around_label[-1]  # the sibling of the value, or of an element around it
         alone = [outer for outer in around_label if len(self._index.spans[outer]) == 1]
         label = alone[-1]
-        holder = around_value[around_value.index(block.parent) - 1]
+        holder = next(outer for outer in around_value if outer.parent == block.parent)
         if around_value.index(holder) > MAX_LEVELS // 2:
             return
         ups = around_label[around_label.index(label) + 1 :]

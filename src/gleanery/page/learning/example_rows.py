@@ -72,7 +72,7 @@ def learn_rows(rows: Sequence[Example], located: Sequence[Element | None]) -> Ru
 
 
 def _holders(row: Example, anchors: Sequence[str]) -> Iterator[tuple[float, Element]]:
-    """Yield each element around an anchor that holds about half of a row's text, with the share of its values."""
+    """Yield each element around an anchor that holds much of a row's text, with its share of the values."""
     places = {value: [place.node for place in row.places(value)] for value in row.values}
     around = {value: {outer for n in nodes for outer in (n, *n.ancestors)} for value, nodes in places.items()}
     starts = [node for anchor in anchors for node in places[anchor][:MAX_PLACES]]

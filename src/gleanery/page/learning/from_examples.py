@@ -32,9 +32,9 @@ _regex = functools.lru_cache(maxsize=256)(Regex)
 
 
 class Example(NamedTuple):
-    """The values of one field on one page, or in one row of it. With none, the page may have no such value."""
+    """The values of one field on one page, or in one row of it. With none, it may have no such value."""
 
-    index: TextIndex
+    index: TextIndex  # type: ignore[assignment]  # It hides the method of a tuple.
     values: Sequence[str]
     row: Node | None = None
     likely: Collection[Node] = ()  # text nodes that are preferred, if a value stands in several places
@@ -187,6 +187,8 @@ def _try(rule: Rule, cost: float, examples: Sequence[Example], bound: float) -> 
         verdicts.append(judge(values, example, rule.attribute))
         # Blank and repeated matches would clutter the results.
         cost += share * 2 * (len(texts) > len(values) or len(set(values)) < len(values) > len(example.values))
+        # The lines of a cell are more likely several values than one.
+        cost += share * 3 * (verdicts[-1] is Verdict.SAME and len(values) < len(set(example.values)))
         lost += share * COST_OF_DISAGREEING * (1 - verdicts[-1].value)
         if cost + lost > bound:
             return None

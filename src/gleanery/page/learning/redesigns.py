@@ -260,7 +260,7 @@ def _example(pair: Pair, extractor: Extractor) -> Example:
 
 
 def _new_rules(pairs: Sequence[Pair], extractor: Extractor, name: str) -> list[tuple[Rule, str]]:
-    """Return rules that may take an extractor's place, each with any doubt. One keeps its regex, if it can."""
+    """Return rules that may take an extractor's place, each with any doubt. The first keeps its regex."""
     rules = []
     for regex in dict.fromkeys([None, extractor.regex]):
         if fit := learn_value([_example(pair, replace(extractor, regex=regex)) for pair in pairs], name):

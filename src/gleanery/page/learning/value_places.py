@@ -1,7 +1,8 @@
-"""The places on a page where a copied value stands: an element, a text node, an attribute, or a part of one."""
+"""The places on a page where a copied value stands: in a text or an attribute, or in a part of one."""
 
 import bisect
 import difflib
+import itertools
 import re
 import unicodedata
 from collections import defaultdict
@@ -22,7 +23,7 @@ _PLAIN = str.maketrans("‘’“”–—−‐", "''\"\"----", "\u00ad\u200b\u
 
 
 def key_of(text: str) -> str:
-    """Return what two texts must share to be the same value. Spaces, case and the kind of quote may differ."""
+    """Return what two texts must share to be the same value. Spaces, case and quotes may differ."""
     return "".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
 
 
@@ -133,7 +134,7 @@ class TextIndex:
 
 def is_within(node: Node, outer: Node) -> bool:
     """Return whether a node is another, or stands inside it."""
-    return node == outer or outer in node.ancestors
+    return any(outer == one for one in itertools.chain([node], node.ancestors))
 
 
 def _around(text: str, value: str) -> tuple[str, str] | None:

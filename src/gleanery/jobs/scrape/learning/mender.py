@@ -146,7 +146,7 @@ class Mender:
             self._record("next", self._data["next"], found.selectors[0], finding)
 
     def _verify(self) -> None:
-        """Read the new pages as a scrape would, and report each element that was filled and is still empty."""
+        """Read the new pages as a scrape would, and report each once filled element that is still empty."""
         mended = definition.parse(self._data, "new")
         told = {c.name for c in self.changes if c.finding.state is State.LOST} | {
             *self.unchecked,
