@@ -33,7 +33,7 @@ def mend(
     if len(broken) > 1:
         commands = (f"gleanery mend {shell_quote(folder)} {shell_quote(one.name)}" for one in broken)
         raise InputError(f"{len(broken)} definitions are broken. Mend each in turn: {'; '.join(commands)}")
-    chosen = (broken or [mending for mending in mendings if mending.pages] or mendings)[0]
+    chosen = (broken or [mending for mending in mendings if not mending.is_sure] or mendings)[0]
     print(chosen.text, flush=True)
     reports.show(chosen, [mending for mending in mendings if mending is not chosen])
     raise typer.Exit(not chosen.is_sure)

@@ -25,8 +25,11 @@ class Mending:
     changes: list[Change] = field(default_factory=list)
     pages: int = 0  # how many were compared with an older version
     notes: list[str] = field(default_factory=list)
+    lacks_evidence: bool = False  # whether something seems broken, with no older page to learn it from
 
     @property
     def is_sure(self) -> bool:
-        """Whether pages could be compared, and all that is broken was mended on good evidence."""
-        return self.pages > 0 and all(change.finding.state is State.MENDED for change in self.changes)
+        """Whether all that is broken, if anything is, was mended on good evidence."""
+        return not self.lacks_evidence and all(
+            change.finding.state is State.MENDED for change in self.changes
+        )

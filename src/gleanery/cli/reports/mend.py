@@ -21,9 +21,11 @@ def show(mending: Mending, others: Sequence[Mending]) -> None:
     for note in mending.notes:
         log.warning("%s", note)
     for other in others:
-        log.info("%s %s.", other.name, "is not broken" if other.pages else "has no older pages to compare")
+        log.info("%s %s.", other.name, "is not broken" if other.is_sure else "has gaps, and no older pages")
     compared = f"{count(mending.pages, 'page')} compared"
     if not mending.pages:
+        compared = "each element is filled, with no older pages to compare"
+    if mending.lacks_evidence:
         say(err, ("Unsure: ", "bold yellow"), f"{mending.name} is printed unchanged.")
     elif not mending.changes:
         say(

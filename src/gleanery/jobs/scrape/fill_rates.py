@@ -84,7 +84,7 @@ def drops(workspace: Workspace, run: runs.Run) -> list[Drop]:
                 known = found.get((now.name, element))
                 if (drop.is_break and not (known and known.is_break)) or (not age and not known):
                     found[now.name, element] = drop
-            if not age and not _may_be_broken(now, _count(workspace, now, now.found)):
+            if not age and not _may_be_broken(now, count_reading(workspace, now, now.found)):
                 break
     return list(found.values())
 
@@ -102,7 +102,7 @@ def _may_be_broken(reading: Reading, fill: FillRates) -> bool:
     return is_unpaged or min(fill.filled.values(), default=0) <= NEARLY_EMPTY * fill.pages
 
 
-def _count(workspace: Workspace, reading: Reading, urls: Iterable[str]) -> FillRates:
+def count_reading(workspace: Workspace, reading: Reading, urls: Iterable[str]) -> FillRates:
     """Count the pages, or a listing's rows. One whose linked page failed says nothing about a selector."""
     fill = FillRates()
     for url in urls:
@@ -118,8 +118,8 @@ def _count(workspace: Workspace, reading: Reading, urls: Iterable[str]) -> FillR
 def _compare(workspace: Workspace, old: Reading, new: Reading) -> Iterator[tuple[str, Drop]]:
     shared = [url for url in new.found if url in old.found]
     is_same_list = 2 * len(shared) > len(new.found) or len(shared) >= MIN_OTHER_PAGES
-    before = _count(workspace, old, shared if is_same_list else old.found)
-    after = _count(workspace, new, shared if is_same_list else new.found)
+    before = count_reading(workspace, old, shared if is_same_list else old.found)
+    after = count_reading(workspace, new, shared if is_same_list else new.found)
     yield from _listing_drops(old, new, shared)
     usual = [name for name, filled in before.filled.items() if filled and name in after.filled]
     unit = "rows" if ROWS in new.definition else "pages"

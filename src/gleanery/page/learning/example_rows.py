@@ -16,18 +16,21 @@ MAX_PLACES = 20  # of the value by which a row is looked for
 Kind = tuple[str, ...]
 
 
-def locate_rows(rows: Sequence[Example]) -> list[Element | None]:
+def locate_rows(rows: Sequence[Example], beside: Sequence[Sequence[str]] = ()) -> list[Element | None]:
     """Return the element that holds each example's values, or None where there is none.
 
     An example has all the values of one row, of which some may be wrong. The elements are all of one kind,
-    and no two examples get the same.
+    and no two examples get the same. `beside` may have other texts of each row, which tell it from a
+    mention of the same item in a sidebar.
     """
     counts = Counter((id(row.index), key_of(value)) for row in rows for value in set(row.values))
     by_kind: dict[Kind, dict[int, tuple[float, Element]]] = defaultdict(dict)
     for number, row in enumerate(rows):
         own = [value for value in row.values if counts[id(row.index), key_of(value)] == 1]
+        others = [_around(row, text) for text in beside[number]] if beside else []
         for share, element in _holders(row, sorted(own or row.values, key=len)[-2:]):
             best = by_kind[_tags(element)]
+            share += sum(element in holders for holders in others) / (2 * len(others) + 1)
             if share > best.get(number, (0.0,))[0]:
                 best[number] = share, element
 
@@ -74,7 +77,7 @@ def learn_rows(rows: Sequence[Example], located: Sequence[Element | None]) -> Ru
 def _holders(row: Example, anchors: Sequence[str]) -> Iterator[tuple[float, Element]]:
     """Yield each element around an anchor that holds much of a row's text, with its share of the values."""
     places = {value: [place.node for place in row.places(value)] for value in row.values}
-    around = {value: {outer for n in nodes for outer in (n, *n.ancestors)} for value, nodes in places.items()}
+    around = {value: _around(row, value) for value in places}
     starts = [node for anchor in anchors for node in places[anchor][:MAX_PLACES]]
     for element in dict.fromkeys(outer for node in starts for outer in (node, *node.ancestors)):
         is_small = len(row.index.spans[element]) <= 60 + 4 * len(places)
@@ -89,6 +92,10 @@ def _holders(row: Example, anchors: Sequence[str]) -> Iterator[tuple[float, Elem
                 len(value) for value in places if places[value] or len(places) > 2
             ):
                 yield sum(held.values()) / len(places), element
+
+
+def _around(row: Example, value: str) -> set[Node]:
+    return {outer for place in row.places(value) for outer in (place.node, *place.node.ancestors)}
 
 
 def _may_widen(found: Sequence[tuple[Node, Element]]) -> bool:

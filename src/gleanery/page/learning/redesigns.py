@@ -133,7 +133,7 @@ def relearn_rows(
     """
     old = [Pair(p.versions, row, p.new_row) for p in pairs for row in _select(selector, p.old)[:MAX_ROWS]]
     wanted = [p.new._replace(values=[v for field in fields for v in values_of(field, p.old)]) for p in old]
-    located = locate_rows(wanted)
+    located = locate_rows(wanted, [_texts_of(pair) for pair in old])
     agreed = sum(element is not None for element in located)
     current = {pair.new.scope: _select(in_use or selector, pair.new) for pair in pairs}
     if 2 * sum(bool(current[row.scope]) for row in wanted) >= len(wanted):
@@ -155,6 +155,10 @@ def relearn_rows(
         located = locate_rows(wanted)
     if (rule := learn_rows(wanted, located)) is None:
         return Finding(State.LOST, None, len(old)), []
+    was = sum(len(_select(selector, pair.old)) for pair in pairs)
+    now = sum(len(_select(rule.extractor().selector, pair.new)) for pair in pairs)
+    if not doubt and abs(now - was) > max(was / 2, 2):
+        doubt = f"it has {now:,} matches where the old one had {was:,}"
     state = State.UNSURE if doubt else State.MENDED
     return Finding(state, rule, len(old), agreed, 0, doubt), _paired(old, located)
 
@@ -171,6 +175,13 @@ def _only_match(element: Element | None, matches: Sequence[Node]) -> Node | None
 
 def _paired(old: Sequence[Pair], new: Sequence[Node | None]) -> list[Pair]:
     return [pair._replace(new_row=row) for pair, row in zip(old, new, strict=True) if row is not None]
+
+
+def _texts_of(pair: Pair) -> list[str]:
+    """Return the longest texts of an old row that its new page has too."""
+    old = pair.versions.old
+    kept = (at for at in old.spans.get(pair.old.scope, ()) if old.keys[at] in pair.versions.shared)
+    return sorted(flatten([old.texts[at].data for at in kept]), key=len)[-8:]
 
 
 def _texts_in_place(pair: Pair) -> list[str]:

@@ -40,7 +40,9 @@ def mended():
 
 
 def test_examples_are_read_as_a_spreadsheet_saves_them():
-    Path("x.csv").write_bytes(b'\xef\xbb\xbfMy books\r\n\r\nTitle;URL\r\n"A\r\nB";http://shop.test/a\r\nC;\r\n')
+    Path("x.csv").write_bytes(
+        b'\xef\xbb\xbfMy books\r\n\r\nTitle;URL\r\n"A\r\nB";http://shop.test/a\r\nC;\r\n'
+    )
     assert read_examples(Path("x.csv")) == [
         (4, f"{SHOP}a", {"Title": ["A", "B"]}),
         (5, f"{SHOP}a", {"Title": ["C"]}),
@@ -104,6 +106,7 @@ def test_a_few_pages_that_lack_a_value_are_no_break_but_many_new_ones_are(web):
     publish(web, OLD)
     more = [f"{SHOP}{n}" for n in range(6)]
     run(URLS)
+    assert [(one.is_sure, one.changes) for one in mended()] == [(True, [])]
     publish(web, "<h1>{0}</h1>")
     assert run(URLS[:2]).ok
     for url in more:

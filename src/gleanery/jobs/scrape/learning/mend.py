@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.mending import Mending
-from gleanery.jobs.scrape import history
+from gleanery.jobs.scrape import fill_rates, history
 from gleanery.jobs.scrape.history import Reading
 from gleanery.jobs.scrape.learning import printing
 from gleanery.jobs.scrape.learning.mender import Mender
@@ -58,6 +58,9 @@ def _mend(workspace: Workspace, latest: Reading) -> Mending:
             settled |= mender.judged
             unchecked |= dict.fromkeys(mender.unchecked)
     if not mending.pages:
+        filled = fill_rates.count_reading(workspace, latest, latest.found).filled
+        mending.lacks_evidence = latest.was_broken or not min(filled.values(), default=0)
+    if mending.lacks_evidence:
         mending.notes.append(
             f"no page that {latest.name} read last has an older version here, so nothing can be compared. "
             "Scrape some of the earlier URLs again with --new-run."
