@@ -75,5 +75,5 @@ def learn(
         if options["headless"]:
             learned.definition["headless"] = True
         print(printing.as_text(learned.definition), flush=True)
-        reports.show(learned, preview(learned, sampler), Path(source) if is_file else None)
+        reports.show(learned, preview(learned, sampler), Path(source) if is_file else None, given)
     raise typer.Exit(not learned.is_complete)

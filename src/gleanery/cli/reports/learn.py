@@ -1,6 +1,9 @@
 """The preview of a learned definition's table, and the command to run next."""
 
+import contextlib
+import os
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +18,37 @@ from gleanery.model.units import count
 MAX_ROWS = 5
 MAX_CELL = 36  # characters
 
+_NEEDED_AGAIN = {"from_warc", "headers", "cookies", "proxy", "certificates", "allow_private"}
 
-def show(learned: Learned, rows: list[dict[str, Any]], examples: Path | None) -> None:
-    """Print the first rows, the warnings, and how to scrape with the definition."""
+
+def show(
+    learned: Learned, rows: list[dict[str, Any]], examples: Path | None, options: dict[str, Any]
+) -> None:
+    """Print the first rows, the warnings, and the commands that scrape and export with the definition."""
     say(err)
     show_rows(rows)
     for warning in learned.warnings:
         log.warning("%s", warning)
-    pages = f"-r {shell_quote(examples)}" if examples else f"-u {shell_quote(learned.urls[0])}"
+    file = _file_of_stdout()
+    found = f"{count(len(rows), 'row')} on {count(len(learned.urls), 'page')}"
+    found += ", and a next page" if "next" in learned.definition else ""
+    again = ", with the same options for fetching" if options.keys() & _NEEDED_AGAIN else ""
+    step = "To get the table" if file else "Save the definition as definition.json. Then"
     say(
-        err,
-        f"{count(len(rows), 'row')} on {count(len(learned.urls), 'page')}. ",
-        "Save the definition, then:",
+        err, ("Learned: ", "bold green" if learned.is_complete else "bold yellow"), f"{found}. {step}{again}:"
     )
-    say(err, (f"  gleanery scrape {pages} -s definition.json -o output", "bold"))
+    pages = f"-r {shell_quote(examples)}" if examples else f"-u {shell_quote(learned.urls[0])}"
+    name = file.stem if file else "output"
+    say(err, f"  gleanery scrape {pages} -s {shell_quote(file or 'definition.json')} -o {shell_quote(name)}")
+    say(err, f"  gleanery export {shell_quote(name)} {shell_quote(f'{name}.csv')}")
+
+
+def _file_of_stdout() -> Path | None:
+    """Return the JSON file in this folder to which standard output was redirected, if there is one."""
+    with contextlib.suppress(OSError, ValueError):
+        output = os.fstat(sys.stdout.fileno())
+        return next((path for path in Path().glob("*.json") if os.path.samestat(path.lstat(), output)), None)
+    return None
 
 
 def show_rows(rows: list[dict[str, Any]]) -> None:

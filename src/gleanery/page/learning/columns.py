@@ -3,7 +3,7 @@
 import functools
 import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gleanery.model.request import Json
@@ -12,6 +12,7 @@ from gleanery.page.learning import css_steps as css
 from gleanery.page.learning import naming
 from gleanery.page.learning.headings import column_headings
 from gleanery.page.learning.labelled_values import labelled_values
+from gleanery.page.selectors.data import DataSelector
 from gleanery.page.selectors.selector import CssSelector, Selector, XPathSelector
 from gleanery.page.tables.html_grid import cells_of
 from gleanery.page.text.innertext import BLOCKS, is_seen
@@ -21,6 +22,7 @@ MAX_COLUMNS = 12  # of a list. A table keeps all of its own
 MIN_FILLED = 0.25  # the share of rows that must have a value
 SAMPLED_ROWS = 40
 
+_SELECTORS: dict[str, type[Selector]] = {"css": CssSelector, "selector": XPathSelector, "data": DataSelector}
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 _OFTEN_THE_SAME = re.compile("price|date|availability|stock|status|author|category|location")
 
@@ -40,18 +42,19 @@ class Column:
 
 
 @functools.lru_cache(maxsize=1000)
-def _compiled(source: str, is_css: bool) -> Selector:
-    return CssSelector(source) if is_css else XPathSelector(source)
+def _compiled(key: str, source: str) -> Selector:
+    return _SELECTORS[key](source)
 
 
 def matches(spec: Json, page: Page, node: Node) -> list[Node | str]:
     """Return what the selector of a definition's element matches within a node."""
-    return _compiled(spec.get("css") or spec["selector"], "css" in spec).select(page, node)
+    key = next(key for key in _SELECTORS if key in spec)
+    return _compiled(key, spec[key]).select(page, node)
 
 
 def text_in(spec: Json, page: Page, node: Node) -> str:
     """Return what a definition's element reads within a node, with each match on a line."""
-    attribute = spec.get("attribute", "innerText")
+    attribute = spec.get("attribute", "text" if "data" in spec or page.is_xml else "innerText")
     texts = (attribute_of(match, attribute) or "" for match in matches(spec, page, node))
     return "\n".join(filter(None, map(line_of, texts)))
 
@@ -63,15 +66,23 @@ def find_columns(page: Page, rows: Sequence[Element]) -> list[Column]:
     columns = columns or finder.of_blocks()
     link = finder.link()
     if link and not any(column.name in ("title", "name") for column in columns):
-        label = [text_in({k: v for k, v in link.spec.items() if k != "attribute"}, page, row) for row in finder.rows]
-        for column in columns:
-            if column.values == label and column.name in ("text", "summary"):
-                column.name = "title"
-    named: dict[str, Column] = {}
-    for column in (*columns, *filter(None, (link, finder.picture()))):
-        column.name = naming.unique(column.name, named)
-        named[column.name] = column
-    return list(named.values())
+        label = finder.column("title", {key: value for key, value in link.spec.items() if key != "attribute"})
+        same = [column for column in columns if column.values == label.values]
+        if same and same[0].name in ("text", "summary"):
+            same[0].name = "title"
+        elif not same and rows[0].tag == "tr" and statistics.mean(map(len, label.values)) > 15:
+            columns.insert(0, label)
+    pointers = [column for column in (link, finder.picture()) if column]
+    return with_distinct_names(columns, [column.name for column in pointers]) + pointers
+
+
+def with_distinct_names(columns: list[Column], taken: Iterable[str] = ()) -> list[Column]:
+    """Number the names that repeat or are taken, and return the columns."""
+    names = set(taken)
+    for column in columns:
+        column.name = naming.unique(column.name, names)
+        names.add(column.name)
+    return columns
 
 
 class _Finder:
@@ -91,9 +102,9 @@ class _Finder:
         scope = ":scope > " * any(one.select_one("table") is not None for one in self.rows)
         columns = []
         for place, (cell, heading) in enumerate(zip(cells_of(row), headings, strict=True), 1):
-            column = self._column("", {"css": f"{scope}{cell.tag}:nth-child({place})"})
+            column = self.column("", {"css": f"{scope}{cell.tag}:nth-child({place})"})
             column.name = naming.as_name(heading) or naming.name_for(cell, row, column.values)
-            if column.filled or heading:
+            if column.filled or (headings.count(heading) == 1 and heading and not elements(cell)):
                 columns.append(column)
         return columns
 
@@ -104,8 +115,12 @@ class _Finder:
 
         def keep(column: Column, nodes: Sequence[Node | str]) -> None:
             is_constant = len(set(filter(None, column.values))) == 1 and len(self.rows) > 2
-            is_new = not any(_repeats(column, earlier) for earlier in columns)
-            if column.filled >= MIN_FILLED and is_new and (not is_constant or _OFTEN_THE_SAME.search(column.name)):
+            is_new = not any(repeats(column, earlier) for earlier in columns)
+            if (
+                column.filled >= MIN_FILLED
+                and is_new
+                and (not is_constant or _OFTEN_THE_SAME.fullmatch(column.name))
+            ):
                 columns.append(column)
                 taken.update(nodes)
 
@@ -113,16 +128,21 @@ class _Finder:
         for selector, one in {one.spec["selector"]: one for one in labelled}.items():
             nodes = [node for other in labelled if other.spec["selector"] == selector for node in other.nodes]
             if len(nodes) > len(one.nodes):
-                keep(self._column(naming.as_name(one.label) or "text", one.spec), nodes)
+                keep(self.column(naming.as_name(one.label) or "text", one.spec), nodes)
         by_label = len(columns)
         for row in sorted(self.rows, key=lambda row: -len(list(_texts(row))))[:8]:
             for element in _texts(row):
-                if taken.isdisjoint((element, *css.ancestors(element, row))) and (spec := self._spec(element, row)):
-                    column = self._column("", spec)
+                if taken.isdisjoint((element, *css.ancestors(element, row))) and (
+                    spec := self._spec(element, row)
+                ):
+                    column = self.column("", spec)
                     column.name = naming.name_for(element, row, column.values)
                     self._prefer_attribute(column, element)
                     is_whole = "text()" not in spec.get("selector", "")
-                    keep(column, [node for one in self.rows for node in matches(spec, self._page, one) if is_whole])
+                    keep(
+                        column,
+                        [node for one in self.rows for node in matches(spec, self._page, one) if is_whole],
+                    )
         columns = columns[by_label:] + columns[:by_label]
         best = sorted(columns, key=lambda column: (column.name == "text", -column.filled))[:MAX_COLUMNS]
         return sorted((one for one in columns if one in best), key=lambda column: column.name != "title")
@@ -133,10 +153,16 @@ class _Finder:
         for row in self.rows[:3]:
             for link in [row] * row.matches("a[href]") + row.select("a[href]")[:12]:
                 if spec := self._spec(link, row, many=False):
-                    column = self._column("link", spec | {"attribute": "href"})
-                    own = {url.partition("#")[0] for url in column.values if not re.match(r"(?i)mailto:|tel:|javas", url)}
+                    column = self.column("link", spec | {"attribute": "href"})
+                    own = {
+                        url.partition("#")[0]
+                        for url in column.values
+                        if not re.match(r"(?i)mailto:|tel:|javas", url)
+                    }
                     if (distinct := len(own - {""}) / len(self.rows)) > 0.6:
-                        is_title = link.closest(_HEADINGS) is not None or link.select_one(_HEADINGS) is not None
+                        is_title = (
+                            link.closest(_HEADINGS) is not None or link.select_one(_HEADINGS) is not None
+                        )
                         length = statistics.mean(len(text_in(spec, self._page, one)) for one in self.rows)
                         ranked.append(((round(distinct, 1) + is_title, length), column))
         return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
@@ -147,19 +173,22 @@ class _Finder:
             for image in row.select("img")[:4]:
                 attribute = next((name for name in ("data-src", "data-original") if image.attr(name)), "src")
                 if spec := self._spec(image, row, many=False):
-                    column = self._column("image", spec | {"attribute": attribute})
-                    if len({url for url in column.values if url and not url.startswith("data:")}) > 0.6 * len(self.rows):
+                    column = self.column("image", spec | {"attribute": attribute})
+                    if len({url for url in column.values if url and not url.startswith("data:")}) > 0.6 * len(
+                        self.rows
+                    ):
                         return column
         return None
 
-    def _column(self, name: str, spec: Json) -> Column:
+    def column(self, name: str, spec: Json) -> Column:
+        """Return the column that a definition's element reads."""
         return Column(name, spec, [text_in(spec, self._page, row) for row in self.rows])
 
     def _prefer_attribute(self, column: Column, element: Element) -> None:
         """Read a time's exact form, and the whole of a title that the page shows cut short."""
         is_cut = any(value.endswith(("...", "…")) for value in column.values) and column.name == "title"
         if attribute := "datetime" if element.tag == "time" else "title" if is_cut else "":
-            other = self._column(column.name, column.spec | {"attribute": attribute})
+            other = self.column(column.name, column.spec | {"attribute": attribute})
             if other.filled >= column.filled:
                 column.spec, column.values = other.spec, other.values
 
@@ -193,13 +222,28 @@ def _texts(row: Element) -> Iterator[Element]:
     stack = [row]
     while stack:
         element = stack.pop()
-        shown = [child for child in elements(element) if is_seen(child) and not child.matches("button, select, svg")]
+        shown = [
+            child
+            for child in elements(element)
+            if is_seen(child) and not child.matches("button, select, svg")
+        ]
         own = css.own_text(element)
         # A few words around a name or a date, as in "by <a>Ann</a>", are not part of it.
-        parts = [child for child in shown if child.text.strip() and (child.tag in BLOCKS or child.matches("a, time, [class]"))]
+        parts = [
+            child
+            for child in shown
+            if child.text.strip() and (child.tag in BLOCKS or child.matches("a, time, [class]"))
+        ]
         is_wording = bool(parts) and len(own) < 25 and not re.search(r"\d", own) and element != row
         is_excerpt = len(shown) > 1 and all(child.tag == "p" and not css.classes(child) for child in shown)
-        if (own and not is_wording) or (is_excerpt and element != row and len(element.text) > 300):
+        is_phrase = (
+            len(shown) > 1 and not parts and element.matches(f"a, {_HEADINGS}") and element.text.strip()
+        )
+        if (
+            (own and not is_wording)
+            or is_phrase
+            or (is_excerpt and element != row and len(element.text) > 300)
+        ):
             if element == row or not any(child.matches(f"{_HEADINGS}, :has({_HEADINGS})") for child in shown):
                 yield element
             if element != row and not any(child.tag in BLOCKS and child.tag != "p" for child in parts):
@@ -211,6 +255,7 @@ def _candidates(element: Element, row: Element) -> Iterator[str]:
     """Yield selectors for an element within its row, the sturdiest first."""
     tag, named, above = css.tag(element), css.named_steps(element), css.ancestors(element, row)
     outer = [step for up in above[:3] for step in css.named_steps(up)[:2] + [up.tag] * up.matches(_HEADINGS)]
+    named.sort(key=lambda step: not naming.field_in(naming.as_name(step)))
     yield from named
     yield from (f"{tag}{step}" for step in named)
     yield from (f"{anchor} {step}" for anchor in outer for step in (*named[:1], tag))
@@ -228,13 +273,15 @@ def _candidates(element: Element, row: Element) -> Iterator[str]:
 
 
 def _is_series(found: list[list[Element]]) -> bool:
-    """Return whether the matches in each row are a list of like things, whose length varies."""
-    return len({len(matched) for matched in found if matched}) > 1 and all(
-        len({(one.tag, one.attr("class"), *css.ancestors(one)[1:2]) for one in matched}) <= 1 for matched in found
+    """Return whether the matches in each row are a list of like things, which is long or varies in length."""
+    lengths = {len(matched) for matched in found if matched}
+    return (len(lengths) > 1 or max(lengths) > 4) and all(
+        len({(one.tag, one.attr("class"), *css.ancestors(one)[1:2]) for one in matched}) <= 1
+        for matched in found
     )
 
 
-def _repeats(column: Column, earlier: Column) -> bool:
+def repeats(column: Column, earlier: Column) -> bool:
     """Return whether an earlier column already has nearly all of a column's values."""
     pairs = [(new, old) for new, old in zip(column.values, earlier.values, strict=True) if new]
     same = sum(new == old or (len(new) > 15 and new in old) for new, old in pairs)

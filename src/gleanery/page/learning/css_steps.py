@@ -22,7 +22,8 @@ _PRESENTATION = re.compile(
     r"|flex|grid|relative|absolute|truncate|rounded|shadow|border|container|group|inline|active|selected|current"
     r"|sticky|new|unread|read|featured|(col|pull|float|d|[mp][trblxyse]?|[wh]|bg|font|is|has|align|justify|items"
     r"|flex|gap|tag|category|format|status|border|rounded|hidden|visible|fa|u)-(?!(name|title|list|links?)$).*"
-    r"|text-(xs|sm|base|lg|\d?xl|left|right|center|muted|white|black|gr[ae]y.*)|span\d)"
+    r"|text-(xs|sm|base|lg|\d?xl|left|right|center|muted|white|black|gr[ae]y.*)|span\d"
+    r"|align\w+|attachment-.*|(\w+-)?(size|colou?r|font|icon|gradient)(-.*|small|medium|large))"
 )
 
 
@@ -105,5 +106,7 @@ def xpath_step(element: Element) -> str:
 
 def own_text(element: Element) -> str:
     """Return the text that stands directly in an element, or "" if that has no letter or digit."""
-    text = " ".join(" ".join(node.data for node in element.children if isinstance(node, Text | CData)).split())
+    text = " ".join(
+        " ".join(node.data for node in element.children if isinstance(node, Text | CData)).split()
+    )
     return text if re.search(r"\w", text) and element.tag not in ("script", "style", "noscript") else ""

@@ -16,7 +16,7 @@ from gleanery.page.tree import elements, line_of
 
 MAX_ELEMENTS = 5000
 
-_MARGINS = "nav, footer, aside, select, script, style, [role=navigation]"
+MARGINS = "nav, footer, aside, select, script, style, [role=navigation]"
 
 
 class Labelled(NamedTuple):
@@ -30,14 +30,16 @@ class Labelled(NamedTuple):
 def labelled_values(scope: Element, prefix: str = "//") -> Iterator[Labelled]:
     """Yield the labelled values within an element. Their XPath selectors start with `prefix`."""
     for element in scope.select("*")[:MAX_ELEMENTS]:
-        if css.own_text(element) and element.closest(_MARGINS) in (None, scope.closest(_MARGINS)):
+        if css.own_text(element) and element.closest(MARGINS) in (None, scope.closest(MARGINS)):
             if found := _beside(element, scope, prefix) or _within(element, prefix):
                 yield found
 
 
 def _beside(element: Element, scope: Element, prefix: str) -> Labelled | None:
     """Return the value that follows an element, if all of the element is a label."""
-    while isinstance(up := element.parent, Element) and up != scope and up.text.strip() == element.text.strip():
+    while (
+        isinstance(up := element.parent, Element) and up != scope and up.text.strip() == element.text.strip()
+    ):
         element = up
     written = re.sub(r"[ \t\r\n]+", " ", element.text).strip(" ")
     label = written.strip().rstrip(":： \xa0")
@@ -49,7 +51,9 @@ def _beside(element: Element, scope: Element, prefix: str) -> Labelled | None:
             return Labelled(label, {"selector": f"{path}text()[normalize-space()][1]"}, (element,))
         if isinstance(node, Element) and node.tag != "br":
             is_value = line_of(node) and node.tag not in ("th", "dt") and not line_of(node).endswith(":")
-            return Labelled(label, {"selector": f"{path}{node.tag}[1]"}, (element, node)) if is_value else None
+            return (
+                Labelled(label, {"selector": f"{path}{node.tag}[1]"}, (element, node)) if is_value else None
+            )
     return None
 
 

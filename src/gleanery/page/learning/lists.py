@@ -28,26 +28,30 @@ _MARGIN_NAMES = re.compile(
     r"|tags|\w*cloud|social|share|cookies?|related|filters?|facets?|dropdown|carousel|slider|slides|banner|modal"
     r"|contentinfo|complementary)\b"
 )
+_ADDITION_NAMES = re.compile(r"\b(comments?|commentlist|reviews?|similar|recommend\w*|upsell)\b")
 _MARGIN_WEIGHT = 0.05
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """A list's rows, their CSS selector, and their share of the page's text outside its margins."""
+    """A list's rows and their CSS selector. `is_main` says whether the list is what the page is for."""
 
     rows: list[Element]
     selector: str
-    share: float
+    is_main: bool
 
 
 def find_list(page: Page) -> Listing | None:
-    """Return the page's main list, or None if it has only menus and prose."""
+    """Return the page's most prominent list, or None if it has only menus and prose."""
     survey = _Survey(page)
     scored = [(survey.score(rows), rows) for rows in survey.groups()]
-    for score, rows in sorted(scored, key=lambda pair: -pair[0])[:5]:
-        if score > 0 and (selector := _selector(page, rows)):
+    best = sorted((pair for pair in scored if pair[0] > 0), key=lambda pair: -pair[0])[:10]
+    for score, rows in best:
+        # A few odd rows, such as pinned posts, lower a group's score. They must not be left out for that.
+        wider = [other for its_score, other in best if its_score > 0.7 * score and set(rows) <= set(other)]
+        if selector := _selector(page, max(wider, key=len)):
             rows = page.root.select(selector)
-            return Listing(rows, selector, sum(map(survey.length, rows)) / survey.content_length())
+            return Listing(rows, selector, survey.is_main(rows))
     return None
 
 
@@ -56,10 +60,10 @@ class _Survey:
 
     def __init__(self, page: Page) -> None:
         self._top = page.root.select_one("body") or page.root.select_one("*")
-        self._is_xml = page.is_xml
         self.length = functools.cache(lambda element: len(line_of(element)))
         self._is_margin = functools.cache(self._is_named_as_margin)
         self._shape = functools.cache(_shape)
+        self._headings = functools.cache(_heading_text)
 
     def groups(self) -> Iterator[list[Element]]:
         """Yield each set of like elements once, in the page's order."""
@@ -67,8 +71,8 @@ class _Survey:
         stack = [(self._top, "", 0)] if self._top is not None else []
         while stack:
             element, path, depth = stack.pop()
-            if depth and (element.tag not in _NO_ROWS or self._is_xml):
-                for key in _kinds(element):
+            if depth and element.tag not in _NO_ROWS:
+                for key in self._kinds(element):
                     alike[path, key].append(element)
             if depth < MAX_DEPTH and element.tag != "svg":
                 shown = [child for child in elements(element) if is_seen(child)]
@@ -86,7 +90,8 @@ class _Survey:
         counts = Counter(part for shape in shapes for part in shape)
         usual = {part for part, times in counts.items() if times > len(sample) * 0.6}
         regularity = statistics.mean(len(shape & usual) / (len(shape | usual) or 1) for shape in shapes)
-        if rows[0].tag == "p" and len(usual) < 3:  # prose
+        is_linked = all(row.select_one("a[href]") is not None for row in sample) and rows[0].tag != "p"
+        if re.fullmatch("p|h[1-6]", rows[0].tag) and len(usual) < 3 and not is_linked:  # prose
             return 0
         length = statistics.median_low(map(self.length, sample))
         score = min(len(rows), 60) ** 0.8 * min(length, 300) ** 0.6 * min(len(usual), 6) * regularity**2
@@ -95,12 +100,37 @@ class _Survey:
         score *= 1.5 if any(re.search(r"\bh[1-4]\b", part) for part in usual) else 1
         score *= 0.3 if rows[0].tag not in BLOCKS and len(usual) < 2 else 1  # words in a line, such as tags
         score *= 0.2 if statistics.median(map(_longest_series, sample[:5])) > 4 else 1  # a list of lists
-        in_margin = any(map(self._is_margin, (rows[0], *css.ancestors(rows[0]))))
-        if in_margin and len(usual) < 3:
+        in_margin = self._in_margin(rows[0])
+        if in_margin and (len(usual) < 3 or rows[0].matches("li:has(li > a)")):
             return 0
         return float(score * (_MARGIN_WEIGHT if in_margin else 1))
 
-    def content_length(self) -> int:
+    def is_main(self, rows: list[Element]) -> bool:
+        """Return whether a list is more than an addition to its page, as are an article's comments."""
+        if self._in_margin(rows[0]):
+            return len(rows) >= 10 and len(self._shape(rows[0])) > 2
+        is_table = rows[0].tag == "tr" and bool(self._headings(rows[0].closest("table")))
+        if is_table and len(rows) >= 8:
+            return True
+        share = sum(map(self.length, rows)) / self._content_length()
+        is_addition = any(
+            _ADDITION_NAMES.search(css.names_of(one)) for one in (rows[0], *css.ancestors(rows[0])[:2])
+        )
+        return share > (0.8 if is_addition else 0.6 if len(rows) < 4 else 0.25)
+
+    def _kinds(self, element: Element) -> list[object]:
+        """Return the keys that an element shares with the other rows of its list, if it is a row."""
+        parent = element.parent
+        assert isinstance(parent, Element)
+        keys: list[object] = [parent, *css.named_steps(element), tuple(css.named_steps(parent)[:1]) or parent]
+        if element.tag == "tr" and (headings := self._headings(element.closest("table"))):
+            keys.append(headings)  # A long table may be cut into several, each with the same headings.
+        return keys
+
+    def _in_margin(self, row: Element) -> bool:
+        return any(map(self._is_margin, (row, *css.ancestors(row))))
+
+    def _content_length(self) -> int:
         """Return the length of the page's text outside its margins, or 1 if it has none."""
         if self._top is None:
             return 1
@@ -121,14 +151,14 @@ class _Survey:
         # A wrapper of the whole page may have a class such as "has-sidebar".
         is_named = _MARGIN_NAMES.search(f"{css.names_of(element)} {element.attr('role') or ''}")
         is_row = element.tag == "article" or element.has_class("hentry")  # whose classes name its tags
-        return bool(is_named) and not is_row and self.length(element) < 0.6 * self.length(self._top)
+        if not is_named or is_row:
+            return False
+        return element.tag == "ul" or self.length(element) < 0.6 * self.length(self._top)
 
 
-def _kinds(element: Element) -> list[object]:
-    """Return the keys that an element shares with the other rows of its list, if it is a row."""
-    parent = element.parent
-    assert isinstance(parent, Element)
-    return [parent, *css.named_steps(element), *((step,) for step in css.named_steps(parent)[:1])]
+def _heading_text(table: Element | None) -> str:
+    headings = heading_row(table) if table is not None else None
+    return line_of(headings) if headings is not None else ""
 
 
 def _records(group: list[Element]) -> list[Element]:
@@ -167,7 +197,9 @@ def _are_labelled_values(rows: list[Element]) -> bool:
         if table is not None and heading_row(table) is None and not all(row.select("a") for row in rows):
             return True
     labels = {label[0] for row in rows if (label := re.match(r"\s*[^\d:]{2,30}:\s", row.text))}
-    return len(labels) > 0.7 * len(rows) or all(len(row.select("dt, label")) == 1 == len(elements(row)) - 1 for row in rows)
+    return len(labels) > 0.7 * len(rows) or all(
+        len(row.select("dt, label")) == 1 == len(elements(row)) - 1 for row in rows
+    )
 
 
 def _selector(page: Page, rows: list[Element]) -> str | None:
@@ -211,9 +243,16 @@ def _candidates(rows: list[Element]) -> Iterator[str]:
 
 def _conditions(rows: list[Element]) -> list[str]:
     """Return pseudo-classes that hold for all the rows, and may not for the headings and gaps among them."""
-    inner = [(css.named_steps(one) or [css.tag(one)])[0] for one in rows[0].select("*")[:20]]
+    inner = [(css.named_steps(one) or [css.tag(one)])[0] for one in rows[0].select(":not(br)")[:20]]
     conditions = [f":has({step})" for step in dict.fromkeys(inner)][:8]
     if rows[0].tag == "tr":
         wide = f":has(> :nth-child({min(len(cells_of(row)) for row in rows)}))"
-        conditions = [":has(td)", wide, ":not(:first-child)", f":has(td){wide}", f":not(:first-child){wide}", *conditions]
+        conditions = [
+            ":has(td)",
+            wide,
+            ":not(:first-child)",
+            f":has(td){wide}",
+            f":not(:first-child){wide}",
+            *conditions,
+        ]
     return [condition for condition in conditions if all(row.matches(condition) for row in rows[:100])]

@@ -21,10 +21,12 @@ _KINDS = {
     "number": re.compile(r"[-+]?\d[\d.,]*"),
 }
 _FIELDS = re.compile(
-    r"\b(title|name|price|author|date|time|location|address|city|company|brand|category|rating|score|summary"
+    r"\b(title|name|price|author|date|time|location|address|city|company|brand|category|categories|venue|rating|score|summary"
     r"|description|excerpt|availability|stock|status|tags?|comments|replies|views|salary|isbn|sku|year|phone)\b"
 )
-_FILLER = frozenset("item entry post card product field list wrapper wrap inner content value link js meta".split())
+_FILLER = frozenset(
+    "item entry post card product field list wrapper wrap inner content value link js meta".split()
+)
 
 
 def as_name(words: str) -> str:
@@ -43,25 +45,45 @@ def unique(name: str, taken: Collection[str]) -> str:
 def kind_of(values: Sequence[str]) -> str:
     """Return what most of the values are, such as "price" or "date", or "" if they are plain text."""
     filled = [value for value in values if value]
-    fits = (kind for kind, form in _KINDS.items() if sum(bool(form.fullmatch(v[:80])) for v in filled) > 0.7 * len(filled))
+    fits = (
+        kind
+        for kind, form in _KINDS.items()
+        if sum(bool(form.fullmatch(v[:80])) for v in filled) > 0.7 * len(filled)
+    )
     return next(fits, "")
+
+
+def field_in(names: str) -> str:
+    """Return the first common name of a field among some words, or "" if there is none."""
+    return found[0] if (found := _FIELDS.search(names.replace("_", " "))) else ""
 
 
 def name_for(element: Element, row: Element, values: Sequence[str]) -> str:
     """Return a name for the column that an element of a row belongs to."""
     chain = [element, *css.ancestors(element, row)[:2]] if element != row else []
-    kind = kind_of(values)
-    if declared := next(filter(None, (one.attr("itemprop") for one in chain[:1])), ""):
-        return as_name(declared)
-    if kind in ("price", "date", "email", "phone") or element.tag == "time":
-        return kind or "date"
-    if any(re.fullmatch("h[1-6]", one.tag) for one in chain):
+    declared = element.attr("itemprop") if chain else None
+    if declared and declared not in ("url", "text"):
+        return "title" if declared == "headline" else as_name(declared)
+    own, *outer = [_class_names(one) for one in chain] or [[]]
+    known = [name for names in (own, *outer) for name in names if field_in(name)]
+    kind = "date" if element.tag == "time" else kind_of(values)
+    if kind not in ("", "number"):
+        return next((name for name in known if kind in name.split("_")), kind)
+    if any(re.fullmatch("h[1-6]", one.tag) for one in chain) and not any(map(field_in, own)):
         return "title"
-    for one in chain:
-        words = [as_name(name.rpartition("__")[2]).split("_") for name in css.classes(one)]
-        words += [as_name(step[8:]).split("_")[-1:] for step in css.named_steps(one) if step.startswith("[class*=")]
-        names = ["_".join(word for word in name if word not in _FILLER) for name in words]
-        known = [name for name in names if _FIELDS.search(name.replace("_", " "))]
-        if name := next(iter(known or [name for name in names if len(name) > 2 and one == element]), ""):
-            return name
-    return kind or ("summary" if max(map(len, values), default=0) > 120 else "text")
+    fallback = kind or ("summary" if max(map(len, values), default=0) > 120 else "text")
+    return next(iter(known or [name for name in own if len(name) > 2]), fallback)
+
+
+def _class_names(element: Element) -> list[str]:
+    """Return a name from each class of an element, without its block's name and words such as "item"."""
+    written = [
+        step.removeprefix("[class*=").strip("._]")
+        for step in css.named_steps(element)
+        if "class*" in step or step[0] == "."
+    ]
+    names = (
+        as_name(re.split("__|(?<=[a-z])_(?=[a-z]+$)" if name[:1].isupper() else "__", name)[-1])
+        for name in written
+    )
+    return ["_".join(word for word in name.split("_") if word not in _FILLER) for name in names]

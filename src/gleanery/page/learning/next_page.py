@@ -18,7 +18,7 @@ from gleanery.model.request import Json
 from gleanery.page.document import Element, Page
 from gleanery.page.learning import css_steps as css
 from gleanery.page.learning import next_words as words
-from gleanery.page.selectors.selector import CssSelector, XPathSelector
+from gleanery.page.learning.columns import matches
 
 MIN_SCORE = 4
 MAX_LABEL = 40  # characters
@@ -85,10 +85,31 @@ def find_next(page: Page) -> NextPage | None:
     return None
 
 
+def best_selector(onward: NextPage, second: Page | None) -> Json:
+    """Return the first selector that also leads on rightly from the second page, if that was fetched."""
+    if second is None:
+        return onward.selectors[0]
+    third = find_next(second)
+    wanted = targets(third.selectors[0], second) if third else set()
+    holding = (selector for selector in onward.selectors if targets(selector, second) - {""} == wanted)
+    return next(holding, onward.selectors[0])
+
+
+def find_more_button(page: Page) -> Json | None:
+    """Return a selector for a button by which a script adds rows or turns the page, or None."""
+    for button in page.root.select(
+        "button, [role=button], a[href='#'], a[href^='javascript:'], a:not([href])"
+    ):
+        if words.LOAD_MORE.fullmatch(_line(button)):
+            steps = [step for step in css.named_steps(button) if len(page.root.select(step)) == 1]
+            selectors = [{"css": step} for step in steps] + list(_by_label(button, words.LOAD_MORE))
+            return next(iter(selectors), None)
+    return None
+
+
 def targets(selector: Json, page: Page) -> set[str]:
     """Return where the links that a selector matches lead."""
-    compiled = CssSelector(selector["css"]) if "css" in selector else XPathSelector(selector["selector"])
-    return {_target(page, link) for link in compiled.select(page, page.root) if isinstance(link, Element)}
+    return {_target(page, link) for link in matches(selector, page, page.root) if isinstance(link, Element)}
 
 
 def _target(page: Page, link: Element) -> str:
@@ -179,7 +200,11 @@ def _current_before(link: Element, page: Page) -> Text | None:
         return None
     for node in (link, *css.ancestors(link)[:2]):
         for sibling in node.previous_siblings:
-            texts = [sibling] if isinstance(sibling, Text) else [t for t in sibling.descendants if isinstance(t, Text)]
+            texts = (
+                [sibling]
+                if isinstance(sibling, Text)
+                else [t for t in sibling.descendants if isinstance(t, Text)]
+            )
             if shown := [text for text in texts if re.search(r"\w", text.data)]:
                 numbered = [text for text in shown if _LAST_NUMBER.search(text.data)]
                 earlier = _LAST_NUMBER.search(numbered[-1].data) if numbered else None
@@ -231,7 +256,11 @@ def _by_label(link: Element, pattern: re.Pattern[str]) -> Iterator[Json]:
                 part = " ".join(part.split())
                 is_whole = part == " ".join(text.split()) and "\xa0" not in text
                 subject = "normalize-space()" if source == "." else f"normalize-space({source})"
-                test = f"{subject}={css.quoted(part)}" if is_whole else f"contains({subject}, {css.quoted(part)})"
+                test = (
+                    f"{subject}={css.quoted(part)}"
+                    if is_whole
+                    else f"contains({subject}, {css.quoted(part)})"
+                )
                 tests.append(test if holder == link else f".//{holder.tag}[{test}]")
     scopes = [f"//{css.xpath_step(up)}" for up in css.ancestors(link)[:4] if "[" in css.xpath_step(up)]
     for test in tests:  # A part of a label may occur in any link, so it is looked for near the pager first.
@@ -248,7 +277,9 @@ def _after_current(link: Element, number: Text) -> Iterator[Json]:
     step = "a" if above[0] == pager else f"{css.tag(above[above.index(pager) - 1])} a"
     if inside:
         marks = _current_marks(inside[-1])
-        marks += [f"{css.tag(inside[-1])}:has({mark})" for node in inside[:-1] for mark in _current_marks(node)]
+        marks += [
+            f"{css.tag(inside[-1])}:has({mark})" for node in inside[:-1] for mark in _current_marks(node)
+        ]
         for scope in (*css.anchors(link, pager.parent), *css.anchors(pager), ""):
             yield from ({"css": f"{scope} {mark} + {step}".strip()} for mark in marks)
     is_number = "translate(., '[]()|,\xa0', '') > 0"

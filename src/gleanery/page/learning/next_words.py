@@ -12,7 +12,9 @@ _NEXT = (
     "|seterusnya|tiếp|trang sau|susunod|הבא|التالي|التالية|بعدی|بعد"
 )
 # Words of these scripts have no spaces between them, or hold marks that end a word for `\b`.
-_NEXT_UNSPACED = "次へ|次の|次ページ|^次$|過去の|古い|下一?[页頁]|后一?页|後一?頁|较旧|較舊|다음|ถัดไป|ต่อไป|अगला|अगले|পরবর্তী"
+_NEXT_UNSPACED = (
+    "次へ|次の|次ページ|^次$|過去の|古い|下一?[页頁]|后一?页|後一?頁|较旧|較舊|다음|ถัดไป|ต่อไป|अगला|अगले|পরবর্তী"
+)
 _OTHER = (
     "prev|previous|newer|last|first|back|précédente?|dernière|zurück|vorherige|letzte|neuere|anterior|última?o?"
     "|precedente|vorige|laatste|назад|предыдущ\\w+|последняя|конец|month|week|day|year|monat|mois|mes|slide"
@@ -20,8 +22,16 @@ _OTHER = (
 )
 
 NEXT = re.compile(rf"(?i)\b(?:{_NEXT})\b|{_NEXT_UNSPACED}")
-ELSEWHERE = re.compile(rf"(?i)\b(?:{_OTHER})\b|上一?[页頁]|[尾末][页頁]|最後|이전")  # neither next, nor a list's page
-MORE = re.compile(r"(?i)\b(?:more|mehr|plus|más|mais|altri|meer|więcej|ещ[её]|previous (?:posts|entries))\b|もっと|更多|더보기")
+ELSEWHERE = re.compile(
+    rf"(?i)\b(?:{_OTHER})\b|上一?[页頁]|[尾末][页頁]|最後|이전"
+)  # neither next, nor a list's page
+MORE = re.compile(
+    r"(?i)\b(?:more|mehr|plus|más|mais|altri|meer|więcej|ещ[её]|previous (?:posts|entries))\b|もっと|更多|더보기"
+)
+LOAD_MORE = re.compile(
+    r"(?i)(?:load|show) more(?: \w+)?|more(?: results)?|mehr (?:laden|anzeigen)|(?:voir|afficher|charger) plus"
+    r"|(?:ver|cargar|mostrar) más|(?:ver|carregar) mais|carica altri|meer laden|показать ещ[её]|もっと見る|加载更多|더보기"
+)
 ARROW = re.compile(r"[>›»→⟩❯▶►▸⇒≫＞]{1,2}|[-=]+>")
 NEXT_CLASS = re.compile(r"(?i)next|older|forward|suivant|weiter|siguiente|(?:chevron|angle|arrow)[-_]?right")
 PAGER_CLASS = re.compile(r"pager|pagina|paging|page ?nav|\bpages\b|page ?(?:numbers|links?|list)|nav links")

@@ -12,7 +12,7 @@ from gleanery.jobs.scrape.results import Result
 from gleanery.model.capture import Capture
 from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Json
-from gleanery.page.document import Page
+from gleanery.page.selectors.data import Reply
 from gleanery.store import captures
 from gleanery.warc.reader import decoded_body
 from gleanery.workspace.folder import Workspace
@@ -27,10 +27,10 @@ class Sample:
     capture: Capture
 
     @functools.cached_property
-    def page(self) -> Page:
+    def page(self) -> Reply:
         """The page, parsed as a scrape parses it."""
         capture = self.capture
-        return Page(capture.content, capture.url, capture.head.mime, capture.head.charset)
+        return Reply(capture.content, capture.url, capture.head.mime, capture.head.charset)
 
 
 @dataclass
