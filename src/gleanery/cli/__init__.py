@@ -19,6 +19,8 @@ from gleanery.cli import (
     erase,
     ingest,
     ingest_testing,
+    learn,
+    mend,
     new,
     records,
     scrape,
@@ -40,12 +42,13 @@ app = typer.Typer(
 )
 # The commands are grouped by which of --store, --segments and --cluster they take.
 for flags, commands in (
-    ((), (demo.demo,)),
+    ((), (demo.demo, learn.learn)),
     (
         ("store", "segments", "cluster"),
         (scrape.scrape, crawl.crawl, ingest.ingest, archive.archive, serve.serve),
     ),
     (("store", "cluster"), (workspace.runs,)),
+    (("store",), (mend.mend,)),
     (("store",), (serve.tokens, workspace.export, workspace.why, workspace.verify)),
     ((), (check.check, check.schema, new.new)),
     (("store",), (ingest_testing.try_, ingest_testing.test, ingest.redo)),

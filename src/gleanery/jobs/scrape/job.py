@@ -19,7 +19,6 @@ from gleanery.jobs.scrape.results import JOB, Result
 from gleanery.jobs.watch import Watch
 from gleanery.model.progress import WAITING, Progress
 from gleanery.model.secrets import Secrets
-from gleanery.model.units import count
 from gleanery.runners.process import cores
 from gleanery.store import runs, scopes
 from gleanery.store.database import Db
@@ -70,10 +69,11 @@ class ScrapeExecution(Execution[ScrapeReport]):
             has_more = login.release(db, self.run, self._logins)
         if has_more:
             fetch()
+        drops = fill_rates.drops(workspace, self.run)
         with workspace.store.write() as db:
             failed = scopes.counts(db, run)[scopes.State.FAILED]
-            run_status.conclude(db, run, f"{count(failed, 'URL')} failed" if failed else "")
-        return report_of(workspace, run, self.listed)
+            run_status.conclude(db, run, fill_rates.shortfall(workspace, drops, failed))
+        return report_of(workspace, run, self.listed, [drop.sentence for drop in drops])
 
     def collect(self) -> bool:
         return folders.write_finished(self.workspace, self.run.id) > 0
@@ -115,7 +115,7 @@ class ScrapeJob(Job):
         return table.first_capture(result)
 
     def regressions(self, workspace: Workspace, run: Run) -> Iterator[str]:
-        return fill_rates.drops(workspace, run)
+        return (drop.sentence for drop in fill_rates.drops(workspace, run))
 
     def explain_unfollowed_link(self) -> str:
         return "no definition follows or downloads that link"
