@@ -129,9 +129,9 @@ class _Finder:
             nodes = [node for other in labelled if other.spec["selector"] == selector for node in other.nodes]
             if len(nodes) > len(one.nodes):
                 keep(self.column(naming.as_name(one.label) or "text", one.spec), nodes)
-        by_label = len(columns)
+        by_label, labels = len(columns), set(taken)
         for row in sorted(self.rows, key=lambda row: -len(list(_texts(row))))[:8]:
-            for element in _texts(row):
+            for element in (one for one in _texts(row) if labels.isdisjoint(elements(one))):
                 if taken.isdisjoint((element, *css.ancestors(element, row))) and (
                     spec := self._spec(element, row)
                 ):

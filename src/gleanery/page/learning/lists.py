@@ -14,11 +14,13 @@ from dataclasses import dataclass
 from gleanery.page.document import Element, Page
 from gleanery.page.learning import css_steps as css
 from gleanery.page.learning.headings import heading_row
+from gleanery.page.learning.row_selector import selector_for
 from gleanery.page.tables.html_grid import cells_of
 from gleanery.page.text.innertext import BLOCKS, is_seen
 from gleanery.page.tree import elements, line_of
 
 MAX_DEPTH = 60
+MIN_LIKENESS = 0.4  # the share of its parts that a row has in common with the usual row
 SAMPLED_ROWS = 30  # a longer list is judged by this many
 
 _NO_ROWS = frozenset("br hr option select button input label svg img th dd b i em strong font span".split())
@@ -46,10 +48,10 @@ def find_list(page: Page) -> Listing | None:
     survey = _Survey(page)
     scored = [(survey.score(rows), rows) for rows in survey.groups()]
     best = sorted((pair for pair in scored if pair[0] > 0), key=lambda pair: -pair[0])[:10]
-    for score, rows in best:
+    for _, rows in best:
         # A few odd rows, such as pinned posts, lower a group's score. They must not be left out for that.
-        wider = [other for its_score, other in best if its_score > 0.7 * score and set(rows) <= set(other)]
-        if selector := _selector(page, max(wider, key=len)):
+        wider = [other for _, other in best if set(rows) <= set(other) and survey.are_like(other, rows)]
+        if selector := selector_for(page, max(wider, key=len, default=rows)):
             rows = page.root.select(selector)
             return Listing(rows, selector, survey.is_main(rows))
     return None
@@ -86,10 +88,9 @@ class _Survey:
         sample = rows[:: max(1, len(rows) // SAMPLED_ROWS)]
         if len({row.text for row in sample}) < max(2, len(sample) / 2) or _are_labelled_values(sample):
             return 0
-        shapes = [self._shape(row) for row in sample]
-        counts = Counter(part for shape in shapes for part in shape)
-        usual = {part for part, times in counts.items() if times > len(sample) * 0.6}
-        regularity = statistics.mean(len(shape & usual) / (len(shape | usual) or 1) for shape in shapes)
+        usual = self._usual_parts(sample)
+        likeness = [self._likeness(row, usual) for row in sample]
+        regularity = statistics.mean(likeness) * (0.8 if min(likeness) < MIN_LIKENESS else 1)
         is_linked = all(row.select_one("a[href]") is not None for row in sample) and rows[0].tag != "p"
         if re.fullmatch("p|h[1-6]", rows[0].tag) and len(usual) < 3 and not is_linked:  # prose
             return 0
@@ -99,14 +100,28 @@ class _Survey:
         score *= 0.4 if len(rows) == 2 else 1
         score *= 1.5 if any(re.search(r"\bh[1-4]\b", part) for part in usual) else 1
         score *= 0.3 if rows[0].tag not in BLOCKS and len(usual) < 2 else 1  # words in a line, such as tags
-        score *= 0.2 if statistics.median(map(_longest_series, sample[:5])) > 4 else 1  # a list of lists
+        score *= 0.2 if all(map(_holds_a_list, sample[:-1][:3])) else 1
         in_margin = self._in_margin(rows[0])
         if in_margin and (len(usual) < 3 or rows[0].matches("li:has(li > a)")):
             return 0
         return float(score * (_MARGIN_WEIGHT if in_margin else 1))
 
+    def are_like(self, others: list[Element], rows: list[Element]) -> bool:
+        """Return whether each of the others that is not among the rows has about the same parts as they."""
+        usual = self._usual_parts(rows[:SAMPLED_ROWS])
+        return all(self._likeness(other, usual) >= MIN_LIKENESS for other in set(others) - set(rows))
+
+    def _usual_parts(self, rows: list[Element]) -> set[str]:
+        counts = Counter(part for row in rows for part in self._shape(row))
+        return {part for part, times in counts.items() if times > len(rows) * 0.6}
+
+    def _likeness(self, row: Element, usual: set[str]) -> float:
+        return len(self._shape(row) & usual) / (len(self._shape(row) | usual) or 1)
+
     def is_main(self, rows: list[Element]) -> bool:
         """Return whether a list is more than an addition to its page, as are an article's comments."""
+        if len(rows) < 5 and any(self._likeness(row, self._usual_parts(rows)) < MIN_LIKENESS for row in rows):
+            return False  # the sections of a page
         if self._in_margin(rows[0]):
             return len(rows) >= 10 and len(self._shape(rows[0])) > 2
         is_table = rows[0].tag == "tr" and bool(self._headings(rows[0].closest("table")))
@@ -184,10 +199,18 @@ def _shape(row: Element) -> frozenset[str]:
     return frozenset(parts)
 
 
-def _longest_series(row: Element) -> int:
-    """Return the most blocks of one kind, each with several parts, that stand side by side in a row."""
-    blocks = (one for one in row.select("li, tr, article, div[class]")[:200] if len(one.select("*")) > 2)
-    return max(Counter((one.parent, one.tag, *css.classes(one)[:1]) for one in blocks).values(), default=0)
+def _holds_a_list(row: Element) -> bool:
+    """Return whether most of a row's text is in like blocks side by side, as in one line of a grid of cards."""
+    series: dict[object, list[Element]] = defaultdict(list)
+    for block in row.select("li, tr, article, div[class]")[:200]:
+        if len(block.select("*")) > 2:
+            series[block.parent, block.tag, *css.all_classes(block)[:1]].append(block)
+    return any(
+        len(blocks) > 1
+        and sum(len(line_of(block)) for block in blocks) > 0.7 * len(line_of(row))
+        and len(_shape(blocks[0]) & _shape(blocks[1])) > 0.6 * len(_shape(blocks[0]) | _shape(blocks[1]))
+        for blocks in series.values()
+    )
 
 
 def _are_labelled_values(rows: list[Element]) -> bool:
@@ -200,59 +223,3 @@ def _are_labelled_values(rows: list[Element]) -> bool:
     return len(labels) > 0.7 * len(rows) or all(
         len(row.select("dt, label")) == 1 == len(elements(row)) - 1 for row in rows
     )
-
-
-def _selector(page: Page, rows: list[Element]) -> str | None:
-    """Return the first selector that matches just these rows, or else the one that comes nearest."""
-    wanted, errors = set(rows), {}
-    for selector in dict.fromkeys(_candidates(rows)):
-        found = set(page.root.select(selector))
-        errors[selector] = len(found - wanted) + 3 * len(wanted - found)
-        if not errors[selector]:
-            return selector
-    nearest = min(errors, key=errors.__getitem__)
-    return nearest if errors[nearest] <= len(rows) / 3 else None
-
-
-def _candidates(rows: list[Element]) -> Iterator[str]:
-    first, tag = rows[0], css.tag(rows[0])
-    shared = [step for step in css.named_steps(first) if all(row.matches(step) for row in rows)]
-    shared.sort(key=lambda step: not re.search(r"(?i)item|card|product|result|row|post|entry", step))
-    steps = [*(f"{tag}{step}" for step in shared), tag]
-    parent, *above = css.ancestors(first)
-    parents = [f"{css.tag(parent)}{step}" for step in css.named_steps(parent)]
-    anchors = list(css.anchors(first))
-    plain = steps[:-1] + [tag] * (tag not in ("div", "li", "a", "p", "tr"))
-    plain += [f"{outer} > {step}" for outer in parents for step in steps]
-    plain += [f"{anchor} {step}" for anchor in anchors for step in steps]
-    path = f"{css.tag(parent)} > {steps[0]}"
-    plain += [f"{anchor} {path}" for anchor in anchors] + [path]
-    for up in above[:4]:
-        plain += [f"{step} > {path}" for step in (*css.named_steps(up)[:2], css.tag(up))]
-        path = f"{css.tag(up)} > {path}"
-    yield from plain
-    for condition in _conditions(rows):
-        yield from (selector + condition for selector in plain)
-    if above:  # A place among siblings is the last resort, since a site may add a box above its list.
-        holder = above[0] if parent.tag == "tbody" else parent
-        for anchor in (*css.anchors(holder), ""):
-            for condition in ("", *_conditions(rows)):
-                inner = "> tbody >" if holder != parent else ">"
-                yield f"{anchor} {css.position(holder)} {inner} {steps[0]}{condition}".strip()
-
-
-def _conditions(rows: list[Element]) -> list[str]:
-    """Return pseudo-classes that hold for all the rows, and may not for the headings and gaps among them."""
-    inner = [(css.named_steps(one) or [css.tag(one)])[0] for one in rows[0].select(":not(br)")[:20]]
-    conditions = [f":has({step})" for step in dict.fromkeys(inner)][:8]
-    if rows[0].tag == "tr":
-        wide = f":has(> :nth-child({min(len(cells_of(row)) for row in rows)}))"
-        conditions = [
-            ":has(td)",
-            wide,
-            ":not(:first-child)",
-            f":has(td){wide}",
-            f":not(:first-child){wide}",
-            *conditions,
-        ]
-    return [condition for condition in conditions if all(row.matches(condition) for row in rows[:100])]

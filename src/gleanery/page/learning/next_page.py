@@ -54,7 +54,7 @@ _WEIGHTS = {
     Sign.IN_PAGER: 1,
     Sign.NUMBERED_URL: 2.5,
     Sign.SAME_PATH: 1,
-    Sign.OTHER_PAGE: -3,
+    Sign.OTHER_PAGE: -5,
     Sign.OTHER_WORD: -4,
 }
 
@@ -75,7 +75,7 @@ def find_next(page: Page) -> NextPage | None:
         if (target := _target(page, link)) and (found := _signs(link, page)):
             signs[target] |= found | _url_signs(page.url, target)
             links[target].append(link)
-    scores = {target: sum(_WEIGHTS[sign] for sign in found) for target, found in signs.items()}
+    scores = {target: _score(found) for target, found in signs.items()}
     for target in sorted(scores, key=scores.__getitem__, reverse=True):
         if scores[target] < MIN_SCORE:
             break
@@ -110,6 +110,11 @@ def find_more_button(page: Page) -> Json | None:
 def targets(selector: Json, page: Page) -> set[str]:
     """Return where the links that a selector matches lead."""
     return {_target(page, link) for link in matches(selector, page, page.root) if isinstance(link, Element)}
+
+
+def _score(signs: set[Sign]) -> float:
+    counted = signs - {Sign.OTHER_PAGE} if Sign.NUMBER in signs else signs  # A numbered page may be anywhere.
+    return sum(_WEIGHTS[sign] for sign in counted)
 
 
 def _target(page: Page, link: Element) -> str:
@@ -173,7 +178,8 @@ def _url_signs(here: str, target: str) -> set[Sign]:
     stem = os.path.splitext(old.path)[0].rstrip("/")  # noqa: PTH122
     if old.path == new.path or re.fullmatch(rf"{re.escape(stem)}\D{{1,8}}\d{{1,4}}(/|\.\w+)?", new.path):
         return {Sign.SAME_PATH}
-    return set() if new.query else {Sign.OTHER_PAGE}
+    is_numbered = re.search(r"(?<!\d)\d{1,3}(/|\.\w+)?$", new.path)
+    return set() if new.query or is_numbered else {Sign.OTHER_PAGE}
 
 
 def _pager(link: Element) -> Element | None:
