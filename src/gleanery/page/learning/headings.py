@@ -1,5 +1,7 @@
 """The headings of a table's columns."""
 
+from typing import cast
+
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Element
 from gleanery.page.labels.label_signs import is_field_name
@@ -11,7 +13,7 @@ MAX_TITLE_ROWS = 4  # rows at a table's top that may hold its title and its head
 
 def heading_row(table: Element) -> Element | None:
     """Return the lowest row of headings at a table's top, or None if it has none."""
-    rows = [row for row in table.xpath("tr | */tr")[: MAX_TITLE_ROWS + 1] if isinstance(row, Element)]
+    rows = cast(list[Element], table.xpath("tr | */tr"))[: MAX_TITLE_ROWS + 1]
     wide = [row for row in rows if len(cells_of(row)) > 1]
     if declared := [row for row in wide if row.matches("thead > :has(th), :not(:has(td))")]:
         return declared[-1]

@@ -30,9 +30,9 @@ class Labelled(NamedTuple):
 def labelled_values(scope: Element, prefix: str = "//") -> Iterator[Labelled]:
     """Yield the labelled values within an element. Their XPath selectors start with `prefix`."""
     for element in scope.select("*")[:MAX_ELEMENTS]:
-        if css.own_text(element) and element.closest(MARGINS) in (None, scope.closest(MARGINS)):
-            if found := _beside(element, scope, prefix) or _within(element, prefix):
-                yield found
+        is_content = css.own_text(element) and element.closest(MARGINS) in (None, scope.closest(MARGINS))
+        if is_content and (found := _beside(element, scope, prefix) or _within(element, prefix)):
+            yield found
 
 
 def _beside(element: Element, scope: Element, prefix: str) -> Labelled | None:
@@ -46,15 +46,20 @@ def _beside(element: Element, scope: Element, prefix: str) -> Labelled | None:
     if not label or reads_as_data(label) or not _is_label(element, label, written.strip()):
         return None
     path = f"{prefix}{element.tag}[normalize-space()={css.quoted(written)}]/following-sibling::"
-    for node in element.next_siblings:
+    for place, node in enumerate(element.next_siblings, 1):
         if isinstance(node, Text) and re.search(r"\w", node.data):
-            return Labelled(label, {"selector": f"{path}text()[normalize-space()][1]"}, (element,))
+            # Counting every node keeps a missing value from being filled with the next label's.
+            return Labelled(label, {"selector": f"{path}node()[{place}][self::text()]"}, (element,))
         if isinstance(node, Element) and node.tag != "br":
-            is_value = line_of(node) and node.tag not in ("th", "dt") and not line_of(node).endswith(":")
+            is_value = line_of(node) and node.tag not in ("th", "dt") and not _has_label(line_of(node))
             return (
                 Labelled(label, {"selector": f"{path}{node.tag}[1]"}, (element, node)) if is_value else None
             )
     return None
+
+
+def _has_label(line: str) -> bool:
+    return any(phrase.is_label for phrase in phrases(line[:200])[:1])
 
 
 def _is_label(element: Element, label: str, written: str) -> bool:
@@ -77,5 +82,6 @@ def _within(element: Element, prefix: str) -> Labelled | None:
     label = line.partition(":")[0]
     if [phrase.is_label for phrase in found] != [True, False] or not css.own_text(element).startswith(label):
         return None
-    path = f"{prefix}{element.tag}[starts-with(normalize-space(), {css.quoted(f'{label}:')})][not({element.tag})]"
+    start = f"starts-with(normalize-space(), {css.quoted(f'{label}:')})"
+    path = f"{prefix}{element.tag}[{start}][not({element.tag})]"
     return Labelled(label, {"selector": f"normalize-space(substring-after({path}, ':'))"}, (element,))

@@ -124,14 +124,12 @@ class _Survey:
             return False  # the sections of a page
         if self._in_margin(rows[0]):
             return len(rows) >= 10 and len(self._shape(rows[0])) > 2
-        is_table = rows[0].tag == "tr" and bool(self._headings(rows[0].closest("table")))
-        if is_table and len(rows) >= 8:
-            return True
         share = sum(map(self.length, rows)) / self._content_length()
-        is_addition = any(
-            _ADDITION_NAMES.search(css.names_of(one)) for one in (rows[0], *css.ancestors(rows[0])[:2])
-        )
-        return share > (0.8 if is_addition else 0.6 if len(rows) < 4 else 0.25)
+        if any(_ADDITION_NAMES.search(css.names_of(one)) for one in (rows[0], *css.ancestors(rows[0])[:3])):
+            return share > 0.8
+        if rows[0].tag == "tr" and len(rows) >= 8 and self._headings(rows[0].closest("table")):
+            return share > 0.1
+        return share > (0.6 if len(rows) < 4 else 0.25)
 
     def _kinds(self, element: Element) -> list[object]:
         """Return the keys that an element shares with the other rows of its list, if it is a row."""
@@ -200,7 +198,7 @@ def _shape(row: Element) -> frozenset[str]:
 
 
 def _holds_a_list(row: Element) -> bool:
-    """Return whether most of a row's text is in like blocks side by side, as in one line of a grid of cards."""
+    """Return whether most of a row's text is in like blocks side by side, as in a line of a grid."""
     series: dict[object, list[Element]] = defaultdict(list)
     for block in row.select("li, tr, article, div[class]")[:200]:
         if len(block.select("*")) > 2:

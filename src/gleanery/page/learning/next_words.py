@@ -3,7 +3,8 @@
 import re
 
 _NEXT = (
-    "next|older|forward|suivante?s?|prochaine|plus anciens|weiter|nächste[rn]?|vorwärts|vor|ältere|siguientes?"
+    "next|older|forward|suivante?s?|prochaine|plus anciens|weiter|nächste[rn]?|vorwärts|vor"
+    "|ältere|siguientes?"
     "|próxim[ao]s?|proxim[ao]s?|seguinte|avançar|antigu[ao]s|antig[ao]s|següent|successiv[aoi]|avanti|prossima"
     "|più vecchi|meno recenti|volgende|oudere|nästa|äldre|neste|næste|eldre|ældre|næsta|seuraava|vanhemmat"
     "|następn[aey]|dalej|starsze|další|ďalš[iíe]+|následující|starší|következő|tovább|régebbi|următo\\w+|urmato\\w+"
@@ -26,11 +27,14 @@ ELSEWHERE = re.compile(
     rf"(?i)\b(?:{_OTHER})\b|上一?[页頁]|[尾末][页頁]|最後|이전"
 )  # neither next, nor a list's page
 MORE = re.compile(
-    r"(?i)\b(?:more|mehr|plus|más|mais|altri|meer|więcej|ещ[её]|previous (?:posts|entries))\b|もっと|更多|더보기"
+    r"(?i)\b(?:more|mehr|plus|más|mais|altri|meer|więcej|ещ[её]"
+    r"|previous (?:posts|entries))\b|もっと|更多|더보기"
 )
 LOAD_MORE = re.compile(
-    r"(?i)(?:load|show) more(?: \w+)?|more(?: results)?|mehr (?:laden|anzeigen)|(?:voir|afficher|charger) plus"
-    r"|(?:ver|cargar|mostrar) más|(?:ver|carregar) mais|carica altri|meer laden|показать ещ[её]|もっと見る|加载更多|더보기"
+    r"(?i)(?:load|show) more(?: \w+)?|more(?: results)?|mehr (?:laden|anzeigen)"
+    r"|(?:voir|afficher|charger) plus"
+    r"|(?:ver|cargar|mostrar) más|(?:ver|carregar) mais|carica altri|meer laden"
+    r"|показать ещ[её]|もっと見る|加载更多|더보기"
 )
 ARROW = re.compile(r"[>›»→⟩❯▶►▸⇒≫＞]{1,2}|[-=]+>")
 NEXT_CLASS = re.compile(r"(?i)next|older|forward|suivant|weiter|siguiente|(?:chevron|angle|arrow)[-_]?right")

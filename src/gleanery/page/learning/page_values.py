@@ -15,8 +15,8 @@ from gleanery.page.tree import KEY, elements, line_of
 MAX_PROPOSALS = 150  # of one page
 
 _SITE_TYPES = frozenset(
-    "website webpage breadcrumblist itemlist listitem searchaction imageobject sitenavigationelement entrypoint"
-    " wpheader wpfooter wpsidebar collectionpage".split()
+    "website webpage breadcrumblist itemlist listitem searchaction imageobject entrypoint"
+    " sitenavigationelement wpheader wpfooter wpsidebar collectionpage".split()
 )
 _OWNER_TYPES = ("organization", "person")  # often the site's owner, and not the page's subject
 _SKIPPED_KEYS = frozenset(

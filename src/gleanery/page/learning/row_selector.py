@@ -64,7 +64,7 @@ def _by_names(rows: list[Element]) -> Iterator[str]:
 
 
 def _by_place(rows: list[Element]) -> Iterator[str]:
-    """Yield selectors that count the list's place among its siblings, which a new box above it would break."""
+    """Yield selectors that count the list's place among its siblings. A new box above breaks them."""
     parent, *above = css.ancestors(rows[0])
     holder, inner = (above[0], "> tbody >") if parent.tag == "tbody" and above else (parent, ">")
     for anchor in (*css.anchors(holder), ""):

@@ -119,7 +119,8 @@ def _details(
         )
     rows = dict(zip(_links_of(page, listing, columns), listing.rows, strict=False))
     listed = [{text_in(column.spec, page, rows[link]) for column in columns} for link in samples]
-    names, added = {column.name for column in columns}, {}
+    names = {column.name for column in columns}
+    added: Json = {}
     for column in find_values([sample.page for sample in samples.values()]):
         is_listed = all(value in known for value, known in zip(column.values, listed, strict=True) if value)
         is_constant = len(samples) > 1 and len(set(column.values)) == 1

@@ -63,7 +63,7 @@ class Sampler:
         self._folder.cleanup()
 
     def fetch(self, urls: Iterable[str]) -> dict[str, Sample]:
-        """Return the sample of each URL that gave a page, in order. The URLs are as `parse_url` gives them."""
+        """Return the sample of each URL that gave a page, in order. Give URLs as `parse_url` does."""
         wanted = list(dict.fromkeys(urls))
         if new := [url for url in wanted if url not in self.samples and url not in self.failures]:
             report = api.scrape(new, _ANY_PAGE, self._folder.name, **self.options)
