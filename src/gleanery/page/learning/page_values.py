@@ -20,7 +20,8 @@ _SITE_TYPES = frozenset(
 )
 _OWNER_TYPES = ("organization", "person")  # often the site's owner, and not the page's subject
 _SKIPPED_KEYS = frozenset(
-    "mainentityofpage ispartof potentialaction publisher review comment breadcrumb articlebody url logo".split()
+    "mainentityofpage ispartof potentialaction publisher review comment"
+    " breadcrumb articlebody url logo".split()
 )
 _INNER_KEYS = re.compile(
     r"name|(low)?price(currency)?|availability|ratingvalue|streetaddress|addresslocality|postalcode"

@@ -110,8 +110,10 @@ def test_a_feed_gives_its_items():
 def test_a_page_without_a_list_gives_its_labelled_and_declared_values():
     declared = {"@type": "Product", "name": "Pears", "offers": {"@type": "Offer", "price": 4.25}}
     learned, rows, _ = learn(
-        f"<script type=application/ld+json>{json.dumps(declared)}</script><meta name=description content=Sweet>"
-        f"{MENU}<h1>Pears</h1><table><tr><th>Weight<td>2 kg<tr><th>Origin<td>Kent<tr><th>Class<td>First</table>"
+        f"<script type=application/ld+json>{json.dumps(declared)}</script>"
+        "<meta name=description content=Sweet>"
+        f"{MENU}<h1>Pears</h1>"
+        "<table><tr><th>Weight<td>2 kg<tr><th>Origin<td>Kent<tr><th>Class<td>First</table>"
         "<p>Picked: last Monday</p>"
     )
     facts = {"weight": "2 kg", "origin": "Kent", "class": "First", "picked": "last Monday"}
@@ -146,3 +148,9 @@ def test_from_a_url_to_a_table(web, cli):
     rows = csv.DictReader(Path("fruit.csv").read_text().splitlines())
     assert [row["code"] for row in rows] == ["Pea-1", "Qui-1", "Med-1", "Slo-1", "Fig-1"]
     assert cli("learn", SHOP, "--from-warc", "output").stdout == done.stdout
+
+
+def test_with_headless_the_list_is_learned_from_the_rendering(web, cli, chromium):
+    web[SHOP] = reply(f"<div id=root></div><script>root.innerHTML = {json.dumps(cards(TITLES))}</script>")
+    definition = json.loads(cli("learn", SHOP, "--headless", *FAST).stdout)
+    assert (definition["headless"], definition["rows"]) == (True, {"css": "div.card"})

@@ -79,7 +79,7 @@ def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
     if is_built_by_scripts(page) and not sampler.options.get("headless"):
         learned.warnings.append("the page seems to be built by scripts. Add --headless to render it first.")
         learned.is_complete = False
-    else:
+    elif learned.definition["elements"]:
         learned.warnings.append(
             "the page has no main list, so these are its own values. "
             "To choose others, or a list that was missed, give learn a CSV file of examples."

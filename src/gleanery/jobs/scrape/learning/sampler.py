@@ -1,6 +1,7 @@
 """The fetching of the few pages that a definition is learned from."""
 
 import functools
+import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,7 +15,6 @@ from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Json
 from gleanery.page.selectors.data import Reply
 from gleanery.store import captures
-from gleanery.warc.reader import decoded_body
 from gleanery.workspace.folder import Workspace
 
 _ANY_PAGE = {"url": ".", "elements": {"title": {"css": "title"}}}
@@ -88,5 +88,5 @@ class Sampler:
         with workspace.store.read() as db:
             (stored,) = captures.by_id(db, [result.captures[0]["id"]]).values()
         capture = workspace.load(stored)
-        capture.content = decoded_body(workspace.load_record(stored))
+        capture.content = b"".join(capture.decoded(sys.maxsize))  # The engine has checked its size.
         self.samples[result.url] = Sample(capture)
