@@ -1,6 +1,7 @@
 """The fetching of the few pages that a definition is learned from."""
 
 import functools
+import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,7 +15,6 @@ from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Json
 from gleanery.page.selectors.data import Reply
 from gleanery.store import captures
-from gleanery.warc.reader import decoded_body
 from gleanery.workspace.folder import Workspace
 
 _ANY_PAGE = {"url": ".", "elements": {"title": {"css": "title"}}}
@@ -63,7 +63,7 @@ class Sampler:
         self._folder.cleanup()
 
     def fetch(self, urls: Iterable[str]) -> dict[str, Sample]:
-        """Return the sample of each URL that gave a page, in order. The URLs are as `parse_url` gives them."""
+        """Return the sample of each URL that gave a page, in order. Give URLs as `parse_url` does."""
         wanted = list(dict.fromkeys(urls))
         if new := [url for url in wanted if url not in self.samples and url not in self.failures]:
             report = api.scrape(new, _ANY_PAGE, self._folder.name, **self.options)
@@ -88,5 +88,5 @@ class Sampler:
         with workspace.store.read() as db:
             (stored,) = captures.by_id(db, [result.captures[0]["id"]]).values()
         capture = workspace.load(stored)
-        capture.content = decoded_body(workspace.load_record(stored))
+        capture.content = b"".join(capture.decoded(sys.maxsize))  # The engine has checked its size.
         self.samples[result.url] = Sample(capture)
