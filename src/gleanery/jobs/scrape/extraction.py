@@ -203,6 +203,8 @@ class _Reader:
             return text
         if not isinstance(match, document.Element):  # Blanks between tags are no values.
             return " ".join(text.split()) or None
+        if extractor.attribute in ("href", "src", "data-src") and text.strip() and not extractor.regex:
+            return self._page.resolve(text) or text.strip()  # A relative link is of no use in a table.
         is_shown = extractor.attribute == "text" and not self._page.is_xml
         return (text_of(match) if is_shown else text).strip()
 

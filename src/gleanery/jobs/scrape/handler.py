@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, replace
 
 from gleanery.jobs.scrape import downloads, listing, login
+from gleanery.jobs.scrape.actions import for_next_page
 from gleanery.jobs.scrape.definition import Definition, choose
 from gleanery.jobs.scrape.extraction import ROWS, Extraction, combine, read, read_rows
 from gleanery.model import urls
@@ -107,6 +108,8 @@ class ScrapeHandler:
         if is_headless and request.role is not Role.RENDER and not page.is_xml and not is_data:
             route = "".join(request.scope.partition("#")[1:]) if not name and not request.via else ""
             actions = definition.actions if definition and not followed else ()
+            if "first" in request.context:
+                actions = tuple(for_next_page(actions, led_away=request.context.get("led_away", False)))
             return Outcome([request.rendering(capture.id, actions, route)], note="it is rendered next")
         if definition is None:
             return _failed(f"no definition's url matches {capture.url}")

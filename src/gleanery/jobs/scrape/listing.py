@@ -4,6 +4,7 @@ The request for a later page has these keys in its context, beside those of `Pag
 
     definition   the name of the definition that read the first page
     first        the URL of the first page
+    led_away     whether actions led from the listed URL to the first page
     counted      how many pages before it count against --max-pages
     holder       what held the rows of the page before it
     full         the most rows that a page has had
@@ -109,6 +110,7 @@ class ListingPage:
         onward = self.paging.next_context() | {
             "definition": self._definition.name,
             "first": first,
+            "led_away": context.get("led_away", bool(request.actions) and first != request.url),
             "counted": counted if counted < max_pages else 0,
             "holder": _holder_of(self._nodes[-1]) if self._nodes else "",
             "full": full,
