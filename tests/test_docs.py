@@ -1,7 +1,6 @@
 """The manual keeps up with the product."""
 
 import dataclasses
-import json
 import re
 import runpy
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import pytest
 import typer
 
-import gleanery
 from gleanery.cli import app
 from gleanery.jobs.archive.config import Config as ArchiveConfig
 from gleanery.jobs.crawl.config import Config
@@ -54,18 +52,6 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
-
-
-def test_the_readme_shows_a_real_result():
-    readme, demo = PAGES[0].read_text(), ROOT / "src/gleanery/demo"
-    shown = json.loads(re.search(r"(?s)```json\n(.*?)```", readme)[1])
-    assert shown == json.loads((demo / "inputs/scrapers/orchard.json").read_text())
-    page = (demo / "web/orchard.example/grafting.html").read_bytes()
-    values = gleanery.extract(shown, page, url="http://orchard.example/grafting.html")
-    assert (
-        json.dumps({name: {"value": value} for name, value in values.items()}, separators=(",", ":"))
-        in readme
-    )
 
 
 def test_help_is_grouped_and_shows_no_python(cli):

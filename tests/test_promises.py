@@ -24,7 +24,7 @@ from gleanery.web import app, pages, replay
 LISTING = Path(__file__).parent / "released/surface.txt"
 HEADING = "# What gleanery keeps for good. Written by: python tests/test_promises.py\n"
 REQUIRED = "required"
-MADE_BY_CALLERS = ("Memento", "Resource", "Spec")  # the other classes are only read
+MADE_BY_CALLERS = ("Memento", "Resource", "Spec", "Stream")  # the other classes are only read
 
 
 def parameters(function):

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import pty
+import re
 import shlex
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 from app_client import crawl_of
 from fakeweb import in_turn, redirect, reply
+from paths import ROOT
 from scraping import FAST, TITLE, definition, inputs, scrape, segments
 
 from gleanery.cli import demo_steps
@@ -196,6 +198,10 @@ def test_progress_is_live_on_a_terminal(web):
 
 def test_the_demo_and_what_it_suggests(cli):
     shown = cli("demo").stdout
+    assert re.search(r"(?s)\ALearning.*Reading the Tide +Coasts +£14.00 +264 +2020.*Scraping", shown)
+    readme = (ROOT / "README.md").read_text()
+    assert re.search(r"(?s)```json\n(.*?)```", readme)[1] == Path("gleanery-demo/books.json").read_text()
+    assert re.search(r"(?s)gleanery demo\n…\n(.*?)…", readme)[1] in shown
     assert "Hedgerows as corridors for beetles" in shown
     assert "Its pages say: version 2.1, licence MIT" in shown
     assert "La biblioteca obre els dissabtes" in shown
@@ -212,6 +218,7 @@ def test_the_demo_and_what_it_suggests(cli):
 
 def test_the_demo_goes_on_without_a_language_detector(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "pycld2", None)
+    monkeypatch.setattr(demo_steps, "_table", lambda *_: {})
     monkeypatch.setattr(demo_steps, "_scrape", lambda *_: {})
     monkeypatch.setattr(demo_steps, "_ingest", lambda *_: {})
     monkeypatch.setattr(demo_steps, "_archive", lambda *_: {"Cite": "export the-last-job"})

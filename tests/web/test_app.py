@@ -261,7 +261,7 @@ def test_the_demo_ends_in_the_app_and_every_page_fits_a_phone(cli, browser):
                 seen.add(kind)
                 waiting.append(found)
     assert {
-        f"{base}/{path}" for path in ("records/", "evidence/", "diff/", "workbench?capture=", "runs/7")
+        f"{base}/{path}" for path in ("records/", "evidence/", "diff/", "workbench?capture=", "runs/8")
     } <= seen
     assert errors == []
     assert all(url.startswith((base, "data:")) for url in browser.asked)

@@ -1,4 +1,4 @@
-"""The demo: each job on the made-up sites, then what to try next."""
+"""The demo: a table from a URL, then each job on the made-up sites, and what to try next."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +11,7 @@ from gleanery.cli.reports import ingest as ingest_reports
 from gleanery.cli.reports import scrape as scrape_reports
 from gleanery.cli.reports.nights import show_nights
 from gleanery.cli.terminal import out, say
-from gleanery.demo import register, site
+from gleanery.demo import bookshop, register, site
 from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.archive.api import archive
 from gleanery.jobs.crawl.api import crawl_with
@@ -19,7 +19,10 @@ from gleanery.jobs.crawl.config_loader import load
 from gleanery.jobs.ingest.api import ingest
 from gleanery.jobs.ingest.report import Night
 from gleanery.jobs.scrape.api import scrape
+from gleanery.jobs.scrape.learning import from_url, printing
+from gleanery.jobs.scrape.learning.sampler import Sampler
 from gleanery.model.errors import MissingExtraError
+from gleanery.workspace.folder import disk_errors
 
 Suggestions = dict[str, str]  # commands to try next, by their purpose
 
@@ -48,9 +51,9 @@ def run_in_app(folder: Path, port: int) -> None:
 def _every_job(folder: Path, workspace_of: Callable[[str], Path], base_url: str | None = None) -> Suggestions:
     site.copy_inputs(folder)
     with site.serve() as proxy:
-        suggestions = _scrape(folder, workspace_of("scrape"), proxy) | _crawl(
-            folder, workspace_of("crawl"), proxy
-        )
+        suggestions = _table(folder, workspace_of("books"), proxy)
+        suggestions |= _scrape(folder, workspace_of("scrape"), proxy)
+        suggestions |= _crawl(folder, workspace_of("crawl"), proxy)
     return (
         suggestions
         | _ingest(folder, workspace_of("ingest"))
@@ -58,9 +61,29 @@ def _every_job(folder: Path, workspace_of: Callable[[str], Path], base_url: str 
     )
 
 
+def _table(folder: Path, workspace: Path, proxy: str) -> Suggestions:
+    say(out, ("Learning", "bold"), f" a definition from {bookshop.LIST}, a made-up shop on this machine.")
+    with Sampler(per_minute=1200, proxy=proxy) as sampler:
+        definition = printing.as_text(from_url.learn(bookshop.LIST, sampler).definition)
+    with disk_errors(file := folder / "books.json"):
+        file.write_text(f"{definition}\n", encoding="utf-8")
+    for line in definition.splitlines():
+        say(out, (line, "dim"))
+    with terminal.watch(scrape_reports.describe) as show:
+        report = scrape(
+            bookshop.LIST, file, workspace, per_minute=1200, new_run=True, proxy=proxy, progress=show
+        )
+    columns = ["title", "subject", "price", "pages", "published"]
+    say(out)
+    terminal.table(out, columns, [[row[name] for name in columns] for row in report.rows()])
+    say(out)
+    table = shell_quote(folder / "books.xlsx")
+    return {"Get the books as a spreadsheet": f"export {shell_quote(workspace)} {table}"}
+
+
 def _scrape(folder: Path, workspace: Path, proxy: str) -> Suggestions:
     urls, scrapers = folder / "urls.txt", folder / "scrapers"
-    say(out, ("Scraping", "bold"), " two made-up journals, served on this machine.")
+    say(out, ("Scraping", "bold"), " two made-up journals.")
     say(out, "Two URLs fail on purpose: one wants a sign-in, and robots.txt forbids one.")
     with terminal.watch(scrape_reports.describe) as show:
         report = scrape(

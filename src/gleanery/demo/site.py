@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from gleanery.demo import register
+from gleanery.demo import bookshop, register
 from gleanery.export.text_formats import shell_quote
 from gleanery.model.errors import InputError
 
@@ -58,6 +58,8 @@ def serve(night: int = 1, port: int = 0) -> Iterator[str]:
         def do_GET(self) -> None:
             if self.path.startswith(("/", _REGISTER)):
                 body = (register.page(self.path, night) or "").encode()
+            elif self.path.startswith(bookshop.SITE):
+                body = (bookshop.page(self.path) or "").encode()
             else:
                 file = (night > 1 and files.get(f"{self.path}.later")) or files.get(self.path)
                 body = file.read_bytes() if file else b""
