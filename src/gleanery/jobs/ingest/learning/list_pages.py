@@ -1,0 +1,82 @@
+"""The rows of a list page, its link to the next page, and the links to its rows' own pages."""
+
+import re
+from collections.abc import Sequence
+
+from gleanery.jobs.ingest.definitions.context import Context
+from gleanery.jobs.ingest.learning import field_words, finders
+from gleanery.jobs.ingest.learning.draft_region import DraftRegion
+from gleanery.jobs.ingest.learning.finders import Spec
+from gleanery.jobs.ingest.learning.region_text import Block
+from gleanery.model import urls
+from gleanery.model.request import Json
+from gleanery.page.learning import next_page
+from gleanery.page.learning.lists import find_list
+from gleanery.page.tree import is_data
+
+DETAIL_PAGES = 3
+
+_NO_PAGE = re.compile(r"(?i)\.(jpe?g|png|gif|webp|zip)(\?|$)")
+
+
+def main_list(page: Context) -> Spec | None:
+    """Return the `each` of a page's main list, or None if it has none."""
+    tables = finders.tables(page)
+    if not is_data(page.node) and (listing := find_list(page.tree.page)):
+        known = set(listing.rows)
+        tables = [table for table in tables if any(row.node in known for row in finders.rows(table[0], page))]
+        if not tables:
+            return {"css": listing.selector}
+    table = max(tables, key=lambda table: len(finders.rows(table[0], page)), default=[None])
+    return next((spec for spec in table if spec and "name" in field_words.words(finders.words_of(spec))), table[0])
+
+
+def as_link(selector: Json) -> Spec:
+    """Return what a `next` has in order to click the match of a selector."""
+    return selector.get("selector") or {"click": selector}
+
+
+def add_paging(draft: DraftRegion, block: Block, page: Context, each: Spec) -> None:
+    """Give a list page its `expect` and its `next`, and warn if it may have rows that these do not reach."""
+    block["expect"] = each
+    if is_data(page.node):
+        draft.warnings.append("if this reply is one page of several, add a 'next' to the region.")
+    elif onward := next_page.find_next(page.tree.page):
+        second = draft.read(_on_the_same_host(page, [onward.url])).get(onward.url)
+        block["next"] = as_link(next_page.best_selector(onward, second.tree.page if second else None))
+        if second is None:
+            draft.warnings.append("the next page was not tried. Check it with gleanery try.")
+    elif next_page.find_more_button(page.tree.page):
+        draft.fall_short("a script seems to load more rows, which the region does not reach. Add a 'next'.")
+
+
+def link_in(rows: Sequence[Context]) -> str | None:
+    """Return the XPath of the link that leads from each row to a page of its own, or None."""
+    for place in range(1, 5):
+        found = [_hrefs(f"(.//a)[{place}]", row) for row in rows]
+        hrefs = [href for some in found for href in some if not _NO_PAGE.search(href)]
+        if len(hrefs) >= 0.8 * len(rows) and 3 * len(set(hrefs)) > len(rows) > 0:
+            return ".//a" if all(len(_hrefs(".//a", row)) < 2 for row in rows) else f"(.//a)[{place}]"
+    return None
+
+
+def details(draft: DraftRegion, rows: Sequence[Context]) -> tuple[str | None, list[Context]]:
+    """Return the link from rows to their own pages, and a few of those pages."""
+    if (click := link_in(rows)) is None:
+        return None, []
+    page = rows[0].tree.page
+    links = (urls.fetchable(page.resolve(href) or "") or "" for row in rows for href in _hrefs(click, row))
+    wanted = list(dict.fromkeys(_on_the_same_host(rows[0], list(links))))[:DETAIL_PAGES]
+    if not (pages := draft.read(wanted)):
+        why = f"{wanted[0]}: {draft.sampler.failures[wanted[0]]}" if wanted else "they are no plain links on this host"
+        draft.warnings.append(f"no field comes from the rows' own pages: {why}.")
+    return click, list(pages.values())
+
+
+def _hrefs(link: str, row: Context) -> list[str]:
+    return finders.texts({"selector": link, "attribute": "href"}, row)
+
+
+def _on_the_same_host(page: Context, links: Sequence[str]) -> list[str]:
+    here = page.tree.page.url
+    return [link for link in links if link and link != here and urls.authority(link) == urls.authority(here)]
