@@ -15,12 +15,13 @@ from gleanery.page.tree import KEY, elements, line_of
 MAX_PROPOSALS = 150  # of one page
 
 _SITE_TYPES = frozenset(
-    "website webpage breadcrumblist itemlist listitem searchaction imageobject sitenavigationelement entrypoint"
-    " wpheader wpfooter wpsidebar collectionpage".split()
+    "website webpage breadcrumblist itemlist listitem searchaction imageobject entrypoint"
+    " sitenavigationelement wpheader wpfooter wpsidebar collectionpage".split()
 )
 _OWNER_TYPES = ("organization", "person")  # often the site's owner, and not the page's subject
 _SKIPPED_KEYS = frozenset(
-    "mainentityofpage ispartof potentialaction publisher review comment breadcrumb articlebody url logo".split()
+    "mainentityofpage ispartof potentialaction publisher review comment"
+    " breadcrumb articlebody url logo".split()
 )
 _INNER_KEYS = re.compile(
     r"name|(low)?price(currency)?|availability|ratingvalue|streetaddress|addresslocality|postalcode"

@@ -79,7 +79,7 @@ def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
     if is_built_by_scripts(page) and not sampler.options.get("headless"):
         learned.warnings.append("the page seems to be built by scripts. Add --headless to render it first.")
         learned.is_complete = False
-    else:
+    elif learned.definition["elements"]:
         learned.warnings.append(
             "the page has no main list, so these are its own values. "
             "To choose others, or a list that was missed, give learn a CSV file of examples."
@@ -119,7 +119,8 @@ def _details(
         )
     rows = dict(zip(_links_of(page, listing, columns), listing.rows, strict=False))
     listed = [{text_in(column.spec, page, rows[link]) for column in columns} for link in samples]
-    names, added = {column.name for column in columns}, {}
+    names = {column.name for column in columns}
+    added: Json = {}
     for column in find_values([sample.page for sample in samples.values()]):
         is_listed = all(value in known for value, known in zip(column.values, listed, strict=True) if value)
         is_constant = len(samples) > 1 and len(set(column.values)) == 1
