@@ -73,7 +73,7 @@ class ScrapeExecution(Execution[ScrapeReport]):
         with workspace.store.write() as db:
             failed = scopes.counts(db, run)[scopes.State.FAILED]
             run_status.conclude(db, run, fill_rates.shortfall(workspace, drops, failed))
-        return report_of(workspace, run, self._listed, [drop.sentence for drop in drops])
+        return report_of(workspace, run, self.listed, [drop.sentence for drop in drops])
 
     def collect(self) -> bool:
         return folders.write_finished(self.workspace, self.run.id) > 0
