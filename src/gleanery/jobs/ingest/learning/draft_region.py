@@ -63,7 +63,9 @@ class DraftRegion:
             raise InputError(f"there is no schema {schema!r}. {suggest(schema, known)}{own}")
         self._head = Block(schema=schema)
         self._filled: dict[str, tuple[Target, Sequence[str]]] = {}
-        self._blank = self._load(f"schema: {inline(schema)}\npages: {{start: {{url: 'http://site.example/', record: {{}}}}}}")
+        self._blank = self._load(
+            f"schema: {inline(schema)}\npages: {{start: {{url: 'http://site.example/', record: {{}}}}}}"
+        )
         self.root, own_conventions = self._blank.root, self._blank.conventions
         others = {name: replace(own_conventions, locale=conversions.locale(name)) for name in _LOCALES}
         self._conventions = {"": own_conventions} if "locale" in settings(self._project) else others
@@ -116,8 +118,12 @@ class DraftRegion:
         self._check_keys()
         region = self._load(self.text)
         diagnosis, replayed = Diagnosis(region), Replayed()
-        first = navigation.first_request(region, max(one.capture.time for one in self.sampler.samples.values()))
-        exchanges = walk([first], self, IngestHandler({_CODE: region}, None, diagnosis.observe), diagnosis.watch)
+        first = navigation.first_request(
+            region, max(one.capture.time for one in self.sampler.samples.values())
+        )
+        exchanges = walk(
+            [first], self, IngestHandler({_CODE: region}, None, diagnosis.observe), diagnosis.watch
+        )
         replayed.add_visit(0, "", (exchange for exchange in exchanges if exchange.response))
         found = extract(region, replayed, is_sample=True)
         records = [*found.records, *found.rejected]

@@ -74,7 +74,7 @@ def targets(top: EntityType) -> list[Target]:
 
 
 def list_of(entity: EntityType) -> EntityType:
-    """Return the entity of which a record may show several, and that is or holds this one. Else the record's."""
+    """Return the nearest entity, from this one up, of which a record may show several, or else the top."""
     while entity.parent and (entity.is_single or entity.required):
         entity = entity.parent
     return entity
@@ -87,7 +87,7 @@ def words(text: str) -> frozenset[str]:
 
 
 def named(heading: str, top: EntityType) -> tuple[list[Target], bool]:
-    """Return the fields that a heading may name in a place that shows one `top`, and whether that is certain."""
+    """Return the fields that a heading may name where one `top` is shown, and whether that is certain."""
     wanted, known = words(heading), targets(top)
     exact = [target for target in known if wanted in _names(target)]
     if own := [target for target in exact if target.entity is top]:
@@ -95,8 +95,9 @@ def named(heading: str, top: EntityType) -> tuple[list[Target], bool]:
     if exact:
         # "Level" or "Location" alone may be the person's, and not that of a charge or an arrest.
         entity = exact[0].entity
-        is_near = entity is top or entity.required or (entity.name in wanted and (len(wanted) > 1 or entity.repeats or list_of(entity) is top))
-        return exact, len(exact) == 1 and (is_near or (len(wanted) > 1 and list_of(entity) is top))
+        is_own = entity is top or entity.required or (len(wanted) > 1 and list_of(entity) is top)
+        is_named = entity.name in wanted and (len(wanted) > 1 or entity.parent is top or entity.repeats)
+        return exact, len(exact) == 1 and (is_own or is_named)
     return _nearest(wanted, known), False
 
 

@@ -51,7 +51,9 @@ class Choice(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def _compiled(text: str, types: tuple[str, ...]) -> Value:
-    return ValueParser(types).value(yaml_loader.parse(f"value: {inline(json.loads(text))}", "").mapping()["value"])
+    return ValueParser(types).value(
+        yaml_loader.parse(f"value: {inline(json.loads(text))}", "").mapping()["value"]
+    )
 
 
 def value_in(spec: Spec, context: Context) -> Value:
@@ -116,7 +118,7 @@ def choose(
 ) -> Choice | None:
     """Return the value that best gives the cases' texts, or None if none gives any.
 
-    Two texts agree if they have the same `key`. `shapers` are tried with each finder, before it is tried alone.
+    Two texts agree if they have the same `key`. Each finder is tried with `shapers`, and then alone.
     """
     known = [case for case in cases if case.wanted]
 
@@ -133,7 +135,9 @@ def choose(
     if (best and best.agreed >= 0.8 * len(known)) or not known or is_data(known[0].context.node):
         return best
     if fit := learn_value([example(*case) for case in cases[:20]], name):
-        spec = fit.rule.as_json() | ({"regex": {"source": fit.rule.regex, "flags": "g"}} if fit.rule.flags else {})
+        spec = fit.rule.as_json() | (
+            {"regex": {"source": fit.rule.regex, "flags": "g"}} if fit.rule.flags else {}
+        )
         if spec.get("attribute") == "innerText":
             del spec["attribute"]
         spec = spec if len(spec) > 1 else spec["selector"]
@@ -177,7 +181,9 @@ def _finders(context: Context) -> Iterator[Spec]:
             if name != "item" and isinstance(nodes, list) and nodes:
                 yield from (f"${name}/{path}" for path, one in _paths(nodes[0]) if not elements(one))
     elif not own:
-        labels = (text for text in label_lookup.candidates(context.tree, context.node) if not reads_as_data(text))
+        labels = (
+            text for text in label_lookup.candidates(context.tree, context.node) if not reads_as_data(text)
+        )
         yield from ({"label": literal(text)} for text in itertools.islice(labels, MAX_LABELS))
         yield from ({"column": words_of(spec)} for table in tables(context) for spec in table)
 

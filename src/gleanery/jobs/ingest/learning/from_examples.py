@@ -1,4 +1,4 @@
-"""The learning of a region from examples of its fields, which come from a list's rows or from single pages."""
+"""The learning of a region from examples of its fields, taken from a list's rows or from single pages."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,7 @@ class Shown(NamedTuple):
 
 
 def learn(path: Path, rows: Sequence[FileRow], draft: DraftRegion) -> None:
-    """Add the pages that give a file's values. A row with a URL alone names the list that links to the rest."""
+    """Add the pages that give a file's values. A row with only a URL names the list of the others."""
     targets = _targets(path, list(rows[0][2]), draft.root)
     pages = draft.read(url for _, url, _ in rows)
     by_url: dict[str, list[Shown]] = defaultdict(list)
@@ -37,7 +37,7 @@ def learn(path: Path, rows: Sequence[FileRow], draft: DraftRegion) -> None:
         if url not in pages:
             draft.fall_short(f"{path}, row {number}: {url}: {draft.sampler.failures[url]}.")
         elif values := {targets[name]: texts for name, texts in cells.items() if texts}:
-            _add_example(by_url[url], Shown(number, pages[url], values), draft.root)
+            _add_example(by_url[url], Shown(number, pages[url], values))
     shown, record = [one for some in by_url.values() for one in some], Block()
     if each := _list_of_records(shown) if shown else None:
         url = next(iter(by_url))
@@ -74,9 +74,14 @@ def _targets(path: Path, names: Sequence[str], root: EntityType) -> dict[str, Ta
     return found
 
 
-def _add_example(earlier: list[Shown], new: Shown, root: EntityType) -> None:
+def _own_values(shown: Shown) -> dict[Target, list[str]]:
+    """Return the values that a record has only once, unlike those of its lists of children."""
+    return {key: texts for key, texts in shown.values.items() if not field_words.list_of(key.entity).parent}
+
+
+def _add_example(earlier: list[Shown], new: Shown) -> None:
     """Add a row of the file to those of its page. One that only gives another child extends the row above."""
-    own = {target: texts for target, texts in new.values.items() if field_words.list_of(target.entity) is root}
+    own = _own_values(new)
     if earlier and all(earlier[-1].values.get(target) == texts for target, texts in own.items()):
         for target in new.values.keys() - own.keys():
             earlier[-1].values[target] = earlier[-1].values.get(target, []) + new.values[target]
@@ -86,7 +91,10 @@ def _add_example(earlier: list[Shown], new: Shown, root: EntityType) -> None:
 
 def _list_of_records(shown: Sequence[Shown]) -> Spec | None:
     """Return the `each` of the list whose rows the examples are, or None if they are whole pages."""
-    cases = [Case(one.place, [text for texts in one.values.values() for text in texts]) for one in shown]
+    cases = [
+        Case(one.place, [text for texts in _own_values(one).values() for text in texts]) for one in shown
+    ]
+    cases = [case for case in cases if case.wanted]
     if len({id(one.place) for one in shown}) < len(shown):
         return _each(cases, finders.rows_by_xpath(cases))
     each = _each(cases, [])
@@ -97,7 +105,9 @@ def _each(cases: Sequence[Case], others: Sequence[Spec]) -> Spec | None:
     """Return the `each` whose rows best hold the cases' texts, if they hold most of them."""
 
     def held(spec: Spec) -> float:
-        return sum(max((_share(row, wanted) for row in finders.rows(spec, at)), default=0) for at, wanted in cases)
+        return sum(
+            max((_share(row, wanted) for row in finders.rows(spec, at)), default=0) for at, wanted in cases
+        )
 
     tables = finders.distinct(table[0] for case in cases for table in finders.tables(case.context))
     best = max([*tables, *others], key=held, default=None)
@@ -118,11 +128,15 @@ def _in_its_row(shown: Shown, each: Spec) -> Shown:
     return Shown(shown.number, row, kept)
 
 
-def _add_way_to_pages(draft: DraftRegion, links: list[str], lists: Mapping[str, Context], record: Block) -> None:
+def _add_way_to_pages(
+    draft: DraftRegion, links: list[str], lists: Mapping[str, Context], record: Block
+) -> None:
     """Add the pages that lead to the examples' pages: from a list if there is one, or else by their URLs."""
     name = draft.root.name
     for url, page in lists.items():
-        if (each := list_pages.main_list(page)) and (click := list_pages.details(draft, finders.rows(each, page))[0]):
+        if (each := list_pages.main_list(page)) and (
+            click := list_pages.details(draft, finders.rows(each, page))[0]
+        ):
             start = draft.pages["start"] = Block(url=literal(url))
             list_pages.add_paging(draft, start, page, each)
             start["follow"] = Block({name: {"each": each, "click": click}})
@@ -130,7 +144,9 @@ def _add_way_to_pages(draft: DraftRegion, links: list[str], lists: Mapping[str, 
             return
         draft.fall_short(f"{url} has no examples, and no list that links to a page for each record.")
     way = Block(each={"value": [literal(link) for link in links]}, click=".")
-    draft.pages.update({"start": Block(url=literal(links[0]), follow=Block({name: way})), name: Block(record=record)})
+    draft.pages.update(
+        {"start": Block(url=literal(links[0]), follow=Block({name: way})), name: Block(record=record)}
+    )
     draft.warnings.append(
         "the region reads only the examples' own pages. "
         "To read all, add a row to the file with nothing but the URL of the list that links to them."
@@ -163,7 +179,7 @@ def _learn_fields(
     for target in targets if shown else ():
         cases = [Case(one.place, one.values.get(target, [])) for one in shown]
         if not (known := [one for one in shown if target in one.values]):
-            draft.warnings.append(f"{path}: column {target.label} has no example to learn from, so it is left out.")
+            draft.warnings.append(f"{path}: column {target.label} has no example, so it is left out.")
             continue
         key = finders.comparer(shown[0].place, target.kind)
         choice = finders.choose(cases, target.field, key)
@@ -184,7 +200,9 @@ def _learn_fields(
         else:
             names = " or ".join(map(inline, options[:3]))
             record[f"# {target.label} may be {names}, but the examples leave a doubt."] = None
-            draft.fall_short(f"{target.label} may be {names}. It is left as a comment. Add examples that differ.")
+            draft.fall_short(
+                f"{target.label} may be {names}. It is left as a comment. Add examples that differ."
+            )
 
 
 def _problem(place: Context, wanted: Sequence[str], given: Sequence[str]) -> str:

@@ -110,7 +110,9 @@ def _values_in(places: Sequence[Context]) -> list[Spec]:
     return finders.distinct(specs)
 
 
-def _matches(draft: DraftRegion, places: Sequence[Context], specs: list[Spec], top: EntityType) -> list[Match]:
+def _matches(
+    draft: DraftRegion, places: Sequence[Context], specs: list[Spec], top: EntityType
+) -> list[Match]:
     """Return what each value that gives any text may be, in places that each show one `top`."""
     matches = []
     for spec in specs:
@@ -118,12 +120,16 @@ def _matches(draft: DraftRegion, places: Sequence[Context], specs: list[Spec], t
         if not (texts := [text for some in given for text in some]):
             continue
         heading = finders.words_of(spec)
-        targets, is_certain = field_words.named(heading.rpartition("/")[2] if heading == spec else heading, top)
+        targets, is_certain = field_words.named(
+            heading.rpartition("/")[2] if heading == spec else heading, top
+        )
         fitting = [target for target in targets if draft.converts(target, texts)]
         doubt = "" if is_certain else "its words leave a doubt"
         if is_certain and not fitting:
             doubt, fitting = f"its texts do not read as {targets[0].kind}", targets
-        elif is_certain and max(map(len, given)) > 1 and not targets[0].entity.fields[targets[0].field].is_list:
+        elif (
+            is_certain and max(map(len, given)) > 1 and not targets[0].entity.fields[targets[0].field].is_list
+        ):
             doubt = "it gives several texts"
         matches.append(Match(spec, texts, fitting, doubt))
     claims = Counter(match.targets[0] for match in matches if not match.doubt)

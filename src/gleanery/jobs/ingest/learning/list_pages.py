@@ -28,7 +28,9 @@ def main_list(page: Context) -> Spec | None:
         if not tables:
             return {"css": listing.selector}
     table = max(tables, key=lambda table: len(finders.rows(table[0], page)), default=[None])
-    return next((spec for spec in table if spec and "name" in field_words.words(finders.words_of(spec))), table[0])
+    return next(
+        (spec for spec in table if spec and "name" in field_words.words(finders.words_of(spec))), table[0]
+    )
 
 
 def as_link(selector: Json) -> Spec:
@@ -68,7 +70,11 @@ def details(draft: DraftRegion, rows: Sequence[Context]) -> tuple[str | None, li
     links = (urls.fetchable(page.resolve(href) or "") or "" for row in rows for href in _hrefs(click, row))
     wanted = list(dict.fromkeys(_on_the_same_host(rows[0], list(links))))[:DETAIL_PAGES]
     if not (pages := draft.read(wanted)):
-        why = f"{wanted[0]}: {draft.sampler.failures[wanted[0]]}" if wanted else "they are no plain links on this host"
+        why = (
+            f"{wanted[0]}: {draft.sampler.failures[wanted[0]]}"
+            if wanted
+            else "they are no plain links on this host"
+        )
         draft.warnings.append(f"no field comes from the rows' own pages: {why}.")
     return click, list(pages.values())
 

@@ -45,7 +45,9 @@ class RegionMending(Mending):
     @property
     def is_sure(self) -> bool:
         """Whether all that is broken was mended on good evidence, and the last night now reads whole."""
-        return self.pages > 0 and self.is_whole and all(c.finding.state is Verdict.MENDED for c in self.changes)
+        return (
+            self.pages > 0 and self.is_whole and all(c.finding.state is Verdict.MENDED for c in self.changes)
+        )
 
 
 def regions(workspace: Workspace) -> list[str]:
@@ -55,12 +57,14 @@ def regions(workspace: Workspace) -> list[str]:
 
 
 def mend(workspace: Workspace, name: str = "") -> list[RegionMending]:
-    """Return the mending of the named region, or of each whose last night had trouble, or else of the first."""
+    """Return the mending of the named region, or of each whose last night had trouble, or of the first."""
     with workspace.store.read() as db:
         if name:
             return [_mend(workspace, db, find_night(db, Path(name).name.removesuffix(".yaml"), None))]
         last = [night for code in nights.regions(db) if (night := nights.last(db, code, ENDED))]
-        troubled = [night for night in last if night.state is not State.COMPLETE or night.summary.get("warnings")]
+        troubled = [
+            night for night in last if night.state is not State.COMPLETE or night.summary.get("warnings")
+        ]
         return [_mend(workspace, db, night) for night in troubled or last[:1]]
 
 
@@ -69,12 +73,21 @@ def _mend(workspace: Workspace, db: Db, night: Night) -> RegionMending:
     path = Project(Path(), region.files).names(REGIONS)[region.code]
     folder = runs.get(db, night.run).config.get("asked", [None])[0]
     project = Path(folder if isinstance(folder, str) else "")
-    mending = RegionMending(region.code, region.files[path].rstrip("\n"), file=project / path, project=project)
+    mending = RegionMending(
+        region.code, region.files[path].rstrip("\n"), file=project / path, project=project
+    )
     good = nights.last(db, night.region, [State.COMPLETE], night.run) or next(
-        (one for one in nights.before(db, night.region, nights.WRITTEN, night.run) if one.summary.get("seen")), None
+        (
+            one
+            for one in nights.before(db, night.region, nights.WRITTEN, night.run)
+            if one.summary.get("seen")
+        ),
+        None,
     )
     if good is None:
-        mending.notes.append(f"{region.code} has no good night before run {night.run}, so nothing can be compared.")
+        mending.notes.append(
+            f"{region.code} has no good night before run {night.run}, so nothing can be compared."
+        )
         return mending
     earlier = nights.before(db, night.region, ENDED, night.run)
     unwritten = itertools.takewhile(lambda one: one.state not in nights.WRITTEN, earlier)
@@ -88,7 +101,9 @@ def _mend(workspace: Workspace, db: Db, night: Night) -> RegionMending:
             mending.pages += min(len(old[name]), len(new[name]))
         elif old[name]:
             mending.is_whole, mending.lacks_pages = False, True
-            mending.notes.append(f"run {night.run} fetched no {name} page, so its values could not be checked.")
+            mending.notes.append(
+                f"run {night.run} fetched no {name} page, so its values could not be checked."
+            )
     mending.changes = mender.changes
     if mender.edits:
         inherited = _definition(region, without=path)
@@ -97,7 +112,9 @@ def _mend(workspace: Workspace, db: Db, night: Night) -> RegionMending:
     _check(workspace, db, night, region, mending)
     with contextlib.suppress(InputError):
         if mender.edits and Project(project).text(path) != region_of(db, night).files[path]:
-            mending.notes.append(f"{mending.file} has changed since run {night.run}. This text lacks those changes.")
+            mending.notes.append(
+                f"{mending.file} has changed since run {night.run}. This text lacks those changes."
+            )
     return mending
 
 

@@ -52,7 +52,9 @@ class Mender:
 
     def _entries(self, path: KeyPath) -> Iterator[KeyPath]:
         if node := node_at(self._new, path):
-            yield from [(*path, at) for at in range(len(node.value))] if isinstance(node.value, list) else [path]
+            yield from (
+                [(*path, at) for at in range(len(node.value))] if isinstance(node.value, list) else [path]
+            )
 
     def _keys(self, path: KeyPath) -> list[str]:
         node = node_at(self._new, path)
@@ -79,7 +81,9 @@ class Mender:
         if (specs := self._specs(click)) and _has_stopped(specs, groups):
             rows = [place for group in groups for place in group.new]
             link = list_pages.link_in(rows) if "each" in self._keys(path) else None
-            self._report(click, link, Finding(State.UNSURE, None, len(rows), doubt="the link was not followed"))
+            self._report(
+                click, link, Finding(State.UNSURE, None, len(rows), doubt="the link was not followed")
+            )
 
     def _repeat(self, path: KeyPath, groups: list[Group]) -> list[Group]:
         """Return the places that a record's or a link's `each`, `let` and `when` admit."""
@@ -94,7 +98,10 @@ class Mender:
             return groups
         if _has_stopped(specs, groups):
             self._report(when, None, Finding(State.LOST, None, sum(len(group.old) for group in groups)))
-        return [Group(*([p for p in side if _holds(s, p)] for s, side in zip(specs, g, strict=True))) for g in groups]
+        return [
+            Group(*([p for p in side if _holds(s, p)] for s, side in zip(specs, g, strict=True)))
+            for g in groups
+        ]
 
     def _bind(self, path: KeyPath, groups: list[Group]) -> list[Group]:
         let = node_at(self._new, (*path, "let"))
@@ -102,7 +109,9 @@ class Mender:
             self._value(at := (*path, "let", name.lower()), groups, "text", may_vary=True)
             if specs := self._specs(at):
                 groups = [
-                    Group(*([_bound(p, name, spec) for p in side] for spec, side in zip(specs, g, strict=True)))
+                    Group(
+                        *([_bound(p, name, spec) for p in side] for spec, side in zip(specs, g, strict=True))
+                    )
                     for g in groups
                 ]
         return groups
@@ -119,9 +128,13 @@ class Mender:
             pairs = [both for rows, new in known for both in pair(rows, _all_rows(spec, new))]
             return len(pairs), sum(_under(specs[0], old) == _under(spec, new) for old, new in pairs)
 
-        options = finders.distinct(spec for place in places for table in finders.tables(place) for spec in table)
+        options = finders.distinct(
+            spec for place in places for table in finders.tables(place) for spec in table
+        )
         if not any(agreed(spec)[0] for spec in options):
-            cases = (Case(new[0], list(row.node.stripped_strings)) for rows, new in known if new for row in rows)
+            cases = (
+                Case(new[0], list(row.node.stripped_strings)) for rows, new in known if new for row in rows
+            )
             options = finders.rows_by_xpath(list(cases)[:MAX_EXAMPLE_ROWS])
         best = max(options, key=agreed, default=None)
         found = agreed(best)[0] if best else 0
@@ -166,7 +179,9 @@ class Mender:
             doubt = f"{inline(rivals[0])} fits as well"
         elif is_empty and not fresh:
             doubt = "the old pages had this too, so it may be another fact"
-        elif choice.agreed + changed < CONVINCING * len(known) or choice.agreed < max(len(known) * 0.6, 2 - may_vary):
+        elif choice.agreed + changed < CONVINCING * len(known) or choice.agreed < max(
+            len(known) * 0.6, 2 - may_vary
+        ):
             doubt = "too few of the old values came back"
         self._report(path, best, Finding(State.MENDED, None, len(known), choice.agreed, changed, doubt), unit)
 
@@ -191,10 +206,10 @@ class Mender:
         if not specs or isinstance(specs[1], list) or is_data(last.node):
             return
         was_paged = any(_holds(specs[0], page) for page in pages.old)
-        if was_paged and not any(_holds(specs[1], page) for page in pages.new):
-            if onward := find_next(last.tree.page):
-                link = onward.selectors[0] if self._keys(path) else list_pages.as_link(onward.selectors[0])
-                self._report(click, link, Finding(State.UNSURE, None, 1, doubt="the link was not followed"))
+        has_stopped = was_paged and not any(_holds(specs[1], page) for page in pages.new)
+        if has_stopped and (onward := find_next(last.tree.page)):
+            link = onward.selectors[0] if self._keys(path) else list_pages.as_link(onward.selectors[0])
+            self._report(click, link, Finding(State.UNSURE, None, 1, doubt="the link was not followed"))
 
     def _report(self, path: KeyPath, spec: Spec | None, finding: Finding, unit: str = "page") -> None:
         state = State.LOST if spec is None else State.UNSURE if finding.doubt else State.MENDED

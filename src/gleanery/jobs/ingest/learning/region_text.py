@@ -29,8 +29,8 @@ def inline(value: Any) -> str:
     writer, stream = YAML(typ="safe", pure=True), io.StringIO()
     writer.default_flow_style, writer.width = True, sys.maxsize
     writer.representer.sort_base_mapping_type_on_output = False
-    writer.dump([value], stream)
-    return stream.getvalue().strip()[1:-1]
+    writer.dump({"value": value}, stream)
+    return stream.getvalue().strip().removeprefix("{value: ").removesuffix("}")
 
 
 def lines(block: Block) -> Iterator[str]:
