@@ -11,8 +11,8 @@ from gleanery.page.learning.redesigns import State
 _STYLES = {State.MENDED: "green", State.UNSURE: "yellow", State.LOST: "red"}
 
 
-def show(mending: Mending, others: Sequence[Mending]) -> None:
-    """Print each change, the notes and a summary. `others` are the workspace's definitions with no change."""
+def show_changes(mending: Mending) -> None:
+    """Print each change with its evidence, and then the notes."""
     for change in mending.changes:
         say(err, (f"{change.name}: ", "bold"), (_evidence(change), _STYLES[change.finding.state]))
         say(err, (f"  - {change.before}", "dim"))
@@ -20,6 +20,11 @@ def show(mending: Mending, others: Sequence[Mending]) -> None:
             say(err, f"  + {change.after}")
     for note in mending.notes:
         log.warning("%s", note)
+
+
+def show(mending: Mending, others: Sequence[Mending]) -> None:
+    """Print each change, the notes and a summary. `others` are the workspace's definitions with no change."""
+    show_changes(mending)
     for other in others:
         log.info("%s %s.", other.name, "is not broken" if other.is_sure else "has gaps, and no older pages")
     compared = f"{count(mending.pages, 'page')} compared"

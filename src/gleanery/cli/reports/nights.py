@@ -1,5 +1,6 @@
 """The table of nights, with the reasons and warnings of each."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,11 @@ MAX_SOURCES = 5  # URLs under one reason or warning
 
 _STYLES = {"complete": "green", "running": "cyan", "doubtful": "red", "failed": "red"}
 _NUMBERS = ("seen", "added", "changed", "gone", "rejected", "held")
+# The reasons that a site's redesign gives.
+_REDESIGN = re.compile(
+    r"is filled in \d|saw no record|'expect' \(|no key is filled|fields matches anything|shows no total"
+    r"|nothing to click|that the site counts|head count fell"
+)
 
 
 def show_nights(
@@ -63,6 +69,10 @@ def show_nights(
         if night.state == "doubtful":
             command = f"gleanery accept {shell_quote(folder)} {night.region} --run {night.run}"
             say(console, name, f"nothing was written. Fix its definition and redo the run, or: {command}")
+        is_last = not dated or night is nights[-1]
+        if is_last and night.state != "complete" and any(map(_REDESIGN.search, night.reasons)):
+            command = f"gleanery mend {shell_quote(folder)} {night.region}"
+            say(console, name, f"if the site was redesigned since a good night, try: {command}")
         for warning in night.warnings:
             say(console, name, f"{warning}.")
             _show_sources(console, night.sources.get(warning, []), list_command)
