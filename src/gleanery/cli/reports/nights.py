@@ -18,7 +18,7 @@ _STYLES = {"complete": "green", "running": "cyan", "doubtful": "red", "failed": 
 _NUMBERS = ("seen", "added", "changed", "gone", "rejected", "held")
 # The reasons that a site's redesign gives.
 _REDESIGN = re.compile(
-    r"is filled in \d|saw no record|'expect' \(|no key is filled|fields matches anything|shows no total"
+    r"is filled in \d|saw no record|'expect' \(|no key is filled|matches (anything|nothing)|shows no total"
     r"|nothing to click|that the site counts|head count fell"
 )
 
