@@ -161,3 +161,31 @@ def test_renamed_keys_of_json_are_mended_in_the_regions_own_text(web):
     mending = mended()
     assert mending.text == text.replace("data  #", "items #").replace(": name", ": inmate")
     assert mending.is_sure
+
+
+def test_a_column_that_the_rows_pages_lack_is_carried_to_them(web):
+    rows = ([f"<a href=/{n}>L-{n}</a>", "Active"] for n in range(4))
+    web[URL] = reply(table(["Licence No.", "Status"], *rows))
+    for n in range(4):
+        web[f"{URL}{n}"] = reply(f"<p><b>Business name:</b> Cafe {n}<p><b>Issued:</b> 2{n}/03/2020")
+    region(learned(schema="licences").text)
+    found = sorted(pick(night()[1], "number", "status", "business", "issued"))
+    assert found == [(f"L-{n}", "ACTIVE", f"Cafe {n}", f"2020-03-2{n}") for n in range(4)]
+
+
+def test_a_table_that_became_cards_is_mended_with_xpath(web):
+    people = [(f"P{n}", name_of(n), f"1/{n}/1980") for n in range(1, 10)]
+    fields = "person_id: {column: Id}, full_name: {column: Name, regex: '(.+)'}, birthdate: {column: Born}"
+    write(
+        "vendors/list.yaml", f"pages: {{start: {{url: '{URL}', record: [{{each: {{rows: Id}}, {fields}}}]}}}}"
+    )
+    region("extends: list")
+    web[URL] = reply(table(["Id", "Name", "Born"], *people[:8]))
+    night()
+    card = "<div class=card><h3>{1}</h3><span class=id>{0}</span> <span class=dob>{2}</span></div>"
+    web[URL] = reply(f"<main>{''.join(card.format(*person) for person in people[1:])}</main>")
+    night("doubtful")
+    mending = mended()
+    assert mending.is_sure
+    region(mending.text)
+    assert pick(night()[1], "person_id", "full_name") == [person[:2] for person in people]

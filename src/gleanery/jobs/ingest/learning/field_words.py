@@ -97,8 +97,9 @@ def named(heading: str, top: EntityType) -> tuple[list[Target], bool]:
         entity = exact[0].entity
         is_own = entity is top or entity.required or (len(wanted) > 1 and list_of(entity) is top)
         is_named = entity.name in wanted and (len(wanted) > 1 or entity.parent is top or entity.repeats)
-        return exact, len(exact) == 1 and (is_own or is_named)
-    return _nearest(wanted, known), False
+        if len(exact) == 1 and (is_own or is_named):
+            return exact, True
+    return exact + _nearest(wanted, [target for target in known if target not in exact]), False
 
 
 def _names(target: Target) -> list[frozenset[str]]:
@@ -109,5 +110,5 @@ def _names(target: Target) -> list[frozenset[str]]:
 
 def _nearest(wanted: frozenset[str], known: Sequence[Target]) -> list[Target]:
     shares = {one: max(len(wanted & name) / len(wanted | name) for name in _names(one)) for one in known}
-    best = max(shares.values())
+    best = max(shares.values(), default=0)
     return [target for target, share in shares.items() if share == best >= 0.5]

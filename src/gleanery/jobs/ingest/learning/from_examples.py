@@ -192,7 +192,9 @@ def _learn_fields(
             continue
         options = [choice.spec, *choice.rivals]
         top = field_words.list_of(target.entity)
-        by_words = [spec for spec in options if field_words.named(finders.words_of(spec), top)[0] == [target]]
+        by_words = [
+            spec for spec in options if field_words.named(finders.words_of(spec), top) == ([target], True)
+        ]
         options = by_words if len(by_words) == 1 else options
         if len(options) == 1 and 2 * choice.agreed > len(known):
             texts = [text for one in shown for text in finders.texts(options[0], one.place)]
@@ -212,4 +214,5 @@ def _problem(place: Context, wanted: Sequence[str], given: Sequence[str]) -> str
             nearest = example.index.nearest(text, example.scope)
             advice = f'The nearest text is "{nearest[:80]}".' if nearest else "No text there is like it."
             return f'"{text[:80]}" is not {"on the page" if example.row is None else "in its row"}. {advice}'
-    return f'no value fits every example. The best gives "{"; ".join(given)[:80]}", not "{"; ".join(wanted)[:80]}".'
+    ours, theirs = ("; ".join(texts)[:80] for texts in (given, wanted))
+    return f'no value fits every example. The best gives "{ours}", not "{theirs}".'

@@ -49,7 +49,7 @@ def learn(url: str, draft: DraftRegion) -> None:
         click, details = list_pages.details(draft, rows)
         if details and _read_details(draft, record, details):
             carried = [match for match in listed if not any(map(draft.has, match.targets))]
-            let = {m.targets[0].label.replace(".", "_"): m.spec for m in carried if not m.doubt}
+            let = {f"{m.targets[0].entity.name}_{m.targets[0].field}": m.spec for m in carried if not m.doubt}
             names = {repr(spec): f"${name}" for name, spec in let.items()}
             _add(draft, record, [m._replace(spec=names[repr(m.spec)]) for m in carried if not m.doubt])
             _note_unused(start, [match for match in carried if match.doubt])

@@ -69,6 +69,7 @@ def replaced(text: str, inherited: Yaml, edits: Sequence[tuple[KeyPath, Any]]) -
     `inherited` has what the region's vendors give. A value that stands there gets an override.
     """
     writer, stream = YAML(), io.StringIO()
+    text = text.replace("\xa0", " ")  # as the reader of definitions does
     _, indent, offset = load_yaml_guess_indent(text)
     step = (indent or 2) - (offset or 0)
     writer.indent(mapping=max(step, 2), sequence=max(indent or 4, 2), offset=2 if offset is None else offset)
