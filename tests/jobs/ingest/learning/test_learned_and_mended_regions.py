@@ -24,14 +24,12 @@ def learned(examples="", schema="jail"):
         else:
             from_url.learn(URL, draft)
         draft.finish()
-    print(draft.text, draft.warnings)
     return draft
 
 
 def mended(name=""):
     with Workspace(Path("output")) as workspace:
         (only,) = mend(workspace, name)
-    print(only)
     return only
 
 
@@ -47,7 +45,6 @@ def rename(jail, **labels):
 def test_a_region_learned_from_a_url_is_run_as_it_is(web, cli):
     rename(Jail(web), Booking="Booking #", Bail="Total Bond")
     done = cli("learn", URL, "--schema", "jail", "--project", "project", "--ratelimit", 600_000)
-    print(done.stdout, done.stderr)
     assert "# {label: Number} may be" in done.stdout
     assert "3 records from 5 pages" in done.stderr
     assert "unfilled, so records are matched by the others: person_id" in done.stderr
@@ -97,6 +94,19 @@ def test_examples_from_a_list_without_headings(web):
     assert sorted(pick(night()[1], "number", "holder")) == [(f"L-{n}", name_of(n)) for n in range(6)]
 
 
+def test_several_values_under_one_label_become_children(web):
+    web[URL] = reply("<dl><dt>Name<dd>Roe, Ann<dt>Case<dd>7<dt>Held for<dd>Theft<dd>Arson</dl>")
+    region(learned(f'url,person_id,charge.name\n{URL},7,"Theft\nArson"\n').text)
+    assert sorted(pick(charges(night()[1][0]), "name")) == ["Arson", "Theft"]
+
+
+def test_json_is_learned_by_its_keys(web):
+    held = [{"description": "Theft"}, {"description": "Arson"}]
+    web[URL] = reply(json.dumps({"data": [{"inmateId": n, "charges": held} for n in (1, 2, 3)]}))
+    region(learned().text)
+    assert [(one["person_id"], len(charges(one))) for one in night()[1]] == [("1", 2), ("2", 2), ("3", 2)]
+
+
 def test_a_column_that_is_no_field_is_refused():
     with pytest.raises(InputError, match='Did you mean "full_name"'):
         learned(f"url,fullname\n{URL},x\n")
@@ -113,7 +123,6 @@ def test_a_broken_night_is_mended_and_redone(web, cli):
     assert "gleanery mend output county" in cli("ingest", "--project", "project", status=1).stderr
     before = Path("project/regions/county.yaml").read_text()
     done = cli("mend", "output")
-    print(done.stdout, done.stderr)
     assert done.stdout.startswith(before)
     assert "agree on 9 of 10 pages, and have changed on 1" in done.stderr
     assert Path("project/regions/county.yaml").read_text() == before

@@ -25,7 +25,7 @@ from gleanery.page.learning.from_examples import Example, learn_value
 from gleanery.page.learning.headings import heading_row
 from gleanery.page.learning.value_places import TextIndex, key_of
 from gleanery.page.tables.html_grid import cells_of
-from gleanery.page.tree import elements, is_data, line_of
+from gleanery.page.tree import KEY, elements, is_data, line_of
 
 MAX_SOURCES = 5  # places from which candidates are made. All places judge them.
 MAX_LABELS = 300  # of one place
@@ -80,6 +80,14 @@ def rows(spec: Spec, context: Context, *, section: bool = False) -> list[Context
 def words_of(spec: Spec) -> str:
     """Return the label, the heading or the path by which a value finds its text."""
     return str(next(iter(spec.values())) if isinstance(spec, dict) else spec)
+
+
+def heading_of(spec: Spec, places: Sequence[Context]) -> str:
+    """Return a value's label or heading or, for a path in data, its last key as the site spells it."""
+    if isinstance(spec, dict):
+        return words_of(spec)
+    nodes = (node for place in places for node in value_in(spec, place).nodes(place))
+    return next((key for node in nodes if (key := node.attr(KEY))), spec.rpartition("/")[2])
 
 
 def distinct(specs: Iterable[Spec]) -> list[Spec]:

@@ -166,7 +166,10 @@ def _within_list(
         full = {target: texts for target, texts in columns.items() if len(texts) == size}
         items += [one._replace(values={t: [texts[at]] for t, texts in full.items()}) for at in range(size)]
     cases = [Case(one.place, [texts[0] for texts in one.values.values()]) for one in items]
-    each = _each(cases, finders.rows_by_xpath(cases) if len(items) > len(shown) else []) if items else None
+    # An XPath has no heading to vouch for it, so it must find the examples' children and nothing else.
+    paths = finders.rows_by_xpath(cases) if len(items) > len(shown) else []
+    exact = [path for path in paths if sum(len(finders.rows(path, one.place)) for one in shown) == len(items)]
+    each = _each(cases, exact) if items else None
     if each is None:
         return shown
     draft.block_of(record, entity)["each"] = each
@@ -198,6 +201,9 @@ def _learn_fields(
         options = by_words if len(by_words) == 1 else options
         if len(options) == 1 and 2 * choice.agreed > len(known):
             texts = [text for one in shown for text in finders.texts(options[0], one.place)]
+            is_repeated = any(len(one.values[target]) > 1 for one in known)
+            if is_repeated and top.parent and len(targets) == 1:  # Each text is a child of its own.
+                draft.block_of(record, top)["each"], options = options[0], ["."]
             draft.fill(record, target, options[0], texts)
         else:
             names = " or ".join(map(inline, options[:3]))

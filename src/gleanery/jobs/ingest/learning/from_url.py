@@ -58,7 +58,7 @@ def learn(url: str, draft: DraftRegion) -> None:
             draft.pages[root.name] = Block(record=record)
         else:
             record = start["record"] = Block(each=each)
-            _add(draft, record, listed)
+            _read_details(draft, record, rows)
     if not any(map(draft.has, field_words.targets(root))):
         seen = ", ".join(finders.words_of(match.spec) for match in (listed or own)[:12])
         raise GleaneryError(
@@ -72,8 +72,12 @@ def _certain(matches: Sequence[Match]) -> int:
 
 
 def _read_details(draft: DraftRegion, record: Block, pages: Sequence[Context]) -> bool:
-    """Add what the pages of single records show, and return whether any field was filled."""
-    matches = _matches(draft, pages, _values_in(pages), draft.root)
+    """Add what the pages or rows of single records show, and return whether any field was filled."""
+    arrays = tuple(
+        f"{table[0]}/" for page in pages for table in finders.tables(page) if _is_array(table[0], page)
+    )
+    specs = [spec for spec in _values_in(pages) if not str(spec).startswith(arrays)]
+    matches = _matches(draft, pages, specs, draft.root)
     _add(draft, record, matches)
     for table in finders.distinct(table for page in pages for table in finders.tables(page)):
         rows = [row for page in pages for row in finders.rows(table[0], page)]
@@ -93,6 +97,10 @@ def _read_details(draft: DraftRegion, record: Block, pages: Sequence[Context]) -
         elif rows:
             _note_unused(record, [Match(spec, [], [], "") for spec in specs])
     return any(map(draft.has, field_words.targets(draft.root)))
+
+
+def _is_array(each: Spec, place: Context) -> bool:
+    return isinstance(each, str) and len(finders.rows(each, place)) > 1
 
 
 def _values_in(places: Sequence[Context]) -> list[Spec]:
@@ -119,10 +127,7 @@ def _matches(
         given = [finders.texts(spec, place) for place in places]
         if not (texts := [text for some in given for text in some]):
             continue
-        heading = finders.words_of(spec)
-        targets, is_certain = field_words.named(
-            heading.rpartition("/")[2] if heading == spec else heading, top
-        )
+        targets, is_certain = field_words.named(finders.heading_of(spec, places), top)
         fitting = [target for target in targets if draft.converts(target, texts)]
         doubt = "" if is_certain else "its words leave a doubt"
         if is_certain and not fitting:

@@ -27,6 +27,9 @@ def main_list(page: Context) -> Spec | None:
         tables = [table for table in tables if any(row.node in known for row in finders.rows(table[0], page))]
         if not tables:
             return {"css": listing.selector}
+    if is_data(page.node):  # Arrays within the records are their children.
+        arrays = [table for table in tables if len(finders.rows(table[0], page)) > 1]
+        tables = [table for table in arrays if not any(table[0].startswith(f"{one}/") for (one,) in arrays)]
     table = max(tables, key=lambda table: len(finders.rows(table[0], page)), default=[None])
     return next(
         (spec for spec in table if spec and "name" in field_words.words(finders.words_of(spec))), table[0]
