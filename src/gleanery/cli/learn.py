@@ -72,8 +72,7 @@ def learn(
         raise InputError("--project is for an ingest's region. Name its schema with --schema.")
     if schema and options["headless"]:
         raise InputError("an ingest does not render pages. Leave out --headless or --schema.")
-    for variable in (cluster.STORE, cluster.SEGMENTS, cluster.CLUSTER):  # samples stay on this machine
-        os.environ.pop(variable, None)
+    cluster.stay_local()  # samples are not kept
     is_file = "://" not in source and (os.path.exists(source) or source.lower().endswith(_TABLES))  # noqa: PTH110
     worker_process.prefork(1 if is_file else 2)
     given = {_FETCHING[name]: value for name, value in options.items() if value is not None}

@@ -16,13 +16,18 @@ def set_flag(name: str, value: str) -> None:
     _flags[f"GLEANERY_{name.upper()}"] = value
 
 
+def stay_local() -> None:
+    """Make this process and its children use SQLite and the local disk, whatever the environment says."""
+    _flags.update(dict.fromkeys((STORE, SEGMENTS, CLUSTER), ""))
+
+
 def flags_as_variables() -> dict[str, str]:
     """Return the flags for a child's environment, since anyone could read a password in its arguments."""
     return dict(_flags)
 
 
 def _setting(variable: str) -> str:
-    return (_flags.get(variable) or os.environ.get(variable, "")).strip()
+    return _flags.get(variable, os.environ.get(variable, "")).strip()
 
 
 def store() -> str:
