@@ -25,7 +25,15 @@ def show(mending: Mending, others: Sequence[Mending]) -> None:
     compared = f"{count(mending.pages, 'page')} compared"
     if not mending.pages:
         compared = "each element is filled, with no older pages to compare"
-    if mending.lacks_evidence:
+    doubted = ", ".join(c.name for c in mending.changes if c.finding.state is not State.MENDED)
+    if mending.lacks_evidence and mending.changes and not doubted:
+        say(
+            err,
+            ("Partly mended: ", "bold yellow"),
+            f"{count(len(mending.changes), 'selector')}, {compared}. Save the definition in place of "
+            f"{mending.name}, scrape again, and then mend again.",
+        )
+    elif mending.lacks_evidence and not mending.changes:
         say(err, ("Unsure: ", "bold yellow"), f"{mending.name} is printed unchanged.")
     elif not mending.changes:
         say(
@@ -41,8 +49,12 @@ def show(mending: Mending, others: Sequence[Mending]) -> None:
             f"{count(len(mending.changes), 'selector')}, {compared}. {advice}",
         )
     else:
-        names = ", ".join(c.name for c in mending.changes if c.finding.state is not State.MENDED)
-        say(err, ("Unsure: ", "bold yellow"), f"{compared}. Check {names} before you replace {mending.name}.")
+        again = " Then scrape, and mend again." * mending.lacks_evidence
+        say(
+            err,
+            ("Unsure: ", "bold yellow"),
+            f"{compared}. Check {doubted} before you replace {mending.name}.{again}",
+        )
 
 
 def _evidence(change: Change) -> str:

@@ -13,19 +13,16 @@ from turbohtml import CData, Text
 
 from gleanery.page.document import Element, Node
 from gleanery.page.labels.label_signs import look_of
+from gleanery.page.learning import css_steps as css
+from gleanery.page.learning.row_parts import later_parts, step_to
 from gleanery.page.learning.value_places import TextIndex, is_within
+from gleanery.page.learning.xpath_steps import node_test, normalized, place_of, quoted
 
 MAX_LEVELS = 12  # between an anchor and its value
 LABELS_TRIED = 4  # of the texts before a value
-ROW_SIBLINGS = 3  # how many later siblings a row may go on over
 
-_TAG = re.compile(r"[A-Za-z_][\w.:-]*", re.ASCII)
 _MEANINGS = ("itemprop", "property", "name", "rel", "data-testid", "data-test", "data-label", "headers")
 _TELLING_TAGS = {"h1": 0.3, "title": 1.5, "h2": 1.8, "h3": 2.2, "address": 1, "time": 1.5, "article": 1.5}
-_LAYOUT = re.compile(
-    r"(?i)(col|span|grid|[mp][trblxy]?|[whd]|text|flex|font|bg|pull|float|align|is|has)(-.*|\d+)"
-    r"|odd|even|alt|first|last|active|selected|clear(fix)?|left|right|bold|small|row"
-)
 
 
 class Path(NamedTuple):
@@ -37,11 +34,6 @@ class Path(NamedTuple):
     def then(self, other: "Path") -> "Path":
         """Return this path followed by another."""
         return Path(self.cost + other.cost, self.xpath + other.xpath)
-
-
-def literal(text: str) -> str | None:
-    """Return a text as an XPath string, or None if it has both kinds of quote."""
-    return f"'{text}'" if "'" not in text else f'"{text}"' if '"' not in text else None
 
 
 class PathMaker:
@@ -63,8 +55,8 @@ class PathMaker:
                 yield Path(path.cost + 1.1, f"({path.xpath})[1]")
         else:
             for sibling in later_parts(self._scope):
-                if is_within(node, sibling):
-                    step = Path(2, f"following-sibling::{_test(sibling)}[{_place(sibling, self._scope)}]")
+                if isinstance(self._scope, Element) and is_within(node, sibling):
+                    step = Path(2, step_to(sibling, self._scope))
                     yield from (step.then(down) for down in self._down(sibling, node))
 
     def by_names(self, node: Node) -> Iterator[Path]:
@@ -72,7 +64,7 @@ class PathMaker:
         inside = itertools.takewhile(lambda outer: outer != self._scope, [node, *node.ancestors])
         for level, outer in enumerate(itertools.islice(inside, MAX_LEVELS)):
             if isinstance(outer, Element):
-                bare = Path(_TELLING_TAGS.get(outer.tag, 1.6 if self._is_row else 4), _test(outer))
+                bare = Path(_TELLING_TAGS.get(outer.tag, 1.6 if self._is_row else 4), node_test(outer))
                 for anchor in [*self._named(outer), bare]:
                     start = self._anywhere.then(Path(anchor.cost + 0.15 * level, anchor.xpath))
                     yield from (start.then(down) for down in self._down(outer, node))
@@ -83,7 +75,7 @@ class PathMaker:
         """Return the steps that tell an element by one of its attributes."""
         tests = [(0.4, f"@{name}={{}}", element.attr(name) or "") for name in _MEANINGS]
         tests.append((0.6, "@id={}", element.attr("id") or ""))
-        classes = (element.attr("class") or "").split()
+        classes = css.all_classes(element)
         tests.append((0.5 + 0.3 * len(classes), "@class={}", element.attr("class") or ""))
         tests += [(1.05, "contains(@class, {})", name) for name in classes[:5]]
         if stem := re.match(r"(\D{4,})\d", element.attr("id") or ""):
@@ -93,13 +85,13 @@ class PathMaker:
         ):
             tests.append((2.0, "contains(@href, {})", folder[1] or folder[2]))
         return [
-            Path(cost + self._doubt_of_name(text), f"{_test(element)}[{test.format(quoted)}]")
+            Path(cost + self._doubt_of_name(text), f"{node_test(element)}[{test.format(quoted(text))}]")
             for cost, test, text in tests
-            if text.strip() and len(text) <= 60 and (quoted := literal(text))
+            if text.strip() and len(text) <= 60
         ]
 
     def _doubt_of_name(self, name: str) -> float:
-        is_layout = any(map(_LAYOUT.fullmatch, name.split()))
+        is_layout = any(map(css.is_presentation, name.split()))
         return 1.2 * is_layout + 0.6 * bool(re.search(r"\d", name)) - 0.4 * self._is_like_field(name)
 
     def _is_like_field(self, text: str) -> bool:
@@ -115,17 +107,19 @@ class PathMaker:
             return [*ways, Path(1.6, "//text()[normalize-space()]")]
         chain = [node, *itertools.takewhile(lambda inner: inner != outer, node.ancestors)][::-1]
         ways = [Path(0.3 + step.cost, f"//{step.xpath}") for step in self._named(node)]
-        ways.append(Path(0.5 + 0.2 * len(chain), f"//{_test(node)}"))
-        plain = [Path(0.4, f"/{_test(inner)}") for inner in chain]
+        ways.append(Path(0.5 + 0.2 * len(chain), f"//{node_test(node)}"))
+        plain = [Path(0.4, f"/{node_test(inner)}") for inner in chain]
         placed = [_placed(inner) for inner in chain]
         choices = [plain, placed, [*placed[:-1], plain[-1]]]
         if len(chain) <= 5:
             choices += [[*plain[:at], placed[at], *plain[at + 1 :]] for at in range(len(chain))]
-        if _place(node) > 1 and not any(_test(later) == _test(node) for later in node.next_siblings):
-            choices.append([*plain[:-1], Path(2.2, f"/{_test(node)}[last()]")])
+        if place_of(node) > 1 and not any(
+            node_test(later) == node_test(node) for later in node.next_siblings
+        ):
+            choices.append([*plain[:-1], Path(2.2, f"/{node_test(node)}[last()]")])
         ways += [Path(sum(s.cost for s in steps), "".join(s.xpath for s in steps)) for steps in choices]
         if len(chain) > 2:
-            ways.append(placed[0].then(Path(0.9, f"//{_test(node)}")))
+            ways.append(placed[0].then(Path(0.9, f"//{node_test(node)}")))
         return list(dict.fromkeys(ways))
 
     def _by_labels(self, node: Node) -> Iterator[Path]:
@@ -135,7 +129,7 @@ class PathMaker:
         if opening := re.match(r"\s*([^\W\d][^\d:：\n]{1,30}[:：])", node.text):
             for test in self._label_tests(opening[1], node):
                 if test.xpath.startswith("starts-with"):
-                    yield self._anywhere.then(Path(test.cost, f"{_test(node)}[{test.xpath}]"))
+                    yield self._anywhere.then(Path(test.cost, f"{node_test(node)}[{test.xpath}]"))
         for distance, at in enumerate(range(first - 1, max(first - 1 - LABELS_TRIED, -1), -1)):
             text = index.texts[at]
             if is_within(text, self._scope) and len(index.keys[at]) <= 50 and re.search(r"\w", text.data):
@@ -155,15 +149,15 @@ class PathMaker:
         is_section = len(self._index.spans[holder]) > len(self._index.spans[node]) + 3
         up = Path(0.6 * len(ups) + 0.9 * is_section, "/.." * len(ups))
         # Links name people and topics, of which another page may have several under a plural label.
-        may_be_several = any(_test(outer) == "a" for outer in around_value[:2])
+        may_be_several = any(node_test(outer) == "a" for outer in around_value[:2])
         for test in self._label_tests(text.data, text, may_be_several=may_be_several):
-            anchor = Path(test.cost, f"{_test(label)}[{test.xpath}]")
-            place = _place(holder, block)
-            sibling = f"/following-sibling::{_test(holder)}"
+            anchor = Path(test.cost, f"{node_test(label)}[{test.xpath}]")
+            place = place_of(holder, block)
+            sibling = f"/following-sibling::{node_test(holder)}"
             steps = [Path(0.2 + 0.9 * (place - 1), f"{sibling}[{place}]")]
-            steps.append(Path(0.1 if _test(holder) == "a" else 0.7, sibling))
-            if not ups and isinstance(label, Element) and _test(label) != _test(holder):
-                steps.append(Path(1.4, f"{sibling}[preceding-sibling::{_test(label)}[1][{test.xpath}]]"))
+            steps.append(Path(0.1 if node_test(holder) == "a" else 0.7, sibling))
+            if not ups and isinstance(label, Element) and node_test(label) != node_test(holder):
+                steps.append(Path(1.4, f"{sibling}[preceding-sibling::{node_test(label)}[1][{test.xpath}]]"))
             for step, down in itertools.product(steps, self._down(holder, node)):
                 yield anchor.then(up).then(step).then(down)
             if not distance and len(self._index.spans[node]) == 1:
@@ -171,7 +165,7 @@ class PathMaker:
 
     def _label_tests(self, words: str, node: Node, *, may_be_several: bool = False) -> Iterator[Path]:
         """Yield the predicates that know a label: by all its words, or by their start, as for a plural."""
-        label = re.sub(r"[ \t\r\n]+", " ", words).strip(" ")  # as normalize-space() leaves it
+        label = normalized(words)
         parent = node if isinstance(node, Element) else node.parent
         assert isinstance(parent, Element)
         is_marked = label.rstrip().endswith((":", "：")) or bool(look_of(parent).marks)
@@ -179,43 +173,19 @@ class PathMaker:
         cost = 0.2 + 1.2 * (not is_marked) + 1.0 * is_link + 3 * bool(re.search(r"\d", label))
         cost += max(len(label) - 20, 0) / 8 - 0.4 * self._is_like_field(label)
         stem = re.sub(r"(\(s\)|(?<![siu])s)?[\s:：]*$", "", label)
-        if quoted := literal(label):
-            may_change = may_be_several or stem != label.rstrip(":： \xa0")
-            yield Path(cost + 0.2 * may_change + 0.2 * ("\xa0" in label), f"normalize-space()={quoted}")
+        may_change = may_be_several or stem != label.rstrip(":： \xa0")
+        yield Path(cost + 0.2 * may_change + 0.2 * ("\xa0" in label), f"normalize-space()={quoted(label)}")
         for extra, start in ((0.1, stem), (0.15, label)):
-            if len(start) > 2 and (quoted := literal(start)):
-                yield Path(cost + extra, f"starts-with(normalize-space(), {quoted})")
-
-
-def later_parts(row: Node) -> list[Element]:
-    """Return the siblings over which a row may go on, as a <dt> does over its <dd>."""
-    later = (node for node in row.next_siblings if isinstance(node, Element))
-    others = itertools.takewhile(lambda node: _kind(node) != _kind(row), later)
-    return list(itertools.islice(others, ROW_SIBLINGS))
-
-
-def _kind(node: Node) -> tuple[str, str | None]:
-    return _test(node), node.attr("class") if isinstance(node, Element) else None
-
-
-def _test(node: Node) -> str:
-    if isinstance(node, Element):
-        return node.tag if _TAG.fullmatch(node.tag) else "*"
-    return "text()" if isinstance(node, Text | CData) else ""
-
-
-def _place(node: Node, after: Node | None = None) -> int:
-    """Return a node's position among the siblings with its tag, counted from `after` if that is given."""
-    earlier = itertools.takewhile(lambda sibling: sibling != after, node.previous_siblings)
-    return 1 + sum(_test(sibling) == _test(node) for sibling in earlier)
+            if len(start) > 2:
+                yield Path(cost + extra, f"starts-with(normalize-space(), {quoted(start)})")
 
 
 def _placed(node: Node) -> Path:
-    place = _place(node)
-    if place == 1 and not any(_test(later) == _test(node) for later in node.next_siblings):
-        return Path(0.4, f"/{_test(node)}")
-    is_column = _test(node) == "td"  # Columns keep their order more often than other things do.
-    return Path(1.1 if place == 1 or is_column else 1.8 + min(place, 10) / 10, f"/{_test(node)}[{place}]")
+    place = place_of(node)
+    if place == 1 and not any(node_test(later) == node_test(node) for later in node.next_siblings):
+        return Path(0.4, f"/{node_test(node)}")
+    is_column = node_test(node) == "td"  # Columns keep their order more often than other things do.
+    return Path(1.1 if place == 1 or is_column else 1.8 + min(place, 10) / 10, f"/{node_test(node)}[{place}]")
 
 
 def _text_steps(text: Node) -> Iterator[Path]:

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from gleanery.model.request import Json
 from gleanery.page.document import Element, Node, Page
@@ -12,6 +13,8 @@ from gleanery.page.learning import css_steps as css
 from gleanery.page.learning import naming
 from gleanery.page.learning.headings import column_headings
 from gleanery.page.learning.labelled_values import labelled_values
+from gleanery.page.learning.row_parts import parts_of, step_to
+from gleanery.page.learning.xpath_steps import named_step, node_test, place_of
 from gleanery.page.selectors.data import DataSelector
 from gleanery.page.selectors.selector import CssSelector, Selector, XPathSelector
 from gleanery.page.tables.html_grid import cells_of
@@ -24,6 +27,7 @@ SAMPLED_ROWS = 40
 
 _SELECTORS: dict[str, type[Selector]] = {"css": CssSelector, "selector": XPathSelector, "data": DataSelector}
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
+_VAGUE = ("text", "summary", "number")
 _OFTEN_THE_SAME = re.compile("price|date|availability|stock|status|author|category|location")
 
 
@@ -64,11 +68,15 @@ def find_columns(page: Page, rows: Sequence[Element]) -> list[Column]:
     finder = _Finder(page, list(rows[:: max(1, len(rows) // SAMPLED_ROWS)]))
     columns = finder.of_table() if rows[0].tag == "tr" else []
     columns = columns or finder.of_blocks()
+    columns += finder.of_parts(parts_of(rows), columns)
     link = finder.link()
+    if rows[0].tag == "dt" and not link:
+        for column, name in zip(columns, ("term", "definition"), strict=False):
+            column.name = name if column.name in _VAGUE else column.name
     if link and not any(column.name in ("title", "name") for column in columns):
         label = finder.column("title", {key: value for key, value in link.spec.items() if key != "attribute"})
         same = [column for column in columns if column.values == label.values]
-        if same and same[0].name in ("text", "summary"):
+        if same and same[0].name in _VAGUE:
             same[0].name = "title"
         elif not same and rows[0].tag == "tr" and statistics.mean(map(len, label.values)) > 15:
             columns.insert(0, label)
@@ -114,13 +122,7 @@ class _Finder:
         taken: set[Node | str] = set()
 
         def keep(column: Column, nodes: Sequence[Node | str]) -> None:
-            is_constant = len(set(filter(None, column.values))) == 1 and len(self.rows) > 2
-            is_new = not any(repeats(column, earlier) for earlier in columns)
-            if (
-                column.filled >= MIN_FILLED
-                and is_new
-                and (not is_constant or _OFTEN_THE_SAME.fullmatch(column.name))
-            ):
+            if self._adds_to(columns, column):
                 columns.append(column)
                 taken.update(nodes)
 
@@ -137,6 +139,8 @@ class _Finder:
                 ):
                     column = self.column("", spec)
                     column.name = naming.name_for(element, row, column.values)
+                    if column.name == "number":
+                        column.name = self._unit(spec) or column.name
                     self._prefer_attribute(column, element)
                     is_whole = "text()" not in spec.get("selector", "")
                     keep(
@@ -144,8 +148,41 @@ class _Finder:
                         [node for one in self.rows for node in matches(spec, self._page, one) if is_whole],
                     )
         columns = columns[by_label:] + columns[:by_label]
+        for column in columns[::-1]:
+            others = [other for other in columns if other is not column]
+            is_numbered = any(other.name == column.name for other in columns[: columns.index(column)])
+            is_wording = is_numbered and len(self.rows) > 4 and len(set(column.values) - {""}) == 1
+            if is_wording or ((is_numbered or column.name in _VAGUE) and _is_made_of(column, others)):
+                columns.remove(column)
         best = sorted(columns, key=lambda column: (column.name == "text", -column.filled))[:MAX_COLUMNS]
         return sorted((one for one in columns if one in best), key=lambda column: column.name != "title")
+
+    def of_parts(self, parts: dict[Element, list[Element]], earlier: list[Column]) -> list[Column]:
+        """Return a column for each text that most rows have in their later parts."""
+        columns: list[Column] = []
+        for row in self.rows[:4]:
+            for part in parts.get(row, ()):
+                for element in _texts(part):
+                    column = self.column("", {"selector": step_to(part, row) + _path(element, part)})
+                    column.name = naming.name_for(element, row if element == part else part, column.values)
+                    if len(columns) < MAX_COLUMNS and self._adds_to([*earlier, *columns], column):
+                        columns.append(column)
+        return columns
+
+    def _adds_to(self, columns: Sequence[Column], column: Column) -> bool:
+        """Return whether a column is filled often enough, with more than the page's wording or a repeat."""
+        values = set(filter(None, column.values))
+        if column.filled < MIN_FILLED or any(repeats(column, earlier) for earlier in columns):
+            return False
+        if all(value.startswith("{{") for value in values):  # a template that a script fills in
+            return False
+        if column.name == "text" and all(len(value) == 1 for value in values):  # initials or signs
+            return False
+        if len(values) > 1 or len(self.rows) <= 2:
+            return True
+        is_figure = column.name not in ("price", "date") or re.search(r"\d", "".join(values)) is not None
+        is_taken = any(column.name == earlier.name for earlier in columns)
+        return _OFTEN_THE_SAME.fullmatch(column.name) is not None and is_figure and not is_taken
 
     def link(self) -> Column | None:
         """Return the column of links that lead to each row's own page."""
@@ -183,6 +220,21 @@ class _Finder:
     def column(self, name: str, spec: Json) -> Column:
         """Return the column that a definition's element reads."""
         return Column(name, spec, [text_in(spec, self._page, row) for row in self.rows])
+
+    def _unit(self, spec: Json) -> str:
+        """Return the word that follows a number in every row, as "reviews" may, or else ""."""
+        numbers = (one for row in self.rows for one in matches(spec, self._page, row))
+        after = (
+            one.xpath("following-sibling::node()[normalize-space()][1]")
+            for one in numbers
+            if isinstance(one, Element)
+        )
+        units = {
+            naming.as_name(node if isinstance(node, str) else node.text)
+            for found in after
+            for node in cast(list[Node | str], found)
+        }
+        return unit if len(units) == 1 and (unit := units.pop()).isalpha() else ""
 
     def _prefer_attribute(self, column: Column, element: Element) -> None:
         """Read a time's exact form, and the whole of a title that the page shows cut short."""
@@ -270,6 +322,27 @@ def _candidates(element: Element, row: Element) -> Iterator[str]:
         path = f"{css.position(up)} > {path}"
     if len(above) <= 2:
         yield f":scope > {path}"
+
+
+def _path(element: Element, top: Element) -> str:
+    """Return the XPath down from `top` to an element: by its name if that is enough, or else by its place."""
+    if element == top:
+        return ""
+    if top.xpath(f".//{named_step(element)}") == [element]:
+        return f"//{named_step(element)}"
+    chain = reversed([element, *css.ancestors(element, top)])
+    return "".join(f"/{node_test(inner)}[{place_of(inner)}]" for inner in chain)
+
+
+def _is_made_of(column: Column, others: Sequence[Column]) -> bool:
+    """Return whether a column has only what others have, and the same few words around that in each row."""
+    rests = set()
+    for at, value in enumerate(column.values):
+        rest = " ".join(value.split())
+        for known in sorted((" ".join(other.values[at].split()) for other in others), key=len, reverse=True):
+            rest = rest.replace(known, "", 1) if len(known) > 3 else rest
+        rests.add(rest.strip())
+    return len(rests - {""}) <= 1 and not rests.intersection(filter(None, column.values))
 
 
 def _is_series(found: list[list[Element]]) -> bool:

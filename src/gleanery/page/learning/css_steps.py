@@ -22,14 +22,20 @@ _PRESENTATION = re.compile(
     r"|flex|grid|relative|absolute|truncate|rounded|shadow|border|container|group|inline|active|selected|current"
     r"|sticky|new|unread|read|featured|(col|pull|float|d|[mp][trblxyse]?|[wh]|bg|font|is|has|align|justify|items"
     r"|flex|gap|tag|category|format|status|border|rounded|hidden|visible|fa|u)-(?!(name|title|list|links?)$).*"
-    r"|text-(xs|sm|base|lg|\d?xl|left|right|center|muted|white|black|gr[ae]y.*)|span\d"
-    r"|align\w+|attachment-.*|(\w+-)?(size|colou?r|font|icon|gradient)(-.*|small|medium|large))"
+    r"|text-(xs|sm|base|lg|\d?xl|left|right|center|muted|white|black|gr[ae]y.*)|(col|span|grid)\d+"
+    r"|align\w+|(leading|tracking|line-clamp)-\w+|[\w-]*nowrap"
+    r"|attachment-.*|(\w+-)?(size|colou?r|font|icon|gradient)(-.*|small|medium|large))"
 )
 
 
 def is_stable(name: str) -> bool:
     """Return whether a class or an id looks as if a person chose it, and needs no escape in a selector."""
     return _NAME.fullmatch(name) is not None and not _GENERATED.search(name)
+
+
+def is_presentation(name: str) -> bool:
+    """Return whether a class says only how an element looks or where it stands."""
+    return _PRESENTATION.fullmatch(name) is not None
 
 
 def all_classes(element: Element) -> list[str]:
@@ -39,7 +45,7 @@ def all_classes(element: Element) -> list[str]:
 
 def classes(element: Element) -> list[str]:
     """Return the classes that say what an element is, and not how it looks."""
-    return [name for name in all_classes(element) if is_stable(name) and not _PRESENTATION.fullmatch(name)]
+    return [name for name in all_classes(element) if is_stable(name) and not is_presentation(name)]
 
 
 def names_of(element: Element) -> str:
@@ -88,20 +94,6 @@ def position(element: Element) -> str:
     """Return a selector for an element by its place among the siblings with its tag."""
     earlier = sum(isinstance(node, Element) and node.tag == element.tag for node in element.previous_siblings)
     return f"{tag(element)}:nth-of-type({earlier + 1})"
-
-
-def quoted(text: str) -> str:
-    """Return a text as an XPath string."""
-    if "'" not in text or '"' not in text:
-        return f'"{text}"' if "'" in text else f"'{text}'"
-    return "concat('" + text.replace("'", "', \"'\", '") + "')"
-
-
-def xpath_step(element: Element) -> str:
-    """Return an XPath step for an element by its tag, and by a class or its id if it has one."""
-    if named := classes(element):
-        return f"{element.tag}[contains(@class, '{named[0]}')]"
-    return f"{element.tag}[@id='{name}']" if is_stable(name := element.attr("id") or "") else element.tag
 
 
 def own_text(element: Element) -> str:

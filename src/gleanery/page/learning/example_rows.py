@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from gleanery.page.document import Element, Node
-from gleanery.page.learning.candidate_paths import Path, PathMaker, later_parts
+from gleanery.page.learning.candidate_paths import Path, PathMaker
 from gleanery.page.learning.from_examples import Example, Rule
+from gleanery.page.learning.row_parts import later_parts
+from gleanery.page.learning.total_rows import against_totals
 from gleanery.page.learning.value_places import is_within, key_of
 from gleanery.page.tree import elements
 
@@ -58,8 +60,10 @@ def learn_rows(rows: Sequence[Example], located: Sequence[Element | None]) -> Ru
     row, first = pairs[0]
     plain = sorted(set(PathMaker(row.index, row.scope).by_names(first)))[:MAX_CANDIDATES]
     tests = [Path(0, ""), *(Path(0.8, f"[{tag}]") for tag in {child.tag: 0 for child in elements(first)})]
+    # Where a record has two table rows, the number of cells may be all that tells the first.
+    tests = tests[:4] + [Path(1.5, f"[count(*)={len(elements(first))}]")] * (first.tag == "tr")
     best: tuple[float, Rule] | None = None
-    for cost, xpath in sorted(path.then(test) for path in plain for test in tests[:4]):
+    for cost, xpath in sorted(path.then(test) for path in plain for test in tests):
         if best and cost >= best[0]:
             break
         selector = (rule := Rule(xpath)).extractor().selector
@@ -71,22 +75,28 @@ def learn_rows(rows: Sequence[Example], located: Sequence[Element | None]) -> Ru
         )
         if known <= matches and (not best or loss < best[0]):
             best = loss, rule
-    return best[1] if best else None
+    if not best:
+        return None
+    found = best[1].extractor().selector.select(row.index.page, row.scope)
+    return Rule(best[1].selector + against_totals([one for one in found if isinstance(one, Element)], known))
 
 
 def _holders(row: Example, anchors: Sequence[str]) -> Iterator[tuple[float, Element]]:
     """Yield each element around an anchor that holds much of a row's text, with its share of the values."""
     places = {value: [place.node for place in row.places(value)] for value in row.values}
     around = {value: _around(row, value) for value in places}
+    # A title may be mentioned in its abstract too, so a place where a value stands alone counts for more.
+    alone = {value: _around(row, value, is_alone=True) for value in places}
     starts = [node for anchor in anchors for node in places[anchor][:MAX_PLACES]]
     for element in dict.fromkeys(outer for node in starts for outer in (node, *node.ancestors)):
         is_small = len(row.index.spans[element]) <= 60 + 4 * len(places)
         if isinstance(element, Element) and is_small and not is_within(row.scope, element):
             parts = later_parts(element)
             held = {
-                value: 1.0 if element in holders else 0.8
+                value: (1.0 if element in holders else 0.8)
+                * (0.7 if alone[value] and alone[value].isdisjoint((element, *parts)) else 1.0)
                 for value, holders in around.items()
-                if element in holders or not holders.isdisjoint(parts)
+                if not holders.isdisjoint((element, *parts))
             }
             if sum(map(len, held)) >= 0.4 * sum(
                 len(value) for value in places if places[value] or len(places) > 2
@@ -94,8 +104,9 @@ def _holders(row: Example, anchors: Sequence[str]) -> Iterator[tuple[float, Elem
                 yield sum(held.values()) / len(places), element
 
 
-def _around(row: Example, value: str) -> set[Node]:
-    return {outer for place in row.places(value) for outer in (place.node, *place.node.ancestors)}
+def _around(row: Example, value: str, *, is_alone: bool = False) -> set[Node]:
+    places = (place for place in row.places(value) if not (is_alone and place.around))
+    return {outer for place in places for outer in (place.node, *place.node.ancestors)}
 
 
 def _may_widen(found: Sequence[tuple[Node, Element]]) -> bool:

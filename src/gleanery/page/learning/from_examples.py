@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 from gleanery.model.errors import DefinitionError
 from gleanery.page.document import Element, Node
-from gleanery.page.learning.candidate_paths import PathMaker, later_parts
+from gleanery.page.learning.candidate_paths import PathMaker
 from gleanery.page.learning.candidate_regexes import Cut, cuts
+from gleanery.page.learning.row_parts import later_parts
 from gleanery.page.learning.value_places import Place, TextIndex, is_within, key_of, shape_of
 from gleanery.page.selectors.extractor import Extractor
 from gleanery.page.selectors.regex import Regex

@@ -11,6 +11,7 @@ from gleanery.page.document import Element
 from gleanery.page.labels.inline_labels import phrases
 from gleanery.page.labels.label_signs import is_field_name, reads_as_data
 from gleanery.page.learning import css_steps as css
+from gleanery.page.learning.xpath_steps import normalized, quoted
 from gleanery.page.tables.html_grid import cells_of
 from gleanery.page.tree import elements, line_of
 
@@ -41,11 +42,11 @@ def _beside(element: Element, scope: Element, prefix: str) -> Labelled | None:
         isinstance(up := element.parent, Element) and up != scope and up.text.strip() == element.text.strip()
     ):
         element = up
-    written = re.sub(r"[ \t\r\n]+", " ", element.text).strip(" ")
+    written = normalized(element.text)
     label = written.strip().rstrip(":： \xa0")
     if not label or reads_as_data(label) or not _is_label(element, label, written.strip()):
         return None
-    path = f"{prefix}{element.tag}[normalize-space()={css.quoted(written)}]/following-sibling::"
+    path = f"{prefix}{element.tag}[normalize-space()={quoted(written)}]/following-sibling::"
     for place, node in enumerate(element.next_siblings, 1):
         if isinstance(node, Text) and re.search(r"\w", node.data):
             # Counting every node keeps a missing value from being filled with the next label's.
@@ -82,6 +83,6 @@ def _within(element: Element, prefix: str) -> Labelled | None:
     label = line.partition(":")[0]
     if [phrase.is_label for phrase in found] != [True, False] or not css.own_text(element).startswith(label):
         return None
-    start = f"starts-with(normalize-space(), {css.quoted(f'{label}:')})"
+    start = f"starts-with(normalize-space(), {quoted(f'{label}:')})"
     path = f"{prefix}{element.tag}[{start}][not({element.tag})]"
     return Labelled(label, {"selector": f"normalize-space(substring-after({path}, ':'))"}, (element,))

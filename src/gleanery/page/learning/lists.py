@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from gleanery.page.document import Element, Page
 from gleanery.page.learning import css_steps as css
 from gleanery.page.learning.headings import heading_row
+from gleanery.page.learning.row_parts import first_parts, parts_of
 from gleanery.page.learning.row_selector import selector_for
 from gleanery.page.tables.html_grid import cells_of
 from gleanery.page.text.innertext import BLOCKS, is_seen
@@ -28,10 +29,11 @@ _MARGIN_TAGS = frozenset({"nav", "footer", "aside", "header", "select", "dialog"
 _MARGIN_NAMES = re.compile(
     r"\b(\w*nav|navbar|navigation|\w*menu|foot(er)?|side(bar)?|header|masthead|widget|breadcrumbs?|pagination|pager"
     r"|tags|\w*cloud|social|share|cookies?|related|filters?|facets?|dropdown|carousel|slider|slides|banner|modal"
-    r"|contentinfo|complementary)\b"
+    r"|contentinfo|complementary|consent|gdpr)\b"
 )
 _ADDITION_NAMES = re.compile(r"\b(comments?|commentlist|reviews?|similar|recommend\w*|upsell)\b")
 _MARGIN_WEIGHT = 0.05
+_MIN_DEFINITION = 40  # characters after a term, from which the terms are taken for a glossary
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,8 @@ def find_list(page: Page) -> Listing | None:
     for _, rows in best:
         # A few odd rows, such as pinned posts, lower a group's score. They must not be left out for that.
         wider = [other for _, other in best if set(rows) <= set(other) and survey.are_like(other, rows)]
-        if selector := selector_for(page, max(wider, key=len, default=rows)):
+        found = max(wider, key=len, default=rows)
+        if selector := selector_for(page, first_parts(found) or found):
             rows = page.root.select(selector)
             return Listing(rows, selector, survey.is_main(rows))
     return None
@@ -74,7 +77,7 @@ class _Survey:
         while stack:
             element, path, depth = stack.pop()
             if depth and element.tag not in _NO_ROWS:
-                for key in self._kinds(element):
+                for key in dict.fromkeys(self._kinds(element)):
                     alike[path, key].append(element)
             if depth < MAX_DEPTH and element.tag != "svg":
                 shown = [child for child in elements(element) if is_seen(child)]
@@ -124,7 +127,10 @@ class _Survey:
             return False  # the sections of a page
         if self._in_margin(rows[0]):
             return len(rows) >= 10 and len(self._shape(rows[0])) > 2
-        share = sum(map(self.length, rows)) / self._content_length()
+        later = [sum(map(self.length, parts)) for parts in parts_of(rows).values()]
+        if later and statistics.median(later) < _MIN_DEFINITION and rows[0].select_one("a[href]") is None:
+            later = []  # labels and their values
+        share = (sum(map(self.length, rows)) + sum(later)) / self._content_length()
         if any(_ADDITION_NAMES.search(css.names_of(one)) for one in (rows[0], *css.ancestors(rows[0])[:3])):
             return share > 0.8
         if rows[0].tag == "tr" and len(rows) >= 8 and self._headings(rows[0].closest("table")):
@@ -159,7 +165,7 @@ class _Survey:
     def _is_named_as_margin(self, element: Element) -> bool:
         if element.tag in ("body", "html") or element.select_one("main, [role=main]") is not None:
             return False
-        if element.tag in _MARGIN_TAGS:
+        if element.tag in _MARGIN_TAGS or element.attr("role") in ("dialog", "alertdialog"):
             return True
         # A wrapper of the whole page may have a class such as "has-sidebar".
         is_named = _MARGIN_NAMES.search(f"{css.names_of(element)} {element.attr('role') or ''}")

@@ -25,6 +25,7 @@ _FIELDS = re.compile(
     r"\b(title|name|price|author|date|time|location|address|city|company|brand|category|categories|venue|rating|score|summary"
     r"|description|excerpt|availability|stock|status|tags?|comments|replies|views|salary|isbn|sku|year|phone)\b"
 )
+_FOLDER = re.compile(r"/(author|user|member|brand|company|tag|category)s?/[^/]+/?$")
 _FILLER = frozenset(
     "item entry post card product field list wrapper wrap inner content value link js meta".split()
 )
@@ -72,8 +73,27 @@ def name_for(element: Element, row: Element, values: Sequence[str]) -> str:
         return next((name for name in known if kind in name.split("_")), kind)
     if any(re.fullmatch("h[1-6]", one.tag) for one in chain) and not any(map(field_in, own)):
         return "title"
-    fallback = kind or ("summary" if max(map(len, values), default=0) > 120 else "text")
+    if not any(map(field_in, own)) and (unit := _name_in_values(values)):
+        return unit
+    longest = max(map(len, values), default=0)
+    if not known and longest > 1 and (folder := _name_in_links(element)):
+        return folder
+    fallback = kind or ("summary" if longest > 80 else "text")
     return next(iter(known or [name for name in own if len(name) > 2]), fallback)
+
+
+def _name_in_links(element: Element) -> str:
+    """Return the field that a link's folder names, as /author/ann does."""
+    link = element.closest("a[href]")
+    folder = _FOLDER.search(link.attr("href") or "") if link is not None else None
+    return folder[1] if folder else ""
+
+
+def _name_in_values(values: Sequence[str]) -> str:
+    """Return the word that follows a number in every value, as in "12 reviews", or else ""."""
+    counts = [re.fullmatch(r"\(?\d[\d.,]*%?\s([^\W\d]{3,})\)?", value) for value in values if value]
+    units = {found[1].lower() if found else "" for found in counts}
+    return max(units, key=len) if len({unit.removesuffix("s") for unit in units}) == 1 else ""
 
 
 def _class_names(element: Element) -> list[str]:

@@ -19,6 +19,7 @@ from gleanery.page.document import Element, Page
 from gleanery.page.learning import css_steps as css
 from gleanery.page.learning import next_words as words
 from gleanery.page.learning.columns import matches
+from gleanery.page.learning.xpath_steps import named_step, quoted
 
 MIN_SCORE = 4
 MAX_LABEL = 40  # characters
@@ -154,6 +155,8 @@ def _signs(link: Element, page: Page) -> set[Sign]:
         if any(words.ELSEWHERE.search(label) and not words.MORE.search(label) for label in labels):
             return set()
         found.add(Sign.WEAK_WORD)
+    if found and Sign.REL not in found and _is_an_items_title(link):
+        return set()
     if any(_next_classes(link)):
         found.add(Sign.CLASS)
     if _current_before(link, page) is not None:
@@ -161,6 +164,23 @@ def _signs(link: Element, page: Page) -> set[Sign]:
     if found and _pager(link) is not None:
         found.add(Sign.IN_PAGER)
     return found
+
+
+def _is_an_items_title(link: Element) -> bool:
+    """Return whether a link is one of a list's titles, as "The Next Generation" may be."""
+    if _pager(link) is not None or (len(link.text.split()) < 3 and link.closest("h2, h3, h4, dt") is None):
+        return False
+    path = "a"
+    for row in css.ancestors(link)[:4]:
+        peers = (node for node in (*row.previous_siblings, *row.next_siblings) if isinstance(node, Element))
+        like = (
+            peer for peer in peers if (peer.tag, css.classes(peer)[:1]) == (row.tag, css.classes(row)[:1])
+        )
+        labels = {_line(other) for peer in like for other in peer.select(f":scope > {path}")[:1]}
+        if sum(not (words.ELSEWHERE.search(text) or _NUMBER.fullmatch(text)) for text in labels - {""}) > 2:
+            return True
+        path = f"{css.tag(row)} > {path}"
+    return False
 
 
 def _url_signs(here: str, target: str) -> set[Sign]:
@@ -262,13 +282,9 @@ def _by_label(link: Element, pattern: re.Pattern[str]) -> Iterator[Json]:
                 part = " ".join(part.split())
                 is_whole = part == " ".join(text.split()) and "\xa0" not in text
                 subject = "normalize-space()" if source == "." else f"normalize-space({source})"
-                test = (
-                    f"{subject}={css.quoted(part)}"
-                    if is_whole
-                    else f"contains({subject}, {css.quoted(part)})"
-                )
+                test = f"{subject}={quoted(part)}" if is_whole else f"contains({subject}, {quoted(part)})"
                 tests.append(test if holder == link else f".//{holder.tag}[{test}]")
-    scopes = [f"//{css.xpath_step(up)}" for up in css.ancestors(link)[:4] if "[" in css.xpath_step(up)]
+    scopes = [f"//{named_step(up)}" for up in css.ancestors(link)[:4] if "[" in named_step(up)]
     for test in tests:  # A part of a label may occur in any link, so it is looked for near the pager first.
         for scope in (*scopes, "") if "contains(" in test else ("", *scopes):
             yield {"selector": f"{scope}//{link.tag}[{test}]"}
@@ -296,6 +312,6 @@ def _after_current(link: Element, number: Text) -> Iterator[Json]:
     else:
         current = f"{inside[-1].tag}[not(descendant-or-self::a[@href])][{is_number}]"
     onward = "a[1]" if step == "a" else "*[.//a][1]//a"
-    named = [f"//{css.xpath_step(up)}" for up in css.ancestors(pager)[:3] if "[" in css.xpath_step(up)]
+    named = [f"//{named_step(up)}" for up in css.ancestors(pager)[:3] if "[" in named_step(up)]
     for scope in ("", *named):
-        yield {"selector": f"{scope}//{css.xpath_step(pager)}/{current}/following-sibling::{onward}"}
+        yield {"selector": f"{scope}//{named_step(pager)}/{current}/following-sibling::{onward}"}

@@ -3,22 +3,29 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from gleanery.inputs.totals import is_footer
 from gleanery.model.request import Json
-from gleanery.page.document import Page
+from gleanery.page.document import Element, Page
 from gleanery.page.learning import css_steps as css
 from gleanery.page.learning import naming
 from gleanery.page.learning.columns import Column, matches, repeats, text_in
 from gleanery.page.learning.labelled_values import MARGINS, labelled_values
+from gleanery.page.learning.row_parts import parts_of
 from gleanery.page.selectors.data import data_of
 from gleanery.page.tree import KEY, elements, line_of
 
 MAX_PROPOSALS = 150  # of one page
+MAX_INNER_ROWS = 15  # of a list that may be only a part of a page with labelled values
 
 _SITE_TYPES = frozenset(
     "website webpage breadcrumblist itemlist listitem searchaction imageobject entrypoint"
     " sitenavigationelement wpheader wpfooter wpsidebar collectionpage".split()
 )
 _OWNER_TYPES = ("organization", "person")  # often the site's owner, and not the page's subject
+_SUBJECT_TYPES = frozenset(
+    "product productgroup book movie recipe jobposting event vehicle car course dataset"
+    " softwareapplication scholarlyarticle".split()
+)
 _SKIPPED_KEYS = frozenset(
     "mainentityofpage ispartof potentialaction publisher review comment"
     " breadcrumb articlebody url logo".split()
@@ -46,6 +53,20 @@ def find_values(pages: Sequence[Page]) -> list[Column]:
                 if column.filled >= 0.5 and (not is_repeated or max(map(len, column.values)) < 4):
                     columns[name] = column
     return list(columns.values())
+
+
+def is_about_one_thing(page: Page, rows: Sequence[Element]) -> bool:
+    """Return whether a page's list is only a part of its account of one thing, such as a product's sizes."""
+    things = [thing.tag for root in data_of(page, page.root)[1] for thing in elements(root)]
+    if sum(tag in _SUBJECT_TYPES for tag in things) == 1 and "dataset" not in things:
+        return len(rows) <= 2 * MAX_INNER_ROWS
+    body = page.root.select_one("body")
+    if body is None or len(rows) > MAX_INNER_ROWS or page.root.select_one("h1") is None:
+        return False
+    listed = {*rows, *(part for parts in parts_of(rows).values() for part in parts)}
+    labelled = [one.nodes[0] for one in labelled_values(body) if not is_footer(f"{one.label}:")]
+    facts = [*labelled, *page.root.select(".price, #price")[:1]]
+    return sum(listed.isdisjoint((fact, *fact.ancestors)) for fact in facts) >= 3
 
 
 def _proposals(page: Page) -> Iterator[tuple[str, Json]]:
@@ -76,7 +97,9 @@ def _declared(page: Page) -> Iterator[tuple[str, Json]]:
     ]
     if not single:
         return
-    thing = max(single, key=lambda one: (one.tag not in _OWNER_TYPES, len(elements(one))))
+    thing = max(
+        single, key=lambda one: (one.tag in _SUBJECT_TYPES, one.tag not in _OWNER_TYPES, len(elements(one)))
+    )
     for child in elements(thing):
         key = child.attr(KEY) or ""
         if key.isalnum() and child.tag not in _SKIPPED_KEYS and (thing.attr(KEY) or "").isalnum():

@@ -131,7 +131,7 @@ def test_a_listing_is_learned_from_two_rows_and_mended_when_it_has_new_ones(web,
     assert result.values["rows"] == [{"title": [name], "price": [f"£{len(name)}"]} for name in names]
 
 
-def test_a_broken_next_and_a_broken_link_to_the_details_are_told_and_mended(web):
+def test_a_broken_next_and_a_broken_link_to_the_details_are_told_and_mended(web, cli):
     found = definition(title={"css": "b"}, price={"css": ".price", "follow": "page"}) | {
         "rows": {"css": "p"},
         "next": {"css": ".on"},
@@ -147,8 +147,10 @@ def test_a_broken_next_and_a_broken_link_to_the_details_are_told_and_mended(web)
     (mending,) = mended()
     assert [change.name for change in mending.changes] == ["page", "next"]
     assert "price could not be checked" in mending.notes[0]
+    assert "Partly mended" in cli("mend", "output", status=1).stderr
     (result,) = run([SHOP], json.loads(mending.text)).results()
     assert [row["price"] for row in result.values["rows"]] == [[f"£{n}"] for n in range(10, 18)]
+    assert [(one.is_sure, one.changes) for one in mended()] == [(True, [])]
 
 
 def test_of_several_broken_definitions_one_is_named_and_a_lost_value_ends_with_status_1(web, cli):

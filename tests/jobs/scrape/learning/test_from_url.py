@@ -8,11 +8,13 @@ import pytest
 from fakeweb import reply
 from scraping import FAST
 
-from gleanery.jobs.scrape.learning import from_url, printing
+from gleanery.jobs.scrape.learning import from_examples, from_url, printing
 from gleanery.jobs.scrape.learning.preview import preview
 from gleanery.jobs.scrape.learning.sampler import Sample, Sampler
 from gleanery.model.capture import Capture, Head
 from gleanery.model.errors import GleaneryError
+from gleanery.page.document import Page
+from gleanery.page.learning.columns import matches
 
 SHOP = "http://shop.test/"
 TITLES = ["Pears", "Quinces", "Medlars", "Sloes"]
@@ -37,9 +39,12 @@ class Prepared(Sampler):
         return super().fetch(urls)
 
 
-def learn(content, others=None, mime="text/html"):
+def learn(content, others=None, mime="text/html", examples=""):
     with Prepared({SHOP: content} | (others or {}), mime) as sampler:
-        learned = from_url.learn(SHOP, sampler)
+        Path("examples.csv").write_text(examples)
+        learned = (
+            from_examples.learn(Path("examples.csv"), sampler) if examples else from_url.learn(SHOP, sampler)
+        )
         assert json.loads(printing.as_text(learned.definition)) == learned.definition
         rows = [{name: "|".join(values) for name, values in row.items()} for row in preview(learned, sampler)]
     return learned, rows, sampler
@@ -65,6 +70,14 @@ def test_cards_win_over_a_menu_and_a_tag_cloud_and_gain_what_their_own_pages_add
     assert "css-" not in str(learned.definition)
 
 
+def test_a_dialog_of_cookie_purposes_is_not_the_list():
+    purposes = "".join(
+        f"<div><h4>Purpose {n}</h4><p>We store data for reason {n}.</p></div>" for n in range(20)
+    )
+    _, rows, _ = learn(f"{MENU}{cards(TITLES)}<div role=dialog>{purposes}</div>")
+    assert [row["title"] for row in rows] == TITLES
+
+
 def test_links_to_another_host_are_not_sampled():
     _, rows, sampler = learn(cards(TITLES, "http://other.test"))
     assert (len(rows), sampler.failures) == (4, {})
@@ -83,6 +96,86 @@ def test_a_table_is_named_by_its_headings_and_an_empty_cell_shifts_nothing(headi
     _, rows, _ = learn(f"<table><tr>{top}{body}<tr><td colspan=3>Page 1 of 1</table>")
     assert [row["fruit"] for row in rows] == TITLES
     assert rows[2] == {"fruit": "Medlars", "note": "", "yield_percent": "2"}
+
+
+def harvest(last):
+    body = "".join(f"<tr><td>{title}<td>Kent<td>{n}0" for n, title in enumerate(TITLES, 1))
+    return f"<table><tr><th>Fruit<th>County<th>Tonnes{body}<tr>{last}</table>"
+
+
+@pytest.mark.parametrize("examples", ["", f"url,fruit,tonnes\n{SHOP},Pears,10\n{SHOP},Sloes,40"])
+@pytest.mark.parametrize("caption", ["Total", "<b>Gesamt</b>", "Total: 4"])
+def test_a_total_is_left_out_by_its_caption_so_another_page_keeps_its_last_row(caption, examples):
+    learned, rows, _ = learn(harvest(f"<td>{caption}<td><td>100"), examples=examples)
+    assert ([row["fruit"] for row in rows], learned.warnings) == (TITLES, [])
+    other = Page(harvest("<td>Total Fruit Ltd<td>Kent<td>7"), SHOP)
+    assert len(matches(learned.definition["rows"], other, other.root)) == 5
+
+
+def test_a_total_with_no_caption_is_pointed_out():
+    learned, _, _ = learn(harvest("<td><td><td>100"))
+    assert 'the row "100"' in learned.warnings[0]
+
+
+@pytest.mark.parametrize("examples", ["", f"url,title,author\n{SHOP},Pears,Ann 0\n{SHOP},Quinces,Ann 1"])
+@pytest.mark.parametrize(
+    ("outer", "first", "second"),
+    [
+        ("dl", "<dt>{}</dt>", "<dd>{}</dd>"),
+        ("main", "<h3>{}</h3>", "<div>{}</div>"),
+        ("table", "<tr class=hit><td>•<td class=title>{}", "<tr><td><td>{}<tr class=gap>"),
+        ("table", "<tr><td>•<td class=title>{}", "<tr><td colspan=2>{}"),
+    ],
+)
+def test_a_record_is_read_over_its_siblings_and_a_missing_one_shifts_nothing(outer, first, second, examples):
+    more = "<span class=author>Ann {}</span><p>All about {}, and how they are grown and kept.</p>"
+    records = (
+        first.format(f"<a href=/{title}>{title}</a>") + second.format(more.format(n, title)) * (n != 2)
+        for n, title in enumerate([*TITLES, "Figs"])
+    )
+    _, rows, _ = learn(f"<{outer}>{''.join(records)}</{outer}>", examples=examples)
+    assert [row["title"] for row in rows] == [*TITLES, "Figs"]
+    assert [row["author"] for row in rows] == ["Ann 0", "Ann 1", "", "Ann 3", "Ann 4"]
+
+
+def test_a_glossary_is_a_list_of_terms():
+    meaning = "{} are a fruit that ripens late in the autumn."
+    _, rows, _ = learn("<dl>" + "".join(f"<dt>{title}<dd>{meaning.format(title)}" for title in TITLES))
+    assert rows[3] == {"term": "Sloes", "definition": meaning.format("Sloes")}
+
+
+def test_wording_and_initials_are_no_columns_and_a_count_is_named_by_its_unit():
+    card = (
+        "<div class=card><h3>{0}</h3><div><i>{0[0]}</i></div><p>{1}1 reviews</p>"
+        "<div><span>Sold as {0}</span></div><u>{{{{ item.badge }}}}</u></div>"
+    )
+    _, rows, _ = learn("".join(card.format(title, n) for n, title in enumerate(TITLES, 1)))
+    assert rows[0] == {"title": "Pears", "reviews": "11 reviews"}
+
+
+def test_a_title_with_a_word_for_next_is_not_the_next_page():
+    links = (f"<li><a href=?id={n}>{title}</a>" for n, title in enumerate([*TITLES, "The Next Harvest"]))
+    assert "next" not in learn(f"<ul>{''.join(links)}</ul>")[0].definition
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        "<p class=price>£4<dl><dt>Code<dd>P-1<dt>Grower<dd>Ann</dl>",
+        '<script type=application/ld+json>{"@type": "Product", "sku": "P-1"}</script>',
+    ],
+)
+def test_a_products_own_values_win_over_a_table_on_its_page(facts):
+    learned, (row,), _ = learn(f"<h1>\n  Pears\n</h1>{facts}{harvest('')}")
+    assert (row["title"], "P-1" in row.values()) == ("Pears", True)
+    assert "its list of 4 rows" in learned.warnings[0]
+
+
+def test_one_example_row_gives_the_whole_listing_and_a_column_from_elsewhere_gets_advice():
+    _, rows, _ = learn(cards(TITLES), examples=f"url,title,price\n{SHOP},Quinces,£1.50")
+    assert [row["title"] for row in rows] == TITLES
+    learned, _, _ = learn(cards(TITLES), examples=f"url,title,code\n{SHOP},Pears,X77\n{SHOP},Sloes,X88")
+    assert "give learn the listing's URL" in learned.warnings[0]
 
 
 def test_a_json_reply_gives_its_main_array_and_its_next():

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gleanery.jobs.scrape.learning.examples_file import ExampleRow, read_examples
+from gleanery.jobs.scrape.learning.from_url import totals_left
 from gleanery.jobs.scrape.learning.sampler import Learned, Sampler
 from gleanery.jobs.scrape.learning.url_pattern import url_pattern
 from gleanery.model.errors import GleaneryError
 from gleanery.page.learning.example_rows import learn_rows, locate_rows
 from gleanery.page.learning.from_examples import Example, Fit, Verdict, learn_value
+from gleanery.page.learning.lists import find_list
 from gleanery.page.learning.next_page import find_next
 from gleanery.page.learning.value_places import TextIndex
 
@@ -26,7 +28,7 @@ def learn(path: Path, sampler: Sampler) -> Learned:
         _fall_short(learned, f"{path}, row {row.number}: {url}: {sampler.failures[url]}.")
     distinct = {(row.url, str(row.cells)): row for row in rows if row.url in samples}
     located = [(row, Example(indexes[row.url], ())) for row in distinct.values()]
-    if max(Counter(row.url for row, _ in located).values(), default=0) > 1:
+    if max(Counter(row.url for row, _ in located).values(), default=0) > 1 or _is_one_row(located):
         located = _in_listing(path, located, learned)
     elements = learned.definition["elements"] = {}
     for name in rows[0].cells if located else ():
@@ -36,6 +38,11 @@ def learn(path: Path, sampler: Sampler) -> Learned:
             continue
         if fit := learn_value(examples, name):
             elements[name] = fit.rule.as_json()
+        elif "rows" in learned.definition and not any(e.index.places(v) for e in examples for v in e.values):
+            learned.warnings.append(
+                f"{path}: column {name} is left out. If its values are on the rows' own pages, "
+                "give learn the listing's URL in place of the file."
+            )
         for at, (row, _) in enumerate(located):
             place = f"{path}, row {row.number}, column {name}"
             for problem in _problems(examples[at], fit, at):
@@ -50,6 +57,17 @@ def learn(path: Path, sampler: Sampler) -> Learned:
     if len(located) == 1:
         learned.warnings.append("one example may not show what varies. Add two more for a safer definition.")
     return learned
+
+
+def _is_one_row(located: Located) -> bool:
+    """Return whether there is a lone example, whose values all stand in one row of its page's main list."""
+    if len(located) != 1:
+        return False
+    ((row, example),) = located
+    listing = find_list(example.index.page)
+    values = [value for values in row.cells.values() for value in values]
+    rows = listing.rows if listing and listing.is_main else []
+    return any(all(example._replace(row=one).places(value) for value in values) for one in rows)
 
 
 def _in_listing(path: Path, located: Located, learned: Learned) -> Located:
@@ -74,6 +92,7 @@ def _in_listing(path: Path, located: Located, learned: Learned) -> Located:
             _fall_short(learned, problem)
     if rule:
         learned.definition["rows"] = rule.as_json()
+        learned.warnings += totals_left(rule.as_json(), [example.index.page for _, example in located[:1]])
         if onward := next(filter(None, (find_next(example.index.page) for _, example in located)), None):
             learned.definition["next"] = onward.selectors[0]
     return found

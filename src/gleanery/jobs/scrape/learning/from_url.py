@@ -9,13 +9,15 @@ from gleanery.model import urls
 from gleanery.model.errors import ContentError, GleaneryError
 from gleanery.model.request import Json
 from gleanery.model.units import count
-from gleanery.page.document import Page
+from gleanery.page.document import Element, Page
 from gleanery.page.learning import data_lists, next_page
-from gleanery.page.learning.columns import Column, find_columns, text_in
+from gleanery.page.learning.columns import Column, find_columns, matches, text_in
 from gleanery.page.learning.lists import Listing, find_list
-from gleanery.page.learning.page_values import find_values, is_built_by_scripts
+from gleanery.page.learning.page_values import find_values, is_about_one_thing, is_built_by_scripts
+from gleanery.page.learning.total_rows import doubtful_rows, path_without_totals
 from gleanery.page.selectors.data import Reply
 from gleanery.page.tables.html_grid import span
+from gleanery.page.tree import line_of
 
 DETAIL_PAGES = 3
 MAX_DETAIL_COLUMNS = 10
@@ -56,6 +58,9 @@ def _learn_data(page: Reply, learned: Learned) -> None:
 def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
     listing, onward = find_list(page), next_page.find_next(page)
     columns = find_columns(page, listing.rows) if listing and (listing.is_main or onward) else []
+    passed_over = ""
+    if listing and columns and not onward and _is_inner_list(page, listing, columns):
+        passed_over, columns = f"its list of {count(len(listing.rows), 'row')} ({listing.selector})", []
     links = _detail_links(page, listing, columns) if listing else []
     sampler.fetch([*links, *_on_the_same_host(page, [onward.url] if onward else [])])
     second = sample.page if onward and (sample := sampler.samples.get(onward.url)) else None
@@ -69,21 +74,53 @@ def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
         action = json.dumps([{"click": button, "repeat": True}], ensure_ascii=False)
         learned.warnings.append(f'a button seems to load more rows. To click it, add "actions": {action}')
     if listing and columns:
-        learned.definition["rows"] = {"css": listing.selector}
+        path = path_without_totals(page, listing.rows)
+        learned.definition["rows"] = {"selector": path} if path else {"css": listing.selector}
         learned.definition["elements"] = _elements(columns) | _details(
             page, listing, columns, links, learned, sampler
         )
         learned.warnings += _doubts(listing, second)
+        learned.warnings += totals_left(learned.definition["rows"], [page, *filter(None, [second])])
         return
-    learned.definition["elements"] = _elements(find_values([page])[:MAX_VALUES])
+    learned.definition["elements"] = {
+        one.name: _trimmed(one.spec, page) for one in find_values([page])[:MAX_VALUES]
+    }
     if is_built_by_scripts(page) and not sampler.options.get("headless"):
         learned.warnings.append("the page seems to be built by scripts. Add --headless to render it first.")
         learned.is_complete = False
+    elif passed_over:
+        learned.warnings.append(
+            f"the page seems to be about one thing, so these are its own values, and not {passed_over}. "
+            "For that list, give learn a CSV file with two of its rows."
+        )
     elif learned.definition["elements"]:
         learned.warnings.append(
             "the page has no main list, so these are its own values. "
             "To choose others, or a list that was missed, give learn a CSV file of examples."
         )
+
+
+def totals_left(rows: Json, pages: list[Page]) -> list[str]:
+    """Return a warning if a definition's `rows` matches what may be a total or a note on these pages."""
+    for page in pages:
+        found = [row for row in matches(rows, page, page.root) if isinstance(row, Element)]
+        for row in doubtful_rows(found):
+            return [
+                f'the row "{line_of(row)[:60]}" of {page.url} may be a total or a note. '
+                "If it is, delete it from the table before you add up a column."
+            ]
+    return []
+
+
+def _is_inner_list(page: Page, listing: Listing, columns: list[Column]) -> bool:
+    return not any(_links_of(page, listing, columns)) and is_about_one_thing(page, listing.rows)
+
+
+def _trimmed(spec: Json, page: Page) -> Json:
+    """Return an element that reads its text as a browser shows it, which only those in rows do unasked."""
+    found = [] if spec.keys() & {"attribute", "data"} else matches(spec, page, page.root)
+    is_untidy = any(isinstance(one, Element) and one.text != line_of(one) for one in found)
+    return spec | {"attribute": "innerText"} if is_untidy else spec
 
 
 def _elements(columns: list[Column]) -> Json:

@@ -12,7 +12,7 @@ from gleanery.jobs.scrape.learning import printing
 from gleanery.jobs.scrape.learning.mender import Mender
 from gleanery.jobs.scrape.results import newest
 from gleanery.model.errors import InputError
-from gleanery.page.learning.redesigns import State, Versions
+from gleanery.page.learning.redesigns import Versions
 from gleanery.page.learning.value_places import TextIndex
 from gleanery.page.selectors.data import Reply
 from gleanery.store import captures, runs
@@ -66,9 +66,8 @@ def _mend(workspace: Workspace, latest: Reading) -> Mending:
             "Scrape some of the earlier URLs again with --new-run."
         )
     elif names := [name for name in unchecked if name not in settled]:
-        is_mended = any(change.finding.state is not State.LOST for change in mending.changes)
-        then = " Scrape with the mended definition and --new-run, then mend again." if is_mended else ""
-        mending.notes.append(f"{', '.join(names)} could not be checked, for lack of new pages or rows.{then}")
+        mending.lacks_evidence = bool(mending.changes) or latest.was_broken
+        mending.notes.append(f"{', '.join(names)} could not be checked, for lack of new pages or rows.")
     mending.text = printing.as_text(data)
     return mending
 
