@@ -1,9 +1,10 @@
 import asyncio
 
+import pytest
 from fakeweb import in_turn, redirect, reply, text
 from scraping import definition, scrape, validate
 
-from gleanery.fetch.browser import Browser
+from gleanery.fetch.browser import Browser, find_chromium
 from gleanery.jobs.scrape.actions import parse
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.rendering_note import RenderingNote
@@ -25,6 +26,12 @@ LOADS = """more.onclick = async () => {
   if (answer.ok) add(await answer.text());
   if (n == %d) more.remove();
 }"""
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    """These pages ask at once for what they need, so a tab need not wait long to see that it is idle."""
+    monkeypatch.setattr("gleanery.fetch.rendering.tab._IDLE_SECONDS", 0.03)
 
 
 def items(*actions):
@@ -108,10 +115,13 @@ async def act(browser, script, *actions, closes_tabs=False):
 
 
 def run_all(*cases, **options):
+    """Render the cases side by side in one browser, since each spends most of its time waiting."""
+
     async def run():
         browser = Browser(Settings())
         try:
-            return [await act(browser, *case, **options) for case in cases]
+            await browser._started(find_chromium())
+            return await asyncio.gather(*(act(browser, *case, **options) for case in cases))
         finally:
             await browser.close()
 

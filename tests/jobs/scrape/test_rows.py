@@ -1,8 +1,9 @@
+import csv
 import json
 from pathlib import Path
 
 import pytest
-from fakeweb import redirect, reply
+from fakeweb import pdf, redirect, reply, text
 from scraping import FAST, inputs, read_json, scrape
 
 import gleanery
@@ -72,6 +73,34 @@ def test_a_cap_and_an_error_page_keep_the_rows_and_the_same_call_goes_on(web):
     web[f"{SHOP}3"], web[f"{SHOP}4"] = page("C", "/4"), page("")
     result = scrape(SHOP, LIST, max_pages=2)[SHOP]
     assert (titles(result), result.errors) == ("ABC", [])
+
+
+def test_the_summary_counts_rows_and_pages_and_puts_a_lost_page_first(web, cli):
+    web[SHOP], web[f"{SHOP}2"] = page("AB", "/2"), page("C", "/3")
+    web[f"{SHOP}a"], web[f"{SHOP}b"] = "<b>1</b>", pdf("B")
+    command = (*inputs([SHOP], DETAILS), *FAST)
+    said = cli(*command, "--max-pages", 1, status=1).stderr
+    assert "2 rows from 1 page, in output. The rows so far are kept. The same command reads on." in said
+    said = cli(*command, status=1).stderr
+    assert f"failed: {SHOP}: page 3 ({SHOP}3): HTTP 404" in said
+    assert "3 rows from 2 pages, in output. The rows so far are kept. The same command retries." in said
+
+    web[f"{SHOP}3"], web[f"{SHOP}c"] = page("A"), "<b>3</b>"
+    said = cli(*command).stderr
+    assert f"note: {SHOP}b: it is not a page but application/pdf" in said
+    assert "Done: 4 rows from 3 pages, in output.\n" in said
+
+
+def test_an_interrupted_listing_exports_its_rows_so_far(web, cli):
+    web[SHOP], web[f"{SHOP}2"] = page("AB", "/2"), page("C")
+    web[f"{SHOP}robots.txt"] = text("")
+    for _ in gleanery.Stream(gleanery.scrape, SHOP, LIST, per_minute=40):
+        break
+    exported = cli("export", "output", "-f", "csv", "--include-failed")
+    *kept, last = csv.DictReader(exported.stdout.splitlines())
+    assert [row["title"] for row in kept] == ["A", "B"]
+    assert "unfinished" in last["errors"]
+    assert "only the rows so far are written for 1 unfinished listing" in exported.stderr
 
 
 def test_listings_that_loop_post_or_are_json_or_empty(web):

@@ -8,7 +8,8 @@ from gleanery.cli.terminal import Part, err, say, table
 from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.scrape.fill_rates import FillRates, count_fills
 from gleanery.jobs.scrape.handler import NEXT
-from gleanery.jobs.scrape.report import ScrapeReport, by_row
+from gleanery.jobs.scrape.listing import CAPPED
+from gleanery.jobs.scrape.report import ListingSize, ScrapeReport, by_row
 from gleanery.jobs.scrape.results import Result
 from gleanery.model.progress import log
 from gleanery.model.units import count
@@ -18,39 +19,60 @@ __all__ = ["describe", "show"]
 
 def show(report: ScrapeReport) -> None:
     """Print how often each element was filled, then the failures, and then a summary."""
-    unpaged: dict[str, str] = {}
+    is_quiet = not log.isEnabledFor(logging.INFO)
+    size = ListingSize()
+    notes: dict[str, None] = {}
 
-    def counted() -> Iterator[Result]:
-        for result in by_row(report):
-            if NEXT in result.hints:
-                unpaged[result.url] = (
-                    f"{result.url}: only one page was read. Check next, as {result.hints[NEXT]}"
+    def noted() -> Iterator[Result]:
+        for result in by_row(report, size):
+            if hint := result.hints.get(NEXT):
+                notes[f"{result.url}: only one page was read. Check next, as {hint}"] = None
+            if result.url not in report.failed and not report.unfinished:
+                notes.update(
+                    (f"{error}, so its row lacks that page's values", None) for error in result.errors
                 )
             yield result
 
-    if log.isEnabledFor(logging.INFO):
-        for name, fill in sorted(count_fills(counted()).items()):
+    fills = {} if is_quiet and report.ok else count_fills(noted())
+    if not is_quiet:
+        for name, fill in sorted(fills.items()):
             say(err)
             _show_fill(name, fill)
         say(err)
-    show_some("note", list(unpaged.values()), report)
-    show_some("failed", [f"{place}: {reason}" for place, reason in report.failed.items()], report)
+        show_some("note", list(notes), report)
+    capped = {place: reason for place, reason in report.failed.items() if reason.startswith(CAPPED)}
+    failed = {place: reason for place, reason in report.failed.items() if place not in capped}
+    for label, reasons in (("capped", capped), ("failed", failed)):
+        show_some(label, [f"{place}: {reason}" for place, reason in reasons.items()], report)
     for sentence in report.drops:
         log.warning("%s.", sentence)
-    if report.ok and not log.isEnabledFor(logging.INFO):
+    if report.ok and is_quiet:
         return
-    parts = [f"{count(report.done, 'URL')} scraped"]
-    advice = " The same command retries." if report.failed else ""
+    advice = " The same command retries." if failed else " The same command reads on." if capped else ""
     if report.drops:
         advice += f" If the site has changed, run: gleanery mend {shell_quote(report.output)}"
-    if report.failed:
-        parts.append(f"{len(report.failed):,} failed")
     if report.unfinished:
-        parts.append(f"{report.unfinished:,} unfinished")
         advice = " The same command resumes."
+    if size.rows and (report.failed or report.unfinished):
+        advice = f" The rows so far are kept.{advice}"
     if report.unfinished and report.reason:
         say(err, f"Run {report.run}: {report.reason}.")
-    say(err, verdict(report), f"{', '.join(parts)}, in {report.output}.{advice}")
+    say(err, verdict(report), f"{', '.join(_counts(report, size))}, in {report.output}.{advice}")
+
+
+def _counts(report: ScrapeReport, size: ListingSize) -> Iterator[str]:
+    """Yield the parts of a summary. Listings are counted in rows and pages, and other scrapes in URLs."""
+    if size.rows or size.pages > 1:
+        pages = count(size.pages, "page")
+        yield f"{count(size.rows, 'row')} from {pages}" if size.rows else f"{pages} scraped"
+        if (total := report.done + len(report.failed) + report.unfinished) > 1:
+            yield f"{report.done:,} of {count(total, 'URL')} complete"
+        return
+    yield f"{count(report.done, 'URL')} scraped"
+    if report.failed:
+        yield f"{len(report.failed):,} failed"
+    if report.unfinished:
+        yield f"{report.unfinished:,} unfinished"
 
 
 def _show_fill(name: str, fill: FillRates) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Protocol
@@ -32,8 +32,8 @@ class Controls(Protocol):
     async def evaluate(self, script: str, argument: Any) -> Any:
         """Call a script's function in the page."""
 
-    async def run_clock(self, seconds: float) -> None:
-        """Let so much time pass on the page's clock, and answer the requests that it makes."""
+    async def run_clock(self, seconds: float, until: Callable[[], Awaitable[bool]] | None = None) -> bool:
+        """Let so much time pass on the page's clock, or less if `until` is met, and return whether it was."""
 
     def begin_step(self) -> None:
         """Start the limits on time and requests afresh."""
@@ -133,7 +133,8 @@ class Actor:
         self._check_traffic(any_site=not growth.steps)
         if growth.was_replaced:
             raise ShortfallError(
-                'it replaces what the page shows, so only the last part was read. For pages, use "next"'
+                "it replaces what the page shows, so only the last part was read. "
+                'Use "next" for a link or a form, or else scrape the URLs that its script asks for'
             )
         if is_capped:
             raise ShortfallError(f'it was stopped after {action.repeats:,} times. For more, raise its "max"')
@@ -147,18 +148,22 @@ class Actor:
 
     async def _await_element(self, action: Action, seconds: int) -> _State:
         """Give an action's element so long to become usable, and return its state."""
-        for _ in range(seconds):
-            if (state := _State(await self._call("state", action))) in (_State.USABLE, _State.INVALID):
-                return state
-            await self._tab.run_clock(1)
-        return _State(await self._call("state", action))
+        state = _State.MISSING
+
+        async def is_decided() -> bool:
+            nonlocal state
+            state = _State(await self._call("state", action))
+            return state in (_State.USABLE, _State.INVALID)
+
+        if not await is_decided():
+            await self._tab.run_clock(seconds, is_decided)
+        return state
 
     async def _await_growth(self, action: Action, growth: _Growth) -> bool:
-        for _ in range(SCRIPT_SECONDS):
-            await self._tab.run_clock(1)
-            if growth.has_grown(await self._call("content", action)):
-                return True
-        return False
+        async def has_grown() -> bool:
+            return growth.has_grown(await self._call("content", action))
+
+        return await self._tab.run_clock(SCRIPT_SECONDS, has_grown)
 
     def _check_problem(self) -> None:
         if problem := self._tab.network.traffic.problem:

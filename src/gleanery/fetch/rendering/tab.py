@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +75,11 @@ class Tab:
         """Call a script's function in the page."""
         return await self._page.evaluate(script, argument)
 
-    async def run_clock(self, seconds: float) -> None:
-        """Let so much time pass on the page's clock, and answer the requests that it makes."""
+    async def run_clock(self, seconds: float, until: Callable[[], Awaitable[bool]] | None = None) -> bool:
+        """Let so much time pass on the page's clock, and answer the requests that it makes.
+
+        `until` is asked after each second. If it is met, the clock stops there and the result is true.
+        """
         await self._wait_until_idle()
         while seconds > 0:
             await self._page.context.clock.run_for(round(1000 * min(seconds, 1)))
@@ -84,6 +88,9 @@ class Tab:
                 self._allowed_rounds += 1
                 self._restart_time_limit()
             await self._wait_until_idle()
+            if until and await until():
+                return True
+        return False
 
     def begin_step(self) -> None:
         """Start the limits on time and requests afresh."""
@@ -137,13 +144,14 @@ class Tab:
     async def _load(self) -> None:
         await self._page.goto(self._request.url, wait_until="commit")
         if not self._settings.whole_pages:
-            return await self.run_clock(SCRIPT_SECONDS)
+            await self.run_clock(SCRIPT_SECONDS)
+            return
         # For a moment the whole page is in view, so that lazy pictures load.
         await self.run_clock(2)
         await self._page.set_viewport_size(_WINDOW | {"height": MAX_HEIGHT})
         await self.run_clock(1)
         await self._page.set_viewport_size(_WINDOW)
-        return await self.run_clock(SCRIPT_SECONDS - 3)
+        await self.run_clock(SCRIPT_SECONDS - 3)
 
     async def _wait_until_idle(self) -> None:
         """Wait until the page has loaded, has all its responses and makes no more requests."""

@@ -34,13 +34,14 @@ class ScrapeExport(Export):
         self._check()
         with workspace.store.read() as db:
             chosen = newest(db, self.run)
-        written = 0
+        written = unfinished = 0
 
         def ended() -> Ended:
-            nonlocal written
-            for findings, result in with_findings(workspace, chosen):
+            nonlocal written, unfinished
+            for findings, result in with_findings(workspace, chosen, so_far=True):
                 if result.scraper or self.include_failed:
                     written += 1
+                    unfinished += not findings.has_ended
                     yield findings, result
 
         with self.open() as file:
@@ -51,6 +52,11 @@ class ScrapeExport(Export):
             else:
                 table = Table(workspace, chosen, include_failed=self.include_failed)
                 self._write_table(file, table.titles, table.rows(ended()))
+        if unfinished:
+            log.warning(
+                "only the rows so far are written for %s. Finish the scrape, and export again.",
+                count(unfinished, "unfinished listing"),
+            )
         if missing := len(chosen) - written:
             log.warning(
                 "left out, as they have no result: %s of %s. See why with: gleanery why %s",

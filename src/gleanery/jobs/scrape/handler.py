@@ -18,7 +18,7 @@ from gleanery.page.formats.readers import is_json
 from gleanery.page.navigation.links import refresh
 from gleanery.page.selectors.data import Reply
 
-PAGE, FILE = "page", "file"  # the kinds of item
+PAGE, FILE, NOT_PAGE = "page", "file", "not page"  # the kinds of item. The last is for a row's link
 NEXT = "(next)"  # the key of the hint for a listing that has only one page
 _INCOMPLETE_STATUSES = (202, 204, 205, 206)  # Firewalls send 202 with a challenge.
 
@@ -92,6 +92,8 @@ class ScrapeHandler:
         is_data = bool(definition and definition.reads_data and is_json(capture.content, head.mime))
         if not is_data and not is_markup(head.mime, capture.content):
             reason = f"it is not a page but {head.mime or 'a file'}"
+            if followed and definition and definition.rows:
+                return Outcome(items=[Item(NOT_PAGE, request.context | {"reason": reason})], note=reason)
             return Outcome(note=reason) if followed else _failed(reason)
 
         page = Reply(capture.content, capture.url, head.mime, head.charset)

@@ -26,6 +26,7 @@ from gleanery.page.selectors.data import Reply
 from gleanery.page.tree import KEY, Tree, is_data, line_of
 
 MAX_PAGES = 10_000
+CAPPED = "--max-pages was reached"  # how the reason for a capped listing starts
 PRIORITY = 1  # A listing that has begun goes before the next URL of the list.
 
 _DISABLED = "[aria-disabled=true], a.disabled, li.disabled, button.disabled"
@@ -69,7 +70,8 @@ def next_click(definition: Definition, page: Page, *, is_later: bool = False) ->
     if problem:
         raise ContentError(
             f"next matches a <{problem}> that is not one link, submit button or postback. "
-            'If a script handles it, click it with "actions"'
+            'If its script adds rows to the page, click it with "actions". '
+            "If it replaces them, scrape the URLs that it asks for"
         )
     return None
 
@@ -125,7 +127,7 @@ class ListingPage:
             following = replace(following, headers=(*following.headers, ("Origin", urls.origin(request.url))))
         if counted < max_pages:
             return following, ""
-        return following, f"--max-pages was reached after page {self.paging.number:,}, and there are more"
+        return following, f"{CAPPED} after page {self.paging.number:,}, and there are more"
 
 
 def _holder_of(row: Node) -> str:

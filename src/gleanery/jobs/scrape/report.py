@@ -1,12 +1,12 @@
 """The report of a scrape, which `gleanery.scrape` returns."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.base import STOPPED_MATCHING
-from gleanery.jobs.scrape.results import Result, newest, results, results_by_row
+from gleanery.jobs.scrape.results import Result, newest, results, with_findings
 from gleanery.jobs.scrape.table import Table
 from gleanery.store import runs, scopes
 from gleanery.workspace.folder import Workspace
@@ -48,12 +48,29 @@ class ScrapeReport:
             yield from (dict(zip(table.titles, cells, strict=True)) for cells in table.rows())
 
 
-def by_row(report: ScrapeReport) -> Iterator[Result]:
-    """Yield a report's results, with one for each row of a listing."""
+@dataclass(slots=True)
+class ListingSize:
+    """How many rows and pages the definitions with `rows` or `next` have read."""
+
+    rows: int = 0
+    pages: int = 0
+
+
+def by_row(report: ScrapeReport, size: ListingSize) -> Iterator[Result]:
+    """Yield a report's results, but for a listing one for each row so far, and add the listings to `size`."""
     with Workspace(report._folder) as workspace:
         with workspace.store.read() as db:
             chosen = newest(db, report.run, report._urls)
-        yield from results_by_row(workspace, chosen)
+        for findings, result in with_findings(workspace, chosen, so_far=True):
+            size.pages += len(findings.pages) if findings.is_listing else 0
+            if not findings.has_rows:
+                yield result
+                continue
+            for row in findings.rows(workspace):
+                size.rows += 1
+                yield replace(
+                    result, final_url=row.url, values=row.values, evidence=row.evidence, errors=row.errors
+                )
 
 
 def report_of(workspace: Workspace, number: int, listed: UrlList | None, drops: list[str]) -> ScrapeReport:

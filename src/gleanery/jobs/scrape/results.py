@@ -4,13 +4,13 @@ In a scrape, a scope is one listed URL with all the requests that it leads to.
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from gleanery.jobs.scrape.downloads import safe_name
 from gleanery.jobs.scrape.extraction import ROWS, Link, is_filled
 from gleanery.jobs.scrape.handler import NEXT
-from gleanery.jobs.scrape.rows import Findings
+from gleanery.jobs.scrape.rows import UNFINISHED, Findings
 from gleanery.model import urls
 from gleanery.model.request import Json
 from gleanery.store import captures, scopes
@@ -20,6 +20,7 @@ from gleanery.workspace.folder import Workspace
 
 JOB = "scrape"
 RESULTS, MANIFEST, BIBJSON = "results.json", "manifest.json", "bib.json"
+_UNFINISHED = "it is unfinished, so rows and values may be missing"
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,24 +74,16 @@ def results(workspace: Workspace, chosen: Iterable[Scope], *, with_rows: bool = 
         yield result
 
 
-def results_by_row(workspace: Workspace, chosen: Iterable[Scope]) -> Iterator[Result]:
-    """Yield the same as `results`, but for a listing a result for each row, as if that were a page."""
-    for findings, result in with_findings(workspace, chosen):
-        if findings.has_rows:
-            for row in findings.rows(workspace):
-                yield replace(
-                    result, final_url=row.url, values=row.values, evidence=row.evidence, errors=row.errors
-                )
-        else:
-            yield result
+def with_findings(
+    workspace: Workspace, chosen: Iterable[Scope], *, so_far: bool = False
+) -> Iterator[tuple[Findings, Result]]:
+    """Yield each ended scope's result without its rows, and the findings from which those can be read.
 
-
-def with_findings(workspace: Workspace, chosen: Iterable[Scope]) -> Iterator[tuple[Findings, Result]]:
-    """Yield each ended scope's result without its rows, and the findings from which those can be read."""
-    finished = (scope for scope in chosen if scope.state not in (scopes.State.OPEN, scopes.State.LEFT))
-    for batch in batched(finished, 100):
+    With `so_far`, an unfinished listing is yielded too if it has rows, and its errors say that it is.
+    """
+    for batch in batched((scope for scope in chosen if so_far or scope.state not in UNFINISHED), 100):
         with workspace.store.read() as db:
-            found = Findings.of_scopes(db, batch)
+            found = [one for one in Findings.of_scopes(db, batch) if one.has_ended or one.has_rows]
             stored = captures.by_id(db, (item.capture for findings in found for item in findings.items))
         cited = {key: workspace.cite(capture) for key, capture in stored.items()}
         for findings in found:
@@ -124,6 +117,8 @@ class _ResultBuilder:
                 result.hints.pop(ROWS, None)
         if scope.reason and not result.errors:
             result.errors.append(scope.reason)
+        if not findings.has_ended:
+            result.errors.append(_UNFINISHED)
 
     def _add_page(self, page: StoredItem) -> None:
         """Add a page and those that it leads to, in the order of the links and not of their arrival."""

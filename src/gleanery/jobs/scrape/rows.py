@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gleanery.jobs.scrape.extraction import Link
-from gleanery.jobs.scrape.handler import FILE, PAGE
+from gleanery.jobs.scrape.handler import FILE, NOT_PAGE, PAGE
 from gleanery.model.request import Json, Role
 from gleanery.store import requests, scopes
 from gleanery.store.database import Db
 from gleanery.store.scopes import Scope, StoredItem
 from gleanery.workspace.folder import Workspace
+
+UNFINISHED = (scopes.State.OPEN, scopes.State.LEFT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +57,18 @@ class Findings:
         self.errors: list[str] = []
         self.failed_parts: dict[str, str] = {}
         self.failed_files: dict[tuple[str, str], str] = {}
-        self._failed_pages: dict[tuple[str, str], str] = {}
-        for entry in entries:
+        self._failed_pages: dict[tuple[str, str], str] = {
+            (item.data["followed"], item.data["link"]): item.data["reason"]
+            for item in items
+            if item.kind == NOT_PAGE
+        }
+        # A summary shows only the first error, and a lost page of the listing matters most.
+        self.errors += (page.data["problem"] for page in self.pages if "problem" in page.data)
+        for entry in sorted(entries, key=lambda entry: "link" in entry.request.context):
             if entry.failure:
                 self._note_failure(entry, entry.failure.reason)
             elif entry.state is requests.State.SKIPPED:
                 self._note_failure(entry, entry.note)
-        self.errors += (page.data["problem"] for page in self.pages if "problem" in page.data)
 
     @classmethod
     def of_scopes(cls, db: Db, chosen: Iterable[Scope]) -> list["Findings"]:
@@ -77,6 +84,16 @@ class Findings:
                 if entry.state is not requests.State.DONE:
                     entries[run, entry.request.scope].append(entry)
         return [cls(scope, items[scope.run, scope.name], entries[scope.run, scope.name]) for scope in chosen]
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether all its requests have ended, well or not."""
+        return self.scope.state not in UNFINISHED
+
+    @property
+    def is_listing(self) -> bool:
+        """Whether its page was read by a definition with `rows` or `next`."""
+        return bool(self.pages) and "digest" in self.pages[0].data
 
     @property
     def has_rows(self) -> bool:

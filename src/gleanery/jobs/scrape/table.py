@@ -24,6 +24,7 @@ _LAST_COLUMNS = ("folder", CAPTURES, "errors")
 class Table:
     """The table of some scraped URLs. It has a row for each URL, unless a definition with `rows` read one.
 
+    An unfinished listing gives its rows so far.
     With `include_failed`, a URL that has no result gets a row with its error, as does a listing's lost page.
     """
 
@@ -33,7 +34,7 @@ class Table:
         self._workspace, self._chosen, self._include_failed = workspace, chosen, include_failed
         self._is_listing = False
         names: dict[str, None] = {}
-        for findings, _ in with_findings(workspace, chosen):
+        for findings, _ in with_findings(workspace, chosen, so_far=True):
             self._is_listing |= findings.has_rows
             names |= dict.fromkeys(findings.pages[0].data["names"] if findings.pages else ())
         self._names = list(names)
@@ -41,7 +42,7 @@ class Table:
 
     def rows(self, ended: Iterable[tuple[Findings, Result]] | None = None) -> Iterator[list[str]]:
         """Yield the cells of each row. `ended` is what `with_findings` gives, if the caller counts that."""
-        for findings, result in ended or with_findings(self._workspace, self._chosen):
+        for findings, result in ended or with_findings(self._workspace, self._chosen, so_far=True):
             if self._is_listing:
                 rows = all_rows(self._workspace, findings, result, include_failed=self._include_failed)
                 yield from (_listing_cells(row, cited, self._names) for row, cited in rows)
