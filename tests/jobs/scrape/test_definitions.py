@@ -85,6 +85,13 @@ def test_a_definition_saved_on_windows(encoding):
     assert [found.data for found in load(".")] == [data]
 
 
+def test_a_dict_may_hold_tuples_and_is_told_of_a_lost_backslash():
+    (found,) = load(definition(("a", "b")) | {"actions": ({"wait": 1},)})
+    assert (len(found.patterns), len(found.actions)) == (2, 1)
+    with pytest.raises(DefinitionError, match=r"\['regex'\]: has an escape"):
+        load(definition(year=TITLE | {"regex": "\b[0-9]+"}))
+
+
 def test_the_most_specific_definition_wins():
     patterns = [r"\w+\.\w+", r"journal\.test", r"journal\.test/letters/", r"mirror\.test"]
     known = [parse(definition(pattern), pattern) for pattern in patterns]

@@ -103,6 +103,18 @@ def test_an_interrupted_listing_exports_its_rows_so_far(web, cli):
     assert "only the rows so far are written for 1 unfinished listing" in exported.stderr
 
 
+def test_the_summary_notes_spanning_cells_and_an_empty_page_between_others(web, cli):
+    web[SHOP] = "<table><tr><td rowspan=2>A<td>1<tr><td>2</table><a class=on href=/2>Next</a>"
+    web[f"{SHOP}2"] = "<p>Busy <a class=on href=/3>Next</a>"
+    web[f"{SHOP}3"] = "<table><tr><td>B<td>3</table>"
+    table = LIST | {"rows": {"css": "tr"}, "elements": {"year": {"selector": "td[2]"}}}
+    said = cli(*inputs([SHOP], table), *FAST).stderr
+    assert "some cells span rows" in said
+    assert f"{SHOP}2 has no rows, though later pages have" in said
+    from_the_end = table | {"elements": {"year": {"selector": "td[last()]"}}}
+    assert "span rows" not in cli(*inputs([SHOP], from_the_end), *FAST).stderr
+
+
 def test_listings_that_loop_post_or_are_json_or_empty(web):
     for number, title in enumerate("ABCDE", 1):
         web[f"http://loop.test/{number}"] = page(title, f"/{number + 1 if number < 5 else 3}")

@@ -13,6 +13,7 @@ from scraping import definition
 
 import gleanery
 from gleanery.jobs import exports
+from gleanery.page.document import Page
 from gleanery.workspace.folder import Workspace
 
 FAST = {"per_minute": 600_000, "attempts": 1}
@@ -96,6 +97,14 @@ def test_a_definition_without_rows_has_a_row_for_each_url(web):
         pandas.read_excel(export("out.xlsx", include_failed=True), engine="openpyxl", dtype=str).fillna("")
     )
     assert "404" in everything.errors[1]
+
+
+def test_a_run_s_page_shows_rows_as_a_table(web, cli):
+    web["http://a.test/"] = "<li><b>A &lt;i&gt;</b><li>"
+    gleanery.scrape("http://a.test/", definition(name={"css": "b"}) | {"rows": {"css": "li"}}, **FAST)
+    shown = Page(App(cli).start().send("GET", "/runs/1").text.encode()).root.select("#results table table tr")
+    cells = [[cell.text.strip() for cell in row.select("th, td")] for row in shown]
+    assert cells == [["name", "Source"], ["A <i>", "page"], ["", "page"]]
 
 
 def test_a_server_gives_the_same_files(web, cli):

@@ -7,7 +7,7 @@ from gleanery.cli.reports.common import describe, show_some, verdict
 from gleanery.cli.terminal import Part, err, say, table
 from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.scrape.fill_rates import FillRates, count_fills
-from gleanery.jobs.scrape.handler import NEXT
+from gleanery.jobs.scrape.handler import GAP, NEXT, SPANS
 from gleanery.jobs.scrape.listing import CAPPED
 from gleanery.jobs.scrape.report import ListingSize, ScrapeReport, by_row
 from gleanery.jobs.scrape.results import Result
@@ -27,6 +27,9 @@ def show(report: ScrapeReport) -> None:
         for result in by_row(report, size):
             if hint := result.hints.get(NEXT):
                 notes[f"{result.url}: only one page was read. Check next, as {hint}"] = None
+            notes.update(
+                (f"{result.url}: {result.hints[key]}", None) for key in (SPANS, GAP) if key in result.hints
+            )
             if result.url not in report.failed and not report.unfinished:
                 notes.update(
                     (f"{error}, so its row lacks that page's values", None) for error in result.errors

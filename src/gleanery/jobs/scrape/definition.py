@@ -1,5 +1,6 @@
 """The loader of scraperJSON definitions, which checks and compiles them. `schema.json` has their shape."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from gleanery.inputs.dicts import as_yaml
 from gleanery.inputs.jsonfile import read_json
 from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.scrape import actions
@@ -128,7 +130,7 @@ def load(sources: Source | Iterable[Source]) -> list[Definition]:
             definitions[name] = (
                 parse(read_json(source), name, str(source))
                 if isinstance(source, Path)
-                else parse(source, name)
+                else parse(json.loads(as_yaml(source, name)), name)
             )
         except InputError as error:
             errors.append(str(error))

@@ -19,7 +19,8 @@ from gleanery.page.navigation.links import refresh
 from gleanery.page.selectors.data import Reply
 
 PAGE, FILE, NOT_PAGE = "page", "file", "not page"  # the kinds of item. The last is for a row's link
-NEXT = "(next)"  # the key of the hint for a listing that has only one page
+# The keys of the hints for a listing that has only one page, cells that span rows, or an empty page.
+NEXT, SPANS, GAP = "(next)", "(spans)", "(gap)"
 _INCOMPLETE_STATUSES = (202, 204, 205, 206)  # Firewalls send 202 with a challenge.
 
 
@@ -148,6 +149,11 @@ class ScrapeHandler:
         if definition.next and position.paging.number == 1:
             item.data["hints"][NEXT] = (
                 "it leads to no other page" if following else "it finds nothing to follow"
+            )
+        if position.may_shift_columns:
+            item.data["hints"][SPANS] = (
+                "some cells span rows, so the values below them may be in the wrong column. "
+                "Select cells by class, or count from the end, like td[last() - 1]"
             )
         if definition.rows and not rows and position.paging.number == 1:
             outcome.failure = Failure(Kind.CONTENT, f"it has no rows: {whole.hints[ROWS]}")

@@ -11,6 +11,8 @@ The request for a later page has these keys in its context, beside those of `Pag
     is_due       whether the page before it was full, so that more rows are to be expected
 """
 
+import json
+import re
 from dataclasses import replace
 
 from gleanery.jobs.scrape.definition import Definition
@@ -23,6 +25,7 @@ from gleanery.page.navigation import forms
 from gleanery.page.navigation.paging import Paging
 from gleanery.page.navigation.request_builder import RequestBuilder
 from gleanery.page.selectors.data import Reply
+from gleanery.page.tables.html_grid import span
 from gleanery.page.tree import KEY, Tree, is_data, line_of
 
 MAX_PAGES = 10_000
@@ -30,6 +33,7 @@ CAPPED = "--max-pages was reached"  # how the reason for a capped listing starts
 PRIORITY = 1  # A listing that has begun goes before the next URL of the list.
 
 _DISABLED = "[aria-disabled=true], a.disabled, li.disabled, button.disabled"
+_BY_POSITION = re.compile(r"(?:t[dh]|\*)\[\d|nth-(?:child|of-type)|first-(?:child|of-type)")
 _NOWHERE = "a:is([href='#'], [href='javascript:;'], [href^='javascript:void']):not([onclick*=PostBack])"
 
 
@@ -90,12 +94,22 @@ class ListingPage:
         """Whether it has no rows and does not look like the end of a listing, as with an error page."""
         if self._nodes or not self._definition.rows:
             return False
-        context, json = self._request.context, self._page.json
+        context, source = self._request.context, self._page.json
         if self.paging.number == 1 or not context["is_due"]:
             return self.paging.number == 1
-        if json is not None:  # An empty list leaves no element in the tree.
-            return context["holder"] not in (json if isinstance(json, str) else json.decode(errors="replace"))
+        if source is not None:  # An empty list leaves no element in the tree.
+            text = source if isinstance(source, str) else source.decode(errors="replace")
+            return context["holder"] not in text
         return not any(_name_of(element) == context["holder"] for element in self._page.root.select("body *"))
+
+    @property
+    def may_shift_columns(self) -> bool:
+        """Whether cells are selected by their position, though some rows lack a cell that spans into them."""
+        rows = (row for row in self._nodes if isinstance(row, Element) and row.tag == "tr")
+        cells = (cell for row in rows for cell in row.select(":scope > [rowspan]:not(:last-child)"))
+        return any(span(cell, "rowspan") > 1 for cell in cells) and bool(
+            _BY_POSITION.search(json.dumps(self._definition.data["elements"]))
+        )
 
     def next_request(self, max_pages: int) -> tuple[Request | None, str]:
         """Return the request for the next page, and why it must wait for another command, if it must.

@@ -9,7 +9,7 @@ from typing import Any
 
 from gleanery.jobs.scrape.downloads import safe_name
 from gleanery.jobs.scrape.extraction import ROWS, Link, is_filled
-from gleanery.jobs.scrape.handler import NEXT
+from gleanery.jobs.scrape.handler import GAP, NEXT
 from gleanery.jobs.scrape.rows import UNFINISHED, Findings
 from gleanery.model import urls
 from gleanery.model.request import Json
@@ -115,6 +115,7 @@ class _ResultBuilder:
                 self._explain_gaps()
             elif any(page.data["rows"] for page in findings.pages):
                 result.hints.pop(ROWS, None)
+                self._note_empty_pages()
         if scope.reason and not result.errors:
             result.errors.append(scope.reason)
         if not findings.has_ended:
@@ -150,6 +151,15 @@ class _ResultBuilder:
             self._saved[key] = safe_name(link.rename or file.data["name"], self._taken_names)
         self._used_captures[file.capture] = None
         return Download(link.element, link.url, self._saved[key], file.capture)
+
+    def _note_empty_pages(self) -> None:
+        """Add a hint if a page without rows comes before one with rows, as an error page with a pager may."""
+        pages = self._findings.pages
+        last = max(place for place, page in enumerate(pages) if page.data["rows"])
+        if empty := [page.data["url"] for page in pages[1:last] if not page.data["rows"]]:
+            self.result.hints[GAP] = (
+                f"{empty[0]} has no rows, though later pages have. If it is an error page, use --new-run"
+            )
 
     def _explain_gaps(self) -> None:
         hints = self.result.hints
