@@ -18,8 +18,9 @@ from gleanery.page.formats.readers import is_json
 from gleanery.page.navigation.links import refresh
 from gleanery.page.selectors.data import Reply
 
-PAGE, FILE = "page", "file"  # the kinds of item
-NEXT = "(next)"  # the key of the hint for a listing that has only one page
+PAGE, FILE, NOT_PAGE = "page", "file", "not page"  # the kinds of item. The last is for a row's link
+# The keys of the hints for a listing that has only one page, cells that span rows, or an empty page.
+NEXT, SPANS, GAP = "(next)", "(spans)", "(gap)"
 _INCOMPLETE_STATUSES = (202, 204, 205, 206)  # Firewalls send 202 with a challenge.
 
 
@@ -92,6 +93,8 @@ class ScrapeHandler:
         is_data = bool(definition and definition.reads_data and is_json(capture.content, head.mime))
         if not is_data and not is_markup(head.mime, capture.content):
             reason = f"it is not a page but {head.mime or 'a file'}"
+            if followed and definition and definition.rows:
+                return Outcome(items=[Item(NOT_PAGE, request.context | {"reason": reason})], note=reason)
             return Outcome(note=reason) if followed else _failed(reason)
 
         page = Reply(capture.content, capture.url, head.mime, head.charset)
@@ -146,6 +149,11 @@ class ScrapeHandler:
         if definition.next and position.paging.number == 1:
             item.data["hints"][NEXT] = (
                 "it leads to no other page" if following else "it finds nothing to follow"
+            )
+        if position.may_shift_columns:
+            item.data["hints"][SPANS] = (
+                "some cells span rows, so the values below them may be in the wrong column. "
+                "Select cells by class, or count from the end, like td[last() - 1]"
             )
         if definition.rows and not rows and position.paging.number == 1:
             outcome.failure = Failure(Kind.CONTENT, f"it has no rows: {whole.hints[ROWS]}")
