@@ -20,7 +20,7 @@ def show_learned(draft: DraftRegion, trial: DryRun, project: Path | None) -> Non
     say(err)
     with contextlib.redirect_stdout(sys.stderr):
         show_trial(trial)
-    for warning in draft.warnings:
+    for warning in dict.fromkeys(draft.warnings):
         log.warning("%s", warning)
     verdict = ("Learned: ", "bold green") if draft.is_complete else ("Unsure: ", "bold yellow")
     folder = project or Path("PROJECT")

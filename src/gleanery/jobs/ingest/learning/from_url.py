@@ -1,5 +1,6 @@
 """The learning of a region from one URL, by the words of its headings and labels."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.schema import EntityType
-from gleanery.jobs.ingest.learning import field_words, finders, list_pages
+from gleanery.jobs.ingest.learning import field_words, finders, list_pages, other_parties
 from gleanery.jobs.ingest.learning.draft_region import DraftRegion
 from gleanery.jobs.ingest.learning.field_words import Target
 from gleanery.jobs.ingest.learning.finders import Spec
@@ -20,6 +21,8 @@ from gleanery.page.learning.labelled_values import labelled_values
 from gleanery.page.tree import is_data
 
 MAX_ROWS = 100  # by whose texts a column is judged
+
+_UNDER = "it stands under"
 
 
 class Match(NamedTuple):
@@ -47,6 +50,7 @@ def learn(url: str, draft: DraftRegion) -> None:
     else:
         list_pages.add_paging(draft, start, page, each)
         click, details = list_pages.details(draft, rows)
+        details = _own_pages(draft, listed, details)
         if details and _read_details(draft, record, details):
             carried = [match for match in listed if not any(map(draft.has, match.targets))]
             let = {f"{m.targets[0].entity.name}_{m.targets[0].field}": m.spec for m in carried if not m.doubt}
@@ -65,6 +69,25 @@ def learn(url: str, draft: DraftRegion) -> None:
             f"{url}: no heading or label is plainly a field of the schema{seen and f' (it has {seen})'}. "
             "Give learn a CSV file of examples or, if this is a search form, the URL of its results."
         )
+
+
+def _own_pages(draft: DraftRegion, listed: Sequence[Match], pages: list[Context]) -> list[Context]:
+    """Return the pages that rows link to, or none if they show other names or numbers than the list does."""
+
+    def parts(texts: Sequence[str]) -> set[str]:
+        return {part for text in texts for part in re.findall(r"[^\W\d_]{2,}|\d+", text.casefold())}
+
+    rows = {m.targets[0]: m for m in listed if not m.doubt and m.targets[0].kind in ("name", "id")}
+    for match in _matches(draft, pages, _values_in(pages), draft.root):
+        row = None if match.doubt else rows.get(match.targets[0])
+        if row and not parts(row.texts) & parts(match.texts):
+            draft.fall_short(
+                f'the list has "{row.texts[0]}" as {row.targets[0].label}, but the linked page has '
+                f'"{match.texts[0]}", so no field comes from those pages. '
+                "To read them, give learn a CSV file of examples."
+            )
+            return []
+    return pages
 
 
 def _certain(matches: Sequence[Match]) -> int:
@@ -94,6 +117,8 @@ def _read_details(draft: DraftRegion, record: Block, pages: Sequence[Context]) -
             each = {"rows": first["column"]} if isinstance(first, dict) else table[0]
             draft.block_of(record, entity)["each"] = each
             _add(draft, record, options[entity], entity)
+        elif entity and any(match.doubt.startswith(_UNDER) for match in options[entity]):
+            _add(draft, record, [match for match in options[entity] if match.doubt])
         elif rows:
             _note_unused(record, [Match(spec, [], [], "") for spec in specs])
     return any(map(draft.has, field_words.targets(draft.root)))
@@ -127,7 +152,7 @@ def _matches(
         given = [finders.texts(spec, place) for place in places]
         if not (texts := [text for some in given for text in some]):
             continue
-        targets, is_certain = field_words.named(finders.heading_of(spec, places), top)
+        targets, is_certain = field_words.named(heading := finders.heading_of(spec, places), top)
         fitting = [target for target in targets if draft.converts(target, texts)]
         doubt = "" if is_certain else "its words leave a doubt"
         if is_certain and not fitting:
@@ -136,6 +161,8 @@ def _matches(
             is_certain and max(map(len, given)) > 1 and not targets[0].entity.fields[targets[0].field].is_list
         ):
             doubt = "it gives several texts"
+        elif is_certain:
+            doubt = _doubt_of_place(spec, heading, targets[0], places, top)
         matches.append(Match(spec, texts, fitting, doubt))
     claims = Counter(match.targets[0] for match in matches if not match.doubt)
     return [
@@ -144,6 +171,29 @@ def _matches(
         else match
         for match in matches
     ]
+
+
+def _doubt_of_place(
+    spec: Spec, heading: str, target: Target, places: Sequence[Context], top: EntityType
+) -> str:
+    """Return why a value with a field's own words may still be another fact, or an empty text."""
+    for place in places:
+        if title := other_parties.title_over(heading, target, place):
+            return f'{_UNDER} "{title}"'
+    if finders.columns(places[0]).count(spec) > 1:
+        return "two columns have that heading"
+    if field_words.list_of(target.entity) is not top and any(_has_lines(spec, place) for place in places):
+        return f"a cell has several lines, and each may be another {field_words.list_of(target.entity).name}"
+    return ""
+
+
+def _has_lines(spec: Spec, place: Context) -> bool:
+    """Return whether a value's text is broken into lines."""
+    nodes = finders.value_in(spec, place).nodes(place)
+    return any(
+        node.select_one("br, li, p, div") is not None and len(list(node.stripped_strings)) > 1
+        for node in nodes
+    )
 
 
 def _add(draft: DraftRegion, record: Block, matches: Sequence[Match], top: EntityType | None = None) -> None:
@@ -155,7 +205,9 @@ def _add(draft: DraftRegion, record: Block, matches: Sequence[Match], top: Entit
     for match in (match for match in matches if match.doubt):
         if names := " or ".join([target.label for target in match.targets if not draft.has(target)][:3]):
             block[f"# {inline(match.spec)} may be {names}, but {match.doubt}."] = None
-            draft.warnings.append(f"{inline(match.spec)} may be {names}. It is left as a comment.")
+            draft.warnings.append(
+                f"{inline(match.spec)} may be {names}, but {match.doubt}. It is left as a comment."
+            )
         else:
             unused.append(match)
     _note_unused(block, unused)

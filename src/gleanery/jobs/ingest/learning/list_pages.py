@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from gleanery.jobs.ingest.definitions.context import Context
-from gleanery.jobs.ingest.learning import field_words, finders
+from gleanery.jobs.ingest.learning import field_words, finders, other_parties
 from gleanery.jobs.ingest.learning.draft_region import DraftRegion
 from gleanery.jobs.ingest.learning.finders import Spec
 from gleanery.jobs.ingest.learning.region_text import Block
@@ -16,6 +16,7 @@ from gleanery.page.tree import is_data
 
 DETAIL_PAGES = 3
 
+_LINKS = [f"(.//a)[{place}]" for place in range(1, 5)]
 _NO_PAGE = re.compile(r"(?i)\.(jpe?g|png|gif|webp|zip)(\?|$)")
 
 
@@ -56,13 +57,31 @@ def add_paging(draft: DraftRegion, block: Block, page: Context, each: Spec) -> N
 
 
 def link_in(rows: Sequence[Context]) -> str | None:
-    """Return the XPath of the link that leads from each row to a page of its own, or None."""
-    for place in range(1, 5):
-        found = [_hrefs(f"(.//a)[{place}]", row) for row in rows]
-        hrefs = [href for some in found for href in some if not _NO_PAGE.search(href)]
-        if len(hrefs) >= 0.8 * len(rows) and 3 * len(set(hrefs)) > len(rows) > 0:
-            return ".//a" if all(len(_hrefs(".//a", row)) < 2 for row in rows) else f"(.//a)[{place}]"
-    return None
+    """Return the XPath of the link that leads from each row to a page of its own, or None.
+
+    A link whose words differ from row to row, such as a name, goes before one such as "Pay".
+    """
+    options = []
+    for link in _LINKS:
+        hrefs = [href for row in rows for href in _hrefs(link, row) if not _NO_PAGE.search(href)]
+        is_own = len(hrefs) >= 0.8 * len(rows) and 3 * len(set(hrefs)) > len(rows) > 0
+        if is_own and not _is_someone_elses(link, rows[0]):
+            options.append(link)
+    if options and all(len(_hrefs(".//a", row)) < 2 for row in rows):
+        return ".//a"
+    return max(options, key=lambda one: len({(*finders.texts(one, row),) for row in rows}) > 1, default=None)
+
+
+def addresses(click: Spec, place: Context) -> set[str]:
+    """Return where the links that a value finds lead."""
+    hrefs = (node.attr("href") for node in finders.value_in(click, place).nodes(place))
+    return {url for href in hrefs if href and (url := place.tree.page.resolve(href))}
+
+
+def link_to(rows: Sequence[tuple[Context, set[str]]]) -> tuple[str, int]:
+    """Return the XPath of the link that most often leads from a row to its given addresses, and how often."""
+    counts = {link: sum(bool(addresses(link, row) & wanted) for row, wanted in rows) for link in _LINKS}
+    return max(counts.items(), key=lambda item: item[1])
 
 
 def details(draft: DraftRegion, rows: Sequence[Context]) -> tuple[str | None, list[Context]]:
@@ -80,6 +99,14 @@ def details(draft: DraftRegion, rows: Sequence[Context]) -> tuple[str | None, li
         )
         draft.warnings.append(f"no field comes from the rows' own pages: {why}.")
     return click, list(pages.values())
+
+
+def _is_someone_elses(link: str, row: Context) -> bool:
+    """Return whether a row's link stands in a column such as "Officer"."""
+    links = finders.value_in(link, row).nodes(row)
+    columns = (one for one in finders.columns(row) if other_parties.names_someone_else(finders.words_of(one)))
+    cells = (cell for column in columns for cell in finders.value_in(column, row).nodes(row))
+    return any(one in links for cell in cells for one in cell.select("a"))
 
 
 def _hrefs(link: str, row: Context) -> list[str]:

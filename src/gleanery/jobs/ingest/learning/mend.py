@@ -30,6 +30,9 @@ from gleanery.store.nights import Night, State
 from gleanery.workspace.folder import Workspace
 
 MAX_PAGES = 100  # of each kind and night, that are compared
+MAX_NIGHTS = 30  # complete ones, among which the good night is chosen
+
+_BLANK = " on any page"  # in the warning of a value that matched nothing
 
 
 @dataclass(slots=True)
@@ -76,22 +79,18 @@ def _mend(workspace: Workspace, db: Db, night: Night) -> RegionMending:
     mending = RegionMending(
         region.code, region.files[path].rstrip("\n"), file=project / path, project=project
     )
-    good = nights.last(db, night.region, [State.COMPLETE], night.run) or next(
-        (
-            one
-            for one in nights.before(db, night.region, nights.WRITTEN, night.run)
-            if one.summary.get("seen")
-        ),
-        None,
-    )
+    good = _good_night(db, night)
     if good is None:
         mending.notes.append(
             f"{region.code} has no good night before run {night.run}, so nothing can be compared."
         )
         return mending
     earlier = nights.before(db, night.region, ENDED, night.run)
-    unwritten = itertools.takewhile(lambda one: one.state not in nights.WRITTEN, earlier)
-    mending.runs = tuple(sorted(one.run for one in (night, *unwritten)))
+    spoiled = itertools.takewhile(
+        lambda one: one.state not in nights.WRITTEN or (one.run > good.run and _blanks(one) - _blanks(good)),
+        earlier,
+    )
+    mending.runs = tuple(sorted(one.run for one in (night, *spoiled)))
     before = region_of(db, good)
     old, new = _pages(workspace, db, good, before), _pages(workspace, db, night, region)
     mender = Mender(_definition(before), _definition(region), region.root)
@@ -105,6 +104,11 @@ def _mend(workspace: Workspace, db: Db, night: Night) -> RegionMending:
                 f"run {night.run} fetched no {name} page, so its values could not be checked."
             )
     mending.changes = mender.changes
+    mending.notes += mender.notes
+    mending.notes += [
+        f"{blank} on either night, so there are no old values to mend it from."
+        for blank in sorted(_blanks(night) & _blanks(good))
+    ]
     if mender.edits:
         inherited = _definition(region, without=path)
         mending.text = region_text.replaced(region.files[path], inherited, list(mender.edits.items()))
@@ -116,6 +120,24 @@ def _mend(workspace: Workspace, db: Db, night: Night) -> RegionMending:
                 f"{mending.file} has changed since run {night.run}. This text lacks those changes."
             )
     return mending
+
+
+def _good_night(db: Db, night: Night) -> Night | None:
+    """Return the night to compare with. A night can be complete although a rare field has broken."""
+    complete = list(
+        itertools.islice(nights.before(db, night.region, [State.COMPLETE], night.run), MAX_NIGHTS)
+    )
+    written = (
+        one for one in nights.before(db, night.region, nights.WRITTEN, night.run) if one.summary.get("seen")
+    )
+    return min(complete, key=lambda one: len(_blanks(one) & _blanks(night)), default=None) or next(
+        written, None
+    )
+
+
+def _blanks(night: Night) -> set[str]:
+    """Return a night's warnings of values that matched nothing, without their places in the files."""
+    return {text.partition(_BLANK)[0] for text in night.summary.get("warnings", ()) if _BLANK in text}
 
 
 def _check(workspace: Workspace, db: Db, night: Night, region: Region, mending: RegionMending) -> None:

@@ -34,6 +34,7 @@ class Mender:
     def __init__(self, old: Yaml, new: Yaml, root: EntityType) -> None:
         self._old, self._new, self._root = old, new, root
         self.changes: list[Change] = []
+        self.notes: list[str] = []
         self.edits: dict[KeyPath, Spec] = {}
 
     def mend_page(self, name: str, pages: Group) -> None:
@@ -78,9 +79,19 @@ class Mender:
     def _way(self, path: KeyPath, groups: list[Group]) -> None:
         groups = self._repeat(path, groups)
         click = (*path, "click") if self._keys(path) else path
-        if (specs := self._specs(click)) and _has_stopped(specs, groups):
+        if (specs := self._specs(click)) is None:
+            return
+        has_rows = "each" in self._keys(path)
+        pairs = _pairs(groups) if has_rows else []
+        known = [(now, urls) for then, now in pairs if len(urls := list_pages.addresses(specs[0], then)) == 1]
+        kept = sum(list_pages.addresses(specs[1], now) == urls for now, urls in known)
+        same, agreed = list_pages.link_to(known)
+        if 2 * kept <= len(known) < 2 * agreed:
+            doubt = "" if agreed >= CONVINCING * len(known) else "too few of the old addresses came back"
+            self._report(click, same, Finding(State.MENDED, None, len(known), agreed, doubt=doubt), "row")
+        elif _has_stopped(specs, groups):
             rows = [place for group in groups for place in group.new]
-            link = list_pages.link_in(rows) if "each" in self._keys(path) else None
+            link = list_pages.link_in(rows) if has_rows else None
             self._report(
                 click, link, Finding(State.UNSURE, None, len(rows), doubt="the link was not followed")
             )
@@ -136,13 +147,23 @@ class Mender:
                 Case(new[0], list(row.node.stripped_strings)) for rows, new in known if new for row in rows
             )
             options = finders.rows_by_xpath(list(cases)[:MAX_EXAMPLE_ROWS])
-        best = max(options, key=agreed, default=None)
+        # A list that the old pages had too is another list, such as that of earlier charges.
+        rows_before = {row.node for rows, _ in known for row in rows}
+        olds = [place for group in groups for place in group.old]
+
+        def is_another(spec: Spec) -> bool:
+            theirs = _all_rows(spec, olds)
+            return bool(theirs) and not any(row.node in rows_before for row in theirs)
+
+        fresh = [spec for spec in options if not is_another(spec) and agreed(spec)[0]]
+        best = max(fresh or options, key=agreed, default=None)
         found = agreed(best)[0] if best else 0
-        if not found:
+        if not found or (not fresh and isinstance(best, dict)):
             self._report(path, None, Finding(State.LOST, None, sum(len(rows) for rows, _ in known)), "row")
             return
         compared = sum(min(len(rows), len(_all_rows(best, new)) or len(rows)) for rows, new in known)
         doubt = "too few of the old rows came back" if found < max(compared / 2, 2) else ""
+        doubt = doubt if fresh else "the old pages had this too, so it may be another list"
         self._report(path, best, Finding(State.MENDED, None, compared, found, doubt=doubt), "row")
 
     def _value(self, path: KeyPath, groups: list[Group], kind: str, *, may_vary: bool = False) -> None:
@@ -159,12 +180,15 @@ class Mender:
         key = finders.comparer(known[0].context, kind)
         given = [finders.texts(new, case.context) for case in known]
         agreed = sum({*map(key, a)} == {*map(key, case.wanted)} for a, case in zip(given, known, strict=True))
-        if 2 * agreed > len(known) or len(known) < min(3, len(cases) / 2):
+        is_rare = len(known) < min(3, len(cases) / 2)
+        if 2 * agreed > len(known) or (is_rare and agreed):
             return
+        is_empty = 2 * sum(map(bool, given)) < len(known)
+        if is_rare and is_empty and any(finders.texts(new, case.context) for case in cases):
+            return  # It still works, and only other records have it now.
         shapers = {k: v for k, v in new.items() if k.lower() not in FINDERS} if isinstance(new, dict) else {}
         choice = finders.choose(cases, str(path[-1]), key, shapers)
         unit = "page" if pairs[0][1].node == pairs[0][1].tree.root else "row"
-        is_empty = 2 * sum(map(bool, given)) < len(known)
         if choice is None or choice.agreed <= (agreed if is_empty else len(known) / 2):
             if is_empty:
                 self._report(path, None, Finding(State.LOST, None, len(known)), unit)
@@ -177,7 +201,7 @@ class Mender:
         doubt = ""
         if rivals:
             doubt = f"{inline(rivals[0])} fits as well"
-        elif is_empty and not fresh:
+        elif (is_empty or is_rare) and not fresh:
             doubt = "the old pages had this too, so it may be another fact"
         elif choice.agreed + changed < CONVINCING * len(known) or choice.agreed < max(
             len(known) * 0.6, 2 - may_vary
@@ -207,9 +231,24 @@ class Mender:
             return
         was_paged = any(_holds(specs[0], page) for page in pages.old)
         has_stopped = was_paged and not any(_holds(specs[1], page) for page in pages.new)
-        if has_stopped and (onward := find_next(last.tree.page)):
+        if not has_stopped:
+            return
+        before = {url for page in pages.old for url in list_pages.addresses(specs[0], page)}
+        if onward := find_next(last.tree.page):
             link = onward.selectors[0] if self._keys(path) else list_pages.as_link(onward.selectors[0])
-            self._report(click, link, Finding(State.UNSURE, None, 1, doubt="the link was not followed"))
+            finding = Finding(
+                State.UNSURE, None, 1, int(onward.url in before), doubt="the link was not followed"
+            )
+            self._report(click, link, finding)
+        elif before & list_pages.addresses("//a", last):
+            self._report(click, None, Finding(State.LOST, None, 1))
+            self.notes.append(
+                f"the list still links to its old next page. Write {_name(click)} for that link."
+            )
+        else:
+            self.notes.append(
+                f"{_name(click)} finds no link now. Check that the list has shrunk to one page."
+            )
 
     def _report(self, path: KeyPath, spec: Spec | None, finding: Finding, unit: str = "page") -> None:
         state = State.LOST if spec is None else State.UNSURE if finding.doubt else State.MENDED
