@@ -5,36 +5,9 @@ from pathlib import Path
 import pytest
 from fakeweb import reply
 from ingesting import SETTINGS, URL, Jail, charges, name_of, night, pick, region, table, write
+from learned_regions import changes, learned, mended
 
-from gleanery.jobs.ingest.learning import from_examples, from_url
-from gleanery.jobs.ingest.learning.draft_region import DraftRegion
-from gleanery.jobs.ingest.learning.mend import mend
-from gleanery.jobs.scrape.learning.examples_file import read_examples
-from gleanery.jobs.scrape.learning.sampler import Sampler
 from gleanery.model.errors import InputError
-from gleanery.workspace.folder import Workspace
-
-
-def learned(examples="", schema="jail"):
-    with Sampler(per_minute=600_000) as sampler:
-        draft = DraftRegion(schema, None, sampler)
-        if examples:
-            Path("x.csv").write_text(examples)
-            from_examples.learn(Path("x.csv"), read_examples(Path("x.csv")), draft)
-        else:
-            from_url.learn(URL, draft)
-        draft.finish()
-    return draft
-
-
-def mended(name=""):
-    with Workspace(Path("output")) as workspace:
-        (only,) = mend(workspace, name)
-    return only
-
-
-def changes(mending):
-    return {change.name: (change.after, change.finding.state.value) for change in mending.changes}
 
 
 def rename(jail, **labels):

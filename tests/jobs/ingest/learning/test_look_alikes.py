@@ -3,7 +3,7 @@
 import pytest
 from fakeweb import reply
 from ingesting import URL, Jail, ingest, name_of, night, pick, region, start, table
-from test_learned_and_mended_regions import changes, learned, mended
+from learned_regions import changes, learned, mended
 
 FLAT = """
 record:
@@ -110,7 +110,7 @@ def test_a_rows_link_is_mended_by_its_old_address(web):
     assert pick(night()[1], "person_id") == ["001", "002", "003", "004"]
 
 
-@pytest.mark.parametrize(("words", "state"), [("Next page", "unsure"), ("Zzz", "lost")])
+@pytest.mark.parametrize(("words", "state"), [("Next page", "unsure"), ("7", "lost")])
 def test_a_renamed_next_link_is_reported(web, words, state):
     start(f"next: //a[. = 'Next']{FLAT}")
     web[f"{URL}x"] = reply(table(["Id", "Booked", "Released"], ["P20", "1/1/2020", ""]))

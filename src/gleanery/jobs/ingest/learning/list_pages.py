@@ -12,7 +12,7 @@ from gleanery.model import urls
 from gleanery.model.request import Json
 from gleanery.page.learning import next_page
 from gleanery.page.learning.lists import find_list
-from gleanery.page.tree import is_data
+from gleanery.page.tree import is_data, line_of
 
 DETAIL_PAGES = 3
 
@@ -76,6 +76,16 @@ def addresses(click: Spec, place: Context) -> set[str]:
     """Return where the links that a value finds lead."""
     hrefs = (node.attr("href") for node in finders.value_in(click, place).nodes(place))
     return {url for href in hrefs if href and (url := place.tree.page.resolve(href))}
+
+
+def link_by_words(page: Context, wanted: set[str]) -> str | None:
+    """Return an XPath that finds a link to one of some addresses by its words, unless other links have them."""
+    for link in page.node.select("a[href]"):
+        if page.tree.page.resolve(link.attr("href")) in wanted and '"' not in (text := line_of(link)):
+            path = f'//a[normalize-space()="{text}"]'
+            if any(map(str.isalpha, text)) and len(addresses(path, page)) == 1:
+                return path
+    return None
 
 
 def link_to(rows: Sequence[tuple[Context, set[str]]]) -> tuple[str, int]:

@@ -241,10 +241,8 @@ class Mender:
             )
             self._report(click, link, finding)
         elif before & list_pages.addresses("//a", last):
-            self._report(click, None, Finding(State.LOST, None, 1))
-            self.notes.append(
-                f"the list still links to its old next page. Write {_name(click)} for that link."
-            )
+            finding = Finding(State.UNSURE, None, 1, 1, doubt="the link was not followed")
+            self._report(click, list_pages.link_by_words(last, before), finding)
         else:
             self.notes.append(
                 f"{_name(click)} finds no link now. Check that the list has shrunk to one page."
