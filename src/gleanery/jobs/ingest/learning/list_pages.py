@@ -79,9 +79,10 @@ def addresses(click: Spec, place: Context) -> set[str]:
 
 
 def link_by_words(page: Context, wanted: set[str]) -> str | None:
-    """Return an XPath that finds a link to one of some addresses by its words, unless other links have them."""
+    """Return an XPath that finds a link to one of some addresses by words that no other link has."""
     for link in page.node.select("a[href]"):
-        if page.tree.page.resolve(link.attr("href")) in wanted and '"' not in (text := line_of(link)):
+        url, text = page.tree.page.resolve(link.attr("href") or ""), line_of(link)
+        if url and url in wanted and '"' not in text:
             path = f'//a[normalize-space()="{text}"]'
             if any(map(str.isalpha, text)) and len(addresses(path, page)) == 1:
                 return path
