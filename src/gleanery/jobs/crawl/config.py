@@ -51,7 +51,7 @@ class Config:
     max_time: Amount | None = None  # seconds
     max_page_size: Annotated[float, Interval(ge=0.001, le=1000)] = 20  # MB
     max_connections: Count = 4000
-    text_extractor: Literal["builtin", "trafilatura"] = "builtin"
+    text_extractor: Literal["builtin", "fast", "trafilatura"] = "builtin"
     site_files: bool = True
     allow_private: list[str] = field(default_factory=list)
 
