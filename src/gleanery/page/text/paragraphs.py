@@ -1,7 +1,13 @@
 """A main text as a list of paragraphs, which can be filtered and then joined as plain text or as Markdown."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
+
+# An underscore within a word and a `<` before a space mean nothing in Markdown.
+_INLINE_SYNTAX = re.compile(r"[\\`*]|(?<![^\W_])_|_(?![^\W_])|~(?=~)|<(?=[\w/!?])|&(?=#?\w+;)|\](?=[(:])|\$")
+_MAY_BE_SYNTAX = re.compile(r"[\\`*_~<&\]$]")
+_LINE_SYNTAX = re.compile(r"(?m)^(\d{1,9}(?=[.)](?: |$))|(?=>|[-+] |#{1,6}(?: |$)|[-=+|][-=|: ]*$))")
 
 
 class Paragraph(NamedTuple):
@@ -10,6 +16,7 @@ class Paragraph(NamedTuple):
     text: str
     markdown: str
     is_prose: bool = True  # false for code, tables and formulas, whose lines mean nothing apart
+    starts_item: bool = False  # of a list
 
 
 def as_text(paragraphs: Iterable[Paragraph]) -> str:
@@ -18,10 +25,24 @@ def as_text(paragraphs: Iterable[Paragraph]) -> str:
 
 
 def as_markdown(paragraphs: Iterable[Paragraph]) -> str:
-    """Return paragraphs as a Markdown document."""
-    return "\n\n".join([paragraph.markdown for paragraph in paragraphs])
+    """Return paragraphs as a Markdown document, with a blank line between all but the items of a list."""
+    parts, follows_item = [], False
+    for paragraph in paragraphs:
+        parts += ["\n" if follows_item and paragraph.starts_item else "\n\n", paragraph.markdown]
+        follows_item = paragraph.starts_item and paragraph.is_prose
+    return "".join(parts[1:])
 
 
 def of_text(text: str) -> list[Paragraph]:
     """Return a paragraph for each line of a text that has no markup, such as a PDF's."""
-    return [Paragraph(line, line) for line in text.splitlines()]
+    return [Paragraph(line, escaped(line)) for line in text.splitlines()]
+
+
+def escaped(text: str, *, starts_line: bool = True) -> str:
+    """Return a text with a backslash before each sign that Markdown would take for markup."""
+    if _MAY_BE_SYNTAX.search(text):
+        text = _INLINE_SYNTAX.sub(r"\\\g<0>", text)
+    if starts_line:
+        return _LINE_SYNTAX.sub(r"\1\\", text) if "\n" in text or not text[:1].isalpha() else text
+    first, line_break, rest = text.partition("\n")
+    return first + line_break + _LINE_SYNTAX.sub(r"\1\\", rest)

@@ -1,0 +1,53 @@
+"""The model that chooses a page's main blocks. `training/main_text.py` fits it, and writes `model.json`."""
+
+import functools
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+
+from gleanery.page.document import Page
+from gleanery.page.text import blocks, visibility
+from gleanery.page.text.blocks import Block
+from gleanery.page.text.classifier import context, features
+from gleanery.page.text.classifier.outline import Outline
+from gleanery.page.text.classifier.trees import Trees
+from gleanery.page.text.classifier.words import WordWeights
+
+
+@dataclass(frozen=True)
+class Model:
+    """Rates each block by itself, and then again by the ratings of the blocks near it and like it."""
+
+    weights: WordWeights
+    first: Trees
+    second: Trees
+
+    def main_blocks(self, page: Page) -> list[Block]:
+        """Return the blocks of a page's main text. This takes the page apart."""
+        declared = features.declarations(page)
+        if not (found := blocks.read([visibility.shown_body(page)])):
+            return []
+        outline = Outline(found)
+        columns = features.of_blocks(outline, declared, self.weights)
+        columns |= context.of_blocks(outline, self.first.chances(columns))
+        return choose(outline, self.second.chances(columns))
+
+
+@functools.cache
+def load() -> Model:
+    """Return the model that comes with gleanery."""
+    stored = json.loads(resources.files(__package__).joinpath("model.json").read_bytes())
+    return Model(WordWeights(**stored["weights"]), Trees(stored["first"]), Trees(stored["second"]))
+
+
+def choose(outline: Outline, chances: Sequence[float]) -> list[Block]:
+    """Return the likeliest blocks, as many as give the best expected F1. So a page never comes out empty."""
+    ranked = sorted(zip(chances, outline.sizes, strict=True), reverse=True)
+    expected = sum([chance * size for chance, size in ranked])
+    right = taken = best = least = 0.0
+    for chance, size in ranked:
+        right, taken = right + chance * size, taken + size
+        if (score := right / (taken + expected)) >= best:
+            best, least = score, chance
+    return [block for block, chance in zip(outline.blocks, chances, strict=True) if chance >= least]

@@ -1,0 +1,80 @@
+"""What words say of a block: those in the names of its containers, and those of its own text."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+from gleanery.page.text.blocks import HEADINGS, Block, Container
+from gleanery.page.text.classifier.outline import Outline
+
+NEARNESS = 0.7  # by how much a name's weight shrinks with each container between it and a block
+MAX_NAME = 200  # characters of an element's classes and id that are read
+MAX_WORDS = 12  # of a block's text that are read
+
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
+# These tell a post's topic, the state of a page or a condition of a style, and not what an element is.
+_UNTELLING_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]|\w+:)\S*")
+_TEXT_WORD = re.compile(r"[^\W\d_]+|\d+|[©|»→$€£%@?…]")
+_TITLED = HEADINGS | {"section", "dt"}  # their ids are made from their titles
+
+
+@dataclass(frozen=True)
+class WordWeights:
+    """The log odds of main text that each word adds."""
+
+    near: dict[str, float]  # in the name of a container close around a block
+    around: dict[str, float]  # in the name of any container around it
+    text: dict[str, float]  # in its text
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def of_containers(self, outline: Outline) -> dict[Container | None, tuple[float, float, float]]:
+        """Return for each container its sums of `near` and `around`, and the worst name among its own."""
+        scores: dict[Container | None, tuple[float, float, float]] = {None: (0, 0, 0)}
+        for container in outline.containers:
+            own_near, own_around = self._of_name(name_of(container, outline))
+            near, around, worst = scores[container.parent]
+            share = distinctness(container, outline)
+            own = share * (own_near + own_around)
+            scores[container] = (
+                NEARNESS * near + share * own_near,
+                around + share * own_around,
+                own if own < worst else worst,
+            )
+        return scores
+
+    def of_text(self, block: Block) -> float:
+        """Return the sum of the weights of the words with which a block starts."""
+        weight = self.text.get
+        return sum([weight(word, 0) for word in text_words(block)])
+
+    @functools.lru_cache(maxsize=20_000)  # noqa: B019 - the weights live as long as the process
+    def _of_name(self, name: tuple[str, str]) -> tuple[float, float]:
+        words = name_words(name)
+        return sum([self.near.get(word, 0) for word in words]), sum([self.around.get(word, 0) for word in words])
+
+
+def name_of(container: Container, outline: Outline) -> tuple[str, str]:
+    """Return a container's tag, and its classes together with its id, role and microdata property."""
+    attribute, classes = container.element.attr, outline.classes[container]
+    is_titled = container.tag in _TITLED or classes.startswith(("sect", "chapter"))
+    others = f"{'' if is_titled else attribute('id') or ''} {attribute('role') or ''} {attribute('itemprop') or ''}"
+    return container.tag, f"{others} {classes}"[:MAX_NAME]
+
+
+def name_words(name: tuple[str, str]) -> set[str]:
+    """Return the words of a name, and its tag in angle brackets."""
+    tag, attributes = name
+    return {f"<{tag}>", *map(str.lower, _NAME_WORD.findall(_UNTELLING_CLASS.sub("", attributes)))}
+
+
+def distinctness(container: Container, outline: Outline) -> float:
+    """Return how much a container's name counts: not at all if the whole page is in it, whatever it says."""
+    return 1 - (outline.size_of(container) / outline.total) ** 2
+
+
+def text_words(block: Block) -> set[str]:
+    """Return the first words and signs of a block, in lower case, with every number as 0."""
+    words = _TEXT_WORD.findall(block.text[: 8 * MAX_WORDS].lower())
+    return {"0" if word.isdigit() else word for word in words[:MAX_WORDS]}

@@ -1,0 +1,86 @@
+"""Removing from a page the text that a browser does not show, as far as its markup tells."""
+
+import re
+
+from gleanery.page.document import Element, Node, Page
+
+MIN_SHOWN = 200  # characters outside links. A page that shows fewer is waiting for its scripts to reveal more
+
+# Code, form controls, fallbacks, and the numbers and buttons that a highlighter puts beside a listing.
+_NEVER_TEXT = (
+    "script:not([type^='math/tex']), style, template, svg, iframe, video, audio, canvas, object, noembed, "
+    "select, datalist, textarea, title, rp, rt, pre button, pre .linenos, pre .lineno, pre .line-number, "
+    "td.linenos, td.gutter, td.rouge-gutter"
+)
+_FOR_SCREEN_READERS = "sr-only visually-hidden visuallyhidden screen-reader-text".split()
+_HIDING_CLASSES = frozenset(["hidden", "d-none", *_FOR_SCREEN_READERS])
+_MAYBE_HIDDEN = (
+    "noscript, dialog:not([open]), [role$=dialog], [hidden], [style*=none i], [style*=hidden i], "
+    f"[class]:is({', '.join(f'.{name}' for name in sorted(_HIDING_CLASSES))})"
+)
+_HIDING_STYLE = re.compile(r"(?i)(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)")
+_SHOWING_CLASS = re.compile(r":(?:block|flex|grid|inline|table|contents)|\bd-(?:sm|md|lg|x+l)-(?!none)")
+_PANEL_NAME = re.compile(r"(?i)\btabs?(?:\b|_)|tab_?(?:pane|content)|accordion|collaps|answer|faq|spoiler")
+
+
+def shown_body(page: Page) -> Node:
+    """Remove what a reader cannot see from a page, in place, and return its body.
+
+    Tabs and answers that open on a click stay. So does a hidden article on a page that shows little else,
+    since the page's scripts would reveal it.
+    """
+    body = (page.root.select_one("body") or page.root).remove(_NEVER_TEXT)
+    hidden = [element for element in body.select(_MAYBE_HIDDEN) if _is_hidden(element)]
+    placeholders = [(element, _set_aside(element)) for element in hidden]
+    if any(len(element.text) >= MIN_SHOWN for element in hidden):
+        shown = unlinked_length(body)
+        for element, placeholder in placeholders:
+            if _awaits_scripts(element, shown):
+                placeholder.replace_with(element)
+    return body
+
+
+def unlinked_length(node: Node) -> int:
+    """Return the number of characters in a node's text that are outside links, with single spaces."""
+    linked = " ".join([link.text for link in node.select("a")])
+    return len(" ".join(node.text.split())) - len(" ".join(linked.split()))
+
+
+def _is_hidden(element: Element) -> bool:
+    if element.tag in ("noscript", "dialog") or (element.attr("role") or "").endswith("dialog"):
+        return True
+    classes = element.attr("class") or ""
+    is_marked = (
+        element.attr("hidden") is not None
+        or _HIDING_STYLE.search(element.attr("style") or "")
+        or not (_HIDING_CLASSES.isdisjoint(classes.split()) or _SHOWING_CLASS.search(classes))
+    )
+    return bool(is_marked) and not _opens_on_a_click(element) and not _is_formula_source(element)
+
+
+def _opens_on_a_click(element: Element) -> bool:
+    if element.attr("hidden") == "until-found" or element.attr("role") in ("tabpanel", "region"):
+        return True
+    return bool(_PANEL_NAME.search(f"{element.attr('class') or ''} {element.attr('id') or ''}"))
+
+
+def _is_formula_source(element: Element) -> bool:
+    """Return whether an element holds only the MathML of a formula that is shown as a picture."""
+    return element.tag == "span" and (math := element.select_one("math")) is not None and (
+        math.text.strip() == element.text.strip()
+    )
+
+
+def _set_aside(element: Element) -> Element:
+    """Replace an element by an empty one, and return that."""
+    element.replace_with(placeholder := Element("span"))
+    return placeholder
+
+
+def _awaits_scripts(element: Element, shown: int) -> bool:
+    """Return whether a hidden element holds the page's content, given how much the page shows without it."""
+    has_article = element.select_one("main, article, h1") is not None
+    if element.matches("dialog, [role$=dialog]") and not has_article:
+        return False
+    length = unlinked_length(element)
+    return length >= MIN_SHOWN and (shown < MIN_SHOWN or (has_article and length > shown))

@@ -1,0 +1,209 @@
+"""Fits the model of main text to WCXB's development set, or judges the fitting by cross-validation.
+
+    python training/main_text.py fit FOLDER      writes the model into the source
+    python training/main_text.py judge FOLDER    prints the F1 on sites that a model was not fitted to
+
+FOLDER holds WCXB's `html` and `ground-truth`. The script needs lightgbm and scikit-learn, and gleanery does not.
+"""
+
+import dataclasses
+import json
+import sys
+import zlib
+from collections import Counter, defaultdict
+from pathlib import Path
+from statistics import mean
+
+import lightgbm
+import numpy
+import wcxb
+from scipy import sparse
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from gleanery.page.text import blocks, visibility
+from gleanery.page.text.classifier import context, features, model, words
+from gleanery.page.text.classifier.outline import Outline
+from gleanery.page.text.classifier.trees import Trees
+
+FOLDS = 4
+MIN_SITES = 12  # on which a word must occur to get a weight
+MIN_WEIGHT = 0.03
+REGULARISATION = 0.02
+VARIANT_WEIGHT = 0.3
+FIRST = {"num_iterations": 40, "num_leaves": 24, "learning_rate": 0.18}
+SECOND = {"num_iterations": 80, "num_leaves": 24, "learning_rate": 0.08}
+BOOSTING = {
+    "objective": "cross_entropy",
+    "max_depth": 6,
+    "min_data_in_leaf": 300,
+    "feature_fraction": 0.4,
+    "lambda_l2": 30,
+    "max_bin": 63,
+    "use_missing": False,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+CREDIT = "Fitted by training/main_text.py to the development set of WCXB, by Murrough Foley, CC BY 4.0"
+
+
+class Example:
+    """A page's blocks with their labels, as it is or in a variant that WCXB has too few of.
+
+    A `foreign` page has no word that the model knows, a `nameless` one has no telling class, and a `bare` one
+    has nothing but its main text, or the start of that.
+    """
+
+    def __init__(self, page, variant=""):
+        self.page, self.variant = page, variant
+        parsed = page.parse()
+        self.declared = features.declarations(parsed)
+        found = blocks.read([visibility.shown_body(parsed)])
+        self.shares = wcxb.main_shares(found, page.main_text)
+        if variant == "bare":
+            found = [block for block, share in zip(found, self.shares, strict=True) if share > 0.5]
+            found = found[: 2 ** (2 + _hash(page.name) % 7)]
+            self.shares, self.declared = [1.0] * len(found), dict.fromkeys(self.declared, "")
+        self.outline = Outline(found) if any(self.shares) else None
+
+    def importance(self):
+        """Return about how much a mistake on each block would take from the page's F1."""
+        sizes = numpy.array(self.outline.sizes)
+        return (VARIANT_WEIGHT if self.variant else 1) * 50 * (sizes + 20) / (sizes @ self.shares + 1500)
+
+    def describe(self, weights):
+        if self.variant in ("foreign", "bare"):
+            weights = dataclasses.replace(weights, text={})
+        if self.variant == "nameless":
+            tags = ({word: table[word] for word in table if "<" in word} for table in (weights.near, weights.around))
+            weights = words.WordWeights(*tags, weights.text)
+        self.columns = features.of_blocks(self.outline, self.declared, weights)
+
+
+def examples_of(pages):
+    variants = ("foreign", "nameless", "bare")
+    examples = [Example(page, variant) for n, page in enumerate(pages) for variant in ("", variants[n % 3])]
+    return [example for example in examples if example.outline]
+
+
+def fit(examples):
+    """Return a model. Each stage learns from what the one before it says of sites that it has not seen."""
+    for known, unseen in folds(examples, "inner"):
+        weights = fit_weights(known)
+        for example in unseen:
+            example.describe(weights)
+    first, in_context = fit_trees(examples, FIRST), {}
+    for known, unseen in folds(examples, "inner"):
+        trees = fit_trees(known, FIRST)
+        in_context |= {one: context.of_blocks(one.outline, trees.chances(one.columns)) for one in unseen}
+    for example in examples:
+        example.columns |= in_context[example]
+    return model.Model(fit_weights(examples), first, fit_trees(examples, SECOND))
+
+
+def folds(examples, seed):
+    """Yield ways to split examples into many and a few, with no site on both sides."""
+    for fold in range(FOLDS):
+        is_unseen = {example: _hash(example.page.site + seed) % 1009 % FOLDS == fold for example in examples}
+        yield [one for one in examples if not is_unseen[one]], [one for one in examples if is_unseen[one]]
+
+
+def fit_weights(examples):
+    examples = [example for example in examples if not example.variant]
+    near, around = _regression(examples, _name_values, ("near", "around"))
+    (text,) = _regression(examples, _text_values, ("text",))
+    return words.WordWeights(near, around, text)
+
+
+def _name_values(outline):
+    """Return for each block what `WordWeights.of_containers` multiplies the weight of each word by."""
+    values = {None: {}}
+    for container in outline.containers:
+        inherited = values[container.parent].items()
+        own = {key: value * (words.NEARNESS if key[0] == "near" else 1) for key, value in inherited}
+        share = words.distinctness(container, outline)
+        for word in words.name_words(words.name_of(container, outline)) if share else ():
+            for key in (("near", word), ("around", word)):
+                own[key] = own.get(key, 0) + share
+        values[container] = own
+    return [values[block.innermost] for block in outline.blocks]
+
+
+def _text_values(outline):
+    return [{("text", word): 1 for word in words.text_words(block)} for block in outline.blocks]
+
+
+def _regression(examples, values_of, tables):
+    """Return the weights of a logistic regression, for the words that many sites use."""
+    rows = [values_of(example.outline) for example in examples]
+    on_site = defaultdict(set)
+    for example, values in zip(examples, rows, strict=True):
+        on_site[example.page.site].update(*values)
+    sites = Counter(key for keys in on_site.values() for key in keys)
+    vocabulary = DictVectorizer().fit([{key: 1 for key, count in sites.items() if count >= MIN_SITES}])
+    regression = LogisticRegression(C=REGULARISATION, solver="liblinear", random_state=0).fit(
+        sparse.vstack([vocabulary.transform(values) for values in rows]),
+        numpy.concatenate([example.shares for example in examples]) > 0.5,
+        numpy.concatenate([example.importance() for example in examples]),
+    )
+    weights = dict(zip(vocabulary.feature_names_, regression.coef_[0].round(2).tolist(), strict=True))
+    return [
+        {word: weight for (table, word), weight in weights.items() if table == name and abs(weight) >= MIN_WEIGHT}
+        for name in tables
+    ]
+
+
+def fit_trees(examples, settings):
+    names = list(examples[0].columns)
+    data = lightgbm.Dataset(
+        numpy.hstack([numpy.array([one.columns[name] for name in names], "float32") for one in examples]).T,
+        numpy.concatenate([example.shares for example in examples]),
+        weight=numpy.concatenate([example.importance() for example in examples]),
+    )
+    fitted = lightgbm.train(BOOSTING | settings, data).dump_model()["tree_info"]
+    return Trees([_tree(tree["tree_structure"], names) for tree in fitted])
+
+
+def _tree(node, names):
+    if "leaf_value" in node:
+        return round(node["leaf_value"], 3)
+    branches = (_tree(node[side], names) for side in ("left_child", "right_child"))
+    return [names[node["split_feature"]], float(f"{node['threshold']:.4g}"), *branches]
+
+
+def _hash(text):
+    return zlib.crc32(text.encode())
+
+
+def write(fitted):
+    """Write the model with a line for each tree."""
+    parts = [f'"credit": "{CREDIT}"', f'"weights": {json.dumps(dataclasses.asdict(fitted.weights))}']
+    for name, trees in (("first", fitted.first), ("second", fitted.second)):
+        lines = ",\n".join(json.dumps(tree, separators=(",", ":")) for tree in trees.trees)
+        parts.append(f'"{name}": [\n{lines}\n]')
+    Path(model.__file__).with_suffix(".json").write_text("{\n" + ",\n".join(parts) + "\n}\n")
+
+
+def judge(pages):
+    """Print the mean F1 of each kind of page, by models that were fitted without the page's site."""
+    examples, scores = examples_of(pages), defaultdict(list)
+    for known, _ in folds(examples, "outer"):
+        fitted, seen = fit(known), {example.page.site for example in known}
+        for page in (page for page in pages if page.site not in seen and page.name not in scores):
+            text = "\n".join(block.text for block in fitted.main_blocks(page.parse()))
+            scores[page.name] = wcxb.f1(text, page.main_text)
+    for kind in sorted({page.kind for page in pages}):
+        print(f"{kind}: {mean(scores[page.name] for page in pages if page.kind == kind):.3f}")
+    print(f"all {len(scores)} pages: {mean(scores.values()):.3f}")
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["fit", folder]:
+            write(fit(examples_of(wcxb.load(Path(folder)))))
+        case ["judge", folder]:
+            judge(wcxb.load(Path(folder)))
+        case _:
+            sys.exit(__doc__)
