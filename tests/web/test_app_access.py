@@ -13,8 +13,8 @@ from scraping import definition, scrape
 
 import gleanery
 from gleanery.jobs.archive.version_store import VersionStore
+from gleanery.runners.helper_process import HelperProcess
 from gleanery.server import workbench
-from gleanery.server.helper_process import HelperProcess
 from gleanery.store import tokens
 from gleanery.web import access_control, api, pages, replay
 from gleanery.workspace.folder import Workspace

@@ -13,10 +13,10 @@ from gleanery.jobs.submission import ServerConfig
 from gleanery.model.errors import GleaneryError, InputError
 from gleanery.model.progress import log
 from gleanery.runners import placement
+from gleanery.runners.helper_process import HelperProcess
 from gleanery.runners.process import Process
 from gleanery.server import run_process, server_snapshot, submissions
 from gleanery.server.alerts import Alerter, Channel
-from gleanery.server.helper_process import HelperProcess
 from gleanery.server.schedule import NIGHTLY, ScheduleRunner
 from gleanery.server.submissions import AnySubmission
 from gleanery.store import nights, runs, schedules

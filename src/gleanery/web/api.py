@@ -21,8 +21,8 @@ from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.request import Json
 from gleanery.model.units import iso
+from gleanery.runners.helper_process import HelperProcess
 from gleanery.server import capture_viewer, health, run_details, submissions, workbench
-from gleanery.server.helper_process import HelperProcess
 from gleanery.server.schedule import NIGHTLY, ScheduleSpec, next_start, save_schedule_spec
 from gleanery.server.submissions import AnySubmission
 from gleanery.server.supervisor import OPEN_TIMEOUT, Supervisor

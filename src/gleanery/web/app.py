@@ -18,7 +18,7 @@ from gleanery.model.errors import (
     WorkerError,
 )
 from gleanery.model.version import VERSION
-from gleanery.server.helper_process import HelperProcess
+from gleanery.runners.helper_process import HelperProcess
 from gleanery.server.supervisor import Supervisor
 from gleanery.web import api, pages, replay
 from gleanery.web.access_control import AccessControl
