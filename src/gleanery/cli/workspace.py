@@ -52,6 +52,16 @@ def export(
     include_reserved: Annotated[
         bool, _crawl("--include-reserved", help="Also pages with a TDM reservation or noai.")
     ] = False,
+    markdown: Annotated[
+        bool, _crawl("--markdown", help="Give the text as Markdown, with headings, lists, code and tables.")
+    ] = False,
+    language: Annotated[
+        list[str] | None,
+        _crawl(metavar="CODE", help="Only the paragraphs in this language. Repeat it, or write ca,es."),
+    ] = None,
+    drop_repeated_lines: Annotated[
+        bool, _crawl("--drop-repeated-lines", help="Leave out the lines that repeat across a site.")
+    ] = False,
     region: Annotated[list[str] | None, _ingest(metavar="NAME", help="Only this region.")] = None,
     as_of: Annotated[str | None, _ingest(metavar="DATE", help="The records as they were then.")] = None,
     changes: Annotated[
@@ -96,6 +106,9 @@ def export(
             bom=bom,
             drop_duplicates=drop_duplicates,
             include_reserved=include_reserved,
+            markdown=markdown,
+            language=language or None,
+            drop_repeated_lines=drop_repeated_lines,
             region=region or None,
             as_of=as_of,
             changes=changes,

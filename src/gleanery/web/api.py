@@ -1,8 +1,13 @@
 """The JSON API. The pages show what it returns, and their forms post to it."""
 
+import contextlib
+import json
+import logging
 import pathlib
 import tempfile
+import threading
 import time
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Annotated, Literal
 
@@ -19,6 +24,7 @@ from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.ingest import corrections
 from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError, NotFoundError
+from gleanery.model.progress import log
 from gleanery.model.request import Json
 from gleanery.model.units import iso
 from gleanery.runners.helper_process import HelperProcess
@@ -95,6 +101,13 @@ class Download(Model):
     changes: bool = False
     include_failed: bool = Field(False, description="This, `bom` and XLSX apply only to a scrape.")
     bom: bool = Field(False, description="Whether a CSV starts with the byte order mark that Excel needs.")
+    markdown: bool = Field(False, description="This and the options after it apply only to a crawl.")
+    language: str | None = Field(
+        None, description="The languages whose paragraphs are kept, such as `ca,es`."
+    )
+    drop_repeated_lines: bool = False
+    drop_duplicates: bool = False
+    include_reserved: bool = False
 
 
 class Seed(Model):
@@ -200,13 +213,18 @@ def list_results(supervisor: SupervisorDep, run: RunId, after: Cursor = 0) -> li
     responses={200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
 )
 def export_run(supervisor: SupervisorDep, run: RunId, download: Annotated[Download, Query()]) -> Response:
-    """Return a run's results in one file, as the export command writes it."""
+    """Return a run's results in one file, as the export command writes it.
+
+    What that command would warn of is in the header `Gleanery-Warnings`, as a JSON list.
+    """
     job = run_details.job_name(supervisor.workspace, run)
     folder = tempfile.TemporaryDirectory()
     file = pathlib.Path(folder.name, "export")
-    choices = download.model_dump(exclude={"format", "region"})
+    choices = download.model_dump(exclude={"format", "region", "language"})
     regions = (download.region,) if download.region else None
-    exports.export(supervisor.workspace, job, run, download.format, file, region=regions, **choices)
+    choices["language"] = None if download.language is None else (download.language,)
+    with _warnings() as warnings:
+        exports.export(supervisor.workspace, job, run, download.format, file, region=regions, **choices)
     if not file.is_file():
         raise InputError(
             f"{'CSV' if download.format == 'csv' else 'Parquet'} holds one table. Choose it with entity=NAME."
@@ -216,6 +234,7 @@ def export_run(supervisor: SupervisorDep, run: RunId, download: Annotated[Downlo
         file,
         media_type=_MEDIA_TYPES[download.format],
         filename=name,
+        headers={"Gleanery-Warnings": json.dumps(warnings)} if warnings else None,
         background=BackgroundTask(folder.cleanup),
     )
 
@@ -444,6 +463,24 @@ def revoke_token(supervisor: SupervisorDep, token: str) -> None:
     with supervisor.workspace.store.write() as db:
         if not tokens.revoke(db, token):
             raise NotFoundError(f"there is no token {token}.")
+
+
+@contextlib.contextmanager
+def _warnings() -> Iterator[list[str]]:
+    """Yield a list that gathers this thread's last warnings, cut so that they fit in a header."""
+    warnings: list[str] = []
+    thread = threading.get_ident()
+
+    def gather(record: logging.LogRecord) -> bool:
+        if record.thread == thread and record.levelno >= logging.WARNING:
+            warnings[:] = [*warnings[-5:], record.getMessage()[:300]]
+        return True
+
+    log.addFilter(gather)
+    try:
+        yield warnings
+    finally:
+        log.removeFilter(gather)
 
 
 def _describe_archive(entry: archives.ArchiveEntry) -> Json:

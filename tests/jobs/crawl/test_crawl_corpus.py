@@ -203,11 +203,11 @@ def test_warc2texts_layout(corpus, cli):
 LOAD = """
 import json, datasets
 from datatrove.pipeline.readers import JsonlReader, ParquetReader
-found = [[row["text"] for row in datasets.Dataset.from_parquet("corpus/all.parquet")]]
-found += [[row["text"] for row in datasets.Dataset.from_json("corpus/all.jsonl")]]
+tables = [datasets.Dataset.from_parquet("corpus/all.parquet"), datasets.Dataset.from_json("corpus/all.jsonl")]
+found = [[[row["text"], row["languages"], row["author"]] for row in table] for table in tables]
 for reader, name in ((ParquetReader, "*.parquet"), (JsonlReader, "*.jsonl")):
     documents = reader("corpus", glob_pattern=name)()
-    found += [[d.text for d in documents if d.metadata["language"] and len(d.id) == 36]]
+    found += [[[d.text, d.metadata["languages"], d.metadata["author"]] for d in documents if len(d.id) == 36]]
 print(json.dumps(found))
 """
 
@@ -220,4 +220,4 @@ def test_datasets_and_datatrove_load_the_exports(corpus, cli):
     done = subprocess.run(
         [sys.executable, "-c", LOAD], env=os.environ | offline, stdout=subprocess.PIPE, check=True
     )
-    assert json.loads(done.stdout) == [[record["text"] for record in cli.export()]] * 4
+    assert json.loads(done.stdout) == [[[r["text"], r["languages"], ""] for r in cli.export()]] * 4

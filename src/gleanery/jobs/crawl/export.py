@@ -1,8 +1,9 @@
 """A crawl's corpus in the formats that corpus tools read."""
 
 import contextlib
+import json
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,13 @@ from isal import igzip
 
 from gleanery.export import text_formats
 from gleanery.export.options import CITATION_COLUMNS, Export, replacing, write_parquet
-from gleanery.jobs.crawl import corpus, site_files
+from gleanery.jobs.crawl import corpus, pairs, site_files
+from gleanery.jobs.crawl.text_options import TextOptions
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.model.progress import log
+from gleanery.model.request import Json
+from gleanery.store import runs
 from gleanery.workspace.folder import Workspace, disk_errors
 
 _COLUMNS = {
@@ -22,6 +26,9 @@ _COLUMNS = {
     **dict.fromkeys(("declared_language", "site", "title"), "string"),
     "words": "int64",
     **dict.fromkeys(("duplicate", "duplicate_of", "reserved", "text"), "string"),
+    # New columns go last, for the programs that read a CSV by position.
+    **dict.fromkeys(("author", "published"), "string"),
+    "languages": {"language": "string", "share": "float64"},
 }
 _WARC2TEXT = ("url", "mime", "date", "file", "html", "text")
 
@@ -34,26 +41,34 @@ class CrawlExport(Export):
 
     drop_duplicates: bool = False
     include_reserved: bool = False
+    markdown: bool = False
+    language: Sequence[str] = ()
+    drop_repeated_lines: bool = False
 
     def write(self, workspace: Workspace) -> None:
-        selection = (workspace, self.run or self.newest, not self.drop_duplicates, self.include_reserved)
+        run = self.run or self.newest
+        options = TextOptions(self.markdown, self.language, self.drop_repeated_lines)
+        duplicates = not self.drop_duplicates or self.format == "pairs"  # Pairing counts those that it drops.
+        documents = corpus.read(workspace, run, duplicates, self.include_reserved, options)
         if self.format == "warc2text":
-            return _write_warc2text(workspace, corpus.read(*selection), self.file)
+            return _write_warc2text(workspace, documents, self.file)
         if self.format == "parquet":
             require("pyarrow", "parquet", "Parquet")
-        records = (
-            corpus.pairs(*selection)
-            if self.format == "pairs"
-            else (document.record for document in corpus.read(*selection))
-        )
+        records: Iterable[Json] = (document.record for document in documents)
+        if self.format == "pairs":
+            with workspace.store.read() as db:
+                wanted = runs.get(db, run).config["options"]["langs_of_interest"]
+            records = pairs.find(workspace, run, wanted, documents, duplicates=not self.drop_duplicates)
         with self.open() as file:
             if self.format == "parquet":
                 return write_parquet(file, {**_COLUMNS, "captures": CITATION_COLUMNS}, records)
             if self.format == "csv":
-                return text_formats.write_csv(
-                    file, list(_COLUMNS), ([str(record[name]) for name in _COLUMNS] for record in records)
-                )
+                return text_formats.write_csv(file, list(_COLUMNS), map(_cells, records))
             return text_formats.write_jsonl(file, records)
+
+
+def _cells(record: Json) -> list[str]:
+    return [json.dumps(record[name]) if name == "languages" else str(record[name]) for name in _COLUMNS]
 
 
 def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document], folder: Path | None) -> None:
