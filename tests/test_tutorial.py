@@ -1,6 +1,7 @@
-"""The quickstarts, followed to the letter."""
+"""The quickstarts and the guide to corpora, followed to the letter."""
 
 import contextlib
+import os
 import re
 import shlex
 import signal
@@ -34,7 +35,20 @@ def save(path, block):
 
 @pytest.mark.parametrize(("job", "commands"), [("scrape", 4), ("crawl", 4), ("ingest", 8), ("archive", 7)])
 def test_each_step_shows_what_it_says(cli, job, commands):
-    page, address = (DOCS / f"quickstart-{job}.md").read_text(), None
+    follow(cli, (DOCS / f"quickstart-{job}.md").read_text(), commands)
+
+
+def test_the_guide_to_corpora_ends_in_datatroves_filters(cli):
+    page = (DOCS / "corpus.md").read_text()
+    follow(cli, page, 6)
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(Path("cache").absolute())}
+    done = subprocess.run([sys.executable, "clean.py"], env=offline, stdout=subprocess.PIPE, check=True)
+    assert f"$ python clean.py\n{done.stdout.decode()}```" in page
+
+
+def follow(cli, page, commands):
+    """Save a page's files and run its commands, of which there must be so many."""
+    address = None
     with contextlib.ExitStack() as site:
         for before, kind, block in re.findall(r"(?s)(.*?)```(\w+)\n(.*?)```", page):
             if kind == "sh":
