@@ -57,7 +57,7 @@ def export(
     ] = False,
     language: Annotated[
         list[str] | None,
-        _crawl(metavar="CODE", help="Only the paragraphs in this language. Repeat it, or write ca,es."),
+        _crawl(metavar="CODE", help="Only the paragraphs in these languages, such as ca or ca,es."),
     ] = None,
     drop_repeated_lines: Annotated[
         bool, _crawl("--drop-repeated-lines", help="Leave out the lines that repeat across a site.")
