@@ -7,7 +7,9 @@ from gleanery.jobs.archive import page_metadata
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.model import urls
 from gleanery.model.request import Json
+from gleanery.page import metadata
 from gleanery.page.document import Page
+from gleanery.page.metadata import json_ld
 from gleanery.page.text import plain_text
 from gleanery.page.tree import line_of
 
@@ -37,6 +39,7 @@ _IDENTIFIERS = {
     "google_scholar": r"scholar\.google\.[\w.]+/citations\?(?:.*&)?user=([\w-]+)",
     "dblp": r"dblp\.[\w.-]+/pid/(\w+/[\w-]+)",
 }
+_DATE_TAGS = ("citation_publication_date", "article:published_time", "dc.date")
 _PROFILE = re.compile(
     r"https?://(?:\w+\.)?(?:(?:github|gitlab|codeberg|twitter|x|instagram|facebook)\.\w+/[\w.-]+"
     r"|(?:linkedin\.\w+/in|bsky\.\w+/profile|researchgate\.\w+/profile)/[\w.%-]+|[\w.-]+/@\w+)/?"
@@ -45,20 +48,21 @@ _PROFILE = re.compile(
 
 def general(spec: Spec, pages: Pages) -> Json:
     """Return each page's title, description, author, date, language and number of words."""
-    described = [
-        {
-            "url": page.url,
-            "title": page_metadata.title(page),
-            "description": page_metadata.meta(page, "description", "og:description"),
-            "author": page_metadata.meta(page, "citation_author", "author"),
-            "published": page_metadata.meta(
-                page, "citation_publication_date", "article:published_time", "dc.date"
-            ),
-            "language": plain_text.language(page),
-            "words": plain_text.count_words(plain_text.tidy(line_of(page.root))),
-        }
-        for page in _parsed(pages)
-    ]
+    described = []
+    for page in _parsed(pages):
+        found = metadata.of_page(page)
+        described.append(
+            {
+                "url": page.url,
+                "title": page_metadata.title(page),
+                "description": page_metadata.meta(page, "description", "og:description"),
+                # A citation may have the site as its author, and keeps the time that a tag gives.
+                "author": found.author or page_metadata.meta(page, "citation_author", "author"),
+                "published": page_metadata.meta(page, *_DATE_TAGS) or found.published,
+                "language": plain_text.language(page),
+                "words": plain_text.count_words(plain_text.tidy(line_of(page.root))),
+            }
+        )
     return {"pages": [{key: value for key, value in facts.items() if value} for facts in described]}
 
 
@@ -86,12 +90,12 @@ def person(spec: Spec, pages: Pages) -> Json:
     links = {resource.url: "the spec" for resource in spec.resources}
     profiles = [url for url in links if _PROFILE.fullmatch(url)]
     for page in _parsed(pages):
-        people = list(page_metadata.json_ld_subjects(page, ["Person"]))
+        people = list(json_ld.of_types(page, ["Person"]))
         page_names = [
             word
             for item in people
             for key in ("name", "alternateName")
-            for word in page_metadata.json_ld_strings(item.get(key))
+            for word in json_ld.strings(item.get(key))
         ]
         page_names += [page_metadata.first_text(page, ".h-card .p-name, .vcard .fn, .vcard-names .p-name")]
         parts = (page_metadata.meta(page, f"profile:{part}_name") for part in ("first", "last"))
@@ -102,7 +106,7 @@ def person(spec: Spec, pages: Pages) -> Json:
             word
             for item in people
             for key in ("sameAs", "@id", "identifier")
-            for word in page_metadata.json_ld_strings(item.get(key))
+            for word in json_ld.strings(item.get(key))
         ]
         same_as += page_metadata.link_targets(
             page, page.root.select("[rel~=me][href], .authority-control a, #t-wikibase a")
@@ -138,13 +142,9 @@ def _parsed(pages: Pages) -> Iterator[Page]:
 
 def _software_claims(page: Page) -> Iterator[Claim]:
     """Yield each value that a page gives for a program's name, version, licence or repository."""
-    for item in page_metadata.json_ld_subjects(
-        page, ("SoftwareSourceCode", "SoftwareApplication", "WebApplication")
-    ):
+    for item in json_ld.of_types(page, ("SoftwareSourceCode", "SoftwareApplication", "WebApplication")):
         for field, keys in _SOFTWARE.items():
-            yield from (
-                (STATED, field, word) for key in keys for word in page_metadata.json_ld_strings(item.get(key))
-            )
+            yield from ((STATED, field, word) for key in keys for word in json_ld.strings(item.get(key)))
     if page_metadata.is_pypi(page.url):
         yield from zip((STATED, STATED), ("name", "version"), page_metadata.release_of(page), strict=True)
     page_links = page_metadata.link_targets(page, page.root.select("a[href]"))

@@ -1,13 +1,12 @@
-"""Readers of a page's metadata: meta tags, JSON-LD, labels and links."""
+"""Readers of a page's metadata: meta tags, labels and links."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 from gleanery.model import urls
-from gleanery.model.request import Json
 from gleanery.page.document import Element, Page
 from gleanery.page.labels import label_lookup
+from gleanery.page.metadata import declarations
 from gleanery.page.navigation import links
 from gleanery.page.tables.table_lookup import normalize_label
 from gleanery.page.text import plain_text
@@ -50,15 +49,12 @@ def first_text(page: Page, selector: str) -> str:
 
 def meta(page: Page, *names: str) -> str:
     """Return the content of the meta tag with the first of these names that the page has."""
-    tags = (
-        page.root.select_one(f'meta[name="{name}" i][content], meta[property="{name}" i][content]')
-        for name in names
-    )
-    return next((" ".join((tag.attr("content") or "").split()) for tag in tags if tag is not None), "")
+    tags = declarations.meta_tags(page)
+    return next((" ".join(tags[name][0].split()) for name in names if name in tags), "")
 
 
 def title(page: Page) -> str:
-    """Return a page's title, from its meta tags, its title element or its first heading."""
+    """Return a page's title as it gives it for citing, which may name the site, or else its heading."""
     return meta(page, "citation_title", "og:title") or plain_text.title(page) or first_text(page, "h1")
 
 
@@ -76,26 +72,3 @@ def link_targets(page: Page, anchors: Iterable[Element]) -> dict[str, str]:
         if url and url != page.url and not targets.get(url):
             targets[url] = " ".join(links.label(anchor).split())
     return targets
-
-
-def json_ld_subjects(page: Page, types: Collection[str]) -> Iterator[Json]:
-    """Yield the JSON-LD objects of these types that a page is about, and not those that they refer to."""
-    waiting: list[Any] = list(page.root.json_ld())
-    while waiting:
-        if isinstance(item := waiting.pop(0), list):
-            waiting += item
-        elif isinstance(item, dict):
-            waiting += [item.get("@graph"), item.get("mainEntity")]
-            if any(kind in types for kind in json_ld_strings(item.get("@type"))):
-                yield item
-
-
-def json_ld_strings(value: Any) -> list[str]:
-    """Return the strings in a JSON-LD value, which may be a string, a number, an object or a list."""
-    if isinstance(value, list):
-        return [string for item in value for string in json_ld_strings(item)]
-    if isinstance(value, dict):
-        return json_ld_strings(
-            next(filter(None, map(value.get, ("name", "value", "@value", "url", "@id"))), None)
-        )
-    return [] if value in (None, "") else [str(value)]

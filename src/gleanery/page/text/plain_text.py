@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import webencodings
 from turbohtml.detect import detect
@@ -36,7 +37,11 @@ def of_pdf(content: bytes) -> str:
     from gleanery.page.formats.pdf import pdfium
 
     with pdfium.opened(content) as document:
-        pages = [document.plain_text(number) for number in range(1, document.page_count + 1)]
+        return of_pdf_pages(map(document.plain_text, range(1, document.page_count + 1)))
+
+
+def of_pdf_pages(pages: Iterable[str]) -> str:
+    """Return the paragraphs in the lines of a PDF's pages."""
     return _paragraphs("\n".join(pages).translate(_LIGATURES))
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import io
 import itertools
 import math
 import re
@@ -15,6 +16,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from gleanery.model.errors import ContentError
+from gleanery.page.formats.pdf import metadata_stream
 from gleanery.page.formats.pdf.layout import PrintedPage, Rule, Word, join_rules, lines_of
 
 MAX_PAGES = 10_000
@@ -49,14 +51,28 @@ class _Glyph(NamedTuple):
 class Document:
     """An open PDF. Raises ContentError if it has too many pages."""
 
-    def __init__(self, pdf: Any) -> None:
-        self._pdf = pdf
+    def __init__(self, pdf: Any, content: bytes) -> None:
+        self._pdf, self._content = pdf, content
         self.page_count: int = len(pdf)
         if self.page_count > MAX_PAGES:
             raise ContentError(f"it has over {MAX_PAGES:,} pages")
         self._has_form = pdf.get_formtype() != raw.FORMTYPE_NONE
         if self._has_form:
             pdf.init_forms()
+
+    def info(self, key: str) -> str:
+        """Return an entry of the Info dictionary, such as "Title", or ""."""
+        size = raw.FPDF_GetMetaText(self._pdf.raw, key.encode(), None, 0)
+        raw.FPDF_GetMetaText(self._pdf.raw, key.encode(), text := ctypes.create_string_buffer(size), size)
+        return text.raw[:-2].decode("utf-16-le", "replace")
+
+    def xmp(self) -> bytes:
+        """Return the document's XMP packet, or nothing if it has none."""
+        if not metadata_stream.may_be_in(self._content):
+            return b""
+        # PDFium has no function for it, but writes a copy in which it is plain to find.
+        self._pdf.save(copy := io.BytesIO(), flags=raw.FPDF_NO_INCREMENTAL | raw.FPDF_REMOVE_SECURITY)
+        return metadata_stream.of_copy(copy.getvalue())
 
     def plain_text(self, number: int) -> str:
         """Return a page's lines in the order in which they are drawn, without working out its layout."""
@@ -84,7 +100,7 @@ def opened(content: bytes) -> Iterator[Document]:
         raise ContentError("it is a PDF that is cut short")
     try:
         with _LOCK, contextlib.closing(pdfium.PdfDocument(content)) as pdf:
-            yield Document(pdf)
+            yield Document(pdf, content)
     except pdfium.PdfiumError as error:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         cause = "encrypted with a password" if is_locked else "damaged"
