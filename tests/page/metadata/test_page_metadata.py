@@ -192,6 +192,11 @@ def test_what_the_page_shows_corrects_an_account_and_the_day_of_a_rebuild():
     assert under_heading("By Ann Reed | March 4, 2020", head=post)[1:] == ("Ann Reed", "2020-03-04")
 
 
+def test_the_day_that_is_shown_comes_before_the_day_in_utc():
+    tag = '<meta property="article:published_time" content="2020-03-05T03:05:00+00:00">'
+    assert under_heading("March 4, 2020", head=tag).published == "2020-03-04"
+
+
 def test_a_thread_is_its_first_posters():
     post = (
         '<div><a href="/members/{0}">{0}</a><p>Joined: May 6, 2011</p><time datetime="{1}"></time>{2}</div>'
@@ -220,6 +225,9 @@ HOSTILE = {
         {"@type": [{}, "Article"], "@id": [], "author": [None, 7, {"@id": {}}], "name": {}}
     ),
     "circle": script({"@type": "Article", "@id": "#a", "author": {"@id": "#a"}, "publisher": "#a"}),
+    "wide names": script(
+        {"@type": "Article", "author": ["#a"] * 200, "@graph": {"@id": "#a", "url": "", "name": [1] * 99_999}}
+    ),
     "deep page": '<div class="author date">' * 20_000,
     "long line": "<b>by</b> " * 50_000,
     "many tags": '<meta name="author" content="1"><time></time>' * 20_000,

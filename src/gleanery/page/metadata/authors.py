@@ -113,7 +113,7 @@ def _is_named(name: str, piece: Piece, has_lead: bool) -> bool:
 
 
 def _is_credited(name: str, piece: Piece, has_lead: bool) -> bool:
-    return has_lead and names.is_personal(name)
+    return (has_lead or piece.role is Role.NAME) and names.is_personal(name)
 
 
 def _is_person(name: str, piece: Piece, has_lead: bool) -> bool:

@@ -56,7 +56,7 @@ class Declarations:
 
     def headline(self, work: Json) -> str:
         """Return a work's title."""
-        return unescaped(next(iter(json_ld.strings(work.get("headline") or work.get("name"))), ""))
+        return unescaped(next(iter(json_ld.strings(work.get("headline") or work.get("name"), 5)), ""))
 
     def all(self, name: str) -> list[str]:
         """Return the content of each meta tag with this name."""
@@ -66,17 +66,17 @@ class Declarations:
         """Return the content of the meta tag with the first of these names that the page has."""
         return next((unescaped(self._tags[name][0]) for name in names if name in self._tags), "")
 
-    def names(self, value: Any) -> list[str]:
+    def names(self, value: Any, limit: int = 100) -> list[str]:
         """Return the names of the people or organisations in a JSON-LD value, which may refer to them."""
         found: list[str] = []
-        for item in value[:200] if isinstance(value, list) else [value]:
+        for item in value[:limit] if isinstance(value, list) else [value]:
             if isinstance(item, str):
                 item = self._by_id.get(item, item)
             if isinstance(item, dict):
                 item = item if item.get("name") else self._by_id.get(str(item.get("@id")), item)
-                parts = json_ld.strings([item.get("givenName"), item.get("familyName")])
+                parts = json_ld.strings([item.get("givenName"), item.get("familyName")], 10)
                 item = item.get("name") or " ".join(parts)
-            found += map(unescaped, json_ld.strings(item)[:200])
+            found += map(unescaped, json_ld.strings(item, 20))
         return found
 
     @functools.cached_property
@@ -93,7 +93,7 @@ class Declarations:
         """The names of the site and of its publisher, as `letters` gives them."""
         names = [self.first(name) for name in ("og:site_name", "application-name", "citation_journal_title")]
         for item, kinds in self._typed[:50]:
-            names += self.names(item if "WebSite" in kinds else item.get("publisher"))[:5]
+            names += self.names(item if "WebSite" in kinds else item.get("publisher"), 3)
         for url in (self._page.url, self.first("og:url")):
             if host := _HOST.search(url):
                 names += [host[1], *host[1].split(".")[-3:-1]]
@@ -106,7 +106,7 @@ class Declarations:
         items += [one for value in inner for one in (value[:5] if isinstance(value, list) else [value])]
         return any(
             any(given.title().endswith(kind) for given in json_ld.types(item))
-            and letters(name) in map(letters, json_ld.strings(item.get("name")))
+            and letters(name) in map(letters, json_ld.strings(item.get("name"), 5))
             for item in items
             if isinstance(item, dict)
         )

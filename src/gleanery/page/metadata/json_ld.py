@@ -13,7 +13,6 @@ from gleanery.page.document import Page
 
 MAX_CHARACTERS = 2_000_000  # of all the scripts of a page
 MAX_VALUES = 5_000  # that are looked at in search of objects
-_MAX_DEPTH = 10
 _TRAILING_COMMA = re.compile(r",(?=\s*+[\]}])")
 
 
@@ -38,19 +37,25 @@ def of_types(page: Page, wanted: Collection[str]) -> list[Json]:
 
 def types(item: Json) -> list[str]:
     """Return an object's types, without the vocabulary's URL or prefix."""
-    return [kind.rpartition("/")[2].rpartition(":")[2] for kind in strings(item.get("@type"))]
+    return [kind.rpartition("/")[2].rpartition(":")[2] for kind in strings(item.get("@type"), 20)]
 
 
-def strings(value: Any, depth: int = 0) -> list[str]:
-    """Return the strings in a value, which may be a string, a number, an object or a list."""
-    if depth > _MAX_DEPTH:
-        return []
-    if isinstance(value, list):
-        return [string for item in value for string in strings(item, depth + 1)]
-    if isinstance(value, dict):
-        inner = next(filter(None, map(value.get, ("name", "value", "@value", "url", "@id"))), None)
-        return strings(inner, depth + 1)
-    return [] if value in (None, "") else [str(value)]
+def strings(value: Any, limit: int = 500) -> list[str]:
+    """Return the strings in a value, which may be a string, a number, an object or a list.
+
+    No more than `limit` of its parts are looked at.
+    """
+    waiting, found = [value], []
+    for _ in range(limit):
+        if not waiting:
+            break
+        if isinstance(item := waiting.pop(), list):
+            waiting += reversed(item[:limit])
+        elif isinstance(item, dict):
+            waiting.append(next(filter(None, map(item.get, ("name", "value", "@value", "url", "@id"))), None))
+        elif item not in (None, ""):
+            found.append(str(item))
+    return found
 
 
 def _documents(page: Page) -> Iterator[Any]:

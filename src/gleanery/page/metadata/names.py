@@ -14,12 +14,13 @@ _NOBODY = re.compile(
     r"(?i)(?:site |web)?admin|administra[dt]\w+|webmaster|root|user\d?|(?:microsoft )?\w+ user|owner|guest"
     r"|an[oó]n[iy]m\w*|unknown|none|null|undefined|default|n/a|authors?|staff|editor|name|profile|members?"
     r"|(?:topic|thread|post|article) (?:author|starter)|table of contents|home|contact(?: us)?|subscribe"
-    r"|register|login|comments?|the numbers|(?:view|read|show|more|all|about|log|sign|follow|share|visit|your"
+    r"|register|login|comments?|the numbers|fact.checked|.* by"
+    r"|(?:view|read|show|more|all|about|log|sign|follow|share|visit|your"
     r"|posts?|posted|published|updated|written|reviewed|edited|by|and)(?: .*)?"
 )
 # An address, a template's variable, an identifier, a date or an item of a list.
 _NOT_A_NAME = re.compile(
-    r"://|www\.|\w@\w|[{}<>=%$?!]|^[@/#]|^[\W\d]*$|^[\da-f-]{20,}$|\.author$|^[A-Z][a-z]+ \d\d?$|^\d+\.? "
+    r"://|www\.|\w@\w|[{}<>=%$?!]|^[@/#∙•·]|^[\W\d]*$|^[\da-f-]{20,}$|\.author$|^[A-Z][a-z]+ \d\d?$|^\d+\.? "
 )
 # What follows the names: a separator, another label, a place or a date.
 _END = re.compile(

@@ -1,6 +1,5 @@
 """The day on which a page was first published."""
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -20,6 +19,7 @@ _TAGS = """article:published_time og:article:published_time og:published_time ar
     sailthru.date""".split()
 _VAGUE_TAGS = "dcterms.created dc.date.created dc.date dcterms.date date".split()
 _IN_PATH = re.compile(r"/((?:19|20)\d\d[/-]\d\d[/-]\d\d)[/-]")
+_IN_UTC = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|\+00:?00|UTC|GMT)$")
 _OTHER_TAG = re.compile(r"publi(?:sh|shed|cation)[-_.]?(?:date|time)$")
 _DATELINE_LINES = 5  # under the heading, in which a date may overrule the declared one
 _MAX_MARKED = 100  # characters. A class such as "published" may be that of the whole article
@@ -41,36 +41,44 @@ def _candidates(declared: Declarations, around: Surroundings) -> Iterator[str]:
     """Yield dates, from the most reliable source to the least, with "" for a source that has none."""
     language = declared.language
 
-    def of_tags(names: Iterable[str]) -> Iterator[str]:
-        return (dates.of_declared(text, language) for name in names if (text := declared.first(name)))
+    def tags(names: Iterable[str]) -> list[str]:
+        return list(filter(None, map(declared.first, names)))
 
-    def of_items(items: list[Json], key: str) -> Iterator[str]:
-        texts = (text for item in items[:5] for text in json_ld.strings(item.get(key))[:1])
-        return (dates.of_declared(one_line(text), language) for text in texts)
+    def entries(items: list[Json], key: str) -> list[str]:
+        return [one_line(text) for item in items[:5] for text in json_ld.strings(item.get(key))[:1]]
 
-    yield from of_tags(_CITATION_TAGS)
-    stated = itertools.chain(
-        of_items(declared.works, "datePublished"), of_tags(_TAGS), of_items(declared.works, "dateCreated")
-    )
-    yield from (_corrected(value, around, language) for value in stated if value)
+    def read(texts: list[str]) -> Iterator[str]:
+        return (dates.of_declared(text, language) for text in texts)
+
+    yield from read(tags(_CITATION_TAGS))
+    for text in (
+        entries(declared.works, "datePublished") + tags(_TAGS) + entries(declared.works, "dateCreated")
+    ):
+        yield _corrected(text, around, language)
     for element in around.microdata("datePublished", "dateCreated"):
         yield _of_element(element, language)
     if declared.is_catalogue and not declared.works:
         return
     yield from _shown(around, language)
-    yield from of_tags(_VAGUE_TAGS)
+    yield from read(tags(_VAGUE_TAGS))
     if match := _IN_PATH.search(around.page.url):
         yield dates.of_declared(match[1])
     yield _far_from_heading(around, language)
-    yield from of_items(declared.web_pages, "datePublished")
-    yield from of_tags(filter(_OTHER_TAG.search, declared.tag_names))
+    yield from read(entries(declared.web_pages, "datePublished"))
+    yield from read(tags(filter(_OTHER_TAG.search, declared.tag_names)))
 
 
-def _corrected(declared: str, around: Surroundings, language: str) -> str:
-    """Return the day under the heading if it is earlier. Some sites declare when they were last built."""
+def _corrected(text: str, around: Surroundings, language: str) -> str:
+    """Return a declared date, or the day under the heading where that is the truer one."""
+    if not (declared := dates.of_declared(text, language)):
+        return ""
     shown = next(_shown(around, language, _DATELINE_LINES), "")
-    is_swapped = sorted(shown.split("-")) == sorted(declared.split("-"))  # the language tag is wrong
-    return shown if _days_between(shown, declared) > 1 and not is_swapped else declared
+    gap = _days_between(shown, declared)
+    if abs(gap) == 1 and _IN_UTC.search(text):
+        return shown
+    # Some sites declare when they were last built. A swapped day and month come from a wrong `lang`.
+    is_swapped = sorted(shown.split("-")) == sorted(declared.split("-"))
+    return shown if gap > 1 and not is_swapped else declared
 
 
 def _days_between(first: str, second: str) -> int:

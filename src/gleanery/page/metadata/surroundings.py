@@ -113,8 +113,8 @@ class Surroundings:
         return [(item, set((item.attr("itemprop") or "").split())) for item in items]
 
     def select(self, selector: str) -> Iterator[Element]:
-        """Yield the page's own first few elements that match a selector, wherever they stand."""
-        return self._own(self.page.root.select(selector))
+        """Yield the page's own first few elements that match a selector within the container."""
+        return self._own(self.container.select(selector))
 
     @functools.cached_property
     def container(self) -> Node:
