@@ -49,7 +49,7 @@ from gleanery.page.labels import label_lookup
 from gleanery.page.navigation import links
 from gleanery.page.replay import rewrite
 from gleanery.page.tables import table_lookup
-from gleanery.page.text import maintext
+from gleanery.page.text import extractors
 from gleanery.warc import reader, records
 
 ROOT, URL, HANG = Path(__file__).parent.parent, "http://a.test/b/c", 3
@@ -249,7 +249,8 @@ def pages(content):
     for link in links.links(tree.page):
         tree.page.resolve(link)
     links.refresh(tree.page, Head(b""))
-    maintext.main_text(tree.page, maintext.remove_boilerplate(tree.page))
+    for extractor in ("builtin", "fast"):
+        extractors.extract(Page(content, URL), extractor)
     Spec.parse(str(spec_proxy(URL, content.decode(errors="replace"))))
     rewrite.rewrite_html(Page(content, URL), lambda url, use: url)
 

@@ -3,7 +3,7 @@
     python training/main_text.py fit FOLDER      writes the model into the source
     python training/main_text.py judge FOLDER    prints the F1 on sites that a model was not fitted to
 
-FOLDER holds WCXB's `html` and `ground-truth`. The script needs lightgbm and scikit-learn, and gleanery does not.
+FOLDER holds WCXB's `html` and `ground-truth`. Only this script needs lightgbm and scikit-learn.
 """
 
 import dataclasses
@@ -18,7 +18,6 @@ import lightgbm
 import numpy
 import wcxb
 from scipy import sparse
-from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from gleanery.page.text import blocks, visibility
@@ -31,6 +30,7 @@ MIN_SITES = 12  # on which a word must occur to get a weight
 MIN_WEIGHT = 0.03
 REGULARISATION = 0.02
 VARIANT_WEIGHT = 0.3
+DOUBTED_WEIGHT = 0.2
 FIRST = {"num_iterations": 40, "num_leaves": 24, "learning_rate": 0.18}
 SECOND = {"num_iterations": 80, "num_leaves": 24, "learning_rate": 0.08}
 BOOSTING = {
@@ -48,6 +48,9 @@ BOOSTING = {
 }
 CREDIT = "Fitted by training/main_text.py to the development set of WCXB, by Murrough Foley, CC BY 4.0"
 
+MAX_COLUMNS = 1_000_000
+COLUMNS = {}  # the column of each table and word
+
 
 class Example:
     """A page's blocks with their labels, as it is or in a variant that WCXB has too few of.
@@ -57,7 +60,7 @@ class Example:
     """
 
     def __init__(self, page, variant=""):
-        self.page, self.variant = page, variant
+        self.page, self.variant, self.is_doubted = page, variant, False
         parsed = page.parse()
         self.declared = features.declarations(parsed)
         found = blocks.read([visibility.shown_body(parsed)])
@@ -67,17 +70,29 @@ class Example:
             found = found[: 2 ** (2 + _hash(page.name) % 7)]
             self.shares, self.declared = [1.0] * len(found), dict.fromkeys(self.declared, "")
         self.outline = Outline(found) if any(self.shares) else None
+        if self.outline and not variant:
+            self.name_values = _sparse(_name_values(self.outline))
+            self.text_values = _sparse(_text_values(self.outline))
 
     def importance(self):
         """Return about how much a mistake on each block would take from the page's F1."""
         sizes = numpy.array(self.outline.sizes)
-        return (VARIANT_WEIGHT if self.variant else 1) * 50 * (sizes + 20) / (sizes @ self.shares + 1500)
+        weight = (VARIANT_WEIGHT if self.variant else 1) * (DOUBTED_WEIGHT if self.is_doubted else 1)
+        return weight * 50 * (sizes + 20) / (sizes @ self.shares + 1500)
+
+    def doubt_label(self):
+        """Doubt a label that leaves out much that looks like main text, as some stop halfway through it."""
+        sizes, shares, chances = map(numpy.array, (self.outline.sizes, self.shares, self.columns["chance"]))
+        self.is_doubted = sizes @ ((chances > 0.8) & (shares < 0.2)) > 0.6 * sizes @ shares
 
     def describe(self, weights):
         if self.variant in ("foreign", "bare"):
             weights = dataclasses.replace(weights, text={})
         if self.variant == "nameless":
-            tags = ({word: table[word] for word in table if "<" in word} for table in (weights.near, weights.around))
+            tags = (
+                {word: table[word] for word in table if "<" in word}
+                for table in (weights.near, weights.around)
+            )
             weights = words.WordWeights(*tags, weights.text)
         self.columns = features.of_blocks(self.outline, self.declared, weights)
 
@@ -90,17 +105,21 @@ def examples_of(pages):
 
 def fit(examples):
     """Return a model. Each stage learns from what the one before it says of sites that it has not seen."""
+    for example in examples:
+        example.is_doubted = False
     for known, unseen in folds(examples, "inner"):
         weights = fit_weights(known)
         for example in unseen:
             example.describe(weights)
+    all_weights = fit_weights(examples)
     first, in_context = fit_trees(examples, FIRST), {}
     for known, unseen in folds(examples, "inner"):
         trees = fit_trees(known, FIRST)
         in_context |= {one: context.of_blocks(one.outline, trees.chances(one.columns)) for one in unseen}
     for example in examples:
         example.columns |= in_context[example]
-    return model.Model(fit_weights(examples), first, fit_trees(examples, SECOND))
+        example.doubt_label()
+    return model.Model(all_weights, first, fit_trees(examples, SECOND))
 
 
 def folds(examples, seed):
@@ -112,8 +131,8 @@ def folds(examples, seed):
 
 def fit_weights(examples):
     examples = [example for example in examples if not example.variant]
-    near, around = _regression(examples, _name_values, ("near", "around"))
-    (text,) = _regression(examples, _text_values, ("text",))
+    near, around = _regression(examples, [example.name_values for example in examples], ("near", "around"))
+    (text,) = _regression(examples, [example.text_values for example in examples], ("text",))
     return words.WordWeights(near, around, text)
 
 
@@ -135,22 +154,33 @@ def _text_values(outline):
     return [{("text", word): 1 for word in words.text_words(block)} for block in outline.blocks]
 
 
-def _regression(examples, values_of, tables):
+def _sparse(rows):
+    """Return dicts as a matrix, in which each key has the same column throughout the script."""
+    columns = [COLUMNS.setdefault(key, len(COLUMNS)) for row in rows for key in row]
+    values = [value for row in rows for value in row.values()]
+    starts = numpy.cumsum([0, *map(len, rows)])
+    return sparse.csr_matrix((values, columns, starts), (len(rows), MAX_COLUMNS), "float32")
+
+
+def _regression(examples, matrices, tables):
     """Return the weights of a logistic regression, for the words that many sites use."""
-    rows = [values_of(example.outline) for example in examples]
     on_site = defaultdict(set)
-    for example, values in zip(examples, rows, strict=True):
-        on_site[example.page.site].update(*values)
-    sites = Counter(key for keys in on_site.values() for key in keys)
-    vocabulary = DictVectorizer().fit([{key: 1 for key, count in sites.items() if count >= MIN_SITES}])
+    for example, matrix in zip(examples, matrices, strict=True):
+        on_site[example.page.site].update(numpy.unique(matrix.indices).tolist())
+    sites = Counter(column for columns in on_site.values() for column in columns)
+    common = sorted(key for key, column in COLUMNS.items() if sites[column] >= MIN_SITES)
     regression = LogisticRegression(C=REGULARISATION, solver="liblinear", random_state=0).fit(
-        sparse.vstack([vocabulary.transform(values) for values in rows]),
+        sparse.vstack(matrices)[:, [COLUMNS[key] for key in common]],
         numpy.concatenate([example.shares for example in examples]) > 0.5,
         numpy.concatenate([example.importance() for example in examples]),
     )
-    weights = dict(zip(vocabulary.feature_names_, regression.coef_[0].round(2).tolist(), strict=True))
+    weights = dict(zip(common, regression.coef_[0].round(2).tolist(), strict=True))
     return [
-        {word: weight for (table, word), weight in weights.items() if table == name and abs(weight) >= MIN_WEIGHT}
+        {
+            word: weight
+            for (table, word), weight in weights.items()
+            if table == name and abs(weight) >= MIN_WEIGHT
+        }
         for name in tables
     ]
 

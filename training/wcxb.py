@@ -79,7 +79,9 @@ def main_shares(blocks, main_text):
             free = (
                 place
                 for place in places.get(tuple(own[start : start + length]), ())
-                if all(owners[place + n] is None or matched.get(start + n) == place + n for n in range(length))
+                if all(
+                    owners[place + n] is None or matched.get(start + n) == place + n for n in range(length)
+                )
             )
             if (place := min(free, key=lambda place: place != matched.get(start), default=None)) is not None:
                 for n in range(length):

@@ -9,7 +9,7 @@ from gleanery.page.text.language import Detector
 from gleanery.page.text.paragraphs import Paragraph, as_text, of_text
 
 CA, ES, EN = (prose(code, sentences=3) for code in ("ca", "es", "en"))
-CODE = Paragraph("# Say hello to all of the people who are there\n" * 9, "```", is_prose=False)
+CODE = Paragraph("# Say hello to all of the people who are there\n" * 9, "```", "code")
 
 
 def identifier(model=None):
@@ -18,11 +18,16 @@ def identifier(model=None):
 
 
 def paragraphs(*parts):
-    return [Paragraph(part.removeprefix("# "), part) if isinstance(part, str) else part for part in parts]
+    return [
+        Paragraph(part.removeprefix("# "), part, "heading" if part[0] == "#" else "prose")
+        if isinstance(part, str)
+        else part
+        for part in parts
+    ]
 
 
 def table(text):
-    return Paragraph(text, f"| {text} |", is_prose=False)
+    return Paragraph(text, f"| {text} |", "table")
 
 
 def test_a_text_in_one_language_is_read_once(monkeypatch):

@@ -42,7 +42,7 @@ def test_a_mirror_loses_the_same_lines():
 
 
 def test_code_and_tables_stay_and_a_paragraph_loses_only_its_line():
-    fixed = [Paragraph("import os", "```", False), Paragraph(f"Day\tHour\n{EBOOK}", "|", False)]
+    fixed = [Paragraph("import os", "```", "code"), Paragraph(f"Day\tHour\n{EBOOK}", "|", "table")]
     pages = [[Paragraph(*[f"{own(n)}\n{EBOOK}"] * 2), *fixed] for n in range(5)]
     assert without_repeats(pages) == ([f"{own(n)}\n{as_text(fixed)}" for n in range(5)], 5)
 

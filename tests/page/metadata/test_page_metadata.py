@@ -106,7 +106,7 @@ def test_bylines_are_read_in_many_languages(lang, line, author, published):
         ("en", "Updated May 6, 2021. Published March 4, 2020", "2020-03-04"),
         ("en", "<div>Last updated</div><div>May 6, 2021</div>", ""),
         ("en", '<time class="updated" datetime="2021-05-06">May 6</time>', ""),
-        ("de", "Aktualisiert am 6. Mai 2021", ""),
+        ("de", "Aktualisiert am 6. Mai 2021", "2021-05-06"),
         ("en", "© 2020 Alder Post", ""),
         ("en", "Version 1.2.10", ""),
         ("en", "The bridge was opened on 4 March 2020 by the mayor.", ""),

@@ -2,24 +2,26 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gleanery.fetch.robots import product_token
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.crawl_scope import HTML, CrawlScope
-from gleanery.jobs.crawl.language_shares import LanguageIdentifier
+from gleanery.jobs.crawl.language_shares import Identified, LanguageIdentifier
 from gleanery.jobs.crawl.languages import Languages
 from gleanery.jobs.crawl.link_language import LinkLanguage
 from gleanery.jobs.crawl.sitemaps import MAX_LINKS
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.request import Json
+from gleanery.page import metadata
 from gleanery.page.document import Page, looks_like_html
+from gleanery.page.metadata import pdf
 from gleanery.page.navigation import links
-from gleanery.page.text import maintext, plain_text
-from gleanery.page.text.extractors import Extractor, main_paragraphs
+from gleanery.page.text import boilerplate, fast_rules, plain_text
+from gleanery.page.text.extractors import Extractor, extract
 from gleanery.page.text.language import UNKNOWN, Detector
-from gleanery.page.text.paragraphs import Paragraph, of_text
+from gleanery.page.text.paragraphs import Paragraph, as_text, of_text
 
 MAX_TRANSLATIONS = 50
 LARGE_SHARE = 0.2  # of a page's text, from which a language counts for the scout
@@ -27,6 +29,7 @@ NO_KEEP_DIRECTIVES = {"noindex", "noarchive"}
 
 # XHTML may close any element at once. Read as HTML, a script would then swallow the rest of the page.
 _SELF_CLOSING = re.compile(rb"<(?!br\b)(\w+)(\s[^<>]*)?/>")
+_NO_FILE = pdf.Pdf("", metadata.Metadata(), None)
 
 
 @dataclass(slots=True)
@@ -44,13 +47,22 @@ class ParsedDocument:
     item_data: Json  # what is stored in the page's item
 
 
+@dataclass(slots=True)
+class _Content:
+    """The text of a response. One that cannot be kept has only its full text and its languages."""
+
+    full_text: str
+    identified: Identified
+    main_text: str = ""
+    described: metadata.Metadata = field(default_factory=metadata.Metadata)
+
+
 class DocumentReader:
     """Extracts the main text and the links of HTML, plain text and PDF, and detects the language."""
 
     def __init__(self, config: Config, languages: Languages, crawl_scope: CrawlScope) -> None:
         self._wanted, self._crawl_scope = config.langs_of_interest, crawl_scope
-        is_builtin = config.text_extractor == "builtin"
-        self._extract = maintext.main_text if is_builtin else maintext.by_trafilatura
+        self._extractor, self._tags = config.text_extractor, languages.tags
         detector = Detector(config.custom_fasttext_langid)
         self._identifier = LanguageIdentifier(detector, languages.codes)
         self._token = product_token(config.user_agent)
@@ -63,17 +75,18 @@ class DocumentReader:
         directives = links.directives(page, capture.head, self._token)
         is_accepted = has_accepted_type(capture, self._crawl_scope)
         item_data: Json = {"url": capture.url, "encoding": page and page.encoding}
+        page_links = list(itertools.islice(links.links(page).items(), MAX_LINKS)) if page else []
         if page:
-            item_data |= {"title": plain_text.title(page), "declared_language": plain_text.language(page)}
-            page_links = list(itertools.islice(links.links(page).items(), MAX_LINKS))
-            full_text = maintext.remove_boilerplate(
-                page
-            )  # This takes the page apart, so the links are read first.
-            main_text = self._extract(page, full_text)
+            item_data["declared_language"] = plain_text.language(page)
+            may_keep = is_accepted and directives.isdisjoint(NO_KEEP_DIRECTIVES)
+            content = self._read_page(page, capture, may_keep)
         else:
-            page_links = []
-            main_text = full_text = _text_of_file(mime, capture) if is_accepted else ""
-        identified = self._identifier.identify(main_text)
+            text, described, is_reserved = _read_file(mime, capture) if is_accepted else _NO_FILE
+            content = _Content(text, self._identifier.identify(text), text, described)
+            if is_reserved is not None:  # What a file says of itself overrides its response's header.
+                directives = directives - {"tdm", "no-tdm"} | {"tdm" if is_reserved else "no-tdm"}
+        main_text, identified = content.main_text, content.identified
+        item_data |= content.described._asdict()
         item_data |= identified.fields()
         language, shares = identified.language, identified.shares
         wanted = [code for code in self._wanted if code == language or shares.get(code, 0) >= LARGE_SHARE]
@@ -91,8 +104,25 @@ class DocumentReader:
             item_data["words"] = plain_text.count_words(main_text)
             item_data["translations"] = self._translations(page, page_links, language) if page else {}
         return ParsedDocument(
-            page, page_links, directives, main_text, full_text, language, wanted, rejection, item_data
+            page, page_links, directives, main_text, content.full_text, language, wanted, rejection, item_data
         )
+
+    def _read_page(self, page: Page, capture: Capture, may_keep: bool) -> _Content:
+        """Return a page's text, and spend the extractor's time only on a page that may be wanted.
+
+        This takes the page apart.
+        """
+        declared = plain_text.language(page).lower().replace("_", "-").partition("-")[0]
+        if not may_keep or declared not in self._tags:
+            full_text = boilerplate.remove(page)
+            identified = self._identifier.identify(fast_rules.rough_text(page))
+            if not may_keep or identified.shares.keys().isdisjoint([UNKNOWN, *self._wanted]):
+                return _Content(full_text, identified)
+            page = _parse_html(_sniff_mime(capture), capture)
+        described = metadata.of_page(page)
+        paragraphs, full_text = extract(page, self._extractor)
+        text = as_text(paragraphs)
+        return _Content(full_text, self._identifier.identify(text, paragraphs), text, described)
 
     def _translations(
         self, page: Page, page_links: list[tuple[str, links.Anchor]], page_language: str
@@ -113,8 +143,8 @@ class DocumentReader:
 def read_paragraphs(capture: Capture, extractor: Extractor) -> list[Paragraph]:
     """Return the main text of a response. Raise ContentError if it cannot be read."""
     if (mime := _sniff_mime(capture)) in HTML:
-        return main_paragraphs(_parse_html(mime, capture), extractor)
-    return of_text(_text_of_file(mime, capture))
+        return extract(_parse_html(mime, capture), extractor, with_markdown=True).main
+    return of_text(_read_file(mime, capture).text)
 
 
 def has_accepted_type(capture: Capture, crawl_scope: CrawlScope) -> bool:
@@ -138,7 +168,8 @@ def _parse_html(mime: str, capture: Capture) -> Page:
     return Page(content, capture.url, "text/html", capture.head.charset, guesses=True)
 
 
-def _text_of_file(mime: str, capture: Capture) -> str:
+def _read_file(mime: str, capture: Capture) -> pdf.Pdf:
+    """Return the text and the metadata of a PDF, or in the same form those of plain text."""
     if mime == "application/pdf":
-        return plain_text.of_pdf(capture.content)
-    return plain_text.of_plain(capture.content, capture.head.charset)
+        return pdf.read(capture.content)
+    return _NO_FILE._replace(text=plain_text.of_plain(capture.content, capture.head.charset))

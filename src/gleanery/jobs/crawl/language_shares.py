@@ -113,12 +113,12 @@ class LanguageIdentifier:
     def _split(self, index: int, paragraph: Paragraph) -> Iterator[_Passage]:
         """Yield a paragraph's passages, each with the language that the detector is sure of, if any."""
         if not paragraph.is_prose:
-            is_table = paragraph.markdown.endswith("|") and len(paragraph.text.encode()) >= LONG_LINE
+            is_table = paragraph.kind == "table" and len(paragraph.text.encode()) >= LONG_LINE
             language, score, _ = self._survey(paragraph.text) if is_table else (UNKNOWN, 0, False)
             is_neutral = score < MAX_MAIN_SHARE
             yield _Passage(index, 0, paragraph.text, UNKNOWN if is_neutral else language, False, is_neutral)
             return
-        is_heading = paragraph.markdown.startswith("#")
+        is_heading = paragraph.kind == "heading"
         for number, line in enumerate(paragraph.text.splitlines()):
             language, score, may_be_mixed = self._survey(line)
             if may_be_mixed and score < MAX_MAIN_SHARE and len(parts := _SENTENCE.findall(line)) > 1:

@@ -35,11 +35,13 @@ _OTHER_CREDIT = re.compile(
 
 
 def find(declared: Declarations, around: Surroundings, *, is_dated: bool) -> list[str]:
-    """Return the names that the most reliable source gives, other than the site's own."""
+    """Return the names that the most reliable source gives. The site's own name is the last resort."""
+    site: list[str] = []
     for found in _candidates(declared, around, is_dated):
         if own := [name for name in found[:MAX_AUTHORS] if not _is_site(name, declared, around)]:
             return list({letters(name): name for name in own}.values())
-    return []
+        site = site or found[:1]
+    return site if is_dated else []
 
 
 def _is_site(name: str, declared: Declarations, around: Surroundings) -> bool:

@@ -10,7 +10,7 @@ from gleanery.page.metadata import dates, json_ld
 from gleanery.page.metadata.declarations import Declarations
 from gleanery.page.metadata.roles import Role, role_of
 from gleanery.page.metadata.surroundings import MAX_LINES, PROSE, Line, Surroundings, shown_text
-from gleanery.page.metadata.wording import MAX_LENGTH, NOT_PUBLISHED, PUBLISHED, one_line
+from gleanery.page.metadata.wording import MAX_LENGTH, NOT_PUBLISHED, PUBLISHED, UPDATED, one_line
 
 _CITATION_TAGS = "citation_publication_date citation_date citation_online_date".split()
 _TAGS = """article:published_time og:article:published_time og:published_time article:published
@@ -34,7 +34,18 @@ def find(declared: Declarations, around: Surroundings) -> str:
             found = value
         if len(found) == 10:
             break
-    return found
+    return found or ("" if declared.is_catalogue and not declared.works else _last_change(declared, around))
+
+
+def _last_change(declared: Declarations, around: Surroundings) -> str:
+    """Return the day on which an article was last updated, which is when its present text was published."""
+    for line in around.lines(_DATELINE_LINES):
+        text = " ".join(piece.text for piece in line)[:MAX_LENGTH]
+        for mention in dates.mentions(text, declared.language):
+            if UPDATED.search(text[: mention.start][-40:].lower()) and around.is_own(line[0].element):
+                return mention.value
+    changes = (text for work in declared.works[:5] for text in json_ld.strings(work.get("dateModified")))
+    return dates.of_declared(one_line(next(changes, "")), declared.language)
 
 
 def _candidates(declared: Declarations, around: Surroundings) -> Iterator[str]:

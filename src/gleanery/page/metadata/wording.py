@@ -46,16 +46,21 @@ PUBLISHED = re.compile(
         เผยแพร่ 公開 投稿 掲載 配信 发布 發布 發佈 发表 發表 입력 등록 작성 게시"""
     )
 )
+# A date after one of these is that of a change.
+UPDATED = re.compile(
+    _any_of(
+        r"""updat modif edited revis refreshed lastmod aktualisier geändert bearbeitet \bstand\b mise?_à_jour
+        \bmàj actuali[zt] atualiz aggiorna bijgewerkt gewijzigd uppdater oppdater opdater päivitetty muokattu
+        aktualiz frissít módosít ažurir güncel diperbarui cập_nhật обновл оновл измен ενημ עודכן עדכון تحديث
+        अपडेट อัปเดต แก้ไข 更新 修改 수정 업데이트"""
+    )
+)
 # A date after one of these is that of a change, or of something other than the document.
 NOT_PUBLISHED = re.compile(
-    _any_of(
-        r"""updat modif edited revis reviewed refreshed last_ lastmod \bactive joined founded
-        member_since registered copyright © expir deadline \buntil \bborn \bdied retrieved accessed
-        effective \bas_of \bvalid verified
-        aktualisier geändert bearbeitet \bstand\b registriert mise?_à_jour \bmàj inscri actuali[zt] atualiz
-        aggiorna bijgewerkt gewijzigd uppdater oppdater opdater päivitetty muokattu aktualiz frissít módosít
-        ažurir güncel diperbarui cập_nhật обновл оновл измен ενημ עודכן עדכון تحديث अपडेट อัปเดต แก้ไข 更新
-        修改 수정 업데이트"""
+    f"{UPDATED.pattern}|"
+    + _any_of(
+        r"""reviewed last_ \bactive joined founded member_since registered copyright © expir deadline \buntil
+        \bborn \bdied retrieved accessed effective \bas_of \bvalid verified registriert inscri"""
     )
 )
 

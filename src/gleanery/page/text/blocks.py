@@ -11,6 +11,7 @@ from gleanery.page.document import Element, Node
 from gleanery.page.tables.html_grid import Grid
 from gleanery.page.text import formulas
 from gleanery.page.text.innertext import BLOCKS, PREFORMATTED, inner_text
+from gleanery.page.text.paragraphs import Kind
 
 MAX_DEPTH = 600  # below this, an element's text is taken as a whole. The parser itself nests only 512 deep
 MAX_CELL = 1000  # characters. A table with a longer cell lays a page out, and holds no data
@@ -21,8 +22,8 @@ MARK, CODE, FORMULA = "\0", "c", "f"
 _LINE_BREAK = "\0n\0"
 _EMPTY_LINE = re.compile(f"{_LINE_BREAK}(?: ?{_LINE_BREAK})+")
 
-HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
-_BREAKING = BLOCKS | {"td", "th", "noscript"}
+HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BREAKING = BLOCKS | {"p", "td", "th", "noscript"}
 _CODE = frozenset(("code", "kbd", "samp", "tt"))
 _SPECIAL = _CODE | PREFORMATTED | {"br", "sup", "sub", "table"}
 _CONTROLS = frozenset(("button", "label"))
@@ -50,6 +51,27 @@ class Block:
     linked: int = 0  # how many characters are in links
     in_controls: int = 0  # how many characters are in buttons and labels
     rows: list[list[str]] | None = None  # the marked text of a table's cells
+
+    @property
+    def kind(self) -> Kind:
+        """What sort of paragraph it is."""
+        if self.rows:
+            return "table"
+        if self.owner.tag in PREFORMATTED:
+            return "code"
+        if (
+            self.marked.startswith(MARK + FORMULA)
+            and self.marked.count(MARK) == 2
+            and self.marked[-1] == MARK
+        ):
+            return "formula"
+        return "heading" if self.heading_level else "prose"
+
+    @property
+    def heading_level(self) -> int:
+        """The level of the heading that it is, or that it stands directly in, or 0."""
+        outer = self.owner.parent or self.owner
+        return HEADINGS.get(self.owner.tag) or HEADINGS.get(outer.tag, 0)
 
 
 def read(roots: Iterable[Node]) -> list[Block]:
@@ -117,7 +139,9 @@ class _BlockReader:
                 else:
                     self._read_children(container, owner, in_link, in_control)
 
-    def _read_link_or_control(self, container: Container, owner: Container, in_link: bool, in_control: bool) -> None:
+    def _read_link_or_control(
+        self, container: Container, owner: Container, in_link: bool, in_control: bool
+    ) -> None:
         element = container.element
         href = element.attr("href")
         if href and href[0] == "#" and element.text.strip(" \n\u200b") in ("¶", "#", "§", "🔗"):
@@ -161,6 +185,7 @@ class _BlockReader:
         rows = [[""] * (max(slots, default=-1) + 1) for slots in grid.slots]
         linked = 0
         for cell, (row, column) in grid.origins.items():
+            assert isinstance(cell, Element)
             cell_reader.read(cell, None)
             rows[row][column] = " ".join([block.marked for block in cell_reader.blocks]).replace("\n", " ")
             linked += sum(block.linked for block in cell_reader.blocks)

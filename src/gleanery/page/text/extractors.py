@@ -1,10 +1,13 @@
 """The extractors of a page's main text, by the names that `text_extractor` takes."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gleanery.page.document import Page
-from gleanery.page.text import maintext
+from gleanery.page.text import boilerplate, fast_rules, markdown
+from gleanery.page.text.blocks import Block
+from gleanery.page.text.classifier import model
 from gleanery.page.text.paragraphs import Paragraph, of_text
+from gleanery.page.text.plain_text import prose
 
 Extractor = Literal["builtin", "fast", "trafilatura"]
 
@@ -12,7 +15,25 @@ Extractor = Literal["builtin", "fast", "trafilatura"]
 VERSION = 2
 
 
-def main_paragraphs(page: Page, extractor: Extractor) -> list[Paragraph]:
-    """Return the main text of a page. This may take the page apart, so read all else from it first."""
-    extract = maintext.by_trafilatura if extractor == "trafilatura" else maintext.main_text
-    return of_text(extract(page, maintext.remove_boilerplate(page)))
+class PageText(NamedTuple):
+    """The text of a page."""
+
+    main: list[Paragraph]
+    full: str  # all but the menus, footers and banners, with the white space of the markup
+
+
+def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) -> PageText:
+    """Return the text of a page. This takes the page apart, so read all else from it first."""
+    write = markdown.paragraphs if with_markdown else _plain
+    if extractor == "builtin":
+        return PageText(write(model.load().main_blocks(page)), boilerplate.remove(page))
+    full = boilerplate.remove(page)
+    if extractor == "fast":
+        return PageText(write(fast_rules.main_blocks(page)), full)
+    import trafilatura
+
+    return PageText(of_text(prose(trafilatura.extract(page.root.html, include_comments=False) or "")), full)
+
+
+def _plain(blocks: list[Block]) -> list[Paragraph]:
+    return [Paragraph(block.text, "", block.kind) for block in blocks]

@@ -2,9 +2,8 @@
 
 import re
 
-from gleanery.page.text.blocks import CODE, FORMULA, HEADINGS, MARK, Block, Container
-from gleanery.page.text.innertext import PREFORMATTED
-from gleanery.page.text.paragraphs import Paragraph, escaped
+from gleanery.page.text.blocks import CODE, MARK, Block, Container
+from gleanery.page.text.paragraphs import Kind, Paragraph, escaped
 
 MAX_NESTING = 10  # lists and quotations within each other. Deeper ones are indented no further
 
@@ -18,10 +17,9 @@ def paragraphs(blocks: list[Block]) -> list[Paragraph]:
     written = []
     for block in blocks:
         first, rest, starts_item = writer.prefixes(block.owner)
-        markdown = _block(block)
-        is_prose = not (block.rows or block.owner.tag in PREFORMATTED or _is_one_formula(block.marked))
+        markdown = _block(block, kind := block.kind)
         nested = first + markdown.replace("\n", f"\n{rest}") if first else markdown
-        written.append(Paragraph(block.text, nested, is_prose, starts_item))
+        written.append(Paragraph(block.text, nested, "item" if starts_item and kind == "prose" else kind))
     return written
 
 
@@ -64,34 +62,24 @@ class _Nesting:
     def _marker(self, item: Container) -> str:
         if not (numbered := item.parent) or numbered.tag != "ol":
             return "- "
-        given = item.element.attr("value") or (numbered not in self._numbers and numbered.element.attr("start"))
-        is_given = given and given.isdecimal() and len(given) < 9
+        start = None if numbered in self._numbers else numbered.element.attr("start")
+        given = item.element.attr("value") or start or ""
+        is_given = given.isdecimal() and len(given) < 9
         self._numbers[numbered] = int(given) if is_given else self._numbers.get(numbered, 0) + 1
         return f"{self._numbers[numbered]}. "
 
 
-def _block(block: Block) -> str:
+def _block(block: Block, kind: Kind) -> str:
     if block.rows:
         return _table(block.rows)
-    if block.owner.tag in PREFORMATTED:
+    if kind == "code":
         fence = _backticks(block.text, 3)
         return f"{fence}{_language(block.owner)}\n{block.text}\n{fence}"
-    if _is_one_formula(block.marked):
+    if kind == "formula":
         return f"$$\n{block.text}\n$$"
-    text = _inline(block.marked)
-    if heading := _heading(block.owner):
-        return f"{'#' * int(heading[1])} {text.replace(chr(10), ' ')}"
-    return text.replace("\n", "  \n")
-
-
-def _heading(container: Container) -> str:
-    """Return the tag of the heading that a container is, or is directly in, or ""."""
-    outer = container.parent.tag if container.parent else ""
-    return container.tag if container.tag in HEADINGS else outer if outer in HEADINGS else ""
-
-
-def _is_one_formula(marked: str) -> bool:
-    return marked.startswith(MARK + FORMULA) and marked.find(MARK, 1) == len(marked) - 1
+    if kind == "heading":
+        return "#" * block.heading_level + " " + _inline(block.marked).replace("\n", " ")
+    return _inline(block.marked).replace("\n", "  \n")
 
 
 def _inline(marked: str) -> str:
@@ -125,7 +113,9 @@ def _language(listing: Container) -> str:
     outer = listing.parent
     near = (listing.element.select_one("code"), listing.element, outer and outer.element)
     around = outer and outer.parent and outer.parent.element
-    named = _LANGUAGE.search(" ".join([element.attr("class") or "" for element in (*near, around) if element]))
+    named = _LANGUAGE.search(
+        " ".join([element.attr("class") or "" for element in (*near, around) if element])
+    )
     return named[1] if named else ""
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Kind = Literal["prose", "heading", "item", "code", "formula", "table"]
 
 # An underscore within a word and a `<` before a space mean nothing in Markdown.
 _INLINE_SYNTAX = re.compile(r"[\\`*]|(?<![^\W_])_|_(?![^\W_])|~(?=~)|<(?=[\w/!?])|&(?=#?\w+;)|\](?=[(:])|\$")
@@ -11,12 +13,16 @@ _LINE_SYNTAX = re.compile(r"(?m)^(\d{1,9}(?=[.)](?: |$))|(?=>|[-+] |#{1,6}(?: |$
 
 
 class Paragraph(NamedTuple):
-    """A paragraph, a heading, an item of a list, a listing of code or a table."""
+    """A paragraph, a heading, an item of a list, a listing of code, a formula or a table."""
 
     text: str
-    markdown: str
-    is_prose: bool = True  # false for code, tables and formulas, whose lines mean nothing apart
-    starts_item: bool = False  # of a list
+    markdown: str  # "" if the extractor was not asked for it
+    kind: Kind = "prose"
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether its lines can be judged one by one, which those of code, tables and formulas cannot."""
+        return self.kind in ("prose", "heading", "item")
 
 
 def as_text(paragraphs: Iterable[Paragraph]) -> str:
@@ -28,8 +34,9 @@ def as_markdown(paragraphs: Iterable[Paragraph]) -> str:
     """Return paragraphs as a Markdown document, with a blank line between all but the items of a list."""
     parts, follows_item = [], False
     for paragraph in paragraphs:
-        parts += ["\n" if follows_item and paragraph.starts_item else "\n\n", paragraph.markdown]
-        follows_item = paragraph.starts_item and paragraph.is_prose
+        is_item = paragraph.kind == "item"
+        parts += ["\n" if follows_item and is_item else "\n\n", paragraph.markdown]
+        follows_item = is_item
     return "".join(parts[1:])
 
 

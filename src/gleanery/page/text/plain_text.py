@@ -32,14 +32,6 @@ def of_plain(content: bytes, charset: str | None) -> str:
     return _paragraphs(webencodings.decode(content, encoding or "utf-8")[0])
 
 
-def of_pdf(content: bytes) -> str:
-    """Return the paragraphs of a PDF. Raise ContentError if it is damaged or needs a password."""
-    from gleanery.page.formats.pdf import pdfium
-
-    with pdfium.opened(content) as document:
-        return of_pdf_pages(map(document.plain_text, range(1, document.page_count + 1)))
-
-
 def of_pdf_pages(pages: Iterable[str]) -> str:
     """Return the paragraphs in the lines of a PDF's pages."""
     return _paragraphs("\n".join(pages).translate(_LIGATURES))

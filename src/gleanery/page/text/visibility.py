@@ -20,6 +20,9 @@ _MAYBE_HIDDEN = (
 )
 _HIDING_STYLE = re.compile(r"(?i)(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)")
 _SHOWING_CLASS = re.compile(r":(?:block|flex|grid|inline|table|contents)|\bd-(?:sm|md|lg|x+l)-(?!none)")
+_STREAMED = re.compile(
+    r"S:[0-9a-f]+"
+)  # React sends late parts of a page hidden, and then moves them into place
 _PANEL_NAME = re.compile(r"(?i)\btabs?(?:\b|_)|tab_?(?:pane|content)|accordion|collaps|answer|faq|spoiler")
 
 
@@ -49,6 +52,8 @@ def unlinked_length(node: Node) -> int:
 def _is_hidden(element: Element) -> bool:
     if element.tag in ("noscript", "dialog") or (element.attr("role") or "").endswith("dialog"):
         return True
+    if _STREAMED.fullmatch(element.attr("id") or ""):
+        return False
     classes = element.attr("class") or ""
     is_marked = (
         element.attr("hidden") is not None
@@ -61,13 +66,20 @@ def _is_hidden(element: Element) -> bool:
 def _opens_on_a_click(element: Element) -> bool:
     if element.attr("hidden") == "until-found" or element.attr("role") in ("tabpanel", "region"):
         return True
+    if element.attr("aria-labelledby") and element.attr("role") is None:  # by the button that opens it
+        return True
+    opener = next((node for node in element.previous_siblings if isinstance(node, Element)), None)
+    if opener and opener.tag != "a" and opener.attr("aria-expanded") is not None:
+        return True
     return bool(_PANEL_NAME.search(f"{element.attr('class') or ''} {element.attr('id') or ''}"))
 
 
 def _is_formula_source(element: Element) -> bool:
     """Return whether an element holds only the MathML of a formula that is shown as a picture."""
-    return element.tag == "span" and (math := element.select_one("math")) is not None and (
-        math.text.strip() == element.text.strip()
+    return (
+        element.tag == "span"
+        and (math := element.select_one("math")) is not None
+        and (math.text.strip() == element.text.strip())
     )
 
 

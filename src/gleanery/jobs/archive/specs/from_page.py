@@ -6,7 +6,7 @@ from gleanery.jobs.archive import page_metadata
 from gleanery.jobs.archive.specs.spec import COMMENT, Resource, Spec, as_text
 from gleanery.model import urls
 from gleanery.page.document import Page
-from gleanery.page.text import maintext
+from gleanery.page.text import boilerplate
 
 MAX_LINKS = 50
 
@@ -42,7 +42,7 @@ def spec_proxy(url: str, html: str) -> Spec:
     ):
         return _repository(page)
     title = page_metadata.title(page)
-    maintext.remove_boilerplate(page)
+    boilerplate.remove(page)
     links = page_metadata.link_targets(page, (page.root.select_one("main") or page.root).select("a[href]"))
     return _spec(
         page,

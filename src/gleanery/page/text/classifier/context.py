@@ -21,7 +21,9 @@ def of_blocks(outline: Outline, chances: Sequence[float]) -> Columns:
         start, end = max(start, 0), min(end, count)
         return (sums[end] - sums[start]) / (size_sums[end] - size_sums[start]) if start < end else -1
 
-    richest = richest_container(outline, [value * chance for value, chance in zip(expected, chances, strict=True)])
+    richest = richest_container(
+        outline, [value * chance for value, chance in zip(expected, chances, strict=True)]
+    )
     columns: Columns = {
         "chance": chances,
         "chance_before": [-1, *chances[:-1]],
@@ -36,11 +38,16 @@ def of_blocks(outline: Outline, chances: Sequence[float]) -> Columns:
         "blocks_from_likeliest": distances(richest, count),
         "expected_with_likeliest": shares_with(outline, richest, expected_in),
         "page_expected": [whole] * count,
-        "page_certainty": [sum([value * chance for value, chance in zip(expected, chances, strict=True)]) / whole] * count,
+        "page_certainty": [
+            sum([value * chance for value, chance in zip(expected, chances, strict=True)]) / whole
+        ]
+        * count,
         "likeliest_share": [expected_in(richest) / whole] * count,
     }
     for name, share in (("half", 0.5), ("most", 0.8)):
-        core = next(container for container in reversed(outline.containers) if expected_in(container) > share * whole)
+        core = next(
+            container for container in reversed(outline.containers) if expected_in(container) > share * whole
+        )
         columns[f"blocks_from_{name}"] = distances(core, count)
     means = {group: expected_in(group) / outline.size_of(group) for group in set(outline.groups.values())}
     for level, groups in enumerate(outline.levels(), 1):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from gleanery.page.document import Page
-from gleanery.page.text.blocks import Container
+from gleanery.page.text.blocks import HEADINGS, Container
 from gleanery.page.text.classifier.outline import Outline, running_sums
 from gleanery.page.text.classifier.words import WordWeights
 
@@ -14,10 +14,15 @@ Columns = dict[str, Sequence[float]]  # each feature's value for each block
 MIN_PROSE = 60  # characters outside links, from which a block reads as prose
 
 _TAGS = {"p": 1, "pre": 2, "table": 3, "dd": 4, "dt": 4, "td": 5, "li": 6, "figcaption": 8}  # others are 7
-_HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
-_SENTENCE_ENDS = frozenset(".!?。！？।؟:：\"”»")
-_LANDMARKS = {"main": 1, "article": 2, "nav": 4, "footer": 8, "header": 16, "aside": 32, "form": 64, "figure": 128}
-_ROLES = {"main": "main", "navigation": "nav", "contentinfo": "footer", "banner": "header", "complementary": "aside"}
+_SENTENCE_ENDS = frozenset('.!?。！？।؟:："”»')
+_LANDMARKS = ("main", "article", "nav", "footer", "header", "aside", "form", "figure")
+_ROLES = {
+    "main": "main",
+    "navigation": "nav",
+    "contentinfo": "footer",
+    "banner": "header",
+    "complementary": "aside",
+}
 _WORD = re.compile(r"\w+")
 _PAGE_TYPES = {
     "is_article": re.compile(r"(?i)article|blogposting"),
@@ -28,19 +33,15 @@ _DECLARED_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(\w+)')
 
 
 def declarations(page: Page) -> dict[str, str]:
-    """Return the title, description and types that a page declares. Call this while it has its scripts."""
+    """Return the title and the types that a page declares. Call this while it has its scripts."""
     root = page.root
     metas = root.select("meta[property='og:type'], meta[name=generator]")
     types = [meta.attr("content") or "" for meta in metas]
     types += [element.attr("itemtype") or "" for element in root.select("[itemtype]")[:20]]
     for script in root.select("script[type='application/ld+json']"):
         types += _DECLARED_TYPE.findall(script.text)
-    title, description = root.select_one("title"), root.select_one("meta[name=description]")
-    return {
-        "types": " ".join(types),
-        "title": title.text if title else "",
-        "description": (description and description.attr("content")) or "",
-    }
+    title = root.select_one("title")
+    return {"types": " ".join(types), "title": title.text if title else ""}
 
 
 def of_blocks(outline: Outline, declared: dict[str, str], weights: WordWeights) -> Columns:
@@ -71,12 +72,10 @@ def _of_text(outline: Outline) -> Columns:
         "size": outline.sizes,
         "control_share": [block.in_controls / len(block.text) for block in blocks],
         "ends_sentence": [text[-1] in _SENTENCE_ENDS for text in texts],
-        "is_cut_short": [text.endswith(("…", "...", "…]", "...]")) for text in texts],
         "copies": [counts[text] for text in texts],
         "is_repeat": [first[text] < position for position, text in enumerate(texts)],
         "tag": [_TAGS.get(block.owner.tag, 7) for block in blocks],
-        "heading_level": [_HEADING_LEVELS.get(block.owner.tag, 7) for block in blocks],
-        "inline_depth": [block.innermost.depth - block.owner.depth for block in blocks],
+        "heading_level": [HEADINGS.get(block.owner.tag, 7) for block in blocks],
         "size_before": [0, *outline.sizes[:-1]],
         "size_after": [*outline.sizes[1:], 0],
     }
@@ -108,7 +107,11 @@ def _of_landmarks(outline: Outline) -> Columns:
 
 def _of_kind(outline: Outline, link_shares: list[float]) -> Columns:
     """Return what the blocks that are marked up like each block are like, taken together."""
-    sizes, linked, counts = defaultdict[int, float](float), defaultdict[int, float](float), Counter(outline.kinds)
+    sizes, linked, counts = (
+        defaultdict[int, float](float),
+        defaultdict[int, float](float),
+        Counter(outline.kinds),
+    )
     for kind, size, share in zip(outline.kinds, outline.sizes, link_shares, strict=True):
         sizes[kind] += size
         linked[kind] += size * share
@@ -151,7 +154,6 @@ def _of_position(outline: Outline, prose: list[float], declared: dict[str, str])
     positions, all_prose = range(len(blocks)), prose_sums[-1] or 1
     headline = _headline(outline, declared["title"])
     richest = richest_container(outline, prose)
-    summary = declared["description"][:40]
     return {
         "text_before": [size_sums[n] / outline.total for n in positions],
         "prose_before": [prose_sums[n] / all_prose for n in positions],
@@ -162,12 +164,13 @@ def _of_position(outline: Outline, prose: list[float], declared: dict[str, str])
         "blocks_from_richest": distances(richest, len(blocks)),
         "share_with_richest": shares_with(outline, richest, outline.size_of),
         "depth_from_richest": [block.owner.depth - richest.depth for block in blocks],
-        "is_description": [bool(summary) and block.text.startswith(summary) for block in blocks],
     }
 
 
 def _of_page(outline: Outline, prose: list[float], declared: dict[str, str]) -> Columns:
-    values: dict[str, float] = {name: bool(pattern.search(declared["types"])) for name, pattern in _PAGE_TYPES.items()}
+    values: dict[str, float] = {
+        name: bool(pattern.search(declared["types"])) for name, pattern in _PAGE_TYPES.items()
+    }
     values |= {"page_size": outline.total, "page_prose_share": sum(prose) / outline.total}
     return {name: [value] * len(outline.blocks) for name, value in values.items()}
 
@@ -176,7 +179,8 @@ def _headline(outline: Outline, title: str) -> int:
     """Return the position of the heading that is most like the page's title, or 0 if there is none."""
     title_words = set(_WORD.findall(title[:500].lower()))
     likeness = {
-        position: len(title_words.intersection(_WORD.findall(block.text[:500].lower()))) + 3 * (block.owner.tag == "h1")
+        position: len(title_words.intersection(_WORD.findall(block.text[:500].lower())))
+        + 3 * (block.owner.tag == "h1")
         for position, block in enumerate(outline.blocks)
         if block.owner.tag in ("h1", "h2")
     }
@@ -195,7 +199,11 @@ def richest_container(outline: Outline, worth: Sequence[float]) -> Container:
 
 def distances(container: Container, count: int) -> list[int]:
     """Return how far each of so many blocks is before a container (below 0) or after it (above 0)."""
-    return [*range(-container.start, 0), *[0] * (container.end - container.start), *range(1, count - container.end + 1)]
+    return [
+        *range(-container.start, 0),
+        *[0] * (container.end - container.start),
+        *range(1, count - container.end + 1),
+    ]
 
 
 def shares_with(outline: Outline, target: Container, measure: Callable[[Container], float]) -> list[float]:

@@ -1,6 +1,7 @@
 """The model that chooses a page's main blocks. `training/main_text.py` fits it, and writes `model.json`."""
 
 import functools
+import itertools
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from importlib import resources
 from gleanery.page.document import Page
 from gleanery.page.text import blocks, visibility
 from gleanery.page.text.blocks import Block
-from gleanery.page.text.classifier import context, features
+from gleanery.page.text.classifier import context, features, gaps
 from gleanery.page.text.classifier.outline import Outline
 from gleanery.page.text.classifier.trees import Trees
 from gleanery.page.text.classifier.words import WordWeights
@@ -31,7 +32,8 @@ class Model:
         outline = Outline(found)
         columns = features.of_blocks(outline, declared, self.weights)
         columns |= context.of_blocks(outline, self.first.chances(columns))
-        return choose(outline, self.second.chances(columns))
+        chosen = gaps.filled(outline, columns, choose(outline, self.second.chances(columns)))
+        return list(itertools.compress(found, chosen))
 
 
 @functools.cache
@@ -41,8 +43,8 @@ def load() -> Model:
     return Model(WordWeights(**stored["weights"]), Trees(stored["first"]), Trees(stored["second"]))
 
 
-def choose(outline: Outline, chances: Sequence[float]) -> list[Block]:
-    """Return the likeliest blocks, as many as give the best expected F1. So a page never comes out empty."""
+def choose(outline: Outline, chances: Sequence[float]) -> list[bool]:
+    """Mark the likeliest blocks, as many as give the best expected F1. So a page never comes out empty."""
     ranked = sorted(zip(chances, outline.sizes, strict=True), reverse=True)
     expected = sum([chance * size for chance, size in ranked])
     right = taken = best = least = 0.0
@@ -50,4 +52,4 @@ def choose(outline: Outline, chances: Sequence[float]) -> list[Block]:
         right, taken = right + chance * size, taken + size
         if (score := right / (taken + expected)) >= best:
             best, least = score, chance
-    return [block for block, chance in zip(outline.blocks, chances, strict=True) if chance >= least]
+    return [chance >= least for chance in chances]

@@ -52,7 +52,9 @@ class Outline:
         for block in self.blocks:
             owner, parent = block.owner, block.owner.parent or block.owner
             first_classes = (self.classes[owner].partition(" ")[0], self.classes[parent].partition(" ")[0])
-            kinds.append(numbers.setdefault((owner.tag, owner.depth, parent.tag, first_classes), len(numbers)))
+            kinds.append(
+                numbers.setdefault((owner.tag, owner.depth, parent.tag, first_classes), len(numbers))
+            )
         return kinds
 
 

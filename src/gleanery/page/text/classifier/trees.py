@@ -30,4 +30,6 @@ class Trees:
             return repr(float(tree))
         feature, threshold, low, high = tree
         variable = self._features.setdefault(feature, f"x{len(self._features)}")
-        return f"({self._expression(low)} if {variable} <= {float(threshold)!r} else {self._expression(high)})"
+        return (
+            f"({self._expression(low)} if {variable} <= {float(threshold)!r} else {self._expression(high)})"
+        )

@@ -15,7 +15,7 @@ _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 # These tell a post's topic, the state of a page or a condition of a style, and not what an element is.
 _UNTELLING_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]|\w+:)\S*")
 _TEXT_WORD = re.compile(r"[^\W\d_]+|\d+|[©|»→$€£%@?…]")
-_TITLED = HEADINGS | {"section", "dt"}  # their ids are made from their titles
+_TITLED = {*HEADINGS, "section", "dt"}  # their ids are made from their titles
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class WordWeights:
             scores[container] = (
                 NEARNESS * near + share * own_near,
                 around + share * own_around,
-                own if own < worst else worst,
+                min(worst, own),
             )
         return scores
 
@@ -52,15 +52,17 @@ class WordWeights:
     @functools.lru_cache(maxsize=20_000)  # noqa: B019 - the weights live as long as the process
     def _of_name(self, name: tuple[str, str]) -> tuple[float, float]:
         words = name_words(name)
-        return sum([self.near.get(word, 0) for word in words]), sum([self.around.get(word, 0) for word in words])
+        return sum([self.near.get(word, 0) for word in words]), sum(
+            [self.around.get(word, 0) for word in words]
+        )
 
 
 def name_of(container: Container, outline: Outline) -> tuple[str, str]:
     """Return a container's tag, and its classes together with its id, role and microdata property."""
     attribute, classes = container.element.attr, outline.classes[container]
     is_titled = container.tag in _TITLED or classes.startswith(("sect", "chapter"))
-    others = f"{'' if is_titled else attribute('id') or ''} {attribute('role') or ''} {attribute('itemprop') or ''}"
-    return container.tag, f"{others} {classes}"[:MAX_NAME]
+    name = "" if is_titled else attribute("id", "")
+    return container.tag, f"{name} {attribute('role', '')} {attribute('itemprop', '')} {classes}"[:MAX_NAME]
 
 
 def name_words(name: tuple[str, str]) -> set[str]:

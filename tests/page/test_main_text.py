@@ -4,7 +4,8 @@ import pytest
 from crawling import prose
 
 from gleanery.page.document import Page
-from gleanery.page.text import maintext
+from gleanery.page.text import extractors
+from gleanery.page.text.paragraphs import as_text
 
 CHROME = (
     "<nav>News / Events</nav><script>// count each visit to the gallery</script>{}<footer>All rights</footer>"
@@ -13,9 +14,9 @@ A, B, C = (prose("ca", n, 4) for n in range(3))
 LONG = prose("es", 0, 30)
 
 
-def main_text(body):
-    parsed = Page(CHROME.format(body))
-    return maintext.main_text(parsed, maintext.remove_boilerplate(parsed))
+@pytest.fixture(params=["builtin", "fast"])
+def main_text(request):
+    return lambda body: as_text(extractors.extract(Page(CHROME.format(body)), request.param).main)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def main_text(body):
     ],
     ids=["article", "notice", "sections", "posts", "banner"],
 )
-def test_main_text(body, expected):
+def test_main_text(main_text, body, expected):
     assert main_text(body) == expected
 
 
@@ -60,11 +61,11 @@ def test_main_text(body, expected):
     ],
     ids=["consent", "role", "dialog", "hidden", "unseen", "fallbacks"],
 )
-def test_what_is_no_content_is_left_out(other):
+def test_what_is_no_content_is_left_out(main_text, other):
     assert main_text(f"<div><p>{A}</p>{other}</div>") == A
 
 
-def test_nothing_outside_main_can_outweigh_it():
+def test_nothing_outside_main_can_outweigh_it(main_text):
     assert main_text(f"<main><p>{A}</main><div><p>{LONG}</div>") == A
     assert main_text(f"<main><p>{prose('ca', 0, 1)}</main><div><p>{LONG}</div>") == LONG
     assert main_text(f"<main hidden><p>{A}</main><main><p>{LONG}</main>") == LONG
@@ -89,15 +90,75 @@ def test_nothing_outside_main_can_outweigh_it():
     ],
     ids=lambda form: form[:45],
 )
-def test_content_is_kept_whatever_wraps_it(form):
+def test_content_is_kept_whatever_wraps_it(main_text, form):
     assert main_text(form.format(A, B, C)) == f"{A}\n{B}\n{C}"
 
 
-def test_an_article_comes_with_its_headline_and_lead():
+def test_an_article_comes_with_its_headline_and_lead(main_text):
     head = f"<header><h1>Títol</h1><div class=lead>{A}</div></header><div><a href=/s>Share</a></div>"
     assert main_text(f"<article>{head}<div class=body><p>{LONG}</div></article>") == f"Títol\n{A}\n{LONG}"
 
 
-def test_a_short_article_is_found_among_many_links():
+def test_a_short_article_is_found_among_many_links(main_text):
     links = "".join(f"<li><a href=/{n}>{prose('es', n, 1)}</a>" for n in range(60))
     assert main_text(f"<ul>{links}</ul><div><p>{A}</div>") == A
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<section id=cookies><h2>Cookies</h2><p>{}</section>",
+        "<div class=sect id=the-file-menu><h2>3. The file menu</h2><p>{}</div>",
+        "<aside class=footnote><p>{}</aside>",
+        "<div class=sidebar><p>{}</div>",
+        "<p class=menu>{}</p>",
+        "<form><p>{}</form>",
+        "<h2><button aria-expanded=true>{}</button></h2>",
+        "<blockquote><p>Sí.<footer>{}</footer></blockquote>",
+        "<div role=tabpanel hidden><p>{}</div>",
+        "<button aria-expanded=false>Més</button><div hidden><p>{}</div>",
+        "<details><summary>Més</summary><p>{}</details>",
+        "<p class='hidden md:block'>{}</p>",
+    ],
+    ids=lambda part: part[:30],
+)
+def test_content_is_not_removed_for_its_tag_or_name(main_text, part):
+    inner = prose("ca", 9, 1)
+    assert inner in main_text(f"<main><h1>Títol</h1><p>{A}</p>{part.format(inner)}<p>{B}</p><p>{C}</main>")
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<p style='display: none'>{}</p>",
+        "<p style='color: red; visibility: hidden'>{}</p>",
+        "<span hidden>{}</span>",
+        "<p class=d-none>{}</p>",
+        "<span class=sr-only>{}</span>",
+        "<template><p>{}</p></template>",
+        "<noscript><p>{}</p></noscript>",
+        "<object><p>{}</p></object>",
+        "<canvas>{}</canvas>",
+    ],
+    ids=lambda part: part[:30],
+)
+def test_what_a_browser_does_not_show_stays_out(main_text, part):
+    assert main_text(f"<main><p>{A}</p>{part.format(LONG)}<p>{B}</main>") == f"{A}\n{B}"
+
+
+def test_the_prose_around_a_long_listing_is_kept(main_text):
+    listing = "\n".join(f"línia {n}: el paquet s'ha instal·lat, i res no ha fallat" for n in range(40))
+    short = [prose("ca", n, 1) for n in range(3)]
+    inner = f"<div class=section><div class=para>{short[2]}</div><div><pre>{listing}</pre></div></div>"
+    body = f"<div class=section><div class=para>{short[0]}</div><div class=para>{short[1]}</div>{inner}</div>"
+    assert main_text(body) == "\n".join([*short, listing])
+
+
+@pytest.mark.parametrize("extractor", ["builtin", "fast"])
+@pytest.mark.parametrize("markup", ["", "<frameset></frameset>", "<p>\u200b", "<script>go()</script>"])
+def test_a_page_without_text_has_none(markup, extractor):
+    assert extractors.extract(Page(markup), extractor).main == []
+
+
+def test_deep_nesting_is_read(main_text):
+    assert main_text("<div><span>" * 2000 + A) == A

@@ -1,0 +1,99 @@
+"""Removing what stands around a page's content, such as menus, footers and banners, by simple rules."""
+
+import itertools
+import re
+
+from gleanery.page.document import Element, Node, Page
+from gleanery.page.text import visibility
+from gleanery.page.text.blocks import HEADINGS
+
+MIN_PROSE = 40  # characters outside links, from which a block counts as content
+
+_ANY_HEADING = ", ".join(HEADINGS)
+# A footer may give a quotation's source, and a heading or a question may be a button that opens its section.
+_NEVER_CONTENT = (
+    "nav, [role]:is([role=navigation], [role=search]), body > header, footer:not(blockquote *), "
+    f"button:not(:is({_ANY_HEADING}, dt, p) *, :has({_ANY_HEADING}))"
+)
+_LANDMARKS = "aside, [role]:is([role=banner], [role=contentinfo])"
+_WORDS = ("nav", "menu", "footer", "sidebar", "cookie", "consent")
+_SUSPECTS = f"{_LANDMARKS}, " + ", ".join(
+    f"[{name}]:is({', '.join(f'[{name}*={word} i]' for word in _WORDS)})" for name in ("class", "id")
+)
+_CONSENT_BANNER = re.compile(
+    r"(?i)(?:cookie|consent)s?[-_]?(?:banner|bar|consent|container|law|manager|modal|notice|popup|sdk)"
+)
+_BOILERPLATE_NAME = re.compile(r"(?i)cookie|(?:nav(?:bar|igation|header)?|menu|footer|sidebar)(?![a-z])")
+# Classes that tell a post's topic or a page's state, and not what the element is.
+_STATE_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]\S+|cookies-\S*(?:set|ed)\b)")
+_NEIGHBOURS = 4  # nodes on each side of an element, among which a paragraph is looked for
+
+
+def remove(page: Page) -> str:
+    """Remove the boilerplate and the hidden parts from a page, in place, and return the text that is left."""
+    body = visibility.shown_body(page).remove(_NEVER_CONTENT)
+    if not (suspects := body.select(_SUSPECTS)):
+        return body.text
+    half = len(body.text) / 2
+    for element in suspects:
+        if not element.closest("body"):  # It went with an earlier one.
+            continue
+        if _is_boilerplate(element, is_large=len(element.text) >= half):
+            element.extract()
+        else:  # Its names would make the search for the main content pass over all that it holds.
+            element.attrs["id"] = ""
+            if _BOILERPLATE_NAME.search(classes := element.attr("class") or ""):
+                element.attrs["class"] = _BOILERPLATE_NAME.sub("", classes)
+    return body.text
+
+
+def is_prose(element: Element, min_length: float = 0) -> bool:
+    """Return whether an element has a sentence's worth of text, and most of its text is outside links."""
+    if (length := len(element.text.strip())) < MIN_PROSE:
+        return False
+    linked = sum([len(link.text) for link in element.select("a")])
+    return length - linked >= max(MIN_PROSE, linked, min_length)
+
+
+def is_paragraph(node: Node) -> bool:
+    """Return whether a node is one paragraph of prose, whatever its tag."""
+    if not isinstance(node, Element) or node.tag not in ("p", "div"):
+        return False
+    return node.select_one("p, div, li, td") is None and is_prose(node)
+
+
+def _is_boilerplate(element: Element, is_large: bool) -> bool:
+    """Return whether an element with a suspect tag or name is boilerplate by its content and place too."""
+    name = _STATE_CLASS.sub("", f"{element.attr('class') or ''} {element.attr('id') or ''}")
+    is_landmark = element.matches(_LANDMARKS)
+    if not is_landmark and (element.tag == "main" or element.select_one("main, article, h1")):
+        return False
+    if _CONSENT_BANNER.search(name) and not _is_section(element):
+        return True
+    if not (is_landmark or _BOILERPLATE_NAME.search(name)):
+        return False
+    if is_large and not is_landmark and not ("cookie" in name.lower() and element.select_one("button")):
+        return False
+    return not _is_part_of_text(element)
+
+
+def _is_part_of_text(element: Element) -> bool:
+    """Return whether an element is a heading, a paragraph, a section or a box among the text's paragraphs."""
+    if element.tag in HEADINGS or element.closest("p, pre, blockquote"):
+        return element.tag != "p" or is_prose(element)
+    if not is_prose(element):
+        return False
+    near = (
+        itertools.islice(side, _NEIGHBOURS) for side in (element.previous_siblings, element.next_siblings)
+    )
+    return any(map(is_paragraph, itertools.chain(*near))) or _is_section(element)
+
+
+def _is_section(element: Element) -> bool:
+    """Return whether an element's id is made from its heading, as a manual's sections have it."""
+    heading, name = element.select_one(_ANY_HEADING), element.attr("id") or ""
+    return heading is not None and _letters(name) == _letters(heading.text) != ""
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.lower()))
