@@ -13,22 +13,35 @@ def crawl(
     config: Annotated[
         Path, Argument(metavar="CONFIG.yaml", help="The configuration. linguacrawl's are read unchanged.")
     ],
+    from_warc: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="PATH",
+            help="Read a workspace, a WARC or WACZ file or a folder, in place of the web. Repeatable.",
+        ),
+    ] = None,
     new_run: Annotated[bool, Option("--new-run", help="Start afresh, beside what the folder holds.")] = False,
     proxy: Proxy = None,
 ) -> None:
     """Gather text in wanted languages from the sites of some domains.
 
-    With resume_crawling in the configuration, the same command again carries on.
+    With resume_crawling in the configuration, the same command again carries on. With --from-warc it
+    always does, and no seed is needed.
     """
     from gleanery.cli import terminal
     from gleanery.cli.reports import crawl as reports
+    from gleanery.cli.reports import crawl_from_warc as from_warc_reports
     from gleanery.jobs.crawl import api
     from gleanery.jobs.crawl.config_loader import load
     from gleanery.runners import worker_process
 
-    loaded = load(config)
+    loaded = load(config, from_warc=bool(from_warc))
     worker_process.prefork(loaded.config.max_jobs)
-    with terminal.watch(reports.describe) as show:
-        report = api.crawl_with(loaded, new_run=new_run, proxy=proxy, progress=show)
+    if from_warc:
+        with terminal.watch(from_warc_reports.describe) as show_archives:
+            report = api.crawl_archives(loaded, config, from_warc, new_run=new_run, progress=show_archives)
+    else:
+        with terminal.watch(reports.describe) as show:
+            report = api.crawl_web(loaded, config, new_run=new_run, proxy=proxy, progress=show)
     reports.show(report)
     raise typer.Exit(not report.ok)

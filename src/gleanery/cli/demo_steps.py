@@ -14,7 +14,7 @@ from gleanery.cli.terminal import out, say
 from gleanery.demo import bookshop, register, site
 from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.archive.api import archive
-from gleanery.jobs.crawl.api import crawl_with
+from gleanery.jobs.crawl.api import crawl_web
 from gleanery.jobs.crawl.config_loader import load
 from gleanery.jobs.ingest.api import ingest
 from gleanery.jobs.ingest.report import Night
@@ -122,7 +122,7 @@ def _crawl(folder: Path, workspace: Path, proxy: str) -> Suggestions:
         return {}
     loaded = loaded._replace(config=replace(loaded.config, output_dir=str(workspace)))
     with terminal.watch(crawl_reports.describe) as show:
-        report = crawl_with(loaded, new_run=True, proxy=proxy, progress=show)
+        report = crawl_web(loaded, None, new_run=True, proxy=proxy, progress=show)
     say(out)
     rows = [[document["url"], document["language"], document["title"]] for document in report.documents()]
     terminal.table(out, ["page", "language", "title"], rows)

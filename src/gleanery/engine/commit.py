@@ -62,6 +62,8 @@ class CommitBatch:
             requests.to_row(run, request, parent, State.SKIPPED, reason)
             for request, reason in outcome.skipped
         )
+        if outcome.discard:
+            result.capture, result.update = None, result.update._replace(capture=None)
         if result.capture:
             result.capture.content = b""  # only the body as it came is archived
             self.size += result.capture.body.size

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 
+from gleanery.engine.record_places import PLACES, Place, PlaceReader
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import WorkspaceError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.rendering_note import RenderingNote, actions_key
 from gleanery.model.request import Request, Role
-from gleanery.store import captures, requests
+from gleanery.store import captures, requests, runs
 from gleanery.warc.url_index import WarcIndex, mark_as_copy
 from gleanery.workspace.folder import Workspace
 
@@ -18,7 +19,10 @@ class Replay:
 
     def __init__(self, workspace: Workspace, run: int, archive: WarcIndex | None) -> None:
         self._workspace, self._run, self._archive = workspace, run, archive
-        self.is_offline = archive is not None
+        self._places = PlaceReader(workspace)
+        with workspace.store.read() as db:
+            self._has_places = runs.get(db, run).settings.offline
+        self.is_offline = archive is not None or self._has_places
 
     def find(self, request: Request) -> Capture | None:
         """Return the archived response to a request, or None if the site or the browser must be asked.
@@ -38,6 +42,11 @@ class Replay:
         return capture
 
     def _find(self, request: Request) -> Capture | None:
+        if self._has_places:
+            try:
+                return self._places.read(request.url, *(Place(*place) for place in request.context[PLACES]))
+            except WorkspaceError as error:
+                return _unreadable(request, error)
         if self._archive is None:
             with self._workspace.store.read() as db:
                 stored = captures.reusable(db, self._run, request.fingerprint, request.url)
@@ -48,7 +57,7 @@ class Replay:
         try:
             capture = self._archive.find(request, self._workspace.scratch)
         except WorkspaceError as error:
-            return Capture(request.url, failure=Failure(Kind.NOT_ARCHIVED, str(error).removesuffix(".")))
+            return _unreadable(request, error)
         if capture is None:
             return Capture(request.url, failure=Failure(Kind.NOT_ARCHIVED, "it is not in the archive"))
         with self._workspace.store.read() as db:
@@ -85,6 +94,10 @@ class Replay:
             if not capture.head.location or not (url := urls.fetchable(capture.head.location, request.url)):
                 return capture
             request = request.redirect(url, capture.head.status)
+
+
+def _unreadable(request: Request, error: WorkspaceError) -> Capture:
+    return Capture(request.url, failure=Failure(Kind.NOT_ARCHIVED, str(error).removesuffix(".")))
 
 
 def _has_same_actions(capture: Capture, request: Request) -> bool:

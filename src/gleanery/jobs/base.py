@@ -77,6 +77,10 @@ class Execution(ABC, Generic[R]):
         may be called again after more requests are added. If the store goes away, this method is repeated.
         """
 
+    def prepare(self) -> Iterator[None]:
+        """Do what must come before the workers start. Yield several times a second, to report progress."""
+        return iter(())
+
     def collect(self) -> bool:
         """Deal with some of what the workers have finished, and return whether more may be waiting."""
         return False

@@ -78,6 +78,8 @@ def fetch(execution: Execution[Any], on_progress: OnProgress = None) -> None:
             report_progress()
         return has_more
 
+    for _ in execution.prepare():
+        tick()
     placement.run_workers(workspace, execution.worker_config, tick, execution.processes)
     while tick():
         pass

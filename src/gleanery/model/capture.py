@@ -18,6 +18,7 @@ from gleanery.model.failure import Failure
 CHUNK = 256 * 1024
 IN_MEMORY = 1024 * 1024  # a body of more bytes than this moves to a file
 SCREENSHOT = "urn:view:"  # the prefix of a screenshot's URL, as in Webrecorder's tools
+REDIRECTS = (301, 302, 303, 307, 308)  # statuses
 
 _random = random.Random()  # a generator of its own, which no program's random.seed() touches
 os.register_at_fork(after_in_child=_random.seed)
@@ -88,7 +89,7 @@ class Head:
     @property
     def location(self) -> str:
         """The target of a redirect, with its bytes escaped as they came, or "" for any other response."""
-        redirects = self.status in (301, 302, 303, 307, 308)
+        redirects = self.status in REDIRECTS
         return urls.escape_bytes(self.get("location").encode("latin-1")) if redirects else ""
 
 

@@ -45,6 +45,7 @@ class Outcome:
     counters: Mapping[str, int] = field(default_factory=dict)  # added to the run's counters
     failure: Failure | None = None
     excused: bool = False  # the capture's failure does not count, as for a file that most sites lack
+    discard: bool = False  # the capture is not archived, since another archive has it and no item cites it
     note: str = ""  # what `gleanery why` says of the request
     location: str = ""  # the URL that its request redirected to
     passwords: Mapping[Grant, str] | None = None  # those that its requests are to send. They stay in memory

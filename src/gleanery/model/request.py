@@ -15,9 +15,11 @@ from gleanery.model.secret_references import Grant, bytes_to_placeholders, to_pl
 MAX_REDIRECTS = 20  # as in the Fetch standard
 
 # Queues that stand for no site, so they have no delay.
-ARCHIVE_QUEUES = tuple(f"(archive {number})" for number in range(64))  # many, for many processes
+_ARCHIVE_NAMES = [f"(archive {number})" for number in range(1000)]
+# There is one for each of the 64 shares that queues hash into, so that processes get equal work.
+ARCHIVE_QUEUES = tuple({zlib.crc32(name.encode()) % 64: name for name in reversed(_ARCHIVE_NAMES)}.values())
 BROWSER_QUEUE = "(browser)"
-_LOCAL = frozenset((*ARCHIVE_QUEUES, BROWSER_QUEUE))
+_LOCAL = frozenset((*_ARCHIVE_NAMES, BROWSER_QUEUE))
 _INHERITED = ("scope", "cookies", "grants", "queue", "profile", "reuse")
 
 Json = dict[str, Any]

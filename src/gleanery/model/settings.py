@@ -37,6 +37,7 @@ class Settings:
     parks: bool = False  # park a queue that keeps failing. One that keeps getting 429 always is parked
     revisits: bool = False  # ask whether a page has changed, and store no body twice
     whole_pages: bool = False  # the handler sees a page's parts, and the browser takes pictures too
+    offline: bool = False  # no site is asked, since each request names the place of its archived record
     budget: dict[str, int] = field(default_factory=dict)  # the run ends when one of these counters is reached
     private: list[str] = field(default_factory=list)  # hosts and networks that may be private addresses
     certificates: dict[str, str] = field(default_factory=dict)  # domain: PEM file that is trusted for it

@@ -60,6 +60,7 @@ _SELECT = sa.select(
     c.erased,
     c.original,
 ).outerjoin_from(captures, segments, c.segment == s.id)
+_IS_ARCHIVED = (c.segment.is_not(None), c.erased.is_(None))
 _BY_IDS = _SELECT.where(c.id.in_(sa.bindparam("ids", expanding=True)))
 _REUSABLE = (
     _SELECT.where(c.fingerprint == sa.bindparam("fingerprint"), c.url == sa.bindparam("url"))
@@ -167,6 +168,18 @@ def in_file_order(db: Db) -> Iterator[StoredCapture]:
     """Return every capture that has a WARC record, by segment and offset."""
     query = _SELECT.where(c.segment.is_not(None)).order_by(c.segment, c.offset)
     return map(StoredCapture._make, db.execute(query, execution_options=STREAM))
+
+
+def archived(db: Db) -> Iterator[tuple[StoredCapture, int]]:
+    """Yield each capture that has a record and is not erased, with its fingerprint, in file order."""
+    query = _SELECT.add_columns(c.fingerprint).where(*_IS_ARCHIVED).order_by(c.segment, c.offset)
+    for *columns, fingerprint in db.execute(query, execution_options=STREAM):
+        yield StoredCapture._make(columns), fingerprint
+
+
+def count_archived(db: Db, without_run: int | None = None) -> int:
+    """Return how many captures `archived` gives, apart from those of one run."""
+    return db.scalar(sa.select(sa.func.count()).where(*_IS_ARCHIVED, c.run != (without_run or 0))) or 0
 
 
 def missing_ids(db: Db) -> Iterator[str]:

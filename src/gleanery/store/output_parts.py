@@ -43,6 +43,11 @@ def add(db: Db, run: int, new: list[Part]) -> None:
         db.execute(parts.insert(), [part._asdict() | {"run": run, "written": False} for part in new])
 
 
+def has_any(db: Db, run: int) -> bool:
+    """Return whether a run has any part."""
+    return bool(db.scalar(sa.select(sa.exists().where(p.run == run))))
+
+
 def unwritten(db: Db, run: int) -> list[Part]:
     """Return a run's parts whose files have yet to be written."""
     query = sa.select(p.scope, p.number, p.first, p.last).where(p.run == run, ~p.written)

@@ -193,6 +193,15 @@ def largest_counters(db: Db, run: int, prefix: str, limit: int | None = None) ->
     return {row.name.partition(":")[2]: row.value for row in rows}
 
 
+def counters_after(db: Db, run: int, prefix: str, after: str, limit: int) -> list[tuple[str, int]]:
+    """Return a run's next counters named "prefix:...", in the order of the rest of their names."""
+    c = counters.c
+    query = counters.select().where(c.run == run, c.name > f"{prefix}:{after}", c.name < f"{prefix};")
+    return [
+        (row.name.partition(":")[2], row.value) for row in db.execute(query.order_by(c.name).limit(limit))
+    ]
+
+
 def _where(db: Db, *conditions: Any, limit: int | None = None) -> list[Run]:
     """Return the runs that meet these SQL conditions, newest first."""
     return list(

@@ -20,16 +20,17 @@ from gleanery.model.failure import Failure, Kind
 MAX_HEAD = 1024 * 1024  # bytes
 
 _GZIP = b"\x1f\x8b"
+_INTERIM = re.compile(rb"HTTP/[\d.]+ +10[023]")  # a head that precedes the real one
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,12})[ \t]*(;.*)?\r?\n")
 
 
 class Record:
     """One record. Its block can be read once, and only until the next record is asked for."""
 
-    def __init__(self, raw: WarcRecord, path: Path) -> None:
+    def __init__(self, raw: WarcRecord, path: Path, offset: int | None = None) -> None:
         self._raw, self._path = raw, path
         self._unread = raw.content_length
-        self.offset = raw.stream_pos
+        self.offset = raw.stream_pos if offset is None else offset
         self.kind = self.get("WARC-Type").lower()
 
     def get(self, name: str) -> str:
@@ -47,8 +48,17 @@ class Record:
     @property
     def time(self) -> float:
         """Return the record's date in Unix seconds, or 0 if it is not valid."""
+        return self.date("WARC-Date")
+
+    @property
+    def unread(self) -> int:
+        """Return how many bytes of the block have not been read."""
+        return self._unread
+
+    def date(self, name: str) -> float:
+        """Return the date in a WARC header in Unix seconds, or 0 if it is missing or not valid."""
         try:
-            date = datetime.fromisoformat(self.get("WARC-Date"))
+            date = datetime.fromisoformat(self.get(name))
         except ValueError:
             return 0
         return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
@@ -61,8 +71,18 @@ class Record:
         while len(raw) < MAX_HEAD and (line := self._line()):
             raw += line
             if not line.strip(b"\r\n"):
-                break
+                if not (self._unread and _INTERIM.match(raw)):
+                    break
+                raw.clear()
         return Head(bytes(raw))
+
+    def method(self) -> str:
+        """Read the head of a request's record, and return its method."""
+        return self.head().raw.partition(b" ")[0].decode("latin-1")
+
+    def starts_with_chunk(self) -> bool:
+        """Read the line after the head, and return whether it is the size of a chunk."""
+        return bool(_CHUNK_SIZE.fullmatch(self._line(100)))
 
     def chunks(self, size: int | None = None) -> Iterator[bytes]:
         """Yield the unread part of the block in chunks, or only its next `size` bytes."""
@@ -95,9 +115,9 @@ class Record:
             replayed=True,
         )
 
-    def _line(self) -> bytes:
+    def _line(self, limit: int = MAX_HEAD) -> bytes:
         with _reading(self._path, self.offset):
-            line = self._raw.reader.readline(MAX_HEAD)
+            line = self._raw.reader.readline(limit)
         self._unread -= len(line)
         return line
 
@@ -155,6 +175,17 @@ def scan(path: Path, start: int = 0, end: int | None = None) -> Generator[Record
                 )
             last = record
             yield record
+
+
+def parse(data: bytes, path: Path, offset: int) -> Record:
+    """Return the record that some uncompressed bytes start with. `path` and `offset` say where it is from."""
+    with _reading(path, offset):
+        records = ArchiveIterator(
+            io.BytesIO(data), parse_http=False, max_header_len=MAX_HEAD, quirks_mode=True
+        )
+        if (raw := next(records, None)) is None:
+            raise damaged(path, offset, "no record starts here")
+    return Record(raw, path, offset)
 
 
 def read(path: Path, offset: int, scratch: Path | None = None) -> Capture:

@@ -1,18 +1,25 @@
 """An index of anyone's WARC files, so that they can answer requests in place of the web."""
 
 import hashlib
+import re
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from gleanery.model import urls
-from gleanery.model.capture import Capture
-from gleanery.model.errors import InputError, WorkspaceError
+from gleanery.model.capture import Capture, Head
+from gleanery.model.errors import ContentError, InputError, WorkspaceError
 from gleanery.model.request import Request, Role, fingerprint
 from gleanery.warc import reader
 
 _SUFFIXES = (".warc", ".warc.gz")
+_BINARY = re.compile(
+    rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]"
+)  # the bytes that no text has, by the MIME Sniffing standard
+_DECODED = (b"%PDF-", b"\xff\xfe", b"\xfe\xff")  # how PDF and UTF-16 start, which do have such bytes
+_ENCODING = re.compile(rb"(?im)^(?=content-encoding\s*:)")
+_ENOUGH_DECODED = 100_000_000  # bytes
 _SUCCESS = 2  # the highest `_Entry.rank`
 
 
@@ -88,10 +95,8 @@ class WarcIndex:
         if entry.revisits:
             if (position := next(filter(None, map(self._bodies.get, entry.revisits)), None)) is None:
                 return None
-            original = self._read(position, scratch)
-            if capture.head.status in (0, 304):
-                capture.head = original.head
-            capture.body = original.body
+            complete_revisit(capture, self._read(position, scratch))
+        mask_undone_encoding(capture)
         capture.url = request.url
         return capture
 
@@ -108,8 +113,7 @@ class WarcIndex:
                 if (url := record.url) is None:
                     continue
                 if record.kind == "request":
-                    method = record.head().raw.partition(b" ")[0].decode("latin-1")
-                    if method not in ("GET", ""):
+                    if (method := record.method()) not in ("GET", ""):
                         sent |= dict.fromkeys(ids, (method, b"".join(record.chunks())))
                 elif record.kind in ("response", "resource", "revisit", "conversion"):
                     head = record.head()
@@ -142,6 +146,27 @@ class WarcIndex:
 
 def _rank(status: int) -> int:
     return _SUCCESS if 200 <= status < 300 and status != 206 else int(300 <= status < 400 and status != 304)
+
+
+def complete_revisit(revisit: Capture, original: Capture) -> None:
+    """Give a revisit its original's body, and also its head if it has none that describes that body."""
+    if revisit.head.status in (0, 304):
+        revisit.head = original.head.refreshed(revisit.head) if revisit.head.status else original.head
+    revisit.body = original.body
+
+
+def mask_undone_encoding(capture: Capture) -> None:
+    """Rename the Content-Encoding of a body that was stored decoded, as in CC-NEWS until May 2019."""
+    if "content-encoding" not in capture.head.fields:
+        return
+    start = next(iter(capture.body), b"")[:512]
+    if _BINARY.search(start) and not start.startswith(_DECODED):
+        return
+    try:  # Brotli and deflate have no signature, and may look like text.
+        for _ in capture.decoded(_ENOUGH_DECODED):
+            pass
+    except ContentError:
+        capture.head = Head(_ENCODING.sub(b"X-Archive-Orig-", capture.head.raw))
 
 
 def mark_as_copy(capture: Capture) -> None:

@@ -100,7 +100,7 @@ class WorkerRecovery(ABC):
         cutoff = time.time() - (86_400 if self.is_postgres else 5)
         for path in self.scratch.glob("*"):
             with contextlib.suppress(FileNotFoundError):
-                if path.stat().st_mtime < cutoff and not is_locked(path):
+                if path.stat().st_mtime < cutoff and path.is_file() and not is_locked(path):
                     path.unlink()
 
 

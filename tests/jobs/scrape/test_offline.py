@@ -6,21 +6,11 @@ from pathlib import Path
 import pytest
 from fakeweb import pdf, redirect, reply
 from scraping import LINKS, TITLE, definition, records, scrape, segments, validate
+from warcs import record
 
 from gleanery import InputError
 from gleanery.model.request import Request
 from gleanery.warc.url_index import WarcIndex
-
-
-def record(kind, url, block, number=1, *fields):
-    lines = [
-        "WARC/1.0",
-        f"WARC-Type: {kind}",
-        f"WARC-Record-ID: <urn:x:{number}>",
-        f"WARC-Target-URI: <{url}>",
-    ]
-    lines += [f"WARC-Date: 2017-09-23T14:05:{number:02}Z", *fields, f"Content-Length: {len(block)}", "", ""]
-    return "\r\n".join(lines).encode() + block + b"\r\n\r\n"
 
 
 def test_our_archive_answers_with_no_network(web, cli):

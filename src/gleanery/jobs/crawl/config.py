@@ -11,6 +11,7 @@ from gleanery.model.units import MB
 from gleanery.model.urls import authority
 
 JOB = "crawl"
+SOURCES = "from_warc"  # the key of the archives' paths in a run's configuration, if it reads any
 MAX_SITEMAP = 50 * 1024 * 1024  # bytes, the limit of sitemaps.org
 
 Text = Annotated[str, MinLen(1)]

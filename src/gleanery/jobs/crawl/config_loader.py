@@ -17,6 +17,7 @@ from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.page.text.language import Detector
+from gleanery.runners.process import cores
 
 _CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
 _BETWEEN_SEEDS = re.compile(r",\s*(?=https?://)|,\s+")
@@ -31,13 +32,16 @@ class LoadedConfig(NamedTuple):
     warnings: list[str]
 
 
-def load(path: Path) -> LoadedConfig:
+def load(path: Path, *, from_warc: bool = False) -> LoadedConfig:
     """Return the configuration in a file. Raise InputError, with the line and the fix, for a mistake."""
-    return from_options(Options(path))
+    return from_options(Options(path), from_warc=from_warc)
 
 
-def from_options(options: Options) -> LoadedConfig:
-    """Check and normalise a configuration that has been parsed. Raise InputError for a mistake."""
+def from_options(options: Options, *, from_warc: bool = False) -> LoadedConfig:
+    """Check and normalise a configuration that has been parsed. Raise InputError for a mistake.
+
+    With `from_warc` it needs no seed, and `max_jobs` is the number of cores unless it is given.
+    """
     _check_quotes(options)
     config = options.build(Config)
     warnings: list[str] = []
@@ -59,6 +63,13 @@ def from_options(options: Options) -> LoadedConfig:
         accepted_tlds=[_tld(options, index, tld) for index, tld in _words(config.accepted_tlds)],
         custom_fasttext_langid=_model_path(options, config),
     )
+    if not (config.seed_urls or from_warc):
+        raise InputError(
+            f"{options.path}: has no seeds. Add seed_urls, or seed_urls_from_file. "
+            "Only a crawl with --from-warc needs none."
+        )
+    if from_warc and options.values.get("max_jobs") is None:
+        config = replace(config, max_jobs=cores())
     config, tables = _languages(options, config)
     return LoadedConfig(
         options.path.name, _lower_unreachable_minimum(options, config, warnings), tables, warnings
@@ -138,8 +149,6 @@ def _seeds(options: Options, config: Config, warnings: list[str]) -> list[str]:
                 listed.add(seed.strip(), options.at("seed_urls", index).where, hosts=True)
     if listed.bad and not (config.seed_urls_from_file and listed.urls):
         raise InputError("\n".join(listed.problems[:20]))
-    if not listed.urls:
-        raise InputError(f"{options.path}: has no seeds. Add seed_urls, or seed_urls_from_file.")
     return list(dict.fromkeys(url.partition("#")[0] for url in listed.urls))
 
 

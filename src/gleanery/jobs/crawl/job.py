@@ -1,6 +1,7 @@
 """The crawl job, and the execution of one of its runs."""
 
 import json
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -10,8 +11,8 @@ from gleanery.engine import frontier, run_status
 from gleanery.export.options import Export
 from gleanery.inputs.access import Access
 from gleanery.jobs.base import Execution, Job
-from gleanery.jobs.crawl import corpus, scout, site_files
-from gleanery.jobs.crawl.config import JOB, Config
+from gleanery.jobs.crawl import corpus, extraction, scout, site_files
+from gleanery.jobs.crawl.config import JOB, SOURCES, Config
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.handler import DOCUMENT, CrawlHandler
 from gleanery.jobs.crawl.languages import Languages
@@ -19,6 +20,7 @@ from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport, harvest_of
 from gleanery.jobs.crawl.startup import MILLISECONDS, TAKEN_OVER, deadline
 from gleanery.jobs.watch import Watch
 from gleanery.model import urls
+from gleanery.model.outcome import Handler
 from gleanery.model.progress import BYTES, PAGES, WAITING, log
 from gleanery.model.request import Json
 from gleanery.model.secrets import Secrets
@@ -42,11 +44,13 @@ class CrawlExecution(Execution[CrawlReport]):
     """Writes the files of the sites that have ended, and counts the time that is spent towards max_time."""
 
     progress_interval = 1.0
+    policy_type: type[CrawlPolicy] = CrawlPolicy
+    handler_type: Callable[[Config, Languages, CrawlPolicy], Handler] = CrawlHandler
 
     def __init__(self, workspace: Workspace, run: Run, secrets: Secrets) -> None:
         self._config = config = Config(**run.config["options"])
-        policy = CrawlPolicy(config)
-        handler = CrawlHandler(config, Languages(**run.config["languages"]), policy)
+        policy = self.policy_type(config)
+        handler = self.handler_type(config, Languages(**run.config["languages"]), policy)
         super().__init__(workspace, run, handler, secrets, policy=policy)
         self.processes = config.max_jobs
         self._counted_at = self._written_at = self._retried_at = time.monotonic()
@@ -55,6 +59,7 @@ class CrawlExecution(Execution[CrawlReport]):
 
     def mark_resumed(self, db: Db) -> None:
         runs.resume(db, self.run.id, deadline(db, self.run.id, self._config))
+        extraction.warn_of_changes(self.workspace, db, self.run, self._config)
 
     def perform(self, fetch: Callable[[], None]) -> CrawlReport:
         self._counted_at = time.monotonic()  # A wait for the store is not part of max_time.
@@ -88,7 +93,7 @@ class CrawlExecution(Execution[CrawlReport]):
             self._count_time()
             self._log_pages()
         if self._config.site_files and now > self._written_at + WRITE_FILES_EVERY:
-            site_files.write(self.workspace, self.run.id, self._config, idle_since=time.time() - ENDED_AFTER)
+            self._write_ended_sites()
             self._written_at = time.monotonic()
         if now > self._retried_at + RETRY_PARKED_EVERY:
             self._retried_at = now
@@ -103,6 +108,9 @@ class CrawlExecution(Execution[CrawlReport]):
         )
         general = run_status.progress(db, self.run.id, harvest.pages, 0, harvest.pages + waiting)
         return CrawlProgress(**asdict(general), harvest=harvest)
+
+    def _write_ended_sites(self) -> None:
+        site_files.write(self.workspace, self.run.id, self._config, idle_since=time.time() - ENDED_AFTER)
 
     def _finish(self) -> None:
         self._count_time()
@@ -133,6 +141,10 @@ class CrawlJob(Job):
     name = JOB
 
     def restore(self, workspace: Workspace, run: Run) -> CrawlExecution:
+        if SOURCES in run.config:
+            from gleanery.jobs.crawl.from_warc.execution import ArchiveExecution
+
+            return ArchiveExecution.restore(workspace, run)
         return CrawlExecution(workspace, run, Access.from_reference(run.id, run.config["access"]).read())
 
     def export_type(self) -> type[Export]:
@@ -157,6 +169,11 @@ class CrawlJob(Job):
 
     def explain_unfollowed_link(self) -> str:
         return "the crawl did not take that link up"
+
+    def clean_up(self, workspace: Workspace, run: int) -> None:
+        from gleanery.jobs.crawl.from_warc.execution import working_folder
+
+        shutil.rmtree(working_folder(workspace, run), ignore_errors=True)
 
 
 def _failed_seeds(db: Db, run: int, config: Config) -> dict[str, str]:
@@ -189,5 +206,6 @@ def _conclude(db: Db, run: runs.Run, parked: dict[str, str]) -> runs.Run:
     if totals[PAGES] or (totals[TAKEN_OVER] and not parked):
         runs.set_state(db, run.id, State.DONE, reason)
     else:
-        runs.set_state(db, run.id, State.INCOMPLETE, "; ".join(filter(None, ("no page was fetched", reason))))
+        shortfall = f"no page was {'read' if run.settings.offline else 'fetched'}"
+        runs.set_state(db, run.id, State.INCOMPLETE, "; ".join(filter(None, (shortfall, reason))))
     return runs.get(db, run.id)

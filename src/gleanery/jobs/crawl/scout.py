@@ -11,6 +11,7 @@ from gleanery.model.request import Json
 from gleanery.model.units import MB, count, duration, size
 
 MAX_GAP = 60  # seconds; in a longer gap a site had nothing to do
+UNJUDGED = "unjudged"  # the key in the state of a site that was read from an archive
 
 
 class Closing(NamedTuple):
@@ -79,6 +80,8 @@ def closing(state: Json, config: Config) -> Closing | None:
 
 def verdict(state: Json, config: Config) -> str:
     """Return in words what the scout has made of a site so far."""
+    if UNJUDGED in state:
+        return f"the scout judges no archive, and this one gave {_describe_sample(state['languages'])}"
     if is_scouting(state, config):
         so_far = _describe_sample(state.get("languages", {}))
         return f"the scout judges it at {config.scout_steps:,} pages, and has seen {so_far}"

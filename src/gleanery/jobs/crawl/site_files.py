@@ -93,7 +93,7 @@ def _write_part(workspace: Workspace, files: OutputFiles, run: int, config: Conf
         "pages_in_part": pages,
         "pages": state.get("pages", 0),
         "languages": state.get("languages", {}),
-        "last_fetched": iso(state.get("last", 0)),
+        "last_fetched": iso(state["last"]) if "last" in state else None,
         "scout": scout.verdict(state, config),
         "closed": backlog and backlog.closed,
     }

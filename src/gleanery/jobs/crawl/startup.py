@@ -5,13 +5,14 @@ import json
 import time
 from collections import Counter
 from dataclasses import asdict
+from pathlib import Path
 
 from gleanery.engine import frontier
 from gleanery.jobs import driver
-from gleanery.jobs.crawl import frontier_policy, lanes, linguacrawl_state, scout
-from gleanery.jobs.crawl.config import JOB, Config
+from gleanery.jobs.crawl import extraction, frontier_policy, lanes, linguacrawl_state, scout
+from gleanery.jobs.crawl.config import JOB, SOURCES, Config
+from gleanery.jobs.crawl.config_loader import LoadedConfig
 from gleanery.jobs.crawl.crawl_scope import CrawlScope
-from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
 from gleanery.model.capture import Head
 from gleanery.model.errors import InputError
@@ -38,16 +39,17 @@ _CRAWL_SCOPE_OPTIONS = (
 def open_run(
     workspace: Workspace,
     db: Db,
-    name: str,
-    config: Config,
-    languages: Languages,
+    loaded: LoadedConfig,
+    path: Path | None,
     access: Json | None,
     *,
     new_run: bool,
 ) -> runs.Run:
-    """Create a run, continue the workspace's last crawl, or take over one of linguacrawl's, and seed it."""
-    stored = {"options": asdict(config), "languages": asdict(languages), "access": access}
-    earlier = None if new_run else next(reversed(runs.list_all(db, JOB)), None)
+    """Create a run, continue the workspace's last crawl, or take over one of linguacrawl's, and seed it.
+
+    `path` is that of the configuration's file, if it has one.
+    """
+    config, earlier = loaded.config, None if new_run else last_web_crawl(db)
     states = (
         sorted(path.name for path in workspace.folder.glob("*.state")) if not (new_run or earlier) else []
     )
@@ -58,17 +60,33 @@ def open_run(
             "choose another output_dir, or add --new-run to start afresh beside it."
         )
     ends = deadline(db, earlier.id if earlier else None, config)
-    run = driver.open_run(db, driver.RunSpec(JOB, name, config.settings(), stored, ends), earlier)
+    has_pages = earlier and runs.counter_values(db, earlier.id, [PAGES])[PAGES]
+    stored = stored_config(loaded, path, access, earlier=earlier if has_pages else None)
+    run = driver.open_run(db, driver.RunSpec(JOB, loaded.name, config.settings(), stored, ends), earlier)
     if earlier:
         before = Config(**earlier.config["options"])
         _reconsider_sites(db, run, before, config)
         _reconsider_requests(db, run, before, config)
-        _warn_of_changes(before, config)
+        extraction.warn_of_changes(workspace, db, run, config)
+        _warn_of_stricter_scout(before, config)
     elif foreign:
         _take_over(workspace, db, run, config, foreign)
     known = set(earlier.config["options"]["seed_urls"]) if earlier else set()
     frontier.seed(db, run, (frontier_policy.seed(url) for url in config.seed_urls if url not in known))
     return run
+
+
+def last_web_crawl(db: Db) -> runs.Run | None:
+    """Return the workspace's newest crawl that did not read archives, if it has one."""
+    return next((run for run in reversed(runs.list_all(db, JOB)) if SOURCES not in run.config), None)
+
+
+def stored_config(
+    loaded: LoadedConfig, path: Path | None, access: Json | None, *, earlier: runs.Run | None
+) -> Json:
+    """Return the configuration that a run stores. `earlier` is the run as it was, if it keeps its pages."""
+    stored = {"options": asdict(loaded.config), "languages": asdict(loaded.languages), "access": access}
+    return stored | extraction.to_store(loaded.config, path, earlier)
 
 
 def deadline(db: Db, run: int | None, config: Config) -> float | None:
@@ -125,13 +143,9 @@ def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) 
     frontier.revive(db, run, again)
 
 
-def _warn_of_changes(before: Config, config: Config) -> None:
-    if not (added := sorted(set(config.langs_of_interest) - set(before.langs_of_interest))):
-        return
-    log.warning(
-        "pages that were fetched before %s was wanted have no text in the corpus.", " and ".join(added)
-    )
-    if config.min_langs_in_site > before.min_langs_in_site:
+def _warn_of_stricter_scout(before: Config, config: Config) -> None:
+    has_new_language = set(config.langs_of_interest) - set(before.langs_of_interest)
+    if has_new_language and config.min_langs_in_site > before.min_langs_in_site:
         log.warning(
             "the scout now keeps a site only if it has %s wanted languages. To judge sites as before, "
             "set min_langs_in_site: %s.",

@@ -28,8 +28,8 @@ class Crawl(Submission):
         if forbidden := next((key for key in _OPERATOR_ONLY if options.values.get(key)), None):
             raise options.at(forbidden).error("can be used only on the command line. Remove it.")
         options.values["output_dir"] = str(workspace.folder)
-        _, config, languages, _ = config_loader.from_options(options)
-        config = replace(config, max_jobs=min(config.max_jobs, os.cpu_count() or 1))
+        loaded = config_loader.from_options(options)
+        config = replace(loaded.config, max_jobs=min(loaded.config.max_jobs, os.cpu_count() or 1))
         name = f"{', '.join(config.langs_of_interest)} from {config.seed_urls[0]}"
-        access = Access().reference()
-        return lambda db: startup.open_run(workspace, db, name, config, languages, access, new_run=True)
+        loaded, access = loaded._replace(name=name, config=config), Access().reference()
+        return lambda db: startup.open_run(workspace, db, loaded, None, access, new_run=True)

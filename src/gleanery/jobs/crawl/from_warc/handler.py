@@ -1,0 +1,51 @@
+"""The handler and the policy of a crawl of archives, in which no page leads to another."""
+
+from gleanery.jobs.crawl.config import Config
+from gleanery.jobs.crawl.document_reader import DocumentReader
+from gleanery.jobs.crawl.frontier_policy import TDMREP, CrawlPolicy
+from gleanery.jobs.crawl.handler import DOCUMENT, _note_and_counters, _reservations
+from gleanery.jobs.crawl.languages import Languages
+from gleanery.model import urls
+from gleanery.model.capture import Capture
+from gleanery.model.errors import ContentError
+from gleanery.model.failure import Failure, Kind
+from gleanery.model.outcome import Item, Outcome
+from gleanery.model.progress import PAGES
+from gleanery.model.request import Json, Request
+
+LISTED_AS_RESERVED = "tdm"  # the key in a request's context that says that its site's TDM list reserves it
+READ = "read"  # the prefix of the counters of pages by site and language
+
+
+class ArchivePolicy(CrawlPolicy):
+    """Follows no redirect, since its target is listed like any other page."""
+
+    def on_redirect(self, hop: Request) -> Outcome:
+        return Outcome()
+
+
+class ArchiveHandler:
+    """Turns an archived page into a document. A page that is not kept is not copied into the workspace."""
+
+    def __init__(self, config: Config, languages: Languages, policy: CrawlPolicy) -> None:
+        self._reader = DocumentReader(config, languages, policy.crawl_scope)
+
+    def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
+        if capture.failure:
+            return Outcome(failure=capture.failure)
+        if request.tag == TDMREP:
+            return Outcome(note="it is its site's list of reservations")
+        try:
+            document = self._reader.read(capture)
+        except ContentError as error:
+            return Outcome(failure=Failure(Kind.CONTENT, str(error)))
+        directives, site = document.directives, urls.site(capture.url)
+        if request.context.get(LISTED_AS_RESERVED) and "no-tdm" not in directives:
+            directives = directives | {"tdm"}
+        reserved = _reservations(directives, {}, capture.url)
+        note, counters = _note_and_counters(document, reserved, site)
+        counters |= {PAGES: 1, f"{READ}:{site} {document.language}": 1}
+        if document.rejection:
+            return Outcome(counters=counters, note=note, discard=True)
+        item = Item(DOCUMENT, document.item_data | {"reserved": reserved}, document.text.encode(), site)
+        return Outcome(items=[item], counters=counters, note=note)
