@@ -96,7 +96,7 @@ def test_every_page_of_other_tools_is_read_once_and_the_rest_is_counted(web, cli
     save("in/1.warc.gz", *whole, *lost, *others)
     save("in/2.warc", response("http://b.test/same", reply(html("same")), 1, "WARC-Payload-Digest: sha1:A"))
 
-    report = read("in", max_page_size=0.01, accepted_content="text/html|text/plain")
+    report = read("in", max_page_size=0.01, site_files=True, accepted_content="text/html|text/plain")
     documents = {document["url"].partition("//")[2]: document for document in report.documents()}
     names = "gzip br decoded decoded-br masked chunks interim resource again same".split()
     expected = {f"a.test/{name}": prose("ca", name) for name in names} | {"b.test/same": prose("ca", "same")}
@@ -259,7 +259,7 @@ def test_an_interrupted_listing_is_resumed_by_the_runs_command(cli, monkeypatch)
 
 def test_one_sites_pages_go_to_several_processes_and_survive_a_kill(cli):
     save("a.warc.gz", *(response(str(n)) for n in range(1500)))
-    Path("crawl.yaml").write_text(json.dumps(OPTIONS | {"max_jobs": 2}))
+    Path("crawl.yaml").write_text(json.dumps(OPTIONS | {"max_jobs": 2, "site_files": True}))
     process = cli.start("crawl", "crawl.yaml", "--from-warc", "a.warc.gz")
     while len(list(Path("output").glob("warc/*"))) < 2 or not counted("words"):
         assert process.poll() is None

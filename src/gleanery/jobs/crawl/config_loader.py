@@ -16,6 +16,7 @@ from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
+from gleanery.model.request import Json
 from gleanery.page.text.language import Detector
 from gleanery.runners.process import cores
 
@@ -40,7 +41,7 @@ def load(path: Path, *, from_warc: bool = False) -> LoadedConfig:
 def from_options(options: Options, *, from_warc: bool = False) -> LoadedConfig:
     """Check and normalise a configuration that has been parsed. Raise InputError for a mistake.
 
-    With `from_warc` it needs no seed, and `max_jobs` is the number of cores unless it is given.
+    With `from_warc` it needs no seed, and some options have other defaults.
     """
     _check_quotes(options)
     config = options.build(Config)
@@ -68,11 +69,19 @@ def from_options(options: Options, *, from_warc: bool = False) -> LoadedConfig:
             f"{options.path}: has no seeds. Add seed_urls, or seed_urls_from_file. "
             "Only a crawl with --from-warc needs none."
         )
-    if from_warc and options.values.get("max_jobs") is None:
-        config = replace(config, max_jobs=cores())
+    if from_warc:
+        config = _with_defaults_for_archives(options, config)
     config, tables = _languages(options, config)
     return LoadedConfig(
         options.path.name, _lower_unreachable_minimum(options, config, warnings), tables, warnings
+    )
+
+
+def _with_defaults_for_archives(options: Options, config: Config) -> Config:
+    # Common Crawl has about as many sites as pages, and their files would take longer than all the rest.
+    defaults: Json = {"max_jobs": cores(), "site_files": False}
+    return replace(
+        config, **{key: value for key, value in defaults.items() if options.values.get(key) is None}
     )
 
 

@@ -76,6 +76,7 @@ def _continuable(workspace: Workspace, db: Db, last: Run, config: Config, source
 
 def _tell_of_new_run(db: Db, crawls: list[Run], config: Config) -> None:
     last = crawls[-1].id
-    log.info("this is a new run, which exports will give. The last one stays, for export --run %s.", last)
-    if config.site_files and any(output_parts.has_any(db, run.id) for run in crawls):
-        log.info("the sites' files stay too, and the new ones get the next numbers, as in SITE.1.warc.gz.")
+    log.info("this is a new run, which exports will give. The one before stays, as --run %s.", last)
+    if any(output_parts.has_any(db, run.id) for run in crawls):
+        new = "New ones get" if config.site_files else "With site_files: true, new ones are written under"
+        log.info("the sites' files keep the old text. %s the next numbers, as in SITE.1.bitextor.gz.", new)
