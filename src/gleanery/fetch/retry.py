@@ -1,6 +1,7 @@
 """How long to wait after a failure before a request, or a whole site, is tried again."""
 
-from http.cookiejar import http2time  # type: ignore[attr-defined]
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 
 from gleanery.model.capture import Capture
 
@@ -18,10 +19,16 @@ def retry_after(capture: Capture) -> float:
     value = capture.head.get("retry-after")
     if not value or capture.head.status < 300:
         return 0
-    try:
-        if value.replace(".", "", 1).isdecimal():
-            return min(float(value), MAX_WAIT)
-        seconds: float = (http2time(value) or 0) - (http2time(capture.head.get("date")) or capture.time)
-    except ValueError:
-        return 0
+    if value.replace(".", "", 1).isdecimal():
+        return min(float(value), MAX_WAIT)
+    seconds = _http_date(value) - (_http_date(capture.head.get("date")) or capture.time)
     return min(max(seconds, 0), MAX_WAIT)
+
+
+def _http_date(text: str) -> float:
+    """Return the time of a date in any of HTTP's three forms (RFC 9110 section 5.6.7), or else 0."""
+    try:
+        moment = parsedate_to_datetime(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()  # asctime's form names no zone
+    except (ValueError, OverflowError):
+        return 0

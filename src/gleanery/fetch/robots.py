@@ -15,9 +15,10 @@ MAX_SIZE = 512 * 1024  # the RFC asks for at least 500 KiB
 CACHE_SECONDS = 86_400  # seconds
 RETRY_SECONDS = 300  # seconds before a file that could not be read is fetched again
 
-_AGENT = re.compile(r"(?im)^[ \t]*user[- ]?agent[ \t]*:[ \t]*(\*|[\w-]*).*$")
+# As in Google's parser, the colon may be left out, and a star counts only as a word of its own.
+_AGENT = re.compile(r"(?im)^user[- ]?agent(?: ?: ?| )(\*(?!\S)|[\w-]*).*$")
 # A line that is neither a user agent nor a rule. Protego takes "diasllow" and the like for "disallow".
-_OTHER_RECORD = re.compile(r"(?im)^[ \t]*(?!user|allow|dis|dias)[a-z][\w -]*:.*$")
+_OTHER_RECORD = re.compile(r"(?im)^(?!user[- ]?agent|allow|dis|dias).+$")
 _US = "us"  # the name that stands for our product token in what Protego is given
 
 
@@ -56,7 +57,7 @@ class RobotsRules:
         # Protego matches a group by prefix and misses "name/1.0", so each group is renamed "us" or "them".
         names = {"*": "*", token: _US}
         text = _AGENT.sub(
-            lambda line: f"User-agent: {names.get(line[1].lower(), 'them')}", _normalize_newlines(file.text)
+            lambda line: f"User-agent: {names.get(line[1].lower(), 'them')}", _records(file.text)
         )
         parsed = Protego.parse(text)
         self.delay = min(parsed.crawl_delay(_US) or 0, MAX_WAIT)
@@ -72,5 +73,6 @@ class RobotsRules:
         return Failure(Kind.ROBOTS, "robots.txt forbids it")
 
 
-def _normalize_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _records(text: str) -> str:
+    """Return the lines as Protego divides them, without comments and with single spaces."""
+    return "\n".join(" ".join(line.partition("#")[0].split()) for line in text.splitlines())

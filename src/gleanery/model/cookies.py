@@ -5,7 +5,7 @@
 
 import re
 from collections.abc import Iterable
-from http.cookiejar import http2time  # type: ignore[attr-defined]
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gleanery.model import urls
@@ -15,6 +15,16 @@ MAX_SIZE = 4096
 MAX_COUNT = 180
 
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+# The grammar of dates, from section 5.1.1. A token is tried as each part in this order.
+_DATE_DELIMITERS = re.compile(r"[\t -/;-@\[-`{-~]+")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_DATE_PARTS = {
+    "time": re.compile(r"(?a)\d\d?:\d\d?:\d\d?(?!\d)"),
+    "day": re.compile(r"(?a)\d\d?(?!\d)"),
+    "month": re.compile(f"(?ai){'|'.join(_MONTHS)}"),
+    "year": re.compile(r"(?a)\d{2,4}(?!\d)"),
+}
 
 
 class Cookie(NamedTuple):
@@ -53,7 +63,8 @@ def parse(line: str, url: str, now: float) -> Cookie | None:
     name, value = pair.split("=", 1) if "=" in pair else ("", pair)
     if not pair.strip() or len(pair) > MAX_SIZE or CONTROL.search(line):
         return None
-    attributes = {key.strip().lower(): text.strip() for key, _, text in (a.partition("=") for a in rest)}
+    given = [(key.strip().lower(), text.strip()) for key, _, text in (a.partition("=") for a in rest)]
+    attributes = dict(given)
 
     host = urls.host(url)
     domain = attributes.get("domain", "").lower().removeprefix(".")
@@ -62,11 +73,9 @@ def parse(line: str, url: str, now: float) -> Cookie | None:
     path = attributes.get("path", "")
     if not path.startswith("/"):
         path = urls.path(url).rpartition("/")[0] or "/"
-    age = attributes.get("max-age", "")
-    expires = now + int(age) if re.fullmatch(r"-?[0-9]{1,18}", age) else _date(attributes.get("expires", ""))
     subdomains = bool(domain) and not urls.is_suffix(domain)
     name, value = name.strip(" \t"), value.strip(" \t")
-    return Cookie(name, value, domain or host, path, subdomains, "secure" in attributes, expires)
+    return Cookie(name, value, domain or host, path, subdomains, "secure" in attributes, _expiry(given, now))
 
 
 def merge(jar: Iterable[Cookie], new: Iterable[Cookie], now: float) -> Jar:
@@ -80,10 +89,31 @@ def for_url(jar: Iterable[Cookie], url: str, now: float) -> list[Cookie]:
     return sorted((c for c in jar if c.goes_to(url, now)), key=lambda c: -len(c.path))
 
 
+def _expiry(attributes: list[tuple[str, str]], now: float) -> float | None:
+    """Return the time of the last valid Max-Age, or else of the last valid Expires."""
+    for key, text in reversed(attributes):
+        if key == "max-age" and re.fullmatch(r"-?[0-9]{1,18}", text):
+            return now + int(text)
+    dates = (_date(text) for key, text in reversed(attributes) if key == "expires")
+    return next((date for date in dates if date is not None), None)
+
+
 def _date(text: str) -> float | None:
+    """Return the time of a cookie's date, or None if it is not valid. Any time zone in it is ignored."""
+    found: dict[str, str] = {}
+    for token in _DATE_DELIMITERS.split(text):
+        for part, pattern in _DATE_PARTS.items():
+            if part not in found and (match := pattern.match(token)):
+                found[part] = match[0]
+                break
+    if len(found) < len(_DATE_PARTS):
+        return None
+    if (year := int(found["year"])) < 100:
+        year += 1900 if year >= 70 else 2000
+    month = _MONTHS.index(found["month"].lower()) + 1
+    hour, minute, second = map(int, found["time"].split(":"))
     try:
-        seconds: float | None = http2time(text)
+        moment = datetime(year, month, int(found["day"]), hour, minute, second, tzinfo=UTC)
     except ValueError:
         return None
-    # http2time has no answer before 1970, which is how some servers delete a cookie.
-    return 0 if seconds is None and re.search(r"\b1[6-9]\d\d\b", text) else seconds
+    return moment.timestamp() if year > 1600 else None
