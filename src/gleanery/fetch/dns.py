@@ -26,7 +26,7 @@ class Resolver:
         """Cancel the look-ups that have not started, without waiting for the others."""
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def curl_entries(self, url: str, timeout: float) -> list[str]:
+    async def curl_entries(self, url: str) -> list[str]:
         """Return the value of CURLOPT_RESOLVE for a URL. Raise TimeoutError or socket.gaierror on failure."""
         host, authority = urls.host(url), urls.authority(url)
         if urls.within(host.removesuffix("."), "localhost") or (
@@ -39,7 +39,7 @@ class Resolver:
                 lookup = self._threads.submit(_look_up, host)
             except RuntimeError:  # the system allows no more threads, so the request is tried again later
                 raise TimeoutError from None
-            addresses = await asyncio.wait_for(asyncio.wrap_future(lookup), timeout)
+            addresses = await asyncio.wrap_future(lookup)
             if len(self._cache) >= MAX_CACHED:
                 self._cache.clear()
             self._cache[host] = time.monotonic() + CACHE_SECONDS, addresses

@@ -14,20 +14,23 @@ import pycurl
 from gleanery.fetch.dns import Resolver
 from gleanery.fetch.request_head import RequestHeadBuilder
 from gleanery.fetch.routing import Routes
+from gleanery.fetch.timeouts import Timeouts, TransferTimer, no_connection
 from gleanery.model import urls
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.request import Request
 from gleanery.model.secrets import Secrets
 from gleanery.model.settings import Settings
-from gleanery.model.units import duration, size
+from gleanery.model.units import size
 
 # Headers that libcurl would add by itself. The archive must show all that was sent.
 _SUPPRESSED = [b"Expect:", b"Content-Type:"]
 _TRUNCATED = {Kind.TOO_LARGE: "length", Kind.UNWANTED: "length", Kind.TOO_SLOW: "time", Kind.TIMEOUT: "time"}
+_NEVER = 2**31 - 1  # milliseconds, in place of libcurl's own limit on connecting
 _NO_CONNECTION = (
     pycurl.E_COULDNT_CONNECT,
     pycurl.E_GOT_NOTHING,
+    pycurl.E_OPERATION_TIMEDOUT,  # the system's own limit
     pycurl.E_PARTIAL_FILE,
     pycurl.E_RECV_ERROR,
     pycurl.E_SEND_ERROR,
@@ -42,9 +45,16 @@ class _Transfer:
     """The state that libcurl's callbacks collect for one request."""
 
     def __init__(
-        self, request: Request, limit: int, scratch: Path, routes: Routes | None, unwanted: Unwanted
+        self,
+        request: Request,
+        limit: int,
+        scratch: Path,
+        routes: Routes | None,
+        unwanted: Unwanted,
+        timer: TransferTimer,
     ) -> None:
         self.request, self.limit = request, limit
+        self.timer = timer
         self.lines: list[bytes] = []
         self.body = Body(folder=scratch)
         self.failure: Failure | None = None
@@ -52,8 +62,19 @@ class _Transfer:
         self._routes = routes  # None behind a proxy, whose own address is exempt
         self._unwanted = unwanted
 
+    def connected(self, *addresses: object) -> int:
+        """Note that the connection is made, and let libcurl send the request."""
+        self.timer.note_progress()
+        return int(pycurl.PREREQFUNC_OK)
+
+    def write_header(self, line: bytes) -> None:
+        """Store a line of the head."""
+        self.timer.note_progress()
+        self.lines.append(line)
+
     def write(self, chunk: bytes) -> int:
         """Store a chunk of the body and return how many bytes were taken. Fewer ends the transfer."""
+        self.timer.note_progress()
         if not self.body.size and (reason := self._unwanted(self.request, self.head)):
             self.failure = Failure(Kind.UNWANTED, reason)
             return 0
@@ -97,7 +118,7 @@ class Fetcher:
         self._ca_file = os.environ.get("SSL_CERT_FILE") or certifi.where()
         self._multi = pycurl.AsyncCurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
-        self._resolver = Resolver()
+        self._resolver, self._timeouts = Resolver(), Timeouts()
         self._idle: list[pycurl.Curl] = []
 
     async def close(self) -> None:
@@ -118,15 +139,14 @@ class Fetcher:
         proxy = self._routes.proxy(url, request.profile)
         request_head = self._heads.build(request, started, archived)
         try:
-            dns_entries = (
-                [] if proxy else await self._resolver.curl_entries(url, self._settings.connect_timeout)
-            )
+            dns_entries = [] if proxy else await self._look_up(url)
         except OSError as error:
             return Capture(
                 url, failure=self._lookup_failure(url, error), time=started, sent=request_head.record
             )
         limit = self._settings.size_limit(request.role)
-        transfer = _Transfer(request, limit, self._scratch, None if proxy else self._routes, unwanted)
+        timer = TransferTimer(self._timeouts, self._settings, request.role)
+        transfer = _Transfer(request, limit, self._scratch, None if proxy else self._routes, unwanted, timer)
         curl = self._idle.pop() if self._idle else self._new_handle()
         self._configure(curl, transfer, proxy, request_head.lines)
         if dns_entries:
@@ -134,7 +154,10 @@ class Fetcher:
         has_extra_certificates = self._add_certificates(curl, url)
         failure = None
         try:
-            await self._multi.perform(curl)
+            async with self._timeouts.until(timer.deadline):
+                await self._multi.perform(curl)
+        except TimeoutError:
+            failure = transfer.failure or timer.failure()
         except pycurl.error as error:
             failure = transfer.failure or self._curl_failure(curl, transfer, proxy, *error.args)
         if transfer.disk_error:
@@ -161,6 +184,11 @@ class Fetcher:
             redacted=request_head.redacted + (() if head is received else ("set-cookie",)),
         )
 
+    async def _look_up(self, url: str) -> list[str]:
+        deadline = self._timeouts.now + self._settings.connect_timeout
+        async with self._timeouts.until(lambda: deadline):
+            return await self._resolver.curl_entries(url)
+
     def _new_handle(self) -> pycurl.Curl:
         curl = pycurl.Curl()
         curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
@@ -174,9 +202,7 @@ class Fetcher:
         curl.setopt(pycurl.CAINFO, self._ca_file)
         curl.unsetopt(pycurl.CAPATH)  # with a folder set, libcurl parses the file anew for each connection
         curl.setopt(pycurl.BUFFERSIZE, 64 * 1024)
-        curl.setopt(pycurl.CONNECTTIMEOUT_MS, round(self._settings.connect_timeout * 1000))
-        curl.setopt(pycurl.LOW_SPEED_LIMIT, 1)
-        curl.setopt(pycurl.LOW_SPEED_TIME, max(1, round(self._settings.idle_timeout)))
+        curl.setopt(pycurl.CONNECTTIMEOUT_MS, _NEVER)
         return curl
 
     def _configure(self, curl: pycurl.Curl, transfer: _Transfer, proxy: str, lines: list[bytes]) -> None:
@@ -191,8 +217,8 @@ class Fetcher:
         if request.method == "HEAD":
             curl.setopt(pycurl.NOBODY, 1)
         curl.setopt(pycurl.CUSTOMREQUEST, request.method)
-        curl.setopt(pycurl.TIMEOUT_MS, round(self._settings.time_limit(request.role) * 1000))
-        curl.setopt(pycurl.HEADERFUNCTION, transfer.lines.append)
+        curl.setopt(pycurl.PREREQFUNCTION, transfer.connected)
+        curl.setopt(pycurl.HEADERFUNCTION, transfer.write_header)
         curl.setopt(pycurl.WRITEFUNCTION, transfer.write)
         curl.setopt(pycurl.OPENSOCKETFUNCTION, transfer.open_socket)
 
@@ -212,13 +238,13 @@ class Fetcher:
 
     def _lookup_failure(self, url: str, error: OSError) -> Failure:
         if isinstance(error, TimeoutError):
-            return Failure(Kind.TIMEOUT, f"no connection within {duration(self._settings.connect_timeout)}")
+            return no_connection(self._settings)
         return Failure(Kind.DNS, f"the name {urls.host(url)} cannot be found")
 
     def _curl_failure(
         self, curl: pycurl.Curl, transfer: _Transfer, proxy: str, code: int, text: str = ""
     ) -> Failure:
-        settings, host = self._settings, urls.host(transfer.request.url)
+        host = urls.host(transfer.request.url)
         tunnel = curl.getinfo(pycurl.HTTP_CONNECTCODE) if proxy else 0
         if tunnel >= 300:
             kind = Kind.CONNECTION if tunnel >= 500 else Kind.PROXY
@@ -233,13 +259,6 @@ class Fetcher:
             return Failure(Kind.PROXY, "the proxy's address is not valid")  # libcurl's text would repeat it
         if code == pycurl.E_COULDNT_RESOLVE_HOST:  # as a SOCKS proxy may say
             return self._lookup_failure(transfer.request.url, OSError())
-        if code == pycurl.E_OPERATION_TIMEDOUT:
-            limit = settings.time_limit(transfer.request.role)
-            if not curl.getinfo(pycurl.PRETRANSFER_TIME) or text.startswith(("Connection", "Resolving")):
-                return Failure(Kind.TIMEOUT, f"no connection within {duration(settings.connect_timeout)}")
-            if "too slow" in text:
-                return Failure(Kind.TIMEOUT, f"the server was silent for {duration(settings.idle_timeout)}")
-            return Failure(Kind.TOO_SLOW, f"the reply was not whole within {duration(limit)}")
         if code == pycurl.E_PEER_FAILED_VERIFICATION:
             if "local issuer" in text:
                 text = (
