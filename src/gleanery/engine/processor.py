@@ -2,11 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from gleanery.engine.commit import FetchResult
+from gleanery.engine.reading import MAX_CRASHES, HandlerCaller, JobCode
 from gleanery.engine.redaction import Redactor, for_storage
 from gleanery.engine.replay import Replay
 from gleanery.engine.revisits import Revisits
@@ -19,20 +18,13 @@ from gleanery.fetch.secret_substitution import Substitution
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.outcome import FrontierPolicy, Handler, Outcome
+from gleanery.model.outcome import Outcome
 from gleanery.model.rendering_note import RenderingNote
 from gleanery.model.request import QueuedRequest, Request, Role
 from gleanery.model.secrets import Secrets
-from gleanery.model.units import duration
 from gleanery.store.requests import RequestUpdate, State
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
-
-MAX_CRASHES = 2  # after so many, a request is archived without being handled
-PEEK = 64 * 1024  # how many bytes of a download its handler sees
-
-# Wraps the handling of one request, so that a hang or a crash in it is counted against that request.
-Watchdog = Callable[[QueuedRequest], AbstractContextManager[None]]
 
 
 class RequestProcessor:
@@ -42,15 +34,14 @@ class RequestProcessor:
         self,
         workspace: Workspace,
         run: Run,
-        handler: Handler,
-        policy: FrontierPolicy,
+        job: JobCode,
         secrets: Secrets,
         fetcher: Fetcher,
         robots: RobotsCache,
         replay: Replay,
-        watchdog: Watchdog,
     ) -> None:
-        self._settings, self._handler, self._policy, self._watchdog = run.settings, handler, policy, watchdog
+        self._settings, self._policy, self._watchdog = run.settings, job.policy, job.watchdog
+        self._handler = HandlerCaller(job, run.settings.handler_timeout)
         self._fetcher, self._robots, self._replay = fetcher, robots, replay
         self._revisits = Revisits(workspace, run.job)
         self._redactor = Redactor(run.settings, secrets)
@@ -67,8 +58,10 @@ class RequestProcessor:
         A policy runs the user's patterns, so it has the same time limit as a handler.
         """
         if queued.crashes > MAX_CRASHES:  # it crashed even without the handler
-            reason = f"set aside after {queued.crashes} tries: filtering its URLs {self._crash_cause(queued)}"
-            return unfetched(queued, queue, State.FAILED, Failure(Kind.HANDLER, reason))
+            failure = self._handler.set_aside(
+                "filtering its URLs", queued.crashes, timed_out=queued.timed_out
+            )
+            return unfetched(queued, queue, State.FAILED, failure)
         with self._watchdog(queued):
             found = self._policy.prepare(queued.request, queue.state)
         if isinstance(found, Request):
@@ -192,8 +185,9 @@ class RequestProcessor:
         if request.role is Role.ROBOTS:
             return self._read_robots(queued, queue, capture)
         is_for_browser = request.role is Role.PART and not self._settings.whole_pages
-        outcome = Outcome() if is_for_browser else self._call_handler(queued, request, capture, queue)
-        if capture.rendered_from and (shortfall := RenderingNote.of(capture.content).shortfall):
+        shortfall = RenderingNote.of(capture.content).shortfall if capture.rendered_from else ""
+        outcome = Outcome() if is_for_browser else await self._handler.call(queued, request, capture, queue)
+        if shortfall:
             # What the handler found in the page is kept, and the request still counts as failed.
             outcome = replace(outcome, failure=Failure(Kind.BROWSER, shortfall))
         if capture.failure and not outcome.excused:
@@ -233,36 +227,14 @@ class RequestProcessor:
         update = RequestUpdate(State.WAITING, queue.name, attempts, when, capture.id, failure)
         return FetchResult(queued, update, capture, self._policy.on_retry(queued.request, queue.state))
 
-    def _call_handler(
-        self, queued: QueuedRequest, request: Request, capture: Capture, queue: ActiveQueue
-    ) -> Outcome:
-        if queued.crashes >= MAX_CRASHES:
-            reason = f"set aside after {queued.crashes} tries: reading it {self._crash_cause(queued)}"
-            return Outcome(failure=Failure(Kind.HANDLER, reason))
-        try:
-            with self._watchdog(queued):
-                return self._handler(request, capture, queue.state)
-        except MemoryError:
-            reason = "it is too large to read in the memory that there is. Lower the limit on a page's size"
-            return Outcome(failure=Failure(Kind.HANDLER, reason))
-        except Exception as error:
-            return Outcome(
-                failure=Failure(Kind.HANDLER, f"reading it failed: {type(error).__name__}: {error}")
-            )
-
-    def _crash_cause(self, queued: QueuedRequest) -> str:
-        if queued.timed_out:
-            return f"took over {duration(self._settings.handler_timeout)}. Check the patterns and selectors"
-        return "crashed its worker"
-
     async def _decoded(self, capture: Capture, role: Role) -> Capture:
         """Fill in a capture's decoded content, or its failure if it cannot be decoded, and return it."""
         limit = self._settings.size_limit(role)
         try:
             if role is Role.DOWNLOAD:
-                capture.content = await asyncio.to_thread(_peek, capture, limit)
+                await asyncio.to_thread(capture.decode, limit, start_only=True)
             else:
-                capture.content = b"".join(capture.decoded(limit))
+                capture.decode(limit)
         except ContentError as error:
             if capture.failure is None:
                 capture.failure = Failure(Kind.CONTENT, str(error))
@@ -274,7 +246,8 @@ class RequestProcessor:
 def unfetched(queued: QueuedRequest, queue: ActiveQueue, state: State, reason: Failure | str) -> FetchResult:
     """Return the result of a request that is not made, with the reason."""
     failure, note = (None, reason) if isinstance(reason, str) else (reason, "")
-    return FetchResult(queued, RequestUpdate(state, queue.name, queued.attempts, failure=failure, note=note))
+    update = RequestUpdate(state, queue.name, queued.attempts, failure=failure, note=note)
+    return FetchResult(queued, update, outcome=Outcome(failure=failure))
 
 
 def _finished(
@@ -297,11 +270,3 @@ def _finished(
         outcome.location,
     )
     return FetchResult(queued, update, capture, outcome)
-
-
-def _peek(capture: Capture, limit: int) -> bytes:
-    """Return the start of a body, after decoding all of it to be sure that it is whole."""
-    start = b""
-    for chunk in capture.decoded(limit):
-        start += chunk[: PEEK - len(start)]
-    return start

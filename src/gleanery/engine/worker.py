@@ -15,7 +15,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gleanery.engine.commit import CommitBatch, Committer, FetchResult
-from gleanery.engine.processor import RequestProcessor, Watchdog, unfetched
+from gleanery.engine.processor import RequestProcessor, unfetched
+from gleanery.engine.reading import JobCode, Readers, Watchdog
 from gleanery.engine.replay import Replay
 from gleanery.engine.robots_cache import RobotsCache
 from gleanery.engine.scheduler import ACTIVE_FOR, LOOK_AHEAD, ActiveQueue, Plan, Scheduler
@@ -34,6 +35,8 @@ from gleanery.workspace.folder import Workspace
 COMMIT_INTERVAL = 0.25  # the most seconds between two commits
 STOP_GRACE = 2.0  # the seconds for which a stop waits for replies that are under way
 PARK_AFTER = 10  # the failures in a row after which a queue is parked
+
+_ENDED = (State.DONE, State.FAILED, State.SKIPPED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,7 @@ class Worker:
         name: str,
         config: WorkerConfig,
         watchdog: Watchdog,
+        readers: Readers,
         connections: int,
         shares: Callable[[], Collection[int]],
     ) -> None:
@@ -74,17 +78,8 @@ class Worker:
         fetcher = Fetcher(run.settings, config.secrets, workspace.scratch, connections)
         replay = Replay(workspace, run.id, config.warc_index)
         self._robots = RobotsCache(workspace, run, replay)
-        self._processor = RequestProcessor(
-            workspace,
-            run,
-            config.handler,
-            config.policy,
-            config.secrets,
-            fetcher,
-            self._robots,
-            replay,
-            watchdog,
-        )
+        job = JobCode(config.handler, config.policy, watchdog, readers)
+        self._processor = RequestProcessor(workspace, run, job, config.secrets, fetcher, self._robots, replay)
 
         self._commit_thread = concurrent.futures.ThreadPoolExecutor(1)
         self._batch = CommitBatch()
@@ -186,6 +181,9 @@ class Worker:
 
     def _add_to_batch(self, result: FetchResult, queue: ActiveQueue) -> bool:
         """Add a result to the next commit, and return whether the queue's other requests may follow."""
+        if result.update.state in _ENDED:
+            request = result.queued.request
+            result.outcome = self._policy.on_end(request, result.capture, result.outcome, queue.state)
         batch, outcome = self._batch, result.outcome
         batch.add(self._run.id, result)
         batch.timings[queue.name] = queue.timing()

@@ -17,6 +17,7 @@ from gleanery.model.failure import Failure
 
 CHUNK = 256 * 1024
 IN_MEMORY = 1024 * 1024  # a body of more bytes than this moves to a file
+PEEK = 64 * 1024  # how many bytes of a download its handler sees
 SCREENSHOT = "urn:view:"  # the prefix of a screenshot's URL, as in Webrecorder's tools
 
 _random = random.Random()  # a generator of its own, which no program's random.seed() touches
@@ -103,6 +104,19 @@ class Body:
         for chunk in chunks:
             self.write(chunk)
 
+    @classmethod
+    def of_file(cls, descriptor: int) -> "Body":
+        """Return the body that another process has in a file. It takes the descriptor over."""
+        body = cls()
+        body._file, body.size = os.fdopen(descriptor, "rb"), os.fstat(descriptor).st_size
+        weakref.finalize(body, body._file.close)
+        return body
+
+    @property
+    def descriptor(self) -> int | None:
+        """The descriptor of its file, or None if it is in memory."""
+        return None if self._file is None else self._file.fileno()
+
     def write(self, chunk: bytes) -> None:
         """Append bytes."""
         self.size += len(chunk)
@@ -155,6 +169,16 @@ class Capture:
     screenshot: "Capture | None" = None  # a rendered page's, which is stored with it
     replayed: bool = False  # it was read from an archive, perhaps this workspace's own
     content: bytes = b""  # the decoded body, for the handler; of a download, only its start
+    content_size: int = 0  # of the whole decoded body
+
+    def decode(self, limit: int, *, start_only: bool = False) -> None:
+        """Fill in the content. All of the body is decoded, to see that it is whole. Raise ContentError."""
+        parts, self.content_size = [], 0
+        for chunk in self.decoded(limit):
+            if not start_only or self.content_size < PEEK:
+                parts.append(chunk)
+            self.content_size += len(chunk)
+        self.content = b"".join(parts)[: PEEK if start_only else None]
 
     def decoded(self, limit: int) -> Iterator[bytes]:
         """Yield the body with its content codings undone. Raise ContentError, also past `limit` bytes."""

@@ -31,6 +31,7 @@ class Kind(StrEnum):
     NOT_ARCHIVED = "not-archived"
     BROWSER = "browser"
     HANDLER = "handler"
+    HANDLER_TIMEOUT = "handler-timeout"
     UNWANTED = "unwanted"
     EXPIRED = "expired"
 

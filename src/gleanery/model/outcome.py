@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from gleanery.model import urls
 from gleanery.model.capture import Capture, Head
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.request import MAX_REDIRECTS, Json, Request
+from gleanery.model.request import MAX_REDIRECTS, Json, Request, Role
 from gleanery.model.secret_references import Grant
 
 
@@ -67,6 +67,9 @@ class Handler(Protocol):
     It sees each request's last capture, failed or not, and never a redirect. The request's cookies already
     include the response's. `state` is what the job remembers about the queue. If it finds a transient
     failure in a capture that had none, the outcome is dropped and the request is tried again.
+
+    A capture that may be slow to read is given to a copy of the handler in another process. So a handler and
+    its outcome must be picklable, and a change to `state` counts only if the outcome returns it.
     """
 
     def __call__(self, request: Request, capture: Capture, state: Json, /) -> Outcome: ...
@@ -101,6 +104,14 @@ class FrontierPolicy:
     def refuse_body(self, request: Request, head: Head) -> str:
         """Return why the body that follows these headers is not worth receiving, or ""."""
         return ""
+
+    def reads_body(self, request: Request, capture: Capture) -> bool:
+        """Return whether the handler reads all of a capture's body, so that a large one takes time."""
+        return request.role is not Role.DOWNLOAD and not capture.failure
+
+    def on_end(self, request: Request, capture: Capture | None, outcome: Outcome, state: Json) -> Outcome:
+        """Return the outcome to commit for a request that is done, failed or skipped, and is not parked."""
+        return outcome
 
     def on_retry(self, request: Request, state: Json) -> Outcome:
         """Return what follows from a failure after which the request will be tried again."""

@@ -30,7 +30,7 @@ class Settings:
     idle_timeout: float = 30
     page_timeout: float = 120
     download_timeout: float = 3600
-    handler_timeout: float = 30
+    handler_timeout: float = 30  # of CPU time, and as much again of sleep
     max_page: int = 50 * MB  # both as sent and once decoded
     max_download: int = 2000 * MB
     connections: int = 4000  # of each worker, and so the most queues that it serves at once

@@ -39,7 +39,7 @@ class Process:
         # The child inherits the mask, so it ignores Ctrl-C from its first instruction.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT} if command.ignores_ctrl_c else ())
         try:
-            self._pid = _spawn(command) if fork_closing is None else _fork(command, fork_closing)
+            self.pid = _spawn(command) if fork_closing is None else _fork(command, fork_closing)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -47,7 +47,7 @@ class Process:
         """Wait at most `seconds` for the process to end, and return its status."""
         deadline = time.monotonic() + seconds
         while self.status is None:
-            ended, status = os.waitpid(self._pid, os.WNOHANG)
+            ended, status = os.waitpid(self.pid, os.WNOHANG)
             if ended:
                 self.status = os.waitstatus_to_exitcode(status)
             elif time.monotonic() >= deadline:
@@ -56,20 +56,24 @@ class Process:
                 time.sleep(_POLL)
         return self.status
 
+    def send_signal(self, number: int) -> None:
+        """Send the process a signal, unless it has ended."""
+        if self.wait() is None:
+            os.kill(self.pid, number)
+
     def terminate(self, seconds: float) -> None:
         """Send the process SIGTERM, and kill it if it has not ended after `seconds`."""
-        if self.wait() is None:
-            os.kill(self._pid, signal.SIGTERM)
-            self.wait(seconds)
-            self.kill()
+        self.send_signal(signal.SIGTERM)
+        self.wait(seconds)
+        self.kill()
 
     def kill(self) -> None:
         """Kill the process and reap it, unless it has ended."""
         if self.status is None:
             self.status = -signal.SIGKILL
             with contextlib.suppress(ProcessLookupError, ChildProcessError):
-                os.kill(self._pid, signal.SIGKILL)
-                os.waitpid(self._pid, 0)
+                os.kill(self.pid, signal.SIGKILL)
+                os.waitpid(self.pid, 0)
 
 
 def cores() -> int:

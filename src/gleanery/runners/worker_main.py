@@ -20,6 +20,8 @@ from gleanery.engine.worker import Worker, WorkerConfig
 from gleanery.model.capture import new_id
 from gleanery.model.errors import GleaneryError, LeaseLostError, UnavailableError
 from gleanery.model.request import QueuedRequest
+from gleanery.runners import time_limits
+from gleanery.runners.reader_pool import MAX_READERS, ReaderPool
 from gleanery.runners.worker_status import FAILED, LOST_LEASE, WorkerStatus
 from gleanery.store import runs
 from gleanery.workspace.folder import Workspace, disk_errors
@@ -29,6 +31,7 @@ _PARENT_SOCKET = 0  # the descriptor of the socket to the parent
 _STATUS_FILE = 1  # the descriptor of the WorkerStatus file
 _FILES_PER_CONNECTION = 4  # a socket or two while connecting, a look-up, and a large body
 _SPARE_FILES = 128
+_ORPHAN_GRACE = 60  # seconds in which a worker whose parent has died can commit what it has
 
 
 def main() -> NoReturn:
@@ -70,24 +73,22 @@ def _serve(worker_status: WorkerStatus) -> int:
 
 
 class _HandlerWatchdog:
-    """A context that records the request being handled, and ends the process if that takes too long.
-
-    Native code cannot be interrupted from inside, but an unhandled SIGALRM ends the process.
-    """
+    """A context that records the request being handled, and ends the process if that takes too long."""
 
     def __init__(self, worker_status: WorkerStatus, timeout: float) -> None:
         self._status = worker_status
         self._timeout = timeout
+        worker_status.write_time_limit(timeout)
 
     def __call__(self, request: QueuedRequest) -> Self:
         self._status.write_request_id(request.id)
         return self
 
     def __enter__(self) -> None:
-        signal.setitimer(signal.ITIMER_REAL, self._timeout)
+        time_limits.limit_cpu_time(self._timeout)
 
     def __exit__(self, *error: object) -> None:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        time_limits.limit_cpu_time(0)
         self._status.write_request_id(0)
 
 
@@ -95,18 +96,22 @@ async def _work(
     workspace: Workspace, worker_id: str, config: WorkerConfig, worker_status: WorkerStatus
 ) -> None:
     with workspace.store.read() as db:
-        timeout = runs.get(db, config.run).settings.handler_timeout
+        settings = runs.get(db, config.run).settings
 
     def stop() -> None:
         loop.remove_reader(_PARENT_SOCKET)
         worker.stop()
 
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    time_limits.let_limits_end_process()
+    time_limits.end_after_parent(_PARENT_SOCKET, _ORPHAN_GRACE)
+    # Offline no site is kept waiting, and there is a worker for each core already.
+    readers = ReaderPool(config.handler, settings, MAX_READERS if config.warc_index is None else 1)
     worker = Worker(
         workspace,
         worker_id,
         config,
-        _HandlerWatchdog(worker_status, timeout),
+        _HandlerWatchdog(worker_status, settings.handler_timeout),
+        readers,
         _connection_limit(),
         worker_status.read_shares,
     )
@@ -114,7 +119,8 @@ async def _work(
     loop.add_reader(_PARENT_SOCKET, stop)
     loop.add_signal_handler(signal.SIGTERM, stop)
     gc.freeze()  # what is loaded by now lives for good, so garbage collections need not walk it
-    await worker.run()
+    with contextlib.closing(readers):
+        await worker.run()
 
 
 def _connection_limit() -> int:

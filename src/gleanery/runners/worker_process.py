@@ -6,6 +6,7 @@ import gc
 import importlib
 import pickle
 import select
+import signal
 import socket
 import sys
 import tempfile
@@ -14,6 +15,7 @@ import threading
 from gleanery.engine.worker import WorkerConfig
 from gleanery.model import urls
 from gleanery.runners.process import Command, Process
+from gleanery.runners.time_limits import TIMED_OUT, SleepLimit
 from gleanery.runners.worker_status import WorkerStatus
 
 _MODULE = "gleanery.runners.worker_main"
@@ -39,11 +41,15 @@ class WorkerProcess:
             )
             parent_fds = [process._socket.fileno() for process in (self, *_spares)]
             self._process = Process(command, fork_closing=parent_fds if forked else None)
+        self._sleep_limit = SleepLimit(self._process)
 
     @property
     def status(self) -> int | None:
-        """The worker's exit status as of the last `wait`, or None if it was running."""
-        return self._process.status
+        """The worker's exit status as of the last `wait`, or None if it was running.
+
+        Either of a handler's time limits gives that of SIGALRM.
+        """
+        return -signal.SIGALRM if self._process.status in TIMED_OUT else self._process.status
 
     def assign(self, config: WorkerConfig) -> None:
         """Send the worker its configuration, which starts its work."""
@@ -51,8 +57,11 @@ class WorkerProcess:
             self._socket.sendall(pickle.dumps(config))
 
     def wait(self, seconds: float = 0) -> None:
-        """Wait at most `seconds` for the worker to end, and update `status`."""
+        """Wait at most `seconds` for the worker to end, and update `status`. End it if it is blocked."""
         if self.status is None:
+            self._sleep_limit.check(
+                self.worker_status.read_request_id(), self.worker_status.read_time_limit()
+            )
             closed = select.poll()
             closed.register(self._socket, select.POLLIN)
             self._process.wait(_EXIT_WITHIN if closed.poll(seconds * 1000) else 0)

@@ -71,6 +71,9 @@ class ArchivePolicy(FrontierPolicy):
         is_over = "hops" in request.context and state.get(request.tag, 0) >= self.max_pages
         return Skip(f"max_pages, {self.max_pages:,}, was reached", OVER_CAP) if is_over else request
 
+    def reads_body(self, request: Request, capture: Capture) -> bool:
+        return safe_display.use_of(capture, request.context.get("as", "")) is not UrlUse.OTHER
+
 
 @dataclass(frozen=True, slots=True)
 class ArchiveHandler:
