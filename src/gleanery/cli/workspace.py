@@ -157,18 +157,26 @@ def why(
         ),
     ] = None,
     every_run: Annotated[bool, Option("--all", help="Show every run, and not only the newest five.")] = False,
+    lost: Annotated[
+        bool, Option("--lost", help="List what crawls lost or did not keep: run, cause, URL and reason.")
+    ] = False,
 ) -> None:
     """Tell what happened to a URL, and why.
 
     It shows how the URL was reached, each try, and the outcome, newest run first. For a URL that a run
     did not request, it names the page that failed on the way, or the page whose link was not followed.
     """
-    from gleanery.cli.reports import runs_and_urls
+    from gleanery.cli.reports import crawl, runs_and_urls
     from gleanery.inputs.urllist import parse_url
+    from gleanery.model.errors import InputError
     from gleanery.workspace.folder import Workspace
 
+    if lost and url is not None:
+        raise InputError("--lost lists a whole crawl. Leave out either it or the URL.")
     with Workspace(folder) as workspace:
-        if url is None:
+        if lost:
+            crawl.show_lost(workspace)
+        elif url is None:
             runs_and_urls.show_unfetched(workspace)
         elif not runs_and_urls.show_url_history(workspace, parse_url(url, hosts=True), every_run=every_run):
             raise typer.Exit(1)

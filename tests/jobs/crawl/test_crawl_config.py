@@ -134,7 +134,7 @@ def test_a_models_labels_decide_what_can_be_asked_for():
         ("http://b.uk/a/b/c/d/e/f/g", "max_folder_tree_depth"),
         ("http://b.uk/x/x/x/x/", "a trap"),
         ("http://b.uk/x/x/x/x/print/", "url_blacklist has '/print/'"),
-        ("http://b.uk/photo.JPG", "does not admit .jpg"),
+        ("http://b.uk/photo.JPG", ""),
     ],
 )
 def test_bounds(url, reason):
@@ -145,8 +145,8 @@ def test_bounds(url, reason):
 
 
 def test_links_into_one_folder_are_each_judged_by_their_own_name_and_home():
-    refusal = CrawlScope(read(BASE + CATALAN).config).refusal
-    links = [("a", "b.test"), ("a.zip", "b.test"), ("a?next=/x/x/x/x/", "b.test"), ("a", ""), ("a", "b.test")]
+    refusal = CrawlScope(read(BASE + CATALAN + "url_blacklist: [/print]").config).refusal
+    links = [("a", "b.test"), ("print", "b.test"), ("a?n=/x/x/x/x/", "b.test"), ("a", ""), ("a", "b.test")]
     refused = [bool(refusal(f"http://b.test/docs/{name}", home)) for name, home in links]
     assert refused == [False, True, False, True, False]
 

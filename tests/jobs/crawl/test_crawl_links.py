@@ -7,7 +7,7 @@ import time
 
 import pytest
 from crawling import crawl, fetched, kept, page, prose
-from fakeweb import in_turn, redirect, reply, text, until
+from fakeweb import in_turn, pdf, redirect, reply, text, until
 
 from gleanery.model import urls
 from gleanery.model.capture import Head
@@ -199,6 +199,8 @@ def test_a_listing_under_a_fixed_text_is_no_trap_and_a_year_of_days_is(web):
     def answer(hit):
         number = int(hit.path.partition("=")[2] or 0)
         onward = f"<a href=/?p={min(number + 1, 70)}>next</a>"
+        if hit.path.endswith(".pdf"):
+            return pdf()
         if hit.host == "year.test":
             return (
                 f"<h1>{number}</h1>"
@@ -209,7 +211,7 @@ def test_a_listing_under_a_fixed_text_is_no_trap_and_a_year_of_days_is(web):
 
     web.other = answer
     assert crawl("http://year.test/", "http://list.test/").traps == ["year.test/?p=N"]
-    assert len(fetched(web, "list.test")) == 71
+    assert len(fetched(web, "list.test")) == 71 + 3
 
 
 def test_a_moved_seed_is_crawled_though_a_link_to_its_new_site_was_skipped(web):
@@ -315,7 +317,7 @@ def test_a_body_that_is_not_wanted_is_not_waited_for(web, cli):
             sent.append(time.sleep(0.1))
             yield bytes(1024)
 
-    web["http://a.test/"], web["http://a.test/onair"], sent = page("ca", links=["onair", "a.zip"]), radio, []
+    web["http://a.test/"], web["http://a.test/onair"], sent = page("ca", links=["onair"]), radio, []
     crawl()
     assert (fetched(web), len(sent) < 100) == (["/", "/onair"], True)
     assert "accepted_content does not admit audio/ogg" in cli("why", "output", "http://a.test/onair").stdout

@@ -1,11 +1,17 @@
-"""The progress and the report of a crawl."""
+"""The progress and the report of a crawl, and the list of what it lost."""
 
 from gleanery.cli.reports import common
 from gleanery.cli.reports.common import show_some, verdict
 from gleanery.cli.terminal import err, say, table
 from gleanery.export.text_formats import shell_quote
+from gleanery.jobs.crawl import losses
+from gleanery.jobs.crawl.config import JOB
 from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport
+from gleanery.model.errors import InputError
 from gleanery.model.units import count
+from gleanery.page.text.plain_text import printable
+from gleanery.store import runs
+from gleanery.workspace.folder import Workspace
 
 
 def describe(progress: CrawlProgress) -> list[str]:
@@ -17,11 +23,13 @@ def describe(progress: CrawlProgress) -> list[str]:
 
 
 def show(report: CrawlReport) -> None:
-    """Print a crawl's totals by language and by site, then its failures, and then a summary."""
+    """Print a crawl's totals by language, by site and by cause of loss, then its failures and a summary."""
     harvest = report.harvest
     for titles, counts in (
         (["language", "words"], harvest.words),
         (["best sites", "words"], harvest.best_sites),
+        (["not kept for", "pages"], harvest.not_kept),
+        (["lost to", "URLs"], harvest.lost),
         (["dropped for", "sites"], harvest.dropped),
     ):
         if counts:
@@ -33,12 +41,34 @@ def show(report: CrawlReport) -> None:
     show_some("trap", report.traps, report)
     if harvest.reserved:
         say(err, f"Out of the corpus for a TDM reservation or noai: {count(harvest.reserved, 'page')}.")
+    _show_losses(report)
     kept = (
         f"{harvest.documents:,} of {count(harvest.pages, 'page')} kept, from {count(harvest.sites, 'site')}"
     )
     reason = f" {report.reason[0].upper()}{report.reason[1:]}." if report.reason else ""
     advice = "" if harvest.pages or report.ok else f" See why with: gleanery why {shell_quote(report.output)}"
     say(err, verdict(report), f"{kept}, in {report.output}.{reason}{advice}")
+
+
+def show_lost(workspace: Workspace) -> None:
+    """Print a line for each URL that a crawl lost or did not keep: run, cause, URL and reason, with tabs."""
+    with workspace.store.read() as db:
+        if not (crawls := runs.list_all(db, JOB)):
+            raise InputError(f"{workspace.folder}: holds no crawl. Leave --lost out to list its failures.")
+        for run in crawls:
+            for cause, entry in losses.listing(db, run.id):
+                reason = entry.failure.reason if entry.failure else entry.note
+                print("\t".join(map(printable, (str(run.id), cause, entry.request.url, reason))))
+
+
+def _show_losses(report: CrawlReport) -> None:
+    harvest, why = report.harvest, f"gleanery why {shell_quote(report.output)}"
+    lost, not_kept = sum(harvest.lost.values()), sum(harvest.not_kept.values())
+    if lost or not_kept:
+        parts = f"{harvest.documents:,} kept, {not_kept:,} not kept and {lost:,} lost"
+        say(err, f"Of {count(harvest.pages + lost, 'URL')}, {parts}. List the last two with: {why} --lost")
+    if harvest.waiting:
+        say(err, f"Left waiting: {count(harvest.waiting, 'URL')}. List them with: {why}")
 
 
 def _listed(counts: dict[str, int]) -> str:

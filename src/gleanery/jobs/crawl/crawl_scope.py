@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from gleanery.jobs.crawl.config import Config
+from gleanery.jobs.crawl.endings import Endings
 from gleanery.model import urls
 from gleanery.model.capture import mime_of
 
@@ -14,11 +15,6 @@ HTML = ("text/html", "application/xhtml+xml")
 READABLE = (*HTML, "text/plain", "application/pdf")
 
 _DOMAIN = re.compile(r"(?:\*?\.)?([\w-]+(?:\\?\.[\w-]+)*)\.?")
-_FILE_EXTENSIONS = frozenset(
-    """7z avi bmp css deb dmg doc docx epub exe flac flv gif gz ico iso jpeg jpg js m4a mkv mov mp3 mp4
-    mpeg mpg odp ods odt ogg pdf png ppt pptx ps rar rpm svg tar tgz tif tiff ttf wav webm webp wmv woff
-    woff2 xls xlsx xz zip""".split()
-)
 
 
 class CrawlScope:
@@ -39,9 +35,7 @@ class CrawlScope:
                 self._domains.append((entry, f".{_ascii(domain[1])}."))
             else:
                 self._patterns.append(re.compile(entry.removeprefix("*")))
-        self._unwanted_extensions = (
-            _FILE_EXTENSIONS - {"pdf"} if self.accepts("application/pdf") else _FILE_EXTENSIONS
-        )
+        self.endings = Endings(accepts_pdf=self.accepts("application/pdf"))
         # Most links share a folder with the link before them, so the last verdicts are kept.
         self._last_judged = self._last_refusals = "", ""
 
@@ -59,15 +53,15 @@ class CrawlScope:
             self._content.search(content_type) or (mime in HTML and self._content.search(HTML[0]))
         )
 
-    def refusal(self, url: str, allowed_site: str = "", href: str = "", *, is_page: bool = True) -> str:
+    def refusal(self, url: str, allowed_site: str = "", href: str = "") -> str:
         """Return why a URL may not be fetched, or "" if it may.
 
         `allowed_site` counts as a seed's site. `href` is the link as its page wrote it, which prefix_filter
-        sees too. Only a page is judged by its file extension.
+        sees too.
         """
         if url in self.seeds:
             return ""
-        folder, _, name = url.partition("?")[0].rpartition("/")
+        folder = url.partition("?")[0].rpartition("/")[0]
         if self._last_judged != (folder, allowed_site):
             self._last_judged = folder, allowed_site
             self._last_refusals = (
@@ -83,15 +77,7 @@ class CrawlScope:
         for prefix in self._prefixes:
             if prefix.match(url) or (href and prefix.match(href)):
                 return f"prefix_filter has {prefix.pattern!r}"
-        if folder_refusal:
-            return folder_refusal
-        if (
-            is_page
-            and "." in name
-            and (extension := name.rpartition(".")[2].lower()) in self._unwanted_extensions
-        ):
-            return f"accepted_content does not admit .{extension} files"
-        return ""
+        return folder_refusal
 
     def ban(self, url: str) -> str:
         """Return why no page of a URL's origin may be fetched, nor even its robots.txt, or else ""."""

@@ -1,21 +1,24 @@
 """A crawl's frontier policy, which decides what is fetched next and what is skipped."""
 
+import itertools
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from gleanery.jobs.crawl import lanes, scout, tdmrep, traps
+from gleanery.jobs.crawl import endings, lanes, losses, scout, tdmrep, traps
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.crawl_scope import HTML, CrawlScope
 from gleanery.jobs.crawl.sitemaps import MAX_LINKS
 from gleanery.model import urls
-from gleanery.model.capture import Head
+from gleanery.model.capture import Capture, Head
 from gleanery.model.cookies import Cookie
+from gleanery.model.failure import Kind
 from gleanery.model.outcome import FrontierPolicy, Outcome, Rank, Skip
 from gleanery.model.request import Json, Request, Role
 
-SITEMAP, TDMREP = "sitemap", "tdmrep"  # the tags of requests that are not for pages
+SITEMAP, TDMREP = "sitemap", tdmrep.TAG  # the tags of requests that are not for pages
 ON_DUPLICATE_PAGE = {"echo": True}  # the context of a link that was found on a page with nothing new
 
 _MAYBE_PDF = ("octet-stream", "pdf", "download")  # the endings of the types that servers give to PDFs
@@ -44,8 +47,15 @@ class CrawlPolicy(FrontierPolicy):
     def __init__(self, config: Config) -> None:
         self._config = config
         self.crawl_scope = CrawlScope(config)
+        self._endings = self.crawl_scope.endings
 
     def choose_lanes(self, waiting: list[str], state: Json, /) -> Iterable[tuple[str, int]]:
+        others = [lane for lane in waiting if lane != lanes.IN_DOUBT]
+        # Each batch tries one link that is in doubt, so that few gather before it is known what they are.
+        tried = [(lanes.IN_DOUBT, 1 if others else sys.maxsize)] if lanes.IN_DOUBT in waiting else []
+        return itertools.chain(tried, self._best_lanes(others, state) if others else ())
+
+    def _best_lanes(self, waiting: list[str], state: Json) -> Iterable[tuple[str, int]]:
         config, site_yield = self._config, lanes.SiteYield(state)
         if scout.is_scouting(state, config) and scout.shortfall(state.get("languages", {}), config):
             # Once a tenth of the sample is in, half of the batches try the least known folders, so that
@@ -62,6 +72,8 @@ class CrawlPolicy(FrontierPolicy):
             return Skip(reason)
         if request.context == ON_DUPLICATE_PAGE and (reason := traps.refusal(state, request.url)):
             return Skip(reason)
+        if self._ends_like_a_file(request) and (reason := self._endings.refusal(request.identity, state)):
+            return Skip(reason)
         if "cookies" in state and not request.cookies and request.tag != TDMREP:
             return replace(request, cookies=tuple(Cookie(*cookie) for cookie in state["cookies"]))
         return request
@@ -71,7 +83,7 @@ class CrawlPolicy(FrontierPolicy):
         if request.role is Role.ROBOTS or request.tag == TDMREP:
             return self.refuse_robots(request)
         allowed_site = urls.site(request.url) if state.get("seeded") or self.is_seed(request) else ""
-        return self.crawl_scope.refusal(request.identity, allowed_site, is_page=not request.tag)
+        return self.crawl_scope.refusal(request.identity, allowed_site)
 
     def refuse_robots(self, rules: Request, /) -> str:
         """Judge a robots.txt or a TDM list by the URL that was first asked for, wherever it has moved."""
@@ -86,6 +98,31 @@ class CrawlPolicy(FrontierPolicy):
             return ""
         return f"accepted_content does not admit {head.mime}, or it cannot be read"
 
+    def reads_body(self, request: Request, capture: Capture) -> bool:
+        return request.tag == SITEMAP or not capture.failure
+
+    def on_end(self, request: Request, capture: Capture | None, outcome: Outcome, state: Json) -> Outcome:
+        """Count a failure under its cause, and learn what the site serves at URLs with this ending."""
+        if outcome.failure and (cause := losses.cause_of_failure(request, outcome.failure)):
+            outcome.counters = {**outcome.counters, f"{losses.LOST}:{cause}": 1}
+        if capture and self._ends_like_a_file(request):
+            outcome.state = state if outcome.state is None else outcome.state
+            self._endings.learn(request.identity, self._kind_of_reply(capture, outcome), outcome.state)
+        return outcome
+
+    def _ends_like_a_file(self, request: Request) -> bool:
+        """Return whether a request is for a link whose ending may spare the site that request."""
+        is_link = request.role is Role.PAGE and not (request.tag or request.reuse)
+        return is_link and bool(self._endings.of(request.identity)) and not self.is_seed(request)
+
+    def _kind_of_reply(self, capture: Capture, outcome: Outcome) -> int:
+        if outcome.location:  # A wiki sends /wiki/Nodejs.js on to another page of the same folder.
+            folder = capture.url.partition("?")[0].rpartition("/")[0]
+            return 0 if outcome.location.startswith(f"{folder}/") else endings.UNCLEAR
+        if outcome.failure:
+            return endings.FILE if outcome.failure.kind is Kind.UNWANTED else endings.UNCLEAR
+        return endings.PAGE if capture.head.mime in HTML or "documents" in outcome.counters else endings.FILE
+
     def on_retry(self, request: Request, state: Json) -> Outcome:
         """Count the failure against its lane at once, or one broken folder would get its site parked."""
         if request.lane:
@@ -99,7 +136,7 @@ class CrawlPolicy(FrontierPolicy):
         hop = replace(hop, alias=_alias(hop.url), priority=1)
         # The site to which a seed redirects belongs to the crawl.
         allowed_site = urls.site(hop.url if self.is_seed(hop) else hop.via[-1])
-        if reason := self.crawl_scope.refusal(hop.identity, allowed_site, is_page=not hop.tag):
+        if reason := self.crawl_scope.refusal(hop.identity, allowed_site):
             return Outcome(skipped=[(hop, reason)])
         return Outcome([hop])
 
@@ -120,7 +157,7 @@ class CrawlPolicy(FrontierPolicy):
             priority = 0 if any(code in words for code in self._config.langs_of_interest) else -1
             fields = {"role": Role.DOWNLOAD, "tag": SITEMAP, "context": {"depth": depth}}
             request = link(url, lanes.lane_of_hint(lanes.SITEMAP), priority=priority, **fields)
-            if reason := self.crawl_scope.refusal(url, urls.site(base), is_page=False):
+            if reason := self.crawl_scope.refusal(url, urls.site(base)):
                 skipped.append((request, reason))
             else:
                 requests.append(request)

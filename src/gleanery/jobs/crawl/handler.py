@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import replace
 
-from gleanery.jobs.crawl import frontier_policy, lanes, scout, sitemaps, tdmrep, traps
+from gleanery.jobs.crawl import frontier_policy, lanes, losses, scout, sitemaps, tdmrep, traps
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.document_reader import NO_KEEP_DIRECTIVES, DocumentReader, ParsedDocument
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
@@ -17,6 +17,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import Item, Outcome, Rank
 from gleanery.model.progress import PAGES
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
+from gleanery.model.units import count
 from gleanery.page.navigation.links import refresh
 
 DOCUMENT, PAGE = "document", "page"  # the item kinds of a page with its text, and of one without
@@ -40,12 +41,12 @@ class CrawlHandler:
     def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
         if request.tag == frontier_policy.TDMREP:
             return _read_tdmrep(request, capture, state)
-        parsed: Failure | ParsedDocument | tuple[list[str], bool]
+        parsed: Failure | ParsedDocument | sitemaps.Sitemap
         try:
-            if capture.failure:
+            if request.tag == frontier_policy.SITEMAP and 200 <= capture.head.status < 300:
+                parsed = sitemaps.read(capture)  # One that broke off still gives the links that came.
+            elif capture.failure:
                 parsed = capture.failure
-            elif request.tag == frontier_policy.SITEMAP:
-                parsed = sitemaps.read(capture)
             else:
                 parsed = self._reader.read(capture)
         except ContentError as error:
@@ -57,10 +58,10 @@ class CrawlHandler:
         request: Request,
         capture: Capture,
         state: Json,
-        parsed: Failure | ParsedDocument | tuple[list[str], bool],
+        parsed: Failure | ParsedDocument | sitemaps.Sitemap,
     ) -> Outcome:
         """Return the outcome of a page, a sitemap or a failure, and close a site that is worth no more."""
-        source = LinkSource(urls.site(request.url), capture.url, lanes.SiteYield(state))
+        source = LinkSource(urls.site(request.url), capture.url, state, lanes.SiteYield(state))
         if is_seed := self._policy.is_seed(request):
             state["seeded"] = True
         if request.identity in request.via:  # The site redirected back here after it set a cookie.
@@ -70,7 +71,10 @@ class CrawlHandler:
         elif isinstance(parsed, ParsedDocument):
             outcome = self._page(request, capture, state, source, parsed)
         else:
-            outcome = self._sitemap(request, source, *parsed)
+            outcome = self._sitemap(request, source, parsed)
+            if parsed.damage and not outcome.failure:
+                reason = f"after {count(len(parsed.links), 'link')}, {parsed.damage}"
+                outcome.failure = Failure(Kind.CONTENT, reason)
         if outcome.failure or request.tag:
             source.site_yield.learn(request.lane, 0)
 
@@ -85,8 +89,9 @@ class CrawlHandler:
             outcome.close = closing.reason
         return outcome
 
-    def _sitemap(self, request: Request, source: LinkSource, listed: list[str], is_index: bool) -> Outcome:
-        if not is_index:
+    def _sitemap(self, request: Request, source: LinkSource, sitemap: sitemaps.Sitemap) -> Outcome:
+        listed = sitemap.links
+        if not sitemap.is_index:
             links = self._link_filter.filter(((link, None) for link in listed), source)
             note = f"it lists {len(listed):,} URLs" + (
                 _LINKS_CUT if len(listed) == sitemaps.MAX_LINKS else ""
@@ -152,9 +157,10 @@ class CrawlHandler:
 def _note_and_counters(document: ParsedDocument, reserved: str, site: str) -> tuple[str, dict[str, int]]:
     """Return the note that `gleanery why` shows for a page, and what it adds to the run's counters."""
     if document.rejection:
-        return f"not kept: {document.rejection}", {}
+        cause = losses.cause_of_rejection(document.rejection)
+        return losses.NOT_KEPT_NOTE + document.rejection, {f"{losses.NOT_KEPT}:{cause}": 1}
     if reserved:
-        return f"out of the corpus, as its rights are reserved ({reserved})", {"reserved": 1}
+        return f"{losses.RESERVED_NOTE}, as its rights are reserved ({reserved})", {"reserved": 1}
     words = document.item_data["words"]
     counters = {"documents": 1, f"words:{document.language}": words, f"site:{site}": words}
     return f"kept, with {words:,} words in {document.language}", counters

@@ -40,6 +40,10 @@ def lane_of_hint(hint: str) -> str:
     return " ".join([hint, "", "", "", ""])  # a lane's name has five fields, and the other four are empty
 
 
+# The lane of the links that end like unwanted files, while it is in doubt whether they are pages.
+IN_DOUBT = lane_of_hint("ending")
+
+
 def priority(lane: str) -> int:
     """Return a lane's priority, which is higher if its hint is the most wanted language.
 
@@ -88,6 +92,8 @@ class SiteYield:
 
     def learn(self, lane: str, worth: float) -> None:
         """Count a finished request of a lane, with a worth from 0 to 1."""
+        if lane == IN_DOUBT:  # Its links are from all over the site, and say nothing of its text.
+            return
         self._admit("hint", lane.partition(" ")[0])
         self._admit("lane", lane)
         for count in (self._site, *(self._counts.get(kind, {}).get(name) for kind, name in _features(lane))):

@@ -20,6 +20,7 @@ class LinkSource:
 
     site: str
     base: str
+    state: Json  # of the site
     site_yield: lanes.SiteYield
     encoding: str = "utf-8"
     hint: str = lanes.NO_HINT  # for the links that have no language hint themselves
@@ -87,8 +88,15 @@ class LinkFilter:
                 if (folder := repeated_folder(plain)) is not None and urls.site(url) == source.site:
                     result.repeated_folders.add(folder)
             return
-        hint = self._link_language.of_link(plain, anchor, source.hint)
         is_same_site = urls.site(url) == source.site
+        endings, state = self._crawl_scope.endings, source.state if is_same_site else {}
+        if endings.is_in_doubt(plain, state):
+            if is_new and (reason := endings.refusal(plain, state)):
+                result.skipped.append((frontier_policy.link(url, lanes.IN_DOUBT), reason))
+            elif is_new:
+                result.requests.append(frontier_policy.link(url, lanes.IN_DOUBT, context=source.context))
+            return
+        hint = self._link_language.of_link(plain, anchor, source.hint)
         # A sitemap may have listed a URL long before a link tells its language.
         is_better = is_same_site and lanes.priority(hint) >= 0 and not self._check_seen((plain, lanes.BEST))
         if is_new or is_better:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gleanery.jobs.crawl import corpus
-from gleanery.model.progress import PAGES, Progress
+from gleanery.jobs.crawl import corpus, losses
+from gleanery.model.progress import PAGES, WAITING, Progress
 from gleanery.store import runs
 from gleanery.store.database import Db
 from gleanery.workspace.folder import Workspace
@@ -25,6 +25,9 @@ class Harvest:
     words: dict[str, int]  # by language
     best_sites: dict[str, int]  # the sites with the most words, and their words
     dropped: dict[str, int]  # the number of sites for each cause
+    not_kept: dict[str, int] = field(default_factory=dict)  # by cause. With `documents`, they make `pages`
+    lost: dict[str, int] = field(default_factory=dict)  # the URLs that gave no page, by cause
+    waiting: int = 0  # the requests that were not made yet, also on dropped and parked sites
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +69,14 @@ class CrawlReport:
 
 def harvest_of(db: Db, run: int) -> Harvest:
     """Return what a run has gathered so far, from its counters."""
-    totals = runs.counter_values(db, run, (PAGES, "documents", "reserved", "sites"))
+    totals = runs.counter_values(db, run, (PAGES, "documents", "reserved", "sites", WAITING))
     breakdowns = (
         runs.largest_counters(db, run, "words"),
         runs.largest_counters(db, run, "site", BEST_SITES),
         runs.largest_counters(db, run, "dropped"),
+        losses.not_kept(db, run, totals[PAGES] - totals["documents"], totals["reserved"]),
+        losses.lost(db, run),
     )
-    return Harvest(totals[PAGES], totals["documents"], totals["reserved"], totals["sites"], *breakdowns)
+    return Harvest(
+        totals[PAGES], totals["documents"], totals["reserved"], totals["sites"], *breakdowns, totals[WAITING]
+    )

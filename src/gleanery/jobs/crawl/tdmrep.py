@@ -1,11 +1,21 @@
 """A site's list of text and data mining reservations, by the TDM Reservation Protocol."""
 
+import functools
 import json
+import re
+import string
+from urllib.parse import quote
 
 from gleanery.model import urls
 
 PATH = "/.well-known/tdmrep.json"
+TAG = "tdmrep"  # of the request for it
 MAX_RULES = 100
+
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+# RFC 3986's reserved characters, but for * and $, which a location must encode to mean them as they are.
+_RESERVED = ":/?#[]@!&'()+,;="
+_PERCENT = re.compile(r"%([0-9A-Fa-f]{2})?")
 
 
 def read(content: bytes) -> list[tuple[str, bool]]:
@@ -30,17 +40,34 @@ def read(content: bytes) -> list[tuple[str, bool]]:
 
 def is_reserved(rules: list[tuple[str, bool]], url: str) -> bool:
     """Return whether a URL is reserved, by the first location that matches it."""
-    target = urls.target(url)
+    target = _normalized(urls.target(url)) + "$"
     return next((reserved for location, reserved in rules if _matches(location, target)), False)
 
 
 def _matches(location: str, target: str) -> bool:
     """Match a path against a pattern like those of robots.txt, in linear time."""
-    first, *rest = urls.escape_bytes(location.encode()).split("*")
-    target += "$"
+    first, *rest = _pieces(location)
     at = len(first) if target.startswith(first) else -1
     for piece in rest:
         if at < 0 or (at := target.find(piece, at)) < 0:
             return False
         at += len(piece)
     return at >= 0
+
+
+@functools.lru_cache(maxsize=4096)
+def _pieces(location: str) -> list[str]:
+    """Return the normalised texts between a location's wildcards. Only a $ at its end stays one."""
+    pieces = [_normalized(piece) for piece in location.removesuffix("$").split("*")]
+    pieces[-1] += "$" if location.endswith("$") else ""
+    return pieces
+
+
+def _normalized(path: str) -> str:
+    """Return the one spelling of a path in which unreserved characters are plain, and other escapes stay."""
+
+    def spell(escape: re.Match[str]) -> str:
+        character = chr(int(escape[1] or "25", 16))
+        return character if character in _UNRESERVED else f"%{ord(character):02X}"
+
+    return _PERCENT.sub(spell, quote(path, safe=f"{_RESERVED}%"))
