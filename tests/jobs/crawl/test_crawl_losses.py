@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from app_client import crawl_of
 from crawling import configure, crawl, fetched, kept, page, prose
 from fakeweb import CLOSE, pdf, redirect, reply, text
 
@@ -89,6 +90,14 @@ def test_every_url_is_kept_or_counted_under_one_cause_and_can_be_listed(web, cli
 
     web["http://down.test/"] = f"<p>{prose('ca', 9)}"
     assert "parked" not in crawl("http://down.test/", resume_crawling=True, **options).harvest.lost
+
+
+def test_the_runs_page_shows_the_losses(web, app):
+    web["http://a.test/"], web["http://a.test/en"] = page("ca", links=["en", "gone", "lost"]), page("en")
+    assert app.start().run(crawl_of("http://a.test/"))["harvest"]["lost"] == {"HTTP 404": 2}
+    shown = app.send("GET", "/runs/1").text
+    for part in ("Of 4 URLs, 1 kept, 1 not kept and 2 lost", "other language", "<td>HTTP 404<", "--lost"):
+        assert part in shown
 
 
 def test_other_counters_of_losses_are_shown_and_so_are_pages_that_have_none():

@@ -68,7 +68,7 @@ def _show_losses(report: CrawlReport) -> None:
         parts = f"{harvest.documents:,} kept, {not_kept:,} not kept and {lost:,} lost"
         say(err, f"Of {count(harvest.pages + lost, 'URL')}, {parts}. List the last two with: {why} --lost")
     if harvest.waiting:
-        say(err, f"Left waiting: {count(harvest.waiting, 'URL')}. List them with: {why}")
+        say(err, f"Not fetched: {count(harvest.waiting, 'URL')}. List them with: {why}")
 
 
 def _listed(counts: dict[str, int]) -> str:
