@@ -116,6 +116,19 @@ def test_every_page_of_other_tools_is_read_once_and_the_rest_is_counted(web, cli
     member = Path("output", cited["warc"]).read_bytes()[cited["offset"] :][: cited["length"]]
     assert b"Gleanery-Copied-From: urn:x:1\r\n" in gzip.decompress(member)
     cli("verify", "output")
+    assert "1\trevisit without its original\thttp://a.test/orphan\t" in cli("why", "output", "--lost").stdout
+
+
+def test_a_bilingual_page_stays_for_exports_and_a_broken_one_is_lost(cli):
+    mixed = reply(f"<p>{prose('en', sentences=12)}</p><p>{prose('ca', sentences=6)}</p>")
+    broken = reply(gzip.compress(page("ca").encode())[:-40], headers=["Content-Encoding: gzip"])
+    report = read(save("a.warc", response("mixed", mixed), response("broken", broken)))
+    assert (kept(report), [one["language"] for one in cli.export("output", "--language", "ca")]) == (
+        [],
+        ["ca"],
+    )
+    assert "kept no page for its text in en" in cli("export", "output", "--language", "en").stderr
+    assert (report.harvest.not_kept, report.harvest.lost) == ({"other language": 1}, {"unreadable": 1})
 
 
 def test_opt_outs_count_wherever_they_stand_and_also_in_the_copy():

@@ -117,11 +117,11 @@ class CrawlHandler:
         links = self._links(request, capture, document, source)
         scout.count_page(state, self._config, document.language, len(capture.content))
 
-        reserved = _reservations(document.directives, state, capture.url)
+        reserved = reservations(document.directives, state, capture.url)
         item_data = document.item_data | {"reserved": reserved}
         kind, text = (PAGE, b"") if document.rejection else (DOCUMENT, document.text.encode())
         items = [] if document.directives & NO_KEEP_DIRECTIVES else [Item(kind, item_data, text, source.site)]
-        note, counters = _note_and_counters(document, reserved, source.site)
+        note, counters = note_and_counters(document, reserved, source.site)
         counters |= {PAGES: 1, "sites": state["pages"] == 1}
         if len(document.links) == sitemaps.MAX_LINKS:
             note += _LINKS_CUT
@@ -154,7 +154,7 @@ class CrawlHandler:
         return self._link_filter.filter([(target, None), *links] if target else links, source)
 
 
-def _note_and_counters(document: ParsedDocument, reserved: str, site: str) -> tuple[str, dict[str, int]]:
+def note_and_counters(document: ParsedDocument, reserved: str, site: str) -> tuple[str, dict[str, int]]:
     """Return the note that `gleanery why` shows for a page, and what it adds to the run's counters."""
     if document.rejection:
         cause = losses.cause_of_rejection(document.rejection)
@@ -182,7 +182,7 @@ def _read_tdmrep(request: Request, capture: Capture, state: Json) -> Outcome:
     return Outcome(state=state, note="it reserves rights")
 
 
-def _reservations(directives: set[str], state: Json, url: str) -> str:
+def reservations(directives: set[str], state: Json, url: str) -> str:
     """Return which of "tdm" and "noai" apply to a page. Its own directives override its site's list."""
     by_origin = state.get("tdm", {})
     rules = by_origin.get(urls.origin(url)) or by_origin.get("*")

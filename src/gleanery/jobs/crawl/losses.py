@@ -15,6 +15,7 @@ from gleanery.store.database import Db
 
 LOST, NOT_KEPT = "lost", "not kept"  # the prefixes of the counters
 NOT_KEPT_NOTE, RESERVED_NOTE = "not kept: ", "out of the corpus"  # how the notes on such pages start
+LOST_NOTE = "lost ("  # how the note on a URL that an archive cannot give starts, before its cause
 PARKED, RESERVED, UNRECORDED = "parked", "rights reserved", "cause not recorded"
 
 _TOO_LARGE, _UNWANTED_TYPE = "too large", "unwanted type"
@@ -87,7 +88,7 @@ def uncount(db: Db, run: int, ids: Iterable[int]) -> None:
 
 def listing(db: Db, run: int) -> Iterator[tuple[str, requests.StoredRequest]]:
     """Yield each request that the summary counts as lost or not kept, after its cause."""
-    for entry in losses.failed_or_noted(db, run, (NOT_KEPT_NOTE, RESERVED_NOTE)):
+    for entry in losses.failed_or_noted(db, run, (NOT_KEPT_NOTE, RESERVED_NOTE, LOST_NOTE)):
         if cause := _cause(entry):
             yield cause, entry
 
@@ -97,5 +98,7 @@ def _cause(entry: requests.StoredRequest) -> str:
         return PARKED
     if entry.failure:
         return cause_of_failure(entry.request, entry.failure)
+    if entry.note.startswith(LOST_NOTE):
+        return entry.note.removeprefix(LOST_NOTE).partition(")")[0]
     is_reserved = entry.note.startswith(RESERVED_NOTE)
     return RESERVED if is_reserved else cause_of_rejection(entry.note.removeprefix(NOT_KEPT_NOTE))

@@ -50,6 +50,12 @@ class TextEditor:
         self._stored_codes = run.config["languages"]["codes"]
         self._detector = Detector(self._config.custom_fasttext_langid)
         self._wanted = self._recognise(options.languages)
+        if run.settings.offline and (others := sorted({*self._wanted} - {*self._config.langs_of_interest})):
+            log.warning(
+                "run %s read archives, and kept no page for its text in %s. "
+                "Add that to langs_of_interest, and read them again.",
+                *(run.id, " or ".join(others)),
+            )
         # A code such as nb or zh-Hant may stand for labels that the crawl stored under another.
         labels = list(self._stored_codes)
         self._codes = languages.describe(self._wanted, labels).codes if self._wanted else self._stored_codes

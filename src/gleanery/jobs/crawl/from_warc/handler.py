@@ -1,9 +1,9 @@
 """The handler and the policy of a crawl of archives, in which no page leads to another."""
 
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.document_reader import DocumentReader
+from gleanery.jobs.crawl.document_reader import NO_KEEP_DIRECTIVES, DocumentReader
 from gleanery.jobs.crawl.frontier_policy import TDMREP, CrawlPolicy
-from gleanery.jobs.crawl.handler import DOCUMENT, _note_and_counters, _reservations
+from gleanery.jobs.crawl.handler import DOCUMENT, PAGE, note_and_counters, reservations
 from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
 from gleanery.model.capture import Capture
@@ -25,10 +25,11 @@ class ArchivePolicy(CrawlPolicy):
 
 
 class ArchiveHandler:
-    """Turns an archived page into a document. A page that is not kept is not copied into the workspace."""
+    """Turns an archived page into a document. A page with no wanted text is not copied."""
 
     def __init__(self, config: Config, languages: Languages, policy: CrawlPolicy) -> None:
         self._reader = DocumentReader(config, languages, policy.crawl_scope)
+        self._wanted = set(config.langs_of_interest)
 
     def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
         if capture.failure:
@@ -42,10 +43,13 @@ class ArchiveHandler:
         directives, site = document.directives, urls.site(capture.url)
         if request.context.get(LISTED_AS_RESERVED) and "no-tdm" not in directives:
             directives = directives | {"tdm"}
-        reserved = _reservations(directives, {}, capture.url)
-        note, counters = _note_and_counters(document, reserved, site)
+        reserved = reservations(directives, {}, capture.url)
+        note, counters = note_and_counters(document, reserved, site)
         counters |= {PAGES: 1, f"{READ}:{site} {document.language}": 1}
-        if document.rejection:
+        # An export can take the wanted paragraphs from a page that is mostly in another language.
+        is_of_use = not document.rejection or not self._wanted.isdisjoint(document.item_data["languages"])
+        if directives & NO_KEEP_DIRECTIVES or not is_of_use:
             return Outcome(counters=counters, note=note, discard=True)
-        item = Item(DOCUMENT, document.item_data | {"reserved": reserved}, document.text.encode(), site)
+        kind, text = (PAGE, b"") if document.rejection else (DOCUMENT, document.text.encode())
+        item = Item(kind, document.item_data | {"reserved": reserved}, text, site)
         return Outcome(items=[item], counters=counters, note=note)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gleanery.engine import frontier
 from gleanery.engine.record_places import PLACES, Place, PlaceReader
-from gleanery.jobs.crawl import frontier_policy, tdmrep
+from gleanery.jobs.crawl import frontier_policy, losses, tdmrep
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.crawl_scope import HTML, CrawlScope
 from gleanery.jobs.crawl.from_warc.handler import LISTED_AS_RESERVED
@@ -40,7 +40,13 @@ class _Choice(NamedTuple):
 
 class _Refusal(NamedTuple):
     counter: str
-    reason: str  # what `gleanery why` says
+    reason: str
+
+    @property
+    def note(self) -> str:
+        """What `gleanery why` says of the URL."""
+        kind, _, cause = self.counter.partition(":")
+        return f"{losses.LOST_NOTE}{cause}): {self.reason}" if kind == losses.LOST else self.reason
 
 
 class Seeder:
@@ -67,7 +73,7 @@ class Seeder:
                     self.counters["passed:not asked for with GET"] += 1
                 elif refusal := self._refusal(choice):
                     self.counters[refusal.counter] += 1
-                    refused.append((Request(key), refusal.reason))
+                    refused.append((Request(key), refusal.note))
                 else:
                     wanted.append(self._request(choice))
             with workspace.store.write() as db:
@@ -106,7 +112,7 @@ class Seeder:
         if urls.path(entry.url) in ("/robots.txt", tdmrep.PATH):
             return _Refusal("passed:not a page", "it is not a page")
         allowed_site = "" if self._has_tlds else urls.site(entry.url)
-        if reason := self._crawl_scope.refusal(entry.key, allowed_site, is_page=False):
+        if reason := self._crawl_scope.refusal(entry.key, allowed_site):
             return _Refusal("passed:left out by the filters on URLs", reason)
         if choice.rank == _ERROR and not entry.status:
             return _Refusal("lost:no HTTP response", "its record holds no HTTP response")
