@@ -30,13 +30,14 @@ class Settings:
     idle_timeout: float = 30
     page_timeout: float = 120
     download_timeout: float = 3600
-    handler_timeout: float = 30
+    handler_timeout: float = 30  # of CPU time, and as much again of sleep
     max_page: int = 50 * MB  # both as sent and once decoded
     max_download: int = 2000 * MB
     connections: int = 4000  # of each worker, and so the most queues that it serves at once
     parks: bool = False  # park a queue that keeps failing. One that keeps getting 429 always is parked
     revisits: bool = False  # ask whether a page has changed, and store no body twice
     whole_pages: bool = False  # the handler sees a page's parts, and the browser takes pictures too
+    offline: bool = False  # no site is asked, since each request names the place of its archived record
     budget: dict[str, int] = field(default_factory=dict)  # the run ends when one of these counters is reached
     private: list[str] = field(default_factory=list)  # hosts and networks that may be private addresses
     certificates: dict[str, str] = field(default_factory=dict)  # domain: PEM file that is trusted for it

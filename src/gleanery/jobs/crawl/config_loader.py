@@ -16,7 +16,9 @@ from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
+from gleanery.model.request import Json
 from gleanery.page.text.language import Detector
+from gleanery.runners.process import cores
 
 _CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
 _BETWEEN_SEEDS = re.compile(r",\s*(?=https?://)|,\s+")
@@ -31,13 +33,16 @@ class LoadedConfig(NamedTuple):
     warnings: list[str]
 
 
-def load(path: Path) -> LoadedConfig:
+def load(path: Path, *, from_warc: bool = False) -> LoadedConfig:
     """Return the configuration in a file. Raise InputError, with the line and the fix, for a mistake."""
-    return from_options(Options(path))
+    return from_options(Options(path), from_warc=from_warc)
 
 
-def from_options(options: Options) -> LoadedConfig:
-    """Check and normalise a configuration that has been parsed. Raise InputError for a mistake."""
+def from_options(options: Options, *, from_warc: bool = False) -> LoadedConfig:
+    """Check and normalise a configuration that has been parsed. Raise InputError for a mistake.
+
+    With `from_warc` it needs no seed, and some options have other defaults.
+    """
     _check_quotes(options)
     config = options.build(Config)
     warnings: list[str] = []
@@ -59,9 +64,24 @@ def from_options(options: Options) -> LoadedConfig:
         accepted_tlds=[_tld(options, index, tld) for index, tld in _words(config.accepted_tlds)],
         custom_fasttext_langid=_model_path(options, config),
     )
+    if not (config.seed_urls or from_warc):
+        raise InputError(
+            f"{options.path}: has no seeds. Add seed_urls, or seed_urls_from_file. "
+            "Only a crawl with --from-warc needs none."
+        )
+    if from_warc:
+        config = _with_defaults_for_archives(options, config)
     config, tables = _languages(options, config)
     return LoadedConfig(
         options.path.name, _lower_unreachable_minimum(options, config, warnings), tables, warnings
+    )
+
+
+def _with_defaults_for_archives(options: Options, config: Config) -> Config:
+    # Common Crawl has about as many sites as pages, and their files would take longer than all the rest.
+    defaults: Json = {"max_jobs": cores(), "site_files": False}
+    return replace(
+        config, **{key: value for key, value in defaults.items() if options.values.get(key) is None}
     )
 
 
@@ -138,8 +158,6 @@ def _seeds(options: Options, config: Config, warnings: list[str]) -> list[str]:
                 listed.add(seed.strip(), options.at("seed_urls", index).where, hosts=True)
     if listed.bad and not (config.seed_urls_from_file and listed.urls):
         raise InputError("\n".join(listed.problems[:20]))
-    if not listed.urls:
-        raise InputError(f"{options.path}: has no seeds. Add seed_urls, or seed_urls_from_file.")
     return list(dict.fromkeys(url.partition("#")[0] for url in listed.urls))
 
 
