@@ -108,3 +108,13 @@ def test_other_counters_of_losses_are_shown_and_so_are_pages_that_have_none():
         {"cause not recorded": 4, "noindex": 3},
         {"damaged record": 5},
     )
+
+
+def test_a_failure_that_is_tried_again_is_counted_once_or_no_more(web):
+    web["http://a.test/"], web["http://a.test/notes"] = page("ca", links=["notes"]), text(prose("ca", 1))
+    web["http://b.test/"] = web["http://c.test/"] = reply("", 403)
+    seeds = [f"http://{name}.test/" for name in "abc"]
+    assert crawl(*seeds).harvest.lost == {"HTTP 403": 2, "unwanted type": 1}
+    web["http://b.test/"] = page("ca", 2)
+    harvest = crawl(*seeds, resume_crawling=True, user_agent="elkbot", accepted_content="text/").harvest
+    assert (harvest.documents, harvest.lost) == (3, {"HTTP 403": 1})

@@ -180,3 +180,20 @@ def test_a_language_that_gives_nothing_is_refused_or_warned_of(site, caplog):
             exported(language=[wrong])
     assert exported(language=["fr"]) == {}
     assert "0 pages with text in fr" in caplog.text
+
+
+def test_a_report_takes_the_options(site):
+    documents = site.documents(markdown=True, languages="ca", repeated_lines=False, duplicates=False)
+    expected = exported(markdown=True, language=["ca"], drop_repeated_lines=True, drop_duplicates=True)
+    assert list(documents) == list(expected.values()) != []
+
+
+@pytest.mark.parametrize("wanted", [["ca"], ["es", "ca"]])
+def test_the_scout_keeps_a_site_of_bilingual_pages(web, cli, wanted):
+    for n in range(8):
+        web[f"http://a.test/{n}"] = (
+            html(prose("es", n, 12), prose("ca", n, 6)) + f"<a href={(n + 1) % 8}></a>"
+        )
+    crawl("http://a.test/0", langs_of_interest=wanted, mandatory_lang="ca", scout_steps=4)
+    assert len(exported(language=["ca"])) == 8
+    assert ("--language ca gives" in cli("why", "output", "http://a.test/1").stdout) == (wanted == ["ca"])

@@ -109,13 +109,19 @@ class CrawlHandler:
     ) -> Outcome:
         link_language = self._reader.link_language
         is_duplicate = traps.is_duplicate_page(state, document.full_text)
-        source.site_yield.learn(
-            request.lane, 0 if is_duplicate else _WORTH[link_language.grade(document.language)]
+        worth = max(
+            _WORTH[link_language.grade(code)] for code in (document.language, *document.wanted_languages)
         )
+        source.site_yield.learn(request.lane, 0 if is_duplicate else worth)
         source.hint = link_language.of_page(document.language)
         source.context = frontier_policy.ON_DUPLICATE_PAGE if is_duplicate else {}
         links = self._links(request, capture, document, source)
-        scout.count_page(state, self._config, document.language, len(capture.content))
+        # A bilingual page counts for the wanted language that its site has shown least.
+        seen = state.get("languages", {})
+        language = min(
+            document.wanted_languages, key=lambda code: seen.get(code, 0), default=document.language
+        )
+        scout.count_page(state, self._config, language, len(capture.content))
 
         reserved = reservations(document.directives, state, capture.url)
         item_data = document.item_data | {"reserved": reserved}

@@ -1,11 +1,12 @@
 """What a crawl has gathered, while it runs and in the report that `gleanery.crawl` returns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gleanery.jobs.crawl import corpus, losses
+from gleanery.jobs.crawl.text_options import TextOptions
 from gleanery.model.progress import PAGES, WAITING, Progress
 from gleanery.store import runs
 from gleanery.store.database import Db
@@ -56,15 +57,26 @@ class CrawlReport:
         """Whether the crawl ended as done."""
         return self.state == "done"
 
-    def documents(self, *, duplicates: bool = True, reserved: bool = False) -> Iterator[dict[str, Any]]:
+    def documents(
+        self,
+        *,
+        duplicates: bool = True,
+        reserved: bool = False,
+        markdown: bool = False,
+        languages: str | Sequence[str] = (),
+        repeated_lines: bool = True,
+    ) -> Iterator[dict[str, Any]]:
         """Yield the records of the JSONL export.
 
-        The arguments say whether to include duplicates, and documents whose rights are reserved.
+        `duplicates`, `reserved` and `repeated_lines` say whether to include duplicates, documents whose
+        rights are reserved, and lines that repeat across a site. `markdown` gives the text as Markdown.
+        With `languages`, such as ["ca"], only the paragraphs in those are kept.
         """
+        codes = [languages] if isinstance(languages, str) else languages
+        options = TextOptions(markdown, codes, drop_repeated_lines=not repeated_lines)
         with Workspace(self._folder) as workspace:
-            yield from (
-                document.record for document in corpus.read(workspace, self.run, duplicates, reserved)
-            )
+            for document in corpus.read(workspace, self.run, duplicates, reserved, options):
+                yield document.record
 
 
 def harvest_of(db: Db, run: int) -> Harvest:

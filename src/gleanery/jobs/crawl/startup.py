@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gleanery.engine import frontier
 from gleanery.jobs import driver
-from gleanery.jobs.crawl import extraction, frontier_policy, lanes, linguacrawl_state, scout
+from gleanery.jobs.crawl import extraction, frontier_policy, lanes, linguacrawl_state, losses, scout
 from gleanery.jobs.crawl.config import JOB, SOURCES, Config
 from gleanery.jobs.crawl.config_loader import LoadedConfig
 from gleanery.jobs.crawl.crawl_scope import CrawlScope
@@ -140,6 +140,7 @@ def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) 
     again = [entry.id for entry in requests.failed_with_priority(db, run.id) if is_worth_asking(entry)]
     if any(getattr(config, name) != getattr(before, name) for name in _CRAWL_SCOPE_OPTIONS):
         again += (entry.id for entry in requests.skipped(db, run.id) if is_wanted(entry))
+    losses.uncount(db, run.id, again)
     frontier.revive(db, run, again)
 
 
