@@ -9,7 +9,8 @@ from gleanery.page.document import Page
 from gleanery.page.text import blocks, markdown, visibility
 from gleanery.page.text.paragraphs import as_markdown, as_text, escaped
 
-MATHML = "<math><semantics><mrow><mi>α</mi></mrow><annotation encoding='application/x-tex'>\\alpha</annotation></semantics></math>"
+MATHML = """<math><semantics><mrow><mi>α</mi></mrow>
+    <annotation encoding="application/x-tex">\\alpha</annotation></semantics></math>"""
 
 
 def written(markup):
@@ -66,7 +67,8 @@ def test_cells_stay_in_their_columns():
 
 def test_markdown_reads_back_as_the_same_structure():
     markup = """<h2>Steps</h2><ol start=3><li>Run <code>a`b</code><ul><li>once<li>twice</ul>
-        <li><p>Then:<pre class=language-sh>echo ```\n  done</pre></ol><blockquote><p>One<br>two</blockquote>"""
+        <li><p>Then:<pre class=language-sh>echo ```\n  done</pre></ol>
+        <blockquote><p>One<br>two</blockquote>"""
     root = Page(MarkdownIt().render(written(markup)[1])).root
     found = {
         "h2": ["Steps"],

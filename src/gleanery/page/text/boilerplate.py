@@ -3,6 +3,8 @@
 import itertools
 import re
 
+from turbohtml import Text
+
 from gleanery.page.document import Element, Node, Page
 from gleanery.page.text import visibility
 from gleanery.page.text.blocks import HEADINGS
@@ -26,7 +28,7 @@ _CONSENT_BANNER = re.compile(
 _BOILERPLATE_NAME = re.compile(r"(?i)cookie|(?:nav(?:bar|igation|header)?|menu|footer|sidebar)(?![a-z])")
 # Classes that tell a post's topic or a page's state, and not what the element is.
 _STATE_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]\S+|cookies-\S*(?:set|ed)\b)")
-_NEIGHBOURS = 4  # nodes on each side of an element, among which a paragraph is looked for
+_NEIGHBOURS = 12  # nodes on each side of an element, among which a paragraph is looked for
 
 
 def remove(page: Page) -> str:
@@ -59,7 +61,8 @@ def is_paragraph(node: Node) -> bool:
     """Return whether a node is one paragraph of prose, whatever its tag."""
     if not isinstance(node, Element) or node.tag not in ("p", "div"):
         return False
-    return node.select_one("p, div, li, td") is None and is_prose(node)
+    has_own_text = node.tag == "p" or any(isinstance(child, Text) and child.data.strip() for child in node)
+    return has_own_text and is_prose(node)
 
 
 def _is_boilerplate(element: Element, is_large: bool) -> bool:

@@ -9,11 +9,11 @@ from gleanery.page.text.blocks import Block
 from gleanery.page.text.boilerplate import is_paragraph, is_prose
 from gleanery.page.text.plain_text import prose
 from gleanery.page.text.visibility import unlinked_length
+from gleanery.page.tree import elements
 
 MIN_SHARE = 0.4  # of a page's text. A main text with less is probably the wrong block
 MIN_ARTICLE = 300  # characters, from which a text can stand by itself, however much surrounds it
 MIN_PEER_SHARE = 0.3  # of a plain div's size, from which its neighbour is more of the same
-MAX_LINK_SHARE = 0.2  # of the text that a larger container adds, for that to be more of the article
 HEADLINE_LEVELS = 3  # how far above an article its headline is looked for
 
 _MAIN = "main, [role=main]"
@@ -58,19 +58,16 @@ def _article(scope: Node) -> list[Element]:
         return []
     parts = [best]
     for node, parent in _ancestor_pairs(best, scope):
-        if _continues_text(node, parent):
-            parts = [parent]
+        if any(is_paragraph(child) for child in parent if child != node):
+            # It stands among paragraphs, as a long listing or a first section does within a text.
+            parts = [child for child in elements(parent) if child == node or not _is_mostly_links(child)]
         elif len(alike := _similar_siblings(node, parent)) > 1:
             parts = alike
     return parts
 
 
-def _continues_text(node: Element, parent: Element) -> bool:
-    """Return whether a node stands among paragraphs, as a long listing or quotation does within a text."""
-    if not any(is_paragraph(child) for child in parent.children if child != node):
-        return False
-    added = _length(parent) - _length(node)
-    return unlinked_length(parent) - unlinked_length(node) >= (1 - MAX_LINK_SHARE) * added
+def _is_mostly_links(element: Element) -> bool:
+    return 2 * unlinked_length(element) < _length(element)
 
 
 def _ancestor_pairs(node: Element, scope: Node) -> Iterator[tuple[Element, Element]]:
