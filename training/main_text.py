@@ -8,6 +8,7 @@ FOLDER holds WCXB's `html` and `ground-truth`. Only this script needs lightgbm a
 
 import dataclasses
 import json
+import random
 import sys
 import zlib
 from collections import Counter, defaultdict
@@ -20,7 +21,7 @@ import wcxb
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from gleanery.page.text import blocks, visibility
+from gleanery.page.text import blocks, boilerplate
 from gleanery.page.text.classifier import context, features, model, words
 from gleanery.page.text.classifier.outline import Outline
 from gleanery.page.text.classifier.trees import Trees
@@ -32,7 +33,7 @@ REGULARISATION = 0.02
 VARIANT_WEIGHT = 0.3
 DOUBTED_WEIGHT = 0.2
 FIRST = {"num_iterations": 40, "num_leaves": 24, "learning_rate": 0.18}
-SECOND = {"num_iterations": 80, "num_leaves": 24, "learning_rate": 0.08}
+SECOND = {"num_iterations": 60, "num_leaves": 24, "learning_rate": 0.1}
 BOOSTING = {
     "objective": "cross_entropy",
     "max_depth": 6,
@@ -55,21 +56,27 @@ COLUMNS = {}  # the column of each table and word
 class Example:
     """A page's blocks with their labels, as it is or in a variant that WCXB has too few of.
 
-    A `foreign` page has no word that the model knows, a `nameless` one has no telling class, and a `bare` one
-    has nothing but its main text, or the start of that.
+    A `foreign` page has no word that the model knows, and a `nameless` one has no telling class. A `short` one
+    has only the start of its main text, and a `bare` one has that with little or nothing around it.
     """
 
     def __init__(self, page, variant=""):
         self.page, self.variant, self.is_doubted = page, variant, False
-        parsed = page.parse()
-        self.declared = features.declarations(parsed)
-        found = blocks.read([visibility.shown_body(parsed)])
+        body, self.declared = _prepared(page)
+        found = blocks.read([body])
         self.shares = wcxb.main_shares(found, page.main_text)
-        if variant == "bare":
-            found = [block for block, share in zip(found, self.shares, strict=True) if share > 0.5]
-            found = found[: 2 ** (2 + _hash(page.name) % 7)]
-            self.shares, self.declared = [1.0] * len(found), dict.fromkeys(self.declared, "")
+        if variant in ("short", "bare"):
+            chance = random.Random(page.name)
+            main = [n for n, share in enumerate(self.shares) if share > 0.5][: 2 ** chance.randint(1, 5)]
+            others = [n for n, share in enumerate(self.shares) if share <= 0.5]
+            if variant == "bare":
+                others = chance.sample(others, min(chance.choice([0, 0, 1, 3, 8]), len(others)))
+                self.declared = dict.fromkeys(self.declared, "")
+            kept = sorted(main + others)
+            found, self.shares = [found[n] for n in kept], [self.shares[n] for n in kept]
         self.outline = Outline(found) if any(self.shares) else None
+        if self.outline:
+            self.is_judged = self.judged_blocks()
         if self.outline and not variant:
             self.name_values = _sparse(_name_values(self.outline))
             self.text_values = _sparse(_text_values(self.outline))
@@ -78,7 +85,20 @@ class Example:
         """Return about how much a mistake on each block would take from the page's F1."""
         sizes = numpy.array(self.outline.sizes)
         weight = (VARIANT_WEIGHT if self.variant else 1) * (DOUBTED_WEIGHT if self.is_doubted else 1)
-        return weight * 50 * (sizes + 20) / (sizes @ self.shares + 1500)
+        return weight * 50 * (sizes + 20) / (sizes @ self.shares + 1500) * self.is_judged
+
+    def judged_blocks(self):
+        """Mark all blocks but those after the label's end that are marked up as most of the label is.
+
+        The labels of long pages often stop early, which would teach the model to cut long texts short.
+        """
+        sizes, shares, kinds = map(numpy.array, (self.outline.sizes, self.shares, self.outline.kinds))
+        labelled = numpy.bincount(kinds, sizes * shares)
+        is_judged = numpy.ones(len(sizes), bool)
+        last = numpy.flatnonzero(shares)[-1]
+        alike = numpy.flatnonzero((labelled[kinds] > 0.2 * labelled.sum()) & (sizes > 100))
+        is_judged[last + 1 : alike.max(initial=0) + 1] = (alike > last).sum() < 3
+        return is_judged
 
     def doubt_label(self):
         """Doubt a label that leaves out much that looks like main text, as some stop halfway through it."""
@@ -86,7 +106,7 @@ class Example:
         self.is_doubted = sizes @ ((chances > 0.8) & (shares < 0.2)) > 0.6 * sizes @ shares
 
     def describe(self, weights):
-        if self.variant in ("foreign", "bare"):
+        if self.variant in ("foreign", "short", "bare"):
             weights = dataclasses.replace(weights, text={})
         if self.variant == "nameless":
             tags = (
@@ -97,9 +117,20 @@ class Example:
         self.columns = features.of_blocks(self.outline, self.declared, weights)
 
 
+def _prepared(page):
+    """Return the two arguments that the model takes for a page."""
+    parsed = page.parse()
+    declared = features.declarations(parsed)
+    return boilerplate.pruned_body(parsed), declared
+
+
 def examples_of(pages):
-    variants = ("foreign", "nameless", "bare")
-    examples = [Example(page, variant) for n, page in enumerate(pages) for variant in ("", variants[n % 3])]
+    variants = ("foreign", "nameless", "bare", "short", "foreign", "bare")
+    examples = [
+        Example(page, variant)
+        for n, page in enumerate(pages)
+        for variant in ("", variants[n % len(variants)])
+    ]
     return [example for example in examples if example.outline]
 
 
@@ -222,7 +253,7 @@ def judge(pages):
     for known, _ in folds(examples, "outer"):
         fitted, seen = fit(known), {example.page.site for example in known}
         for page in (page for page in pages if page.site not in seen and page.name not in scores):
-            text = "\n".join(block.text for block in fitted.main_blocks(page.parse()))
+            text = "\n".join(block.text for block in fitted.main_blocks(*_prepared(page)))
             scores[page.name] = wcxb.f1(text, page.main_text)
     for kind in sorted({page.kind for page in pages}):
         print(f"{kind}: {mean(scores[page.name] for page in pages if page.kind == kind):.3f}")

@@ -12,13 +12,12 @@ from gleanery.page.text.blocks import HEADINGS
 MIN_PROSE = 40  # characters outside links, from which a block counts as content
 
 _ANY_HEADING = ", ".join(HEADINGS)
-# A footer may give a quotation's source, and a heading or a question may be a button that opens its section.
-_NEVER_CONTENT = (
-    "nav, [role]:is([role=navigation], [role=search]), body > header, footer:not(blockquote *), "
-    f"button:not(:is({_ANY_HEADING}, dt, p) *, :has({_ANY_HEADING}))"
-)
-_LANDMARKS = "aside, [role]:is([role=banner], [role=contentinfo])"
-_WORDS = ("nav", "menu", "footer", "sidebar", "cookie", "consent")
+_NAVIGATION = "nav, footer, body > header, [role]:is([role=navigation], [role=search], [role=contentinfo])"
+_CONSENT_NAMES = "[class]:is([class*=cookie i], [class*=consent i]), [id]:is([id*=cookie i], [id*=consent i])"
+# A heading or a question may be a button that opens its section.
+_BUTTONS = f"button:not(:is({_ANY_HEADING}, dt, p) *, :has({_ANY_HEADING}))"
+_LANDMARKS = f"{_NAVIGATION}, aside, [role=banner]"
+_WORDS = ("nav", "menu", "footer", "sidebar", "cookie")
 _SUSPECTS = f"{_LANDMARKS}, " + ", ".join(
     f"[{name}]:is({', '.join(f'[{name}*={word} i]' for word in _WORDS)})" for name in ("class", "id")
 )
@@ -28,12 +27,35 @@ _CONSENT_BANNER = re.compile(
 _BOILERPLATE_NAME = re.compile(r"(?i)cookie|(?:nav(?:bar|igation|header)?|menu|footer|sidebar)(?![a-z])")
 # Classes that tell a post's topic or a page's state, and not what the element is.
 _STATE_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]\S+|cookies-\S*(?:set|ed)\b)")
-_NEIGHBOURS = 12  # nodes on each side of an element, among which a paragraph is looked for
+_NEIGHBOURS = 3  # elements with text on each side of a box, among which a paragraph is looked for
 
 
 def remove(page: Page) -> str:
     """Remove the boilerplate and the hidden parts from a page, in place, and return the text that is left."""
-    body = visibility.shown_body(page).remove(_NEVER_CONTENT)
+    return remove_suspects(pruned_body(page))
+
+
+def pruned_body(page: Page) -> Node:
+    """Remove from a page what is surely no content, in place, and return its body.
+
+    That is hidden text, consent banners, and navigation and footers that have no prose.
+    """
+    body = visibility.shown_body(page)
+    for element in body.select(f"{_NAVIGATION}, {_CONSENT_NAMES}"):
+        if element.tag == "main" or element.select_one("main, article, h1"):
+            continue
+        if element.matches(_NAVIGATION):
+            is_chrome = not is_prose(element) and not element.closest("blockquote")
+        else:
+            is_chrome = bool(_CONSENT_BANNER.search(_name(element))) and not _is_section(element)
+        if is_chrome:
+            element.extract()
+    return body
+
+
+def remove_suspects(body: Node) -> str:
+    """Remove what is probably no content from a pruned body, in place, and return the text that is left."""
+    body.remove(_BUTTONS)
     if not (suspects := body.select(_SUSPECTS)):
         return body.text
     half = len(body.text) / 2
@@ -67,12 +89,9 @@ def is_paragraph(node: Node) -> bool:
 
 def _is_boilerplate(element: Element, is_large: bool) -> bool:
     """Return whether an element with a suspect tag or name is boilerplate by its content and place too."""
-    name = _STATE_CLASS.sub("", f"{element.attr('class') or ''} {element.attr('id') or ''}")
-    is_landmark = element.matches(_LANDMARKS)
-    if not is_landmark and (element.tag == "main" or element.select_one("main, article, h1")):
+    name, is_landmark = _name(element), element.matches(_LANDMARKS)
+    if element.tag == "main" or element.select_one("main" if is_landmark else "main, article, h1"):
         return False
-    if _CONSENT_BANNER.search(name) and not _is_section(element):
-        return True
     if not (is_landmark or _BOILERPLATE_NAME.search(name)):
         return False
     if is_large and not is_landmark and not ("cookie" in name.lower() and element.select_one("button")):
@@ -84,12 +103,17 @@ def _is_part_of_text(element: Element) -> bool:
     """Return whether an element is a heading, a paragraph, a section or a box among the text's paragraphs."""
     if element.tag in HEADINGS or element.closest("p, pre, blockquote"):
         return element.tag != "p" or is_prose(element)
-    if not is_prose(element):
+    if not is_prose(element) or (element.matches(_NAVIGATION) and not element.closest("main, article")):
         return False
-    near = (
-        itertools.islice(side, _NEIGHBOURS) for side in (element.previous_siblings, element.next_siblings)
-    )
-    return any(map(is_paragraph, itertools.chain(*near))) or _is_section(element)
+    for side in (element.previous_siblings, element.next_siblings):
+        with_text = (node for node in side if node.text.strip())
+        if any(map(is_paragraph, itertools.islice(with_text, _NEIGHBOURS))):
+            return True
+    return _is_section(element)
+
+
+def _name(element: Element) -> str:
+    return _STATE_CLASS.sub("", f"{element.attr('class', '')} {element.attr('id', '')}")
 
 
 def _is_section(element: Element) -> bool:

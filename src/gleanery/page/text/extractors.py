@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from gleanery.page.document import Page
 from gleanery.page.text import boilerplate, fast_rules, markdown
 from gleanery.page.text.blocks import Block
-from gleanery.page.text.classifier import model
+from gleanery.page.text.classifier import features, model
 from gleanery.page.text.paragraphs import Paragraph, of_text
 from gleanery.page.text.plain_text import prose
 
@@ -26,7 +26,9 @@ def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) ->
     """Return the text of a page. This takes the page apart, so read all else from it first."""
     write = markdown.paragraphs if with_markdown else _plain
     if extractor == "builtin":
-        return PageText(write(model.load().main_blocks(page)), boilerplate.remove(page))
+        declared, body = features.declarations(page), boilerplate.pruned_body(page)
+        main = write(model.load().main_blocks(body, declared))
+        return PageText(main, boilerplate.remove_suspects(body))
     full = boilerplate.remove(page)
     if extractor == "fast":
         return PageText(write(fast_rules.main_blocks(page)), full)

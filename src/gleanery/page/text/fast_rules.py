@@ -25,7 +25,8 @@ def main_blocks(page: Page) -> list[Block]:
     scope = _main_part(page)
     parts = _article(scope)
     length = sum(map(_length, parts))
-    if length < MIN_SHARE * (unlinked_length if length >= MIN_ARTICLE else _length)(scope):
+    rest = unlinked_length(scope) if length >= MIN_ARTICLE else _length(scope)
+    if length < MIN_SHARE * rest:
         return blocks.read([scope])  # as for lists, indexes and short notices
     return blocks.read([*_lead(parts[0], scope), *parts] if parts else [])
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
 
-from gleanery.page.document import Page
-from gleanery.page.text import blocks, visibility
+from gleanery.page.document import Node
+from gleanery.page.text import blocks
 from gleanery.page.text.blocks import Block
 from gleanery.page.text.classifier import context, features, gaps
 from gleanery.page.text.classifier.outline import Outline
@@ -24,10 +24,9 @@ class Model:
     first: Trees
     second: Trees
 
-    def main_blocks(self, page: Page) -> list[Block]:
-        """Return the blocks of a page's main text. This takes the page apart."""
-        declared = features.declarations(page)
-        if not (found := blocks.read([visibility.shown_body(page)])):
+    def main_blocks(self, body: Node, declared: dict[str, str]) -> list[Block]:
+        """Return the main blocks of a pruned body, given what `features.declarations` found in its page."""
+        if not (found := blocks.read([body])):
             return []
         outline = Outline(found)
         columns = features.of_blocks(outline, declared, self.weights)

@@ -14,6 +14,21 @@ MAX_WORDS = 12  # of a block's text that are read
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 # These tell a post's topic, the state of a page or a condition of a style, and not what an element is.
 _UNTELLING_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]|\w+:)\S*")
+# Names are often run together, as in "navfooter", or are in another language than English.
+_STEMS = {
+    "nav": "nav",
+    "header": "header|cabecera|entete",
+    "footer": "footer|fusszeile",
+    "sidebar": "sidebar|seitenleiste",
+    "menu": "menu",
+    "content": "content|contenido|contenu|conteudo|inhalt",
+    "article": "article|artikel|articul|articol|artigo|noticia",
+    "comment": "[ck]omm?ent",
+    "related": "relat|relaci|verwandt|correlat",
+    "share": "share|compart|partag|teilen",
+    "ad": "advert|publicid|werbung|anzeige|reklam",
+}
+_STEM = re.compile("|".join(f"(?P<{word}>{stem})" for word, stem in _STEMS.items()))
 _TEXT_WORD = re.compile(r"[^\W\d_]+|\d+|[©|»→$€£%@?…]")
 _TITLED = {*HEADINGS, "section", "dt"}  # their ids are made from their titles
 
@@ -68,7 +83,8 @@ def name_of(container: Container, outline: Outline) -> tuple[str, str]:
 def name_words(name: tuple[str, str]) -> set[str]:
     """Return the words of a name, and its tag in angle brackets."""
     tag, attributes = name
-    return {f"<{tag}>", *map(str.lower, _NAME_WORD.findall(_UNTELLING_CLASS.sub("", attributes)))}
+    words = " ".join(_NAME_WORD.findall(_UNTELLING_CLASS.sub("", attributes))).lower()
+    return {f"<{tag}>", *words.split(), *(stem.lastgroup or "" for stem in _STEM.finditer(words))}
 
 
 def distinctness(container: Container, outline: Outline) -> float:
