@@ -8,25 +8,21 @@ from typing import Any
 
 from playwright import async_api as playwright
 
+from gleanery.fetch.rendering import snapshot, visitor
 from gleanery.fetch.rendering.actor import SCRIPT_SECONDS, Actor, ShortfallError
 from gleanery.fetch.rendering.network import Network
 from gleanery.fetch.rendering.result import Lookup, Rendering
 from gleanery.model import actions
-from gleanery.model.capture import SCREENSHOT, Body, Capture, Head
+from gleanery.model.capture import Capture
 from gleanery.model.failure import Failure, Kind
-from gleanery.model.rendering_note import RenderingNote, actions_key
 from gleanery.model.request import Request
 from gleanery.model.settings import Settings
-from gleanery.model.units import duration, size
+from gleanery.model.units import duration
 
 MAX_ROUNDS = 12  # in which a page may ask for more while it loads. Each step of an action adds as many
-MAX_HEIGHT = 10_000  # of a screenshot, in pixels
 
 _IDLE_SECONDS = 0.1  # without a request, after which a page counts as idle
-_WINDOW: Any = {"width": 1280, "height": 720}
-_FREEZE, _MARKUP, _REPEATABLE = (
-    Path(__file__).with_name(f"{name}.js").read_text() for name in ("freeze", "markup", "repeatable")
-)
+_REPEATABLE = Path(__file__).with_name("repeatable.js").read_text()
 
 
 class _EndedError(Exception):
@@ -39,6 +35,7 @@ class _EndedError(Exception):
 class Tab:
     """Renders one page in a task of its own, which pauses whenever the page lacks a response."""
 
+    page: playwright.Page
     network: Network
 
     def __init__(
@@ -73,7 +70,7 @@ class Tab:
 
     async def evaluate(self, script: str, argument: Any = None) -> Any:
         """Call a script's function in the page."""
-        return await self._page.evaluate(script, argument)
+        return await self.page.evaluate(script, argument)
 
     async def run_clock(self, seconds: float, until: Callable[[], Awaitable[bool]] | None = None) -> bool:
         """Let so much time pass on the page's clock, and answer the requests that it makes.
@@ -82,7 +79,7 @@ class Tab:
         """
         await self._wait_until_idle()
         while seconds > 0:
-            await self._page.context.clock.run_for(round(1000 * min(seconds, 1)))
+            await self.page.context.clock.run_for(round(1000 * min(seconds, 1)))
             seconds -= 1
             if self.network.steps:  # a long wait is not the page's fault
                 self._allowed_rounds += 1
@@ -109,7 +106,7 @@ class Tab:
                 async with asyncio.timeout(settings.handler_timeout) as self._time_limit:
                     await self._open(context)
                     stack.push_async_callback(self.network.abort_waiting)
-                    stack.push_async_callback(_close, self._page)
+                    stack.push_async_callback(_close, self.page)
                     return await self._render()
         except _EndedError as ended:
             return ended.result
@@ -123,11 +120,11 @@ class Tab:
         await context.add_init_script(_REPEATABLE)
         await context.clock.install(time=self._source.time - 60)
         await context.clock.pause_at(self._source.time)
-        self._page = await context.new_page()
+        self.page = await context.new_page()
         self.network = Network(
-            self._page, self._request, self._source, self._lookup, self._settings.whole_pages
+            self.page, self._request, self._source, self._lookup, self._settings.whole_pages
         )
-        self._page.on("popup", lambda _: self.network.note_popup())
+        self.page.on("popup", lambda _: self.network.note_popup())
         await self.network.set_cookies(self._request.cookies)
         await context.route("**/*", self.network.route)
 
@@ -136,22 +133,14 @@ class Tab:
         problem, shortfall = self.network.traffic.problem, ""
         if not problem:
             shortfall = await Actor(self).run(actions.decode(self._request.actions))
-        capture = await self._capture(shortfall)
+        capture = await snapshot.take(self, self._request, self._settings, shortfall)
         if problem:
             capture.failure = Failure(Kind.BROWSER, problem)
         return Rendering(capture, cookies=await self.network.cookies())
 
     async def _load(self) -> None:
-        await self._page.goto(self._request.url, wait_until="commit")
-        if not self._settings.whole_pages:
-            await self.run_clock(SCRIPT_SECONDS)
-            return
-        # For a moment the whole page is in view, so that lazy pictures load.
-        await self.run_clock(2)
-        await self._page.set_viewport_size(_WINDOW | {"height": MAX_HEIGHT})
-        await self.run_clock(1)
-        await self._page.set_viewport_size(_WINDOW)
-        await self.run_clock(SCRIPT_SECONDS - 3)
+        await self.page.goto(self._request.url, wait_until="commit")
+        await (visitor.visit(self) if self._settings.whole_pages else self.run_clock(SCRIPT_SECONDS))
 
     async def _wait_until_idle(self) -> None:
         """Wait until the page has loaded, has all its responses and makes no more requests."""
@@ -196,24 +185,6 @@ class Tab:
 
     def _restart_time_limit(self) -> None:
         self._time_limit.reschedule(asyncio.get_running_loop().time() + self._settings.handler_timeout)
-
-    async def _capture(self, shortfall: str) -> Capture:
-        url, limit = self.network.url, self._settings.max_page
-        failure = screenshot = None
-        if self._settings.whole_pages:
-            picture = await self._page.screenshot(
-                full_page=True, clip=_WINDOW | {"x": 0, "y": 0, "height": MAX_HEIGHT}, animations="disabled"
-            )
-            screenshot = Capture(SCREENSHOT + url, Head.of_type("image/png"), Body([picture]))
-        await self.evaluate(_MARKUP, ["escapeEnds"])
-        text = str(await (self.evaluate(_FREEZE) if self._settings.whole_pages else self._page.content()))
-        is_literal = not await self.evaluate(_MARKUP, ["survivesParsing", text])
-        text += RenderingNote(is_literal, actions_key(self._request), shortfall).comment()
-        if len(html := text.encode(errors="replace")) > limit:
-            html = b""
-            failure = Failure(Kind.TOO_LARGE, f"the rendered page is over the limit of {size(limit)}")
-        head, source = Head.of_type("text/html; charset=utf-8"), self.network.document.id
-        return Capture(url, head, Body([html]), failure, rendered_from=source, screenshot=screenshot)
 
 
 async def _close(opened: playwright.BrowserContext | playwright.Page) -> None:
