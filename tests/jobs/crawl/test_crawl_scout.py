@@ -12,10 +12,10 @@ from gleanery.jobs.crawl import scout
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.handler import CrawlHandler
-from gleanery.jobs.crawl.languages import Languages
 from gleanery.model.capture import Capture
 from gleanery.model.failure import Failure
 from gleanery.model.request import Request
+from gleanery.page.text.languages import Languages
 
 
 def site(web, languages, host="a.test"):

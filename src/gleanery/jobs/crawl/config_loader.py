@@ -9,15 +9,15 @@ from typing import NamedTuple
 from gleanery.inputs.options_file import Options
 from gleanery.inputs.urllist import UrlList, read_urls
 from gleanery.inputs.yaml_loader import Yaml
-from gleanery.jobs.crawl import languages
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.crawl_scope import READABLE
-from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.model.request import Json
+from gleanery.page.text import languages
 from gleanery.page.text.language import Detector
+from gleanery.page.text.languages import Languages
 from gleanery.runners.process import cores
 
 _CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")

@@ -1,35 +1,29 @@
 """A response read as a document: its text, its language, its links, and whether it may be kept."""
 
 import itertools
-import re
 from dataclasses import dataclass, field
 
 from gleanery.fetch.robots import product_token
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.crawl_scope import HTML, CrawlScope
-from gleanery.jobs.crawl.language_shares import Identified, LanguageIdentifier
-from gleanery.jobs.crawl.languages import Languages
+from gleanery.jobs.crawl.crawl_scope import CrawlScope
 from gleanery.jobs.crawl.link_language import LinkLanguage
 from gleanery.jobs.crawl.sitemaps import MAX_LINKS
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.request import Json
-from gleanery.page import metadata
-from gleanery.page.document import Page, looks_like_html
-from gleanery.page.metadata import pdf
+from gleanery.page import metadata, responses
+from gleanery.page.document import Page
 from gleanery.page.navigation import links
+from gleanery.page.responses import HTML, NO_KEEP_DIRECTIVES
 from gleanery.page.text import boilerplate, fast_rules, plain_text
 from gleanery.page.text.extractors import Extractor, extract
 from gleanery.page.text.language import UNKNOWN, Detector
+from gleanery.page.text.language_shares import Identified, LanguageIdentifier
+from gleanery.page.text.languages import Languages
 from gleanery.page.text.paragraphs import Paragraph, as_text, of_text
 
 MAX_TRANSLATIONS = 50
 LARGE_SHARE = 0.2  # of a page's text, from which a language counts for the scout
-NO_KEEP_DIRECTIVES = {"noindex", "noarchive"}
-
-# XHTML may close any element at once. Read as HTML, a script would then swallow the rest of the page.
-_SELF_CLOSING = re.compile(rb"<(?!br\b)(\w+)(\s[^<>]*)?/>")
-_NO_FILE = pdf.Pdf("", metadata.Metadata(), None)
 
 
 @dataclass(slots=True)
@@ -70,8 +64,8 @@ class DocumentReader:
 
     def read(self, capture: Capture) -> ParsedDocument:
         """Return a response's text, language and links. Raise ContentError if it cannot be read."""
-        mime = _sniff_mime(capture)
-        page = _parse_html(mime, capture) if mime in HTML else None
+        mime = responses.sniff_mime(capture)
+        page = responses.parse_html(mime, capture) if mime in HTML else None
         directives = links.directives(page, capture.head, self._token)
         is_accepted = has_accepted_type(capture, self._crawl_scope)
         item_data: Json = {"url": capture.url, "encoding": page and page.encoding}
@@ -81,10 +75,11 @@ class DocumentReader:
             may_keep = is_accepted and directives.isdisjoint(NO_KEEP_DIRECTIVES)
             content = self._read_page(page, capture, may_keep)
         else:
-            text, described, is_reserved = _read_file(mime, capture) if is_accepted else _NO_FILE
+            text, described, is_reserved = (
+                responses.read_file(mime, capture) if is_accepted else responses.NO_FILE
+            )
             content = _Content(text, self._identifier.identify(text), text, described)
-            if is_reserved is not None:  # What a file says of itself overrides its response's header.
-                directives = directives - {"tdm", "no-tdm"} | {"tdm" if is_reserved else "no-tdm"}
+            directives = responses.with_own_reservation(directives, is_reserved)
         main_text, identified = content.main_text, content.identified
         item_data |= content.described._asdict()
         item_data |= identified.fields()
@@ -118,7 +113,7 @@ class DocumentReader:
             identified = self._identifier.identify(fast_rules.rough_text(page))
             if not may_keep or identified.shares.keys().isdisjoint([UNKNOWN, *self._wanted]):
                 return _Content(full_text, identified)
-            page = _parse_html(_sniff_mime(capture), capture)
+            page = responses.parse_html(responses.sniff_mime(capture), capture)
         described = metadata.of_page(page)
         paragraphs, full_text = extract(page, self._extractor)
         text = as_text(paragraphs)
@@ -142,34 +137,12 @@ class DocumentReader:
 
 def read_paragraphs(capture: Capture, extractor: Extractor) -> list[Paragraph]:
     """Return the main text of a response. Raise ContentError if it cannot be read."""
-    if (mime := _sniff_mime(capture)) in HTML:
-        return extract(_parse_html(mime, capture), extractor, with_markdown=True).main
-    return of_text(_read_file(mime, capture).text)
+    if (mime := responses.sniff_mime(capture)) in HTML:
+        return extract(responses.parse_html(mime, capture), extractor, with_markdown=True).main
+    return of_text(responses.read_file(mime, capture).text)
 
 
 def has_accepted_type(capture: Capture, crawl_scope: CrawlScope) -> bool:
     """Return whether a crawl keeps documents of a response's type."""
-    mime = _sniff_mime(capture)
+    mime = responses.sniff_mime(capture)
     return crawl_scope.accepts(capture.head.get("content-type") if mime == capture.head.mime else mime)
-
-
-def _sniff_mime(capture: Capture) -> str:
-    """Return a response's MIME type, corrected by its first bytes."""
-    mime, start = capture.head.mime, capture.content[:1024]
-    if start.lstrip().startswith(b"%PDF-"):
-        return "application/pdf"
-    # A README may start with a tag, so plain text has to be a whole page.
-    is_doubtful = not mime or (mime == "text/plain" and re.search(rb"(?i)<(!doctype )?html", start))
-    return "text/html" if is_doubtful and looks_like_html(capture.content) else mime
-
-
-def _parse_html(mime: str, capture: Capture) -> Page:
-    content = capture.content if mime == "text/html" else _SELF_CLOSING.sub(rb"<\1\2></\1>", capture.content)
-    return Page(content, capture.url, "text/html", capture.head.charset, guesses=True)
-
-
-def _read_file(mime: str, capture: Capture) -> pdf.Pdf:
-    """Return the text and the metadata of a PDF, or in the same form those of plain text."""
-    if mime == "application/pdf":
-        return pdf.read(capture.content)
-    return _NO_FILE._replace(text=plain_text.of_plain(capture.content, capture.head.charset))

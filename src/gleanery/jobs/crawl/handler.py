@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from gleanery.jobs.crawl import frontier_policy, lanes, losses, scout, sitemaps, tdmrep, traps
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.document_reader import NO_KEEP_DIRECTIVES, DocumentReader, ParsedDocument
+from gleanery.jobs.crawl.document_reader import DocumentReader, ParsedDocument
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
-from gleanery.jobs.crawl.languages import Languages
 from gleanery.jobs.crawl.link_filter import FilteredLinks, LinkFilter, LinkSource
 from gleanery.model import urls
 from gleanery.model.capture import Capture
@@ -19,6 +18,8 @@ from gleanery.model.progress import PAGES
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
 from gleanery.model.units import count
 from gleanery.page.navigation.links import refresh
+from gleanery.page.responses import NO_KEEP_DIRECTIVES
+from gleanery.page.text.languages import Languages
 
 DOCUMENT, PAGE = "document", "page"  # the item kinds of a page with its text, and of one without
 MAX_ORIGINS = 20  # how many origins of one site have their TDM lists kept

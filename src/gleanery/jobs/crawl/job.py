@@ -15,7 +15,6 @@ from gleanery.jobs.crawl import corpus, extraction, scout, site_files
 from gleanery.jobs.crawl.config import JOB, SOURCES, Config
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.handler import DOCUMENT, CrawlHandler
-from gleanery.jobs.crawl.languages import Languages
 from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport, harvest_of
 from gleanery.jobs.crawl.startup import MILLISECONDS, TAKEN_OVER, deadline
 from gleanery.jobs.watch import Watch
@@ -25,6 +24,7 @@ from gleanery.model.progress import BYTES, PAGES, WAITING, log
 from gleanery.model.request import Json
 from gleanery.model.secrets import Secrets
 from gleanery.model.units import count
+from gleanery.page.text.languages import Languages
 from gleanery.store import queues, requests, runs, scopes
 from gleanery.store.database import Db
 from gleanery.store.runs import Run, State

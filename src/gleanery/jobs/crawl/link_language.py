@@ -4,9 +4,9 @@ import re
 
 from gleanery.jobs.crawl import lanes
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.languages import Languages
 from gleanery.page.navigation import links
 from gleanery.page.text.language import UNKNOWN, Detector
+from gleanery.page.text.languages import Languages
 
 LONG_LABEL = 24  # characters; the language of a shorter text cannot be told
 

@@ -5,19 +5,20 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from gleanery.jobs.crawl import archived_text, languages
+from gleanery.jobs.crawl import archived_text
 from gleanery.jobs.crawl.archived_text import ArchivedText
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.document_reader import LARGE_SHARE
 from gleanery.jobs.crawl.handler import DOCUMENT
-from gleanery.jobs.crawl.language_shares import Identified, LanguageIdentifier
 from gleanery.jobs.crawl.repeated_lines import RepeatedLines
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.model.progress import log
 from gleanery.model.request import Json
 from gleanery.model.units import count
+from gleanery.page.text import languages
 from gleanery.page.text.language import UNKNOWN, Detector
+from gleanery.page.text.language_shares import Identified, LanguageIdentifier
 from gleanery.page.text.paragraphs import Paragraph, as_markdown, as_text
 from gleanery.page.text.plain_text import count_words
 from gleanery.store.captures import StoredCapture

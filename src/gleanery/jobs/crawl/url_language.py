@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from gleanery.jobs.crawl import languages
 from gleanery.model import urls
+from gleanery.page.text import languages
 
 MAX_MARKERS = 4  # in one URL
 

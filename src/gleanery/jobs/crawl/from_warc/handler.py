@@ -1,10 +1,9 @@
 """The handler and the policy of a crawl of archives, in which no page leads to another."""
 
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.document_reader import NO_KEEP_DIRECTIVES, DocumentReader
+from gleanery.jobs.crawl.document_reader import DocumentReader
 from gleanery.jobs.crawl.frontier_policy import TDMREP, CrawlPolicy
 from gleanery.jobs.crawl.handler import DOCUMENT, PAGE, note_and_counters, reservations
-from gleanery.jobs.crawl.languages import Languages
 from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
@@ -12,6 +11,8 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import Item, Outcome
 from gleanery.model.progress import PAGES
 from gleanery.model.request import Json, Request
+from gleanery.page.responses import NO_KEEP_DIRECTIVES
+from gleanery.page.text.languages import Languages
 
 LISTED_AS_RESERVED = "tdm"  # the key in a request's context that says that its site's TDM list reserves it
 READ = "read"  # the prefix of the counters of pages by site and language

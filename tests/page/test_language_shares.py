@@ -3,9 +3,9 @@
 import pytest
 from crawling import prose, write_model
 
-from gleanery.jobs.crawl import languages
-from gleanery.jobs.crawl.language_shares import LanguageIdentifier
+from gleanery.page.text import languages
 from gleanery.page.text.language import Detector
+from gleanery.page.text.language_shares import LanguageIdentifier
 from gleanery.page.text.paragraphs import Paragraph, as_text, of_text
 
 CA, ES, EN = (prose(code, sentences=3) for code in ("ca", "es", "en"))

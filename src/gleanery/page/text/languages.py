@@ -20,7 +20,7 @@ _ALSO_CALLED = {
 
 @dataclass(frozen=True, slots=True)
 class Languages:
-    """The tables by which a worker maps labels, tags and names to a crawl's language codes."""
+    """The tables by which a worker maps labels, tags and names to language codes."""
 
     codes: dict[str, str]  # the code for each of the detector's labels
     tags: dict[str, str]  # the wanted language that each lower-case tag stands for

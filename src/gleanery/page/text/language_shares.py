@@ -50,7 +50,7 @@ class _Passage:
 
 
 class LanguageIdentifier:
-    """Tells the languages of texts. `codes` gives the crawl's code for each of the detector's labels."""
+    """Tells the languages of texts. `codes` gives the code for each of the detector's labels."""
 
     def __init__(self, detector: Detector, codes: Mapping[str, str]) -> None:
         self._detector, self._codes = detector, codes
