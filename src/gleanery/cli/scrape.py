@@ -90,7 +90,9 @@ def scrape(
         Level, Option("--loglevel", "-l", metavar="LEVEL", case_sensitive=False, help="info, warn or error.")
     ] = "info",
 ) -> None:
-    """Scrape URLs by scraperJSON definitions.
+    """Scrape URLs by scraperJSON definitions, or for their main text.
+
+    With no definition, each page, PDF or plain text gives its text, title, author, date and languages.
 
     The same command again resumes, retries what failed, and takes new URLs.
     """
@@ -106,13 +108,13 @@ def scrape(
         raise InputError(
             "there is nothing to scrape. Give a URL with --url, or a list with --urllist. See --help."
         )
-    if (definitions := scraper or scraperdir) is None or (scraper and scraperdir):
+    if scraper and scraperdir:
         raise InputError("give either a definition with --scraper, or a folder of them with --scraperdir.")
     logging.getLogger("gleanery").setLevel(_LOG_LEVELS.get(loglevel, logging.INFO))
     with terminal.watch(reports.describe) as show:
         report = api.scrape(
             url or urllist,
-            definitions,
+            scraper or scraperdir,
             output,
             numbered=numberdirs,
             per_minute=ratelimit,

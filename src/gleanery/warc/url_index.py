@@ -66,7 +66,7 @@ class WarcIndex:
         self.problems: list[str] = []
         self._entries: dict[int, _Entry] = {}
         self._bodies: dict[str, _Position] = {}
-        self._pages: dict[str, None] = {}
+        self._documents: dict[str, bool] = {}  # whether each is HTML
         for number, file in enumerate(paths):
             self._index(number, file)
         if not self._entries:
@@ -78,7 +78,11 @@ class WarcIndex:
 
     def pages(self) -> Iterator[str]:
         """Return the URL of each HTML page that was fetched successfully with GET."""
-        return iter(self._pages)
+        return (url for url, is_html in self._documents.items() if is_html)
+
+    def documents(self) -> Iterator[str]:
+        """Return the same URLs as `pages`, and those of PDFs and plain text."""
+        return iter(self._documents)
 
     def find(self, request: Request, scratch: Path | None = None) -> Capture | None:
         """Return the newest whole success for a request, or else its newest redirect, or else any response.
@@ -128,8 +132,8 @@ class WarcIndex:
             method, body = next(filter(None, map(sent.get, ids)), ("GET", b""))
             key = fingerprint(url, method, body, rendered=rendered)
             self._entries[key] = max(entry, self._entries.get(key, entry))
-            if method == "GET" and entry.rank == _SUCCESS and "html" in mime:
-                self._pages[url] = None
+            if method == "GET" and entry.rank == _SUCCESS and _is_document(url, mime):
+                self._documents[url] = "html" in mime or self._documents.get(url, False)
 
     def _entry(self, record: reader.Record, status: int, position: _Position, url: str) -> _Entry:
         digest = record.get("WARC-Payload-Digest")
@@ -142,6 +146,11 @@ class WarcIndex:
             keys = (record.get("WARC-Record-ID"), digest)
             self._bodies |= dict.fromkeys(filter(None, (*keys, url if rank == _SUCCESS else "")), position)
         return _Entry(rank, record.time, position)
+
+
+def _is_document(url: str, mime: str) -> bool:
+    is_pdf = mime.endswith("pdf") or urls.path(url).lower().endswith(".pdf")
+    return "html" in mime or is_pdf or mime in ("text/plain", "text/markdown")
 
 
 def _rank(status: int) -> int:

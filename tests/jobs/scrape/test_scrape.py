@@ -300,7 +300,8 @@ def test_it_runs_inside_an_event_loop(web):
     ("arguments", "message"),
     [
         ("-s site.json", "nothing to scrape"),
-        ("-r urls.txt", "give either a definition"),
+        ("-r urls.txt -s site.json -d .", "give either a definition"),
+        ("-r urls.txt --env PASSWORD", "Give the definition with --scraper"),
         ("-r urls.txt -s nowhere.json", "nowhere.json: there is no such file"),
         ("-r urls.txt -s urls.txt", "urls.txt, line 1, column 1: is not JSON"),
         ("-u a.test -s site.json", "must start with https://"),

@@ -10,7 +10,7 @@ from gleanery.fetch.browser import find_chromium
 from gleanery.inputs.access import Access, read_certificates
 from gleanery.inputs.urllist import UrlList, read_urls
 from gleanery.jobs import driver
-from gleanery.jobs.scrape import definition, login, refetching
+from gleanery.jobs.scrape import definition, login, main_text, refetching
 from gleanery.jobs.scrape.job import ScrapeExecution
 from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.report import ScrapeReport
@@ -19,16 +19,19 @@ from gleanery.model.errors import InputError
 from gleanery.model.progress import Progress, log
 from gleanery.model.request import Json
 from gleanery.model.units import MB
-from gleanery.model.urls import authority, site
+from gleanery.model.urls import authority, path, site
+from gleanery.page import tdmrep
 from gleanery.warc.url_index import WarcIndex
 from gleanery.workspace.folder import Workspace
 
 StrPath = str | os.PathLike[str]
 
+_FOR_ROBOTS = ("/robots.txt", tdmrep.PATH)
+
 
 def scrape(
     urls: str | Iterable[str] | os.PathLike[str] | None,
-    definitions: definition.Source | Iterable[definition.Source],
+    definitions: definition.Source | Iterable[definition.Source] | None = None,
     output: StrPath = "output",
     *,
     numbered: bool = False,
@@ -56,6 +59,7 @@ def scrape(
 
     `urls` is one URL, several, or the `Path` of a list; with `from_warc`, None means every page there
     that a definition matches. `definitions` is a file, a folder, parsed JSON, or several of these.
+    Without it, each URL gives its main text, title, author, date of publication and languages.
     The other arguments are the command's options. The work is done in a child process, so this
     may be called inside a running event loop.
     """
@@ -68,7 +72,11 @@ def scrape(
     )
     if max_pages < 1:
         raise InputError(f"--max-pages is {max_pages}. Give a number from 1.")
-    loaded = definition.load(definitions)
+    loaded = [] if definitions is None else definition.load(definitions)
+    if not loaded:
+        if env:
+            raise InputError("--env is for a definition's login. Give the definition with --scraper.")
+        main_text.check_detector()
     warc_index = WarcIndex(Path(from_warc)) if from_warc else None
     listed = _url_list(urls, loaded, warc_index)
     sites = {site(url) for url in listed.urls} - {"doi.org"} if headers else set()
@@ -130,13 +138,18 @@ def _url_list(
         raise InputError(f"{urls} is a file, not a URL. Give it with --urllist, or in Python as a Path.")
     elif urls is not None:
         listed = UrlList.of(_as_list(urls))
+    elif warc_index and not definitions:
+        listed = UrlList([url for url in warc_index.documents() if path(url) not in _FOR_ROBOTS])
     elif warc_index:
         listed = UrlList([url for url in warc_index.pages() if definition.choose(definitions, url)])
     else:
         raise InputError("there is nothing to scrape. Give a URL with --url, or a list with --urllist.")
     if not listed.urls:
-        empty = "no definition matches a page of the archive." if urls is None else "no URL was given."
-        raise InputError("\n".join(listed.problems[:20]) or empty)
+        if urls is not None:
+            raise InputError("\n".join(listed.problems[:20]) or "no URL was given.")
+        if definitions:
+            raise InputError("no definition matches a page of the archive.")
+        raise InputError("the archive holds no page, PDF or plain text.")
     return listed
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from dateutil import parser
 
+from gleanery.jobs.scrape.main_text import MAIN_TEXT, TEXT
+from gleanery.jobs.scrape.reservations import RESERVED
 from gleanery.jobs.scrape.results import Result
 from gleanery.model.request import Json
 from gleanery.model.version import VERSION
@@ -45,6 +47,8 @@ def bibjson(result: Result) -> Json:
         ]
 
     dates = {name: _date(first(f"date_{name}")) for name in ("published", "submitted", "accepted")}
+    if is_main_text := result.scraper == MAIN_TEXT:
+        dates["published"] = first("published")
     year = re.search(r"\b\d{4}\b", dates["published"])
     sections = {
         name: {"text": first(f"{name}_text") or first(name), "html": first(f"{name}_html")}
@@ -69,6 +73,10 @@ def bibjson(result: Result) -> Json:
         "copyright": all_texts("copyright"),
         "log": [{"date": result.captures[0]["date"], "event": f"scraped by gleanery v{VERSION}"}],
     }
+    if is_main_text:
+        record["link"] = [{"type": "source", "url": result.final_url}]
+        record |= {name: first(name) for name in ("language", TEXT)}
+        record |= {name: result.values[name] for name in ("languages", RESERVED)}
     # quickscrape always writes these five, so programs that read its files may not expect them absent.
     required: Json = {"link": [], "journal": {}, "sections": {}, "date": {}, "identifier": []}
     return required | _without_empties(record)

@@ -8,7 +8,7 @@ from typing import IO
 from gleanery.export import text_formats
 from gleanery.export.options import Export, write_parquet
 from gleanery.jobs.scrape.bibjson import bibjson
-from gleanery.jobs.scrape.results import Result, newest, with_findings
+from gleanery.jobs.scrape.results import Result, check_markdown, newest, with_findings
 from gleanery.jobs.scrape.rows import Findings
 from gleanery.jobs.scrape.table import Table, all_rows
 from gleanery.model.errors import InputError
@@ -28,17 +28,20 @@ class ScrapeExport(Export):
 
     include_failed: bool = False
     bom: bool = False
+    markdown: bool = False
 
     def write(self, workspace: Workspace) -> None:
         """Write each scraped URL once, from the chosen run or else from the last run that had it."""
         self._check()
         with workspace.store.read() as db:
             chosen = newest(db, self.run)
+        if self.markdown:
+            check_markdown(chosen)
         written = unfinished = 0
 
         def ended() -> Ended:
             nonlocal written, unfinished
-            for findings, result in with_findings(workspace, chosen, so_far=True):
+            for findings, result in with_findings(workspace, chosen, so_far=True, markdown=self.markdown):
                 if result.scraper or self.include_failed:
                     written += 1
                     unfinished += not findings.has_ended

@@ -111,10 +111,10 @@ def combine(definition: Definition, page: Page, rows: list[Extraction]) -> Extra
 
 
 def is_filled(value: Any) -> bool:
-    """Return whether a value holds any text but whitespace, however deeply it is nested."""
+    """Return whether a value holds a number or any text but whitespace, however deeply it is nested."""
     if isinstance(value, dict | list):
         return any(map(is_filled, value.values() if isinstance(value, dict) else value))
-    return bool(value and value.strip())
+    return isinstance(value, float) or bool(value and value.strip())
 
 
 def _is_heading(row: Node) -> bool:

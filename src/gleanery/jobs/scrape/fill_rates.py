@@ -11,6 +11,7 @@ from gleanery.jobs.base import STOPPED_MATCHING
 from gleanery.jobs.scrape import history
 from gleanery.jobs.scrape.extraction import ROWS, is_filled
 from gleanery.jobs.scrape.history import Reading
+from gleanery.jobs.scrape.main_text import MAIN_TEXT
 from gleanery.jobs.scrape.results import Result, newest
 from gleanery.model.units import count
 from gleanery.store import runs, scopes
@@ -39,7 +40,8 @@ def count_fills(scraped: Iterable[Result]) -> dict[str, FillRates]:
         if result.scraper:
             fill = table[result.scraper]
             fill.pages += 1
-            for name, filled in _filled(result.values, ""):
+            flat = ((name, bool(values)) for name, values in result.values.items())
+            for name, filled in flat if result.scraper == MAIN_TEXT else _filled(result.values, ""):
                 fill.filled[name] += filled
                 if not filled and name in result.hints:
                     fill.hints[name][result.hints[name]] += 1
@@ -69,6 +71,8 @@ def drops(workspace: Workspace, run: runs.Run) -> list[Drop]:
 
     A break is looked for in several earlier runs, so that one broken run does not hide it from the next.
     """
+    if not run.config["definitions"]:
+        return []
     with workspace.store.read() as db:
         chosen = newest(db, run.id)
         first = scopes.finished(db, run.id, 0, history.SAMPLE)

@@ -12,7 +12,16 @@ from pydantic_core import to_json
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.scrape.bibjson import bibjson
 from gleanery.jobs.scrape.downloads import MAX_NAME
-from gleanery.jobs.scrape.results import BIBJSON, MANIFEST, RESULTS, Result, with_findings
+from gleanery.jobs.scrape.main_text import MAIN_TEXT, TEXT
+from gleanery.jobs.scrape.results import (
+    BIBJSON,
+    MANIFEST,
+    MARKDOWN_FILE,
+    RESULTS,
+    TEXT_FILE,
+    Result,
+    with_findings,
+)
 from gleanery.jobs.scrape.rows import Findings, Row
 from gleanery.model.errors import ContentError, WorkspaceError
 from gleanery.model.request import Json, digest
@@ -109,6 +118,7 @@ def is_written(workspace: Workspace, folders: list[str]) -> bool:
     for folder in folders:
         manifest = _manifest(workspace, folder)
         names = [download["file"] for download in manifest.get("downloads", ()) if download["file"]]
+        names += [TEXT_FILE, MARKDOWN_FILE] if manifest.get("scraper") == MAIN_TEXT else []
         if not manifest or not all((workspace.folder / folder / name).exists() for name in [RESULTS, *names]):
             return False
     return True
@@ -157,6 +167,9 @@ def _plan(
             plan[f"{folder}/{RESULTS}"] = [
                 _json({name: {"value": value} for name, value in result.values.items()})
             ]
+        if findings.is_main_text:
+            plan[f"{folder}/{TEXT_FILE}"] = [f"{result.values[TEXT][0]}\n".encode()]
+            plan[f"{folder}/{MARKDOWN_FILE}"] = [f"{findings.markdown}\n".encode()]
         if result.scraper and scope.data["bibjson"]:
             plan[f"{folder}/{BIBJSON}"] = [_json(bibjson(result))]
         plan[f"{folder}/{MANIFEST}"] = manifest(folder, older)

@@ -52,7 +52,9 @@ class Follower:
             for findings, result in with_findings(self._workspace, new):
                 if findings.has_rows:
                     yield from self._rows(findings, findings.pages[self._pages_yielded.pop(result.url, 0) :])
-                elif not all(self._has_rows):  # A loop over rows should get nothing but rows.
+                elif not (
+                    self._has_rows and all(self._has_rows)
+                ):  # A loop over rows should get nothing but rows.
                     yield result
 
     def _growing(self) -> list[str]:

@@ -69,8 +69,8 @@ class ScrapeHandler:
             )
         if capture.failure:
             return Outcome()
-        if capture.head.status in _INCOMPLETE_STATUSES:
-            return _failed(f"{Failure.of_status(capture.head.status).reason} came in place of it")
+        if reason := incompleteness(capture):
+            return failed(reason)
         if request.role is Role.DOWNLOAD:
             if target := downloads.moved_to(request.context["expected"], capture):
                 return Outcome.of_redirect(request, target)
@@ -78,7 +78,7 @@ class ScrapeHandler:
         try:
             return self._read(request, capture)
         except (ContentError, DefinitionError) as error:
-            return _failed(str(error))
+            return failed(str(error))
 
     def _named(self, name: str) -> Definition | None:
         return next((definition for definition in self.definitions if definition.name == name), None)
@@ -95,27 +95,27 @@ class ScrapeHandler:
             reason = f"it is not a page but {head.mime or 'a file'}"
             if followed and definition and definition.rows:
                 return Outcome(items=[Item(NOT_PAGE, request.context | {"reason": reason})], note=reason)
-            return Outcome(note=reason) if followed else _failed(reason)
+            return Outcome(note=reason) if followed else failed(reason)
 
         page = Reply(capture.content, capture.url, head.mime, head.charset)
         if not is_data and (target := refresh(page, head)):
             return Outcome.of_redirect(request, target)
         if definition and definition.login and self.logins is not None:
             if (site := definition.login.site) not in self.logins:
-                return _failed(
+                return failed(
                     f"{definition.name} signs in to {site}, which needs a URL of that site in the list"
                 )
             if urls.site(capture.url) == site and login.is_signed_out(definition.login, page):
                 return Outcome(failure=login.SIGNED_OUT)
         is_headless = definition and definition.headless if self.headless is None else self.headless
         if is_headless and request.role is not Role.RENDER and not page.is_xml and not is_data:
-            route = "".join(request.scope.partition("#")[1:]) if not name and not request.via else ""
+            route = "" if name else listed_route(request)
             actions = definition.actions if definition and not followed else ()
             if "first" in request.context:
                 actions = tuple(for_next_page(actions, led_away=request.context.get("led_away", False)))
             return Outcome([request.rendering(capture.id, actions, route)], note="it is rendered next")
         if definition is None:
-            return _failed(f"no definition's url matches {capture.url}")
+            return failed(f"no definition's url matches {capture.url}")
         if followed or not (definition.rows or definition.next):
             outcome = self._page_outcome(request, capture, definition, read(definition, page, followed))
         else:
@@ -200,13 +200,25 @@ class ScrapeHandler:
         return Outcome(requests, items, note=f"it was read with {definition.name}")
 
 
+def incompleteness(capture: Capture) -> str:
+    """Return why a successful response is not what was asked for, or ""."""
+    status = capture.head.status
+    return f"{Failure.of_status(status).reason} came in place of it" if status in _INCOMPLETE_STATUSES else ""
+
+
+def listed_route(request: Request) -> str:
+    """Return the fragment of the listed URL, which its page's scripts are to see unless it has redirected."""
+    return "" if request.via else "".join(request.scope.partition("#")[1:])
+
+
 def _file_outcome(link: str, expected: str, capture: Capture) -> Outcome:
     if reason := downloads.mismatch(expected, capture):
-        return _failed(reason)
+        return failed(reason)
     return Outcome(
         items=[Item(FILE, {"link": link, "expected": expected, "name": downloads.offered_name(capture)})]
     )
 
 
-def _failed(reason: str) -> Outcome:
+def failed(reason: str) -> Outcome:
+    """Return the outcome of a response whose content is of no use."""
     return Outcome(failure=Failure(Kind.CONTENT, reason))

@@ -14,9 +14,12 @@ from gleanery.jobs.scrape import definition, fill_rates, folders, login, table
 from gleanery.jobs.scrape.follower import Follower
 from gleanery.jobs.scrape.handler import ScrapeHandler, ScrapePolicy
 from gleanery.jobs.scrape.listing import MAX_PAGES
+from gleanery.jobs.scrape.main_text import MainTextHandler
 from gleanery.jobs.scrape.report import ScrapeReport, report_of
+from gleanery.jobs.scrape.reservations import ReservationPolicy
 from gleanery.jobs.scrape.results import JOB, Result
 from gleanery.jobs.watch import Watch
+from gleanery.model.outcome import FrontierPolicy, Handler
 from gleanery.model.progress import WAITING, Progress
 from gleanery.model.secrets import Secrets
 from gleanery.runners.process import cores
@@ -47,10 +50,18 @@ class ScrapeExecution(Execution[ScrapeReport]):
         definitions = [definition.parse(data, name) for name, data in config["definitions"].items()]
         signing_in = None if config["warc"] else config.get("logins", {})
         max_pages = config.get("max_pages", MAX_PAGES)
-        handler = ScrapeHandler(definitions, config["download"], config["headless"], max_pages, signing_in)
         self._logins = login.of_run(config)
         secrets = replace(secrets, variables=login.read_variables(self._logins, config.get("env", ())))
-        policy = ScrapePolicy({site: form.url for site, form in self._logins.items()})
+        handler: Handler
+        policy: FrontierPolicy
+        if definitions:
+            handler = ScrapeHandler(
+                definitions, config["download"], config["headless"], max_pages, signing_in
+            )
+            policy = ScrapePolicy({site: form.url for site, form in self._logins.items()})
+        else:
+            handler = MainTextHandler(run.settings.user_agent, bool(config["headless"]), bool(config["warc"]))
+            policy = ReservationPolicy()
         super().__init__(workspace, run, handler, secrets, policy=policy, warc_index=warc_index)
         self.listed = listed
 
@@ -86,7 +97,7 @@ class ScrapeExecution(Execution[ScrapeReport]):
 
 
 class ScrapeJob(Job):
-    """Applies scraperJSON definitions to a list of URLs."""
+    """Applies scraperJSON definitions to a list of URLs, or takes their main texts."""
 
     name = JOB
 

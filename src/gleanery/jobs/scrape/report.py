@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.base import STOPPED_MATCHING
-from gleanery.jobs.scrape.results import Result, newest, results, with_findings
+from gleanery.jobs.scrape.results import Result, check_markdown, newest, results, with_findings
 from gleanery.jobs.scrape.table import Table
 from gleanery.store import runs, scopes
 from gleanery.workspace.folder import Workspace
@@ -32,20 +32,25 @@ class ScrapeReport:
         """Whether every URL was scraped without an error, and no definition has stopped matching."""
         return not self.failed and not self.unfinished and STOPPED_MATCHING not in self.reason
 
-    def results(self) -> Iterator[Result]:
-        """Yield the result of each URL that has finished, well or not."""
+    def results(self, *, markdown: bool = False) -> Iterator[Result]:
+        """Yield the result of each URL that has finished, well or not. `markdown` is for a main text."""
         with Workspace(self._folder) as workspace:
-            with workspace.store.read() as db:
-                chosen = newest(db, self.run, self._urls)
-            yield from results(workspace, chosen)
+            yield from results(workspace, self._scopes(workspace, markdown), markdown=markdown)
 
-    def rows(self, *, include_failed: bool = False) -> Iterator[dict[str, str]]:
+    def rows(self, *, include_failed: bool = False, markdown: bool = False) -> Iterator[dict[str, str]]:
         """Yield the rows of the CSV export, each a dict of its cells, for `pandas.DataFrame` or the like."""
         with Workspace(self._folder) as workspace:
-            with workspace.store.read() as db:
-                chosen = newest(db, self.run, self._urls)
+            chosen = self._scopes(workspace, markdown)
             table = Table(workspace, chosen, include_failed=include_failed)
-            yield from (dict(zip(table.titles, cells, strict=True)) for cells in table.rows())
+            ended = with_findings(workspace, chosen, so_far=True, markdown=markdown)
+            yield from (dict(zip(table.titles, cells, strict=True)) for cells in table.rows(ended))
+
+    def _scopes(self, workspace: Workspace, markdown: bool) -> list[scopes.Scope]:
+        with workspace.store.read() as db:
+            chosen = newest(db, self.run, self._urls)
+        if markdown:
+            check_markdown(chosen)
+        return chosen
 
 
 @dataclass(slots=True)

@@ -10,8 +10,11 @@ from typing import Any
 from gleanery.jobs.scrape.downloads import safe_name
 from gleanery.jobs.scrape.extraction import ROWS, Link, is_filled
 from gleanery.jobs.scrape.handler import GAP, NEXT
+from gleanery.jobs.scrape.main_text import TEXT
+from gleanery.jobs.scrape.reservations import RESERVED
 from gleanery.jobs.scrape.rows import UNFINISHED, Findings
 from gleanery.model import urls
+from gleanery.model.errors import InputError
 from gleanery.model.request import Json
 from gleanery.store import captures, scopes
 from gleanery.store.database import Db, batched
@@ -20,6 +23,8 @@ from gleanery.workspace.folder import Workspace
 
 JOB = "scrape"
 RESULTS, MANIFEST, BIBJSON = "results.json", "manifest.json", "bib.json"
+TEXT_FILE, MARKDOWN_FILE = "text.txt", "text.md"
+WITHOUT_DEFINITION = "main text"  # the key in the data of a scope that was scraped with none
 _UNFINISHED = "it is unfinished, so rows and values may be missing"
 
 
@@ -39,6 +44,8 @@ class Result:
     """What one input URL gave. If its page could not be scraped, `scraper` is None and `errors` says why.
 
     With a definition that has `rows`, `values` is `{"rows": [...]}`, with the values of each row.
+    With no definition, `scraper` is "(main text)", and `values` has `title`, `author`, `published`,
+    `language`, `languages`, `reserved` and `text`.
     """
 
     url: str
@@ -60,12 +67,22 @@ def newest(db: Db, run: int | None = None, only: Collection[str] | None = None) 
     return sorted(last.values(), key=lambda scope: scope.id)
 
 
-def results(workspace: Workspace, chosen: Iterable[Scope], *, with_rows: bool = True) -> Iterator[Result]:
+def check_markdown(chosen: Iterable[Scope]) -> None:
+    """Raise InputError unless some of these URLs were scraped for their main text."""
+    if not any(scope.data.get(WITHOUT_DEFINITION) for scope in chosen):
+        raise InputError(
+            "--markdown is for the main text, which a scrape gives only with no definition. Leave it out."
+        )
+
+
+def results(
+    workspace: Workspace, chosen: Iterable[Scope], *, with_rows: bool = True, markdown: bool = False
+) -> Iterator[Result]:
     """Yield in the given order the result of each scope whose requests have all ended.
 
     Without `with_rows`, a listing's values are `{"rows": []}`, for a caller that streams them by `rows_of`.
     """
-    for findings, result in with_findings(workspace, chosen):
+    for findings, result in with_findings(workspace, chosen, markdown=markdown):
         if with_rows and findings.has_rows:
             result.values[ROWS] = [row.values for row in findings.rows(workspace)]
             result.evidence[ROWS] = [
@@ -75,11 +92,12 @@ def results(workspace: Workspace, chosen: Iterable[Scope], *, with_rows: bool = 
 
 
 def with_findings(
-    workspace: Workspace, chosen: Iterable[Scope], *, so_far: bool = False
+    workspace: Workspace, chosen: Iterable[Scope], *, so_far: bool = False, markdown: bool = False
 ) -> Iterator[tuple[Findings, Result]]:
     """Yield each ended scope's result without its rows, and the findings from which those can be read.
 
     With `so_far`, an unfinished listing is yielded too if it has rows, and its errors say that it is.
+    With `markdown`, a main text is given as Markdown.
     """
     for batch in batched((scope for scope in chosen if so_far or scope.state not in UNFINISHED), 100):
         with workspace.store.read() as db:
@@ -87,6 +105,8 @@ def with_findings(
             stored = captures.by_id(db, (item.capture for findings in found for item in findings.items))
         cited = {key: workspace.cite(capture) for key, capture in stored.items()}
         for findings in found:
+            if markdown and findings.is_main_text:
+                findings.pages[0].data["values"][TEXT] = [findings.markdown]
             yield findings, _ResultBuilder(findings, cited).result
 
 
@@ -107,13 +127,16 @@ class _ResultBuilder:
             result.values = {name: [] for name in ([ROWS] if findings.has_rows else first.data["names"])}
             for page in findings.pages:
                 self._add_page(page)
+            if findings.reserved:
+                result.evidence[RESERVED] = list(findings.reserved.values())
+                self._used_captures |= dict.fromkeys(findings.reserved.values())
             result.downloads = list(dict.fromkeys(result.downloads))
             result.captures = [cited[key] for key in self._used_captures if key in cited]
             if len(findings.pages) > 1 or result.errors:
                 result.hints.pop(NEXT, None)
-            if not findings.has_rows:
+            if not findings.has_rows and not findings.is_main_text:
                 self._explain_gaps()
-            elif any(page.data["rows"] for page in findings.pages):
+            elif findings.has_rows and any(page.data["rows"] for page in findings.pages):
                 result.hints.pop(ROWS, None)
                 self._note_empty_pages()
         if scope.reason and not result.errors:

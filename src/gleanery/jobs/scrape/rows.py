@@ -6,9 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from gleanery.jobs.scrape import reservations
 from gleanery.jobs.scrape.extraction import Link
 from gleanery.jobs.scrape.handler import FILE, NOT_PAGE, PAGE
+from gleanery.jobs.scrape.main_text import MAIN_TEXT
+from gleanery.jobs.scrape.reservations import RESERVED
 from gleanery.model.request import Json, Role
+from gleanery.page import tdmrep
 from gleanery.store import requests, scopes
 from gleanery.store.database import Db
 from gleanery.store.scopes import Scope, StoredItem
@@ -54,8 +58,10 @@ class Findings:
             distinct.setdefault(numbered[number].data.get("digest", 0), numbered[number])
         self.pages = list(distinct.values())  # the listed page, and those that `next` led to
 
+        self.reserved: dict[str, str] = {}  # for a main text, the capture that states each reservation
         self.errors: list[str] = []
         self.failed_parts: dict[str, str] = {}
+        self._failed_list = ""  # why its site's list of reservations was not asked for
         self.failed_files: dict[tuple[str, str], str] = {}
         self._failed_pages: dict[tuple[str, str], str] = {
             (item.data["followed"], item.data["link"]): item.data["reason"]
@@ -79,11 +85,16 @@ class Findings:
         for run in {scope.run for scope in chosen}:
             names = [scope.name for scope in chosen if scope.run == run]
             for item in scopes.items_in(db, run, names):
-                items[run, item.scope].append(item._replace(text=b""))
+                items[run, item.scope].append(item._replace(text=b"") if "rows" in item.data else item)
             for entry in requests.of_scopes(db, run, names):
                 if entry.state is not requests.State.DONE:
                     entries[run, entry.request.scope].append(entry)
-        return [cls(scope, items[scope.run, scope.name], entries[scope.run, scope.name]) for scope in chosen]
+        found = [cls(scope, items[scope.run, scope.name], entries[scope.run, scope.name]) for scope in chosen]
+        lists = reservations.SiteLists(db)
+        for one in found:
+            if one.is_main_text:
+                one._add_reservations(lists.of(one.scope.run, one.pages[0].data["url"]))
+        return found
 
     @property
     def has_ended(self) -> bool:
@@ -100,6 +111,16 @@ class Findings:
         """Whether its page was read by a definition with `rows`."""
         return bool(self.pages) and "rows" in self.pages[0].data
 
+    @property
+    def is_main_text(self) -> bool:
+        """Whether its page was read without a definition."""
+        return bool(self.pages) and self.pages[0].data["definition"] == MAIN_TEXT
+
+    @property
+    def markdown(self) -> str:
+        """Its main text as Markdown."""
+        return self.pages[0].text.decode()
+
     def rows(self, workspace: Workspace) -> Iterator[Row]:
         """Yield the rows in the site's order."""
         for page in self.pages:
@@ -112,7 +133,18 @@ class Findings:
             for data in found:
                 row = Row(url, {name: [] for name in names}, {name: [] for name in names})
                 self._add_to(row, data, page.capture, set())
+                if self.reserved:
+                    row.evidence[RESERVED] = list(self.reserved.values())
                 yield row
+
+    def _add_reservations(self, site_list: StoredItem | None) -> None:
+        page = self.pages[0]
+        self.reserved = reservations.of_page(page, self.items, site_list)
+        page.data["values"][RESERVED] = list(self.reserved)
+        if site_list and site_list.capture in self.reserved.values():
+            self.items.append(site_list)
+        if problem := site_list.data["problem"] if site_list else self._failed_list:
+            page.data["hints"][RESERVED] = f"its site's {tdmrep.PATH} could not be read: {problem}"
 
     def _add_to(self, row: Row, found: Json, capture: str, added: set[tuple[str, str]]) -> None:
         for name, values in found["values"].items():
@@ -133,6 +165,9 @@ class Findings:
         request, context = entry.request, entry.request.context
         if request.role is Role.PART:  # A page often works without one of its scripts.
             self.failed_parts[request.url] = reason
+            return
+        if request.tag == tdmrep.TAG:  # The page's text does not depend on its site's list of reservations.
+            self._failed_list = reason if entry.failure else ""
             return
         if request.via and request.url not in reason:
             reason += f" (at {request.url})"

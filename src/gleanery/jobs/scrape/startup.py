@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gleanery.engine import frontier
@@ -12,12 +12,14 @@ from gleanery.jobs import driver
 from gleanery.jobs.scrape import folders, login, refetching
 from gleanery.jobs.scrape.definition import Definition
 from gleanery.jobs.scrape.listing import MAX_PAGES
-from gleanery.jobs.scrape.results import JOB
+from gleanery.jobs.scrape.results import JOB, RESULTS, WITHOUT_DEFINITION
 from gleanery.model import urls
+from gleanery.model.errors import InputError
 from gleanery.model.progress import log
 from gleanery.model.request import Json, Request, digest
 from gleanery.model.settings import Settings, user_agent
 from gleanery.model.units import count
+from gleanery.page.text import extractors
 from gleanery.store import requests, runs, scopes
 from gleanery.store.database import Db
 from gleanery.store.scopes import Scope, State
@@ -44,7 +46,7 @@ def settings_for(per_minute: float, contact: str | None) -> Settings:
 
 
 def config_for(
-    definitions: Iterable[Definition],
+    definitions: Sequence[Definition],
     download: bool,
     headless: bool | None,
     warc: str | None,
@@ -59,12 +61,13 @@ def config_for(
         "warc": warc,
         "access": access.reference(),
         "max_pages": max_pages,
-    }
+    } | ({} if definitions else {"extractor": extractors.VERSION})
 
 
 def recipe(config: Json) -> int:
     """Return a digest of all in a run's configuration that decides a page's result."""
-    return digest(json.dumps([config[key] for key in ("definitions", "download", "headless", "warc")]))
+    keys = ("definitions", "download", "headless", "warc", "extractor")
+    return digest(json.dumps([config[key] for key in keys if key in config]))
 
 
 def open_run(workspace: Workspace, db: Db, request: ScrapeRequest) -> runs.Run:
@@ -72,6 +75,8 @@ def open_run(workspace: Workspace, db: Db, request: ScrapeRequest) -> runs.Run:
     config = request.config | {"list": digest(" ".join(request.listed.urls))}
     config["credentials"] = sorted(request.credentials.values())
     known = list(scopes.of_job(db, JOB))
+    if not config["definitions"] and not request.new_run:
+        _protect_results(workspace, request.listed, known)
     earlier = None if request.new_run else _run_to_continue(workspace, db, request, config, known)
     run = driver.open_run(db, driver.RunSpec(JOB, request.name, request.settings, config), earlier)
     for note in _apply_list(
@@ -80,6 +85,24 @@ def open_run(workspace: Workspace, db: Db, request: ScrapeRequest) -> runs.Run:
         log.info("%s", note)
     login.start(db, run, login.of_run(config))
     return run
+
+
+def _protect_results(workspace: Workspace, listed: UrlList, known: list[Scope]) -> None:
+    """Raise InputError if main texts would replace a definition's results, as when --scraper is forgotten."""
+    last = {scope.name: scope for scope in known}
+    at_risk = [
+        scope.name
+        for scope in filter(None, map(last.get, listed.urls))
+        if not scope.data.get(WITHOUT_DEFINITION)
+        if scope.state in (State.OPEN, State.DONE)
+        or any((workspace.folder / folder / RESULTS).exists() for folder in scope.data["folders"])
+    ]
+    if at_risk:
+        raise InputError(
+            f"{workspace.folder}: a definition was used there for {count(len(at_risk), 'URL')} of this list, "
+            f"such as {at_risk[0]}. Give it again with --scraper or --scraperdir. For the main text, "
+            "name another --output, or add --new-run to replace those results."
+        )
 
 
 def _sites_with_new_credentials(request: ScrapeRequest, earlier: runs.Run | None) -> set[str]:
@@ -133,6 +156,7 @@ def _apply_list(
         request.listed, {url: scope.data for url, scope in last.items()}, numbered=request.numbered
     )
     stamp = {"recipe": recipe(request.config), "bibjson": request.bibjson}
+    stamp |= {} if request.config["definitions"] else {WITHOUT_DEFINITION: True}
 
     left = [url for url, scope in in_run.items() if url not in listed and scope.state == State.OPEN]
     frontier.leave(db, run, left, "it is no longer in the list")
@@ -177,7 +201,10 @@ def _apply_list(
     others = [scope for scope in known if scope.run != run.id or scope.name not in listed]
     _move_folders(db, others, assigned, listed, last)
 
-    notes = [note] if note else []
+    notes = (
+        [] if request.config["definitions"] else ["no definition was given, so each URL gives its main text."]
+    )
+    notes += [note] if note else []
     if left:
         notes.append(f"this list leaves out {count(len(left), 'unfinished URL')} of run {run.id}.")
     if readmitted:

@@ -31,7 +31,7 @@ class Table:
     def __init__(
         self, workspace: Workspace, chosen: Sequence[Scope], *, include_failed: bool = False
     ) -> None:
-        self._workspace, self._chosen, self._include_failed = workspace, chosen, include_failed
+        self._workspace, self._include_failed = workspace, include_failed
         self._is_listing = False
         names: dict[str, None] = {}
         for findings, _ in with_findings(workspace, chosen, so_far=True):
@@ -40,9 +40,9 @@ class Table:
         self._names = list(names)
         self.titles = _listing_titles(self._names) if self._is_listing else _url_titles(self._names)
 
-    def rows(self, ended: Iterable[tuple[Findings, Result]] | None = None) -> Iterator[list[str]]:
-        """Yield the cells of each row. `ended` is what `with_findings` gives, if the caller counts that."""
-        for findings, result in ended or with_findings(self._workspace, self._chosen, so_far=True):
+    def rows(self, ended: Iterable[tuple[Findings, Result]]) -> Iterator[list[str]]:
+        """Yield the cells of each row. `ended` is what `with_findings` gives for its URLs so far."""
+        for findings, result in ended:
             if self._is_listing:
                 rows = all_rows(self._workspace, findings, result, include_failed=self._include_failed)
                 yield from (_listing_cells(row, cited, self._names) for row, cited in rows)
