@@ -15,10 +15,12 @@ from scraping import FAST, definition, read_json
 from warcs import record
 
 import gleanery
+from gleanery.jobs import exports
 from gleanery.jobs.scrape.main_text import MainTextHandler
 from gleanery.model.capture import Capture, Head
 from gleanery.model.request import Request
 from gleanery.page.text import extractors
+from gleanery.workspace.folder import Workspace
 
 CA, ES, EN = (prose(code) for code in ("ca", "es", "en"))
 URL, LIST = "http://a.test/", "/.well-known/tdmrep.json"
@@ -103,6 +105,8 @@ def test_the_bytes_decide_how_a_response_is_read(content, kind):
         (" \n", "text/plain", "it has no text"),
         ("<title>Map</title><img src=map.png>", "text/html", "it has no text"),
         ("<div id=app></div><script src=app.js></script>", "text/html", "add --headless"),
+        ("<body><noscript>Please enable scripts.</noscript><script></script>", "text/html", "add --headless"),
+        ("<nav><a href=/>Home</a> <a href=/a>About</a></nav><img src=a.png>", "text/html", "it has no text"),
         ("<frameset><frame src=a.html></frameset>", "text/html", "It has frames"),
         (pdf_of(), "application/pdf", "it has no text. It may be a scan"),
         (b"%PDF-1.4\nbroken", "application/pdf", "PDF"),
@@ -117,6 +121,12 @@ def test_what_has_no_text_fails_with_the_reason(content, kind, reason):
 def test_a_placeholder_is_pointed_out():
     data = read("<p>Loading, please wait</p><script src=app.js></script>").items[0].data
     assert data["hints"]["text"] == "it has only 3 words. If its scripts write the text, add --headless"
+
+
+def test_a_whole_text_in_noscript_is_kept():
+    data = read(f"<body><noscript><p>{EN}</p></noscript><script src=app.js></script>").items[0].data
+    assert data["values"]["text"] == [EN]
+    assert "what it shows without scripts" in data["hints"]["text"]
 
 
 def test_a_list_gives_folders_and_every_export(web, cli):
@@ -137,8 +147,9 @@ def test_a_list_gives_folders_and_every_export(web, cli):
     assert page["evidence"]["text"] == [capture["id"] for capture in page["captures"]]
     assert (file["values"]["title"], file["values"]["author"]) == (["The ferry"], ["Cy Hart"])
     assert cli.export("output", "--markdown")[0]["values"] == page["values"] | {"text": [MARKDOWN]}
-    for name in ("t.csv", "t.xlsx", "t.parquet", "t.bibjson"):
-        cli("export", "output", name, "--markdown")
+    with Workspace(Path("output")) as workspace:
+        for name in ("t.csv", "t.xlsx", "t.parquet", "t.bibjson"):
+            exports.export(workspace, None, None, None, Path(name), markdown=True)
     row = next(csv.DictReader(io.StringIO(Path("t.csv").read_text())))
     assert (row["text"], row["author"]) == (MARKDOWN, "Ann Reed\nBo Lund")
     assert json.loads(row["languages"]) == page["values"]["languages"]
@@ -223,11 +234,11 @@ def test_an_archive_gives_its_pages_and_files():
 def test_headless_gives_what_scripts_write_and_keeps_the_headers_word(web, chromium):
     script = f"<div id=app></div><script>app.innerHTML = '<p>' + {json.dumps(ES)} + location.hash</script>"
     web[URL] = reply(script, headers=["X-Robots-Tag: noai"])
-    url = URL + "#end"
+    url = URL + "#/end"
     assert "add --headless" in scrape(url)[url].errors[0]
     for options in ({}, {"from_warc": "output", "output": "again"}):
         values = scrape(url, headless=True, **options)[url].values
-        assert (values["text"], values["language"], values["reserved"]) == ([ES + "#end"], ["es"], ["noai"])
+        assert (values["text"], values["language"], values["reserved"]) == ([ES + "#/end"], ["es"], ["noai"])
 
 
 def test_a_definition_that_is_wrong_or_forgotten_does_not_give_the_main_text(web, cli):

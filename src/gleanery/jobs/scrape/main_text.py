@@ -25,6 +25,7 @@ from gleanery.page.text.plain_text import count_words
 MAIN_TEXT = "(main text)"  # what a result has in place of its definition's name
 TEXT = "text"  # the name of the value
 FEW_WORDS = 20  # under which a page's text may be only a placeholder, such as "Loading..."
+MAX_NOTICE = 60  # words. Some forums put their whole text in `noscript`
 
 _PLAIN = ("text/plain", "text/markdown", "")
 _UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -37,6 +38,7 @@ class _Document(NamedTuple):
     described: metadata.Metadata
     directives: set[str]
     advice: str  # what may be done if it has little or no text
+    doubt: str = ""  # what its text is, if that is not content
 
 
 def check_detector() -> None:
@@ -84,8 +86,12 @@ class MainTextHandler:
             served = Item(SERVED, {"directives": sorted(directives)})  # A rendering lacks the headers.
             return Outcome([rendering], [served], note="it is rendered next")
         described, advice = metadata.of_page(page), self._advice(page, capture)
-        paragraphs = extract(page, "builtin", with_markdown=True).main
-        return self._outcome(request, capture, _Document(paragraphs, described, directives, advice))
+        notices = _unspaced("".join(element.text for element in page.root.select("noscript")))
+        paragraphs, full_text = extract(page, "builtin", with_markdown=True)
+        doubt = "" if full_text.strip() else "menus, headers or footers"
+        if notices and all(_unspaced(paragraph.text) in notices for paragraph in paragraphs):
+            doubt = "what it shows without scripts"
+        return self._outcome(request, capture, _Document(paragraphs, described, directives, advice, doubt))
 
     def _advice(self, page: Page, capture: Capture) -> str:
         if page.root.select_one("frameset"):
@@ -100,6 +106,8 @@ class MainTextHandler:
         text, described = as_text(document.paragraphs), document.described
         if not text.strip():
             return failed(f"it has no text{document.advice}")
+        if (words := count_words(text)) <= MAX_NOTICE and document.doubt:
+            return failed(f"it has no text but {document.doubt}{document.advice}")
         identified = self._identifier.identify(text, document.paragraphs)
         shares = {} if identified.language == UNKNOWN and len(identified.shares) == 1 else identified.shares
         found = Extraction(
@@ -114,7 +122,9 @@ class MainTextHandler:
         for name in (name for name, values in found.values.items() if not values):
             found.hints[name] = "it cannot be told" if name.startswith("language") else "none was found"
         found.values |= {RESERVED: [], TEXT: [text]}  # Reservations are added once the site's list is read.
-        if (words := count_words(text)) < FEW_WORDS:
+        if document.doubt:
+            found.hints[TEXT] = f"its only text is {document.doubt}{document.advice}"
+        elif words < FEW_WORDS:
             found.hints[TEXT] = f"it has only {count(words, 'word')}{document.advice}"
         data = vars(found) | {
             "definition": MAIN_TEXT,
@@ -125,6 +135,10 @@ class MainTextHandler:
         }
         item = Item(PAGE, data, as_markdown(document.paragraphs).encode())
         return Outcome(items=[item], note=f"its main text has {count(words, 'word')}")
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
 
 
 def _readable_type(capture: Capture) -> str:
