@@ -19,6 +19,7 @@ from gleanery.page.text.paragraphs import as_text
 
 def compare(pages):
     names = get_args(Extractor)
+    articles = [n for n, page in enumerate(pages) if page.kind == "article"]
     scores, seconds = {name: [] for name in names}, dict.fromkeys(names, 0.0)
     for name in names:  # What is loaded once is no page's cost.
         extract(pages[0].parse(), name)
@@ -29,7 +30,8 @@ def compare(pages):
             seconds[name] += time.process_time() - began
             scores[name].append(wcxb.f1(text, page.main_text))
     for name in names:
-        print(f"{name}: F1 {mean(scores[name]):.3f}, {1000 * seconds[name] / len(pages):.1f} ms")
+        of_articles, cost = mean(scores[name][n] for n in articles), 1000 * seconds[name] / len(pages)
+        print(f"{name}: F1 {mean(scores[name]):.3f}, on articles {of_articles:.3f}, {cost:.1f} ms")
 
 
 if __name__ == "__main__":

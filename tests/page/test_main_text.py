@@ -19,6 +19,9 @@ def main_text(request):
     return lambda body: as_text(extractors.extract(Page(CHROME.format(body)), request.param).main)
 
 
+by_rules = pytest.mark.parametrize("main_text", ["fast"], indirect=True)  # where the model weighs more signs
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
@@ -65,6 +68,7 @@ def test_what_is_no_content_is_left_out(main_text, other):
     assert main_text(f"<div><p>{A}</p>{other}</div>") == A
 
 
+@by_rules
 def test_nothing_outside_main_can_outweigh_it(main_text):
     assert main_text(f"<main><p>{A}</main><div><p>{LONG}</div>") == A
     assert main_text(f"<main><p>{prose('ca', 0, 1)}</main><div><p>{LONG}</div>") == LONG
@@ -86,7 +90,6 @@ def test_nothing_outside_main_can_outweigh_it(main_text):
         "<div class=tab style='display:none'><p>{}</div>" * 3,
         "<section id=informed-consent><p>{}<p>{}<p>{}</section>",
         "<div role=dialog><article><p>{}<p>{}<p>{}</article></div>",
-        f"<div><h1>About me</h1><p>{prose('en', 0, 1)}</div>" + "<div class=post><p>{}<p>{}<p>{}</div>",
     ],
     ids=lambda form: form[:45],
 )
@@ -94,11 +97,28 @@ def test_content_is_kept_whatever_wraps_it(main_text, form):
     assert main_text(form.format(A, B, C)) == f"{A}\n{B}\n{C}"
 
 
+@by_rules
+def test_a_heading_outside_the_article_is_not_its_headline(main_text):
+    about = f"<div><h1>About me</h1><p>{prose('en', 0, 1)}</div>"
+    assert main_text(f"{about}<div class=post><p>{A}<p>{B}<p>{C}</div>") == f"{A}\n{B}\n{C}"
+
+
+def test_a_long_manual_is_kept_to_its_end(main_text):
+    texts = [prose("ca", n, 1 + n % 5) for n in range(300)]
+    boxes = ("<div class=para>{}</div>",) * 4 + ("<div class=sidebar><div class=para>{}</div></div>",)
+    sections = (
+        "".join(box.format(text) for box, text in zip(boxes, texts[n : n + 5], strict=True))
+        for n in range(0, 300, 5)
+    )
+    assert main_text("".join(f"<div class=section>{one}</div>" for one in sections)) == "\n".join(texts)
+
+
 def test_an_article_comes_with_its_headline_and_lead(main_text):
     head = f"<header><h1>Títol</h1><div class=lead>{A}</div></header><div><a href=/s>Share</a></div>"
     assert main_text(f"<article>{head}<div class=body><p>{LONG}</div></article>") == f"Títol\n{A}\n{LONG}"
 
 
+@by_rules
 def test_a_short_article_is_found_among_many_links(main_text):
     links = "".join(f"<li><a href=/{n}>{prose('es', n, 1)}</a>" for n in range(60))
     assert main_text(f"<ul>{links}</ul><div><p>{A}</div>") == A

@@ -11,20 +11,20 @@ from gleanery.page.text.blocks import HEADINGS
 
 MIN_PROSE = 40  # characters outside links, from which a block counts as content
 
+_WORDS = ("nav", "menu", "footer", "sidebar", "cookie", "consent")
 _ANY_HEADING = ", ".join(HEADINGS)
 _NAVIGATION = "nav, footer, body > header, [role]:is([role=navigation], [role=search], [role=contentinfo])"
-_CONSENT_NAMES = "[class]:is([class*=cookie i], [class*=consent i]), [id]:is([id*=cookie i], [id*=consent i])"
+_NAMED = ", ".join(
+    f"[{name}]:is({', '.join(f'[{name}*={word} i]' for word in _WORDS)})" for name in ("class", "id")
+)
 # A heading or a question may be a button that opens its section.
 _BUTTONS = f"button:not(:is({_ANY_HEADING}, dt, p) *, :has({_ANY_HEADING}))"
 _LANDMARKS = f"{_NAVIGATION}, aside, [role=banner]"
-_WORDS = ("nav", "menu", "footer", "sidebar", "cookie")
-_SUSPECTS = f"{_LANDMARKS}, " + ", ".join(
-    f"[{name}]:is({', '.join(f'[{name}*={word} i]' for word in _WORDS)})" for name in ("class", "id")
-)
 _CONSENT_BANNER = re.compile(
     r"(?i)(?:cookie|consent)s?[-_]?(?:banner|bar|consent|container|law|manager|modal|notice|popup|sdk)"
 )
 _BOILERPLATE_NAME = re.compile(r"(?i)cookie|(?:nav(?:bar|igation|header)?|menu|footer|sidebar)(?![a-z])")
+_MENU_NAME = re.compile(r"(?i)nav(?:bar|igation|header|footer)?(?![a-z])|menu(?![a-z])")
 # Classes that tell a post's topic or a page's state, and not what the element is.
 _STATE_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]\S+|cookies-\S*(?:set|ed)\b)")
 _NEIGHBOURS = 3  # elements with text on each side of a box, among which a paragraph is looked for
@@ -38,17 +38,12 @@ def remove(page: Page) -> str:
 def pruned_body(page: Page) -> Node:
     """Remove from a page what is surely no content, in place, and return its body.
 
-    That is hidden text, consent banners, and navigation and footers that have no prose.
+    That is hidden text, consent banners, navigation and footers without prose, and menus that are all links.
     """
     body = visibility.shown_body(page)
-    for element in body.select(f"{_NAVIGATION}, {_CONSENT_NAMES}"):
-        if element.tag == "main" or element.select_one("main, article, h1"):
-            continue
-        if element.matches(_NAVIGATION):
-            is_chrome = not is_prose(element) and not element.closest("blockquote")
-        else:
-            is_chrome = bool(_CONSENT_BANNER.search(_name(element))) and not _is_section(element)
-        if is_chrome:
+    for element in body.select(f"{_NAVIGATION}, {_NAMED}"):
+        is_left = element.closest("body") is not None  # It may have gone with an earlier one.
+        if is_left and _is_surely_boilerplate(element):
             element.extract()
     return body
 
@@ -56,18 +51,18 @@ def pruned_body(page: Page) -> Node:
 def remove_suspects(body: Node) -> str:
     """Remove what is probably no content from a pruned body, in place, and return the text that is left."""
     body.remove(_BUTTONS)
-    if not (suspects := body.select(_SUSPECTS)):
+    if not (suspects := body.select(f"{_LANDMARKS}, {_NAMED}")):
         return body.text
     half = len(body.text) / 2
     for element in suspects:
-        if not element.closest("body"):  # It went with an earlier one.
+        if not element.closest("body"):
             continue
         if _is_boilerplate(element, is_large=len(element.text) >= half):
             element.extract()
         else:  # Its names would make the search for the main content pass over all that it holds.
             element.attrs["id"] = ""
-            if _BOILERPLATE_NAME.search(classes := element.attr("class") or ""):
-                element.attrs["class"] = _BOILERPLATE_NAME.sub("", classes)
+            classes = (element.attr("class") or "").split()
+            element.attrs["class"] = " ".join(itertools.filterfalse(_BOILERPLATE_NAME.search, classes))
     return body.text
 
 
@@ -85,6 +80,18 @@ def is_paragraph(node: Node) -> bool:
         return False
     has_own_text = node.tag == "p" or any(isinstance(child, Text) and child.data.strip() for child in node)
     return has_own_text and is_prose(node)
+
+
+def _is_surely_boilerplate(element: Element) -> bool:
+    if element.tag == "main" or element.select_one("main, article, h1"):
+        return False
+    if element.matches(_NAVIGATION):
+        return not is_prose(element) and not element.closest("blockquote")
+    if _CONSENT_BANNER.search(name := _name(element)):
+        return not _is_section(element)
+    if not _MENU_NAME.search(name) or element.tag in HEADINGS or element.closest("p, pre"):
+        return False
+    return element.select_one("a") is not None and visibility.unlinked_length(element) < MIN_PROSE
 
 
 def _is_boilerplate(element: Element, is_large: bool) -> bool:
