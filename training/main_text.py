@@ -6,7 +6,6 @@
 FOLDER holds WCXB's `html` and `ground-truth`. Only this script needs lightgbm and scikit-learn.
 """
 
-import dataclasses
 import json
 import random
 import sys
@@ -56,8 +55,8 @@ COLUMNS = {}  # the column of each table and word
 class Example:
     """A page's blocks with their labels, as it is or in a variant that WCXB has too few of.
 
-    A `foreign` page has no word that the model knows, and a `nameless` one has no telling class. A `short` one
-    has only the start of its main text, and a `bare` one has that with little or nothing around it.
+    A `foreign` page has no word that the model knows, and a `nameless` one has no telling class. A `short`
+    one has only the start of its main text, and a `bare` one has that with little or nothing around it.
     """
 
     def __init__(self, page, variant=""):
@@ -107,7 +106,7 @@ class Example:
 
     def describe(self, weights):
         if self.variant in ("foreign", "short", "bare"):
-            weights = dataclasses.replace(weights, text={})
+            weights = words.WordWeights(weights.near, weights.around, {})
         if self.variant == "nameless":
             tags = (
                 {word: table[word] for word in table if "<" in word}
@@ -240,7 +239,8 @@ def _hash(text):
 
 def write(fitted):
     """Write the model with a line for each tree."""
-    parts = [f'"credit": "{CREDIT}"', f'"weights": {json.dumps(dataclasses.asdict(fitted.weights))}']
+    weights = {name: getattr(fitted.weights, name) for name in ("near", "around", "text")}
+    parts = [f'"credit": "{CREDIT}"', f'"weights": {json.dumps(weights)}']
     for name, trees in (("first", fitted.first), ("second", fitted.second)):
         lines = ",\n".join(json.dumps(tree, separators=(",", ":")) for tree in trees.trees)
         parts.append(f'"{name}": [\n{lines}\n]')

@@ -104,8 +104,9 @@ def test_a_heading_outside_the_article_is_not_its_headline(main_text):
 
 
 def test_a_long_manual_is_kept_to_its_end(main_text):
-    texts = [prose("ca", n, 1 + n % 5) for n in range(300)]
-    boxes = ("<div class=para>{}</div>",) * 4 + ("<div class=sidebar><div class=para>{}</div></div>",)
+    texts = [f"{n}. {prose('ca', n, 1 + n % 5)}" for n in range(300)]
+    paragraph = "<div class=para>{}</div>"
+    boxes = (paragraph, paragraph, f"<div class=sidebar>{paragraph}</div>", paragraph, paragraph)
     sections = (
         "".join(box.format(text) for box, text in zip(boxes, texts[n : n + 5], strict=True))
         for n in range(0, 300, 5)
@@ -134,7 +135,7 @@ def test_a_short_article_is_found_among_many_links(main_text):
         "<p class=menu>{}</p>",
         "<form><p>{}</form>",
         "<h2><button aria-expanded=true>{}</button></h2>",
-        "<blockquote><p>Sí.<footer>{}</footer></blockquote>",
+        f"<blockquote><p>{B}<footer>{{}}</footer></blockquote>",
         "<div role=tabpanel hidden><p>{}</div>",
         "<button aria-expanded=false>Més</button><div hidden><p>{}</div>",
         "<details><summary>Més</summary><p>{}</details>",

@@ -32,7 +32,18 @@ _NEIGHBOURS = 3  # elements with text on each side of a box, among which a parag
 
 def remove(page: Page) -> str:
     """Remove the boilerplate and the hidden parts from a page, in place, and return the text that is left."""
-    return remove_suspects(pruned_body(page))
+    body = pruned_body(page).remove(_BUTTONS)
+    half = len(body.text) / 2
+    for element in body.select(f"{_LANDMARKS}, {_NAMED}"):
+        if not element.closest("body"):
+            continue
+        if _is_boilerplate(element, is_large=len(element.text) >= half):
+            element.extract()
+        else:  # Its names would make the search for the main content pass over all that it holds.
+            element.attrs["id"] = ""
+            classes = (element.attr("class") or "").split()
+            element.attrs["class"] = " ".join(itertools.filterfalse(_BOILERPLATE_NAME.search, classes))
+    return body.text
 
 
 def pruned_body(page: Page) -> Node:
@@ -46,24 +57,6 @@ def pruned_body(page: Page) -> Node:
         if is_left and _is_surely_boilerplate(element):
             element.extract()
     return body
-
-
-def remove_suspects(body: Node) -> str:
-    """Remove what is probably no content from a pruned body, in place, and return the text that is left."""
-    body.remove(_BUTTONS)
-    if not (suspects := body.select(f"{_LANDMARKS}, {_NAMED}")):
-        return body.text
-    half = len(body.text) / 2
-    for element in suspects:
-        if not element.closest("body"):
-            continue
-        if _is_boilerplate(element, is_large=len(element.text) >= half):
-            element.extract()
-        else:  # Its names would make the search for the main content pass over all that it holds.
-            element.attrs["id"] = ""
-            classes = (element.attr("class") or "").split()
-            element.attrs["class"] = " ".join(itertools.filterfalse(_BOILERPLATE_NAME.search, classes))
-    return body.text
 
 
 def is_prose(element: Element, min_length: float = 0) -> bool:

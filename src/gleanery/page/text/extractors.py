@@ -6,7 +6,7 @@ from gleanery.page.document import Page
 from gleanery.page.text import boilerplate, fast_rules, markdown
 from gleanery.page.text.blocks import Block
 from gleanery.page.text.classifier import features, model
-from gleanery.page.text.paragraphs import Paragraph, of_text
+from gleanery.page.text.paragraphs import Paragraph, as_text, of_text
 from gleanery.page.text.plain_text import prose
 
 Extractor = Literal["builtin", "fast", "trafilatura"]
@@ -19,7 +19,7 @@ class PageText(NamedTuple):
     """The text of a page."""
 
     main: list[Paragraph]
-    full: str  # all but the menus, footers and banners, with the white space of the markup
+    full: str  # what tells it from the other pages of its site, which may be more than its main text
 
 
 def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) -> PageText:
@@ -28,7 +28,7 @@ def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) ->
     if extractor == "builtin":
         declared, body = features.declarations(page), boilerplate.pruned_body(page)
         main = write(model.load().main_blocks(body, declared))
-        return PageText(main, boilerplate.remove_suspects(body))
+        return PageText(main, as_text(main))
     full = boilerplate.remove(page)
     if extractor == "fast":
         return PageText(write(fast_rules.main_blocks(page)), full)

@@ -68,6 +68,11 @@ class _ChosenText:
     def takes(self, n: int) -> bool:
         """Return whether a block within the text's extent is part of it."""
         outline, block = self._outline, self._outline.blocks[n]
+        is_alone = n > 0 and self._chosen[n - 1 : n + 2] == [True, False, True]
+        if is_alone and (
+            self._is_sentence(n) or (self._has_own_style(n) and outline.sizes[n] >= MIN_SENTENCE)
+        ):
+            return True
         if self._is_styled_alike(n) and (outline.sizes[n] >= MIN_SENTENCE or self._is_within[block.owner]):
             return True
         if outline.kinds[n] in self._kinds and self._is_own(outline.groups[block.owner]):
@@ -87,9 +92,12 @@ class _ChosenText:
     def _is_plausible(self, n: int) -> bool:
         return self._is_within[self._outline.blocks[n].owner] and self._columns["chance"][n] > MIN_CHANCE
 
+    def _has_own_style(self, n: int) -> bool:
+        return self._styles[self._style(n)] > MIN_STYLE_SHARE * self._sums[-1]
+
     def _is_styled_alike(self, n: int) -> bool:
-        is_own_style = self._styles[self._style(n)] > MIN_STYLE_SHARE * self._sums[-1]
-        return is_own_style and not self._columns["is_repeat"][n]
+        """Return whether a block has the text's style, and is no second copy for another width of screen."""
+        return self._has_own_style(n) and not self._columns["is_repeat"][n]
 
     def _is_sentence(self, n: int) -> bool:
         columns = self._columns

@@ -15,6 +15,8 @@ from gleanery.page.text.classifier.outline import Outline
 from gleanery.page.text.classifier.trees import Trees
 from gleanery.page.text.classifier.words import WordWeights
 
+SURE = 0.05  # a chance so near to 0 or 1 is not worth the time of a second rating
+
 
 @dataclass(frozen=True)
 class Model:
@@ -31,8 +33,18 @@ class Model:
         outline = Outline(found)
         columns = features.of_blocks(outline, declared, self.weights)
         columns |= context.of_blocks(outline, self.first.chances(columns))
-        chosen = gaps.filled(outline, columns, choose(outline, self.second.chances(columns)))
+        chosen = gaps.filled(outline, columns, choose(outline, self._second_chances(columns)))
         return list(itertools.compress(found, chosen))
+
+    def _second_chances(self, columns: features.Columns) -> list[float]:
+        """Rate the blocks again, but for those of which the first trees are sure, and of their kind too."""
+        first = columns["chance"]
+        in_doubt = [
+            max(chance, kind) >= SURE and min(chance, kind) <= 1 - SURE
+            for chance, kind in zip(first, columns["kind_mean"], strict=True)
+        ]
+        second = iter(self.second.chances(columns, in_doubt))
+        return [next(second) if doubted else chance for chance, doubted in zip(first, in_doubt, strict=True)]
 
 
 @functools.cache

@@ -1,7 +1,8 @@
 """Boosted decision trees, compiled to a Python function, which runs three times as fast as a walk of them."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gleanery.page.text.classifier.features import Columns
@@ -19,10 +20,11 @@ class Trees:
         # The source holds only numbers and variables that are made here.
         self._log_odds: Callable[..., float] = eval(f"lambda {', '.join(self._features.values())}: {body}")
 
-    def chances(self, columns: Columns) -> list[float]:
-        """Return each block's chance of being main text."""
+    def chances(self, columns: Columns, wanted: Sequence[bool] | None = None) -> list[float]:
+        """Return each block's chance of being main text, or only the chances of the wanted blocks."""
+        used = [columns[name] for name in self._features]
         # Python compares two floats much faster than a float with an integer.
-        values = [map(float, columns[name]) for name in self._features]
+        values = [map(float, itertools.compress(column, wanted) if wanted else column) for column in used]
         return [1 / (1 + math.exp(-log_odds)) for log_odds in map(self._log_odds, *values)]
 
     def _expression(self, tree: Tree) -> str:

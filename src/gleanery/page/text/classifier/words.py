@@ -2,7 +2,6 @@
 
 import functools
 import re
-from dataclasses import dataclass
 
 from gleanery.page.text.blocks import HEADINGS, Block, Container
 from gleanery.page.text.classifier.outline import Outline
@@ -13,7 +12,7 @@ MAX_WORDS = 12  # of a block's text that are read
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 # These tell a post's topic, the state of a page or a condition of a style, and not what an element is.
-_UNTELLING_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]|\w+:)\S*")
+_UNTELLING_CLASS = re.compile(r"(?:tag|category|has|no|with|without)[-_]|\w+:")
 # Names are often run together, as in "navfooter", or are in another language than English.
 _STEMS = {
     "nav": "nav",
@@ -33,22 +32,22 @@ _TEXT_WORD = re.compile(r"[^\W\d_]+|\d+|[©|»→$€£%@?…]")
 _TITLED = {*HEADINGS, "section", "dt"}  # their ids are made from their titles
 
 
-@dataclass(frozen=True)
 class WordWeights:
-    """The log odds of main text that each word adds."""
+    """The log odds of main text that each word adds.
 
-    near: dict[str, float]  # in the name of a container close around a block
-    around: dict[str, float]  # in the name of any container around it
-    text: dict[str, float]  # in its text
+    `near` is for the name of a container close around a block, `around` for that of any container around it,
+    and `text` for its own text.
+    """
 
-    def __hash__(self) -> int:
-        return id(self)
+    def __init__(self, near: dict[str, float], around: dict[str, float], text: dict[str, float]) -> None:
+        self.near, self.around, self.text = near, around, text
+        self._cached_of_name = functools.lru_cache(maxsize=20_000)(self._of_name)
 
     def of_containers(self, outline: Outline) -> dict[Container | None, tuple[float, float, float]]:
         """Return for each container its sums of `near` and `around`, and the worst name among its own."""
         scores: dict[Container | None, tuple[float, float, float]] = {None: (0, 0, 0)}
         for container in outline.containers:
-            own_near, own_around = self._of_name(name_of(container, outline))
+            own_near, own_around = self._cached_of_name(name_of(container, outline))
             near, around, worst = scores[container.parent]
             share = distinctness(container, outline)
             own = share * (own_near + own_around)
@@ -61,20 +60,18 @@ class WordWeights:
 
     def of_text(self, block: Block) -> float:
         """Return the sum of the weights of the words with which a block starts."""
-        weight = self.text.get
-        return sum([weight(word, 0) for word in text_words(block)])
+        return sum(filter(None, map(self.text.get, text_words(block))))
 
-    @functools.lru_cache(maxsize=20_000)  # noqa: B019 - the weights live as long as the process
     def _of_name(self, name: tuple[str, str]) -> tuple[float, float]:
         words = name_words(name)
-        return sum([self.near.get(word, 0) for word in words]), sum(
-            [self.around.get(word, 0) for word in words]
-        )
+        return sum(filter(None, map(self.near.get, words))), sum(filter(None, map(self.around.get, words)))
 
 
 def name_of(container: Container, outline: Outline) -> tuple[str, str]:
     """Return a container's tag, and its classes together with its id, role and microdata property."""
     attribute, classes = container.element.attr, outline.classes[container]
+    if len(container.element.attrs) == bool(classes):  # It has no other attribute, like most.
+        return container.tag, classes[:MAX_NAME]
     is_titled = container.tag in _TITLED or classes.startswith(("sect", "chapter"))
     name = "" if is_titled else attribute("id", "")
     return container.tag, f"{name} {attribute('role', '')} {attribute('itemprop', '')} {classes}"[:MAX_NAME]
@@ -83,13 +80,21 @@ def name_of(container: Container, outline: Outline) -> tuple[str, str]:
 def name_words(name: tuple[str, str]) -> set[str]:
     """Return the words of a name, and its tag in angle brackets."""
     tag, attributes = name
-    words = " ".join(_NAME_WORD.findall(_UNTELLING_CLASS.sub("", attributes))).lower()
-    return {f"<{tag}>", *words.split(), *(stem.lastgroup or "" for stem in _STEM.finditer(words))}
+    return {f"<{tag}>"}.union(*map(_words_of_class, attributes.split()))
+
+
+@functools.lru_cache(maxsize=50_000)
+def _words_of_class(name: str) -> tuple[str, ...]:
+    if _UNTELLING_CLASS.match(name):
+        return ()
+    words = " ".join(_NAME_WORD.findall(name)).lower()
+    return *words.split(), *(stem.lastgroup or "" for stem in _STEM.finditer(words))
 
 
 def distinctness(container: Container, outline: Outline) -> float:
     """Return how much a container's name counts: not at all if the whole page is in it, whatever it says."""
-    return 1 - (outline.size_of(container) / outline.total) ** 2
+    share = (outline.size_sums[container.end] - outline.size_sums[container.start]) / outline.total
+    return 1 - share * share
 
 
 def text_words(block: Block) -> set[str]:
