@@ -35,7 +35,7 @@ from gleanery.jobs.archive import config
 from gleanery.jobs.archive.specs.from_page import spec_proxy
 from gleanery.jobs.archive.specs.links import read_link
 from gleanery.jobs.archive.specs.spec import Spec
-from gleanery.jobs.crawl import config_loader, sitemaps, tdmrep
+from gleanery.jobs.crawl import config_loader, sitemaps
 from gleanery.jobs.crawl.crawl_scope import CrawlScope
 from gleanery.jobs.ingest.definitions import conversions, project, region
 from gleanery.jobs.scrape import bibjson, downloads
@@ -43,6 +43,7 @@ from gleanery.model import content_encoding, cookies, urls
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Request
+from gleanery.page import tdmrep
 from gleanery.page.document import Page
 from gleanery.page.formats import readers
 from gleanery.page.labels import label_lookup

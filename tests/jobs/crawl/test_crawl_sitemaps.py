@@ -7,9 +7,10 @@ import pytest
 from crawling import crawl, kept, page
 from fakeweb import CLOSE, reply, text
 
-from gleanery.jobs.crawl import sitemaps, tdmrep
+from gleanery.jobs.crawl import sitemaps
 from gleanery.model.capture import Body, Capture
 from gleanery.model.errors import ContentError
+from gleanery.page import tdmrep
 
 NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
 

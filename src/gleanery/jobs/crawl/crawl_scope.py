@@ -8,10 +8,10 @@ from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.endings import Endings
 from gleanery.model import urls
 from gleanery.model.capture import mime_of
+from gleanery.page.responses import HTML
 
 MAX_REPEATS = 3  # of one folder's name in a path
 
-HTML = ("text/html", "application/xhtml+xml")
 READABLE = (*HTML, "text/plain", "application/pdf")
 
 _DOMAIN = re.compile(r"(?:\*?\.)?([\w-]+(?:\\?\.[\w-]+)*)\.?")

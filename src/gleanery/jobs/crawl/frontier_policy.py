@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from gleanery.jobs.crawl import endings, lanes, losses, scout, tdmrep, traps
+from gleanery.jobs.crawl import endings, lanes, losses, scout, traps
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.crawl_scope import HTML, CrawlScope
+from gleanery.jobs.crawl.crawl_scope import CrawlScope
 from gleanery.jobs.crawl.sitemaps import MAX_LINKS
 from gleanery.model import urls
 from gleanery.model.capture import Capture, Head
@@ -17,6 +17,8 @@ from gleanery.model.cookies import Cookie
 from gleanery.model.failure import Kind
 from gleanery.model.outcome import FrontierPolicy, Outcome, Rank, Skip
 from gleanery.model.request import Json, Request, Role
+from gleanery.page import tdmrep
+from gleanery.page.responses import HTML
 
 SITEMAP, TDMREP = "sitemap", tdmrep.TAG  # the tags of requests that are not for pages
 ON_DUPLICATE_PAGE = {"echo": True}  # the context of a link that was found on a page with nothing new
@@ -130,9 +132,8 @@ class CrawlPolicy(FrontierPolicy):
         return Outcome(state=state)
 
     def on_redirect(self, hop: Request) -> Outcome:
-        if hop.tag == TDMREP:  # Many sites send every unknown path to their home page.
-            is_list = urls.path(hop.url).endswith(".json") and urls.site(hop.url) == urls.site(hop.via[0])
-            return Outcome([hop] if is_list else [])
+        if hop.tag == TDMREP:
+            return Outcome([hop] if tdmrep.may_have_moved(hop.via[0], hop.url) else [])
         hop = replace(hop, alias=_alias(hop.url), priority=1)
         # The site to which a seed redirects belongs to the crawl.
         allowed_site = urls.site(hop.url if self.is_seed(hop) else hop.via[-1])

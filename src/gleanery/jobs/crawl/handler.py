@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import replace
 
-from gleanery.jobs.crawl import frontier_policy, lanes, losses, scout, sitemaps, tdmrep, traps
+from gleanery.jobs.crawl import frontier_policy, lanes, losses, scout, sitemaps, traps
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.document_reader import DocumentReader, ParsedDocument
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
@@ -17,6 +17,7 @@ from gleanery.model.outcome import Item, Outcome, Rank
 from gleanery.model.progress import PAGES
 from gleanery.model.request import MAX_REDIRECTS, Json, Request
 from gleanery.model.units import count
+from gleanery.page import tdmrep
 from gleanery.page.navigation.links import refresh
 from gleanery.page.responses import NO_KEEP_DIRECTIVES
 from gleanery.page.text.languages import Languages

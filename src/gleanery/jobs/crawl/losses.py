@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from gleanery.jobs.crawl import tdmrep
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.request import Request, Role
+from gleanery.page import tdmrep
 from gleanery.store import losses, requests, runs
 from gleanery.store.database import Db
 

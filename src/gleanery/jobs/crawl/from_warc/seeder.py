@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from gleanery.engine import frontier
 from gleanery.engine.record_places import PLACES, Place, PlaceReader
-from gleanery.jobs.crawl import frontier_policy, losses, tdmrep
+from gleanery.jobs.crawl import frontier_policy, losses
 from gleanery.jobs.crawl.config import Config
-from gleanery.jobs.crawl.crawl_scope import HTML, CrawlScope
+from gleanery.jobs.crawl.crawl_scope import CrawlScope
 from gleanery.jobs.crawl.from_warc.handler import LISTED_AS_RESERVED
 from gleanery.jobs.crawl.from_warc.lister import FAILED, TRUNCATED
 from gleanery.model import urls
@@ -18,6 +18,8 @@ from gleanery.model.capture import REDIRECTS, Head, mime_of
 from gleanery.model.errors import ContentError, WorkspaceError
 from gleanery.model.progress import log
 from gleanery.model.request import MAX_REDIRECTS, Request
+from gleanery.page import tdmrep
+from gleanery.page.responses import HTML
 from gleanery.store import requests
 from gleanery.store.database import batched
 from gleanery.store.listing import Entry, Listing
