@@ -55,6 +55,7 @@ for flags, commands in (
     (("store",), (records.nights, records.accept, records.review, records.history, erase.erase)),
     ((), (archive.spec,)),
     (("store",), (archive.archives, archive.replay, archive.diff, archive.deposit, cluster.worker)),
+    (("store",), (archive.regroup, archive.remove, archive.purge)),
     (("store", "segments"), (cluster.move,)),
     ((), (cluster.cluster,)),
 ):

@@ -23,6 +23,9 @@ Headless = Annotated[
 
 _ID_HELP = "A version's id, or the start of it."
 
+Ids = Annotated[list[str], Argument(metavar="ID...", help=_ID_HELP)]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
+
 
 def archive(
     spec: Annotated[
@@ -33,6 +36,10 @@ def archive(
         ),
     ],
     output: Output = OUTPUT,
+    into: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The archive that gets this version. By default, the spec tells which."),
+    ] = None,
     config: Config = None,
     base_url: Annotated[
         str | None, Option(metavar="URL", help="Where you will publish your archives.")
@@ -52,6 +59,10 @@ def archive(
     ] = None,
     zenodo: Zenodo = False,
     headless: Headless = None,
+    max_pages: Annotated[
+        int | None,
+        Option(metavar="N", help="The most pages for a URL with a depth or a prefix, if not 500."),
+    ] = None,
     ratelimit: Annotated[
         float | None,
         Option("--ratelimit", "-i", metavar="N", help="Requests a minute for each site, if not 60."),
@@ -66,6 +77,7 @@ def archive(
     """
     from gleanery.cli import terminal
     from gleanery.cli.reports import archive as reports
+    from gleanery.cli.reports import archive_versions
     from gleanery.jobs.archive import api
     from gleanery.runners import worker_process
 
@@ -76,6 +88,7 @@ def archive(
             output,
             config=config,
             new_run=new_run,
+            into=into,
             proxy=proxy,
             progress=show,
             base_url=base_url,
@@ -84,11 +97,13 @@ def archive(
             software_heritage=software_heritage,
             persistence_provider="zenodo" if zenodo else None,
             headless=headless,
+            max_pages=max_pages,
             per_minute=ratelimit,
             allow_private=allow_private,
             contact=contact,
         )
     reports.show(report)
+    archive_versions.show_archive_and_cap(report)
     raise typer.Exit(not report.ok)
 
 
@@ -126,6 +141,9 @@ def diff(
     folder: Folder,
     old: Annotated[str | None, Argument(metavar="[ID]", help=_ID_HELP)] = None,
     new: Annotated[str | None, Argument(metavar="[LATER_ID]", help="The one to compare it with.")] = None,
+    every_line: Annotated[
+        bool, Option("--all", help="Show all changed lines, and not the first 20 of each page.")
+    ] = False,
 ) -> None:
     """Show what changed, moved or died between two versions.
 
@@ -134,7 +152,45 @@ def diff(
     from gleanery.cli.reports import archive_versions
 
     with archive_versions.open_versions(folder) as versions:
-        archive_versions.show_diff(versions, old, new)
+        archive_versions.show_diff(versions, old, new, every_line=every_line, with_links=True)
+
+
+def regroup(
+    folder: Folder,
+    ids: Ids,
+    into: Annotated[
+        str | None, Option(metavar="NAME", help="The archive, old or new. By default, a new one.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Move versions to another archive, or to a new one.
+
+    Their ids, addresses and citations stay. To rename an archive, move all of its versions.
+    """
+    from gleanery.cli.reports import archive_corrections, archive_versions
+
+    with archive_versions.open_versions(folder) as versions:
+        archive_corrections.move(versions, ids, into, yes=yes)
+
+
+def remove(folder: Folder, ids: Ids, yes: Yes = False) -> None:
+    """Remove versions of an archive for good.
+
+    Their captures stay in the WARC files until you purge them.
+    """
+    from gleanery.cli.reports import archive_corrections, archive_versions
+
+    with archive_versions.open_versions(folder) as versions:
+        archive_corrections.remove(versions, ids, yes=yes)
+
+
+def purge(folder: Folder, yes: Yes = False) -> None:
+    """Free the captures that only removed versions needed."""
+    from gleanery.cli.reports import archive_corrections
+    from gleanery.workspace.folder import Workspace
+
+    with Workspace(folder) as workspace:
+        archive_corrections.purge(workspace, yes=yes)
 
 
 def replay(folder: Folder, port: Port = 8080) -> None:

@@ -9,7 +9,7 @@ TOPICS = {
     "Scraping": ("learn", "scrape", "mend", "schema"),
     "Crawling": ("crawl",),
     "Ingesting": ("new", "try", "ingest", "nights", "accept", "review", "history", "test", "redo", "erase"),
-    "Archiving": ("spec", "archive", "archives", "diff", "replay", "deposit"),
+    "Archiving": ("spec", "archive", "archives", "diff", "regroup", "remove", "purge", "replay", "deposit"),
     "Any workspace": ("export", "why", "runs", "verify"),
     "The web app": ("serve", "tokens"),
     "Clusters": ("cluster", "worker", "move"),

@@ -357,6 +357,8 @@ archives = Table(
     Column("failed", Integer, nullable=False),  # how many of those were not captured
     Column("links", JSON, nullable=False),  # where it is published, which may change
     Column("manifest", Text, nullable=False),
+    Column("name", Text, nullable=False, server_default=""),  # its series', which no other series has
+    Column("reason", Text, nullable=False, server_default=""),  # why it is in that series, for the user
 )
 
 # Which versions of micro archives hold a capture of each request, for replay.

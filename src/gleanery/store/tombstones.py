@@ -9,7 +9,7 @@ from gleanery.model import urls
 from gleanery.model.request import Request
 from gleanery.store import requests, tables
 from gleanery.store.captures import SegmentRow, StoredCapture
-from gleanery.store.database import BulkStatement, Db
+from gleanery.store.database import BulkStatement, Db, batched
 from gleanery.store.tables import AWAITS_PURGE, IS_OPEN, captures, segments
 
 c, s, r = captures.c, segments.c, requests.c
@@ -29,6 +29,12 @@ def mark(db: Db, request: requests.StoredRequest, attempts: Iterable[StoredCaptu
     reason = "it was erased" if request.failure or request.note or request.location else None
     erased = {"url": url, "detail": detail, "reason": reason, "location": None}
     db.execute(tables.requests.update().where(r.id == request.id).values(erased))
+
+
+def mark_unused(db: Db, ids: Iterable[str]) -> None:
+    """Mark captures as erased because nothing needs them. Their URLs are no secret, and stay."""
+    for batch in batched(ids):
+        db.execute(captures.update().where(c.id.in_(batch)).values(erased=time.time()))
 
 
 def segments_to_purge(db: Db) -> list[SegmentRow]:

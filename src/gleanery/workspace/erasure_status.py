@@ -19,8 +19,12 @@ def find(workspace: Workspace, db: Db, regions: Collection[str] = ()) -> list[st
 
 
 def erase_command(workspace: Workspace, records: Iterable[str]) -> str:
-    """Return the command that erases these records, as it is typed in a shell."""
-    return shlex.join(["gleanery", "erase", str(workspace.folder), *records])
+    """Return the command that erases these records, as it is typed in a shell.
+
+    With no record, what is left to erase are the captures of removed versions, which a purge frees.
+    """
+    ids = list(records)
+    return shlex.join(["gleanery", "erase" if ids else "purge", str(workspace.folder), *ids])
 
 
 def _in_nights(workspace: Workspace, db: Db, regions: Collection[str]) -> Iterator[str]:

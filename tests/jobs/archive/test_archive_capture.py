@@ -162,7 +162,9 @@ def test_a_diff_shows_what_changed_moved_or_died(web, cli):
     web[f"{HOME}died"], web[f"{HOME}a.css"] = reply("", 410), css("b {}")
     archive("title=Tool\n" + "".join(f"{HOME}{name}\n" for name in [*names[:-1], "added"]))
     assert [
-        " ".join(line.replace(HOME, "/").split()) for line in cli("diff", "output").stdout.splitlines()[1:]
+        " ".join(line.replace(HOME, "/").split())
+        for line in cli("diff", "output").stdout.splitlines()[1:]
+        if " copy: " not in line
     ] == [
         "changed /text in its text",
         "- Old words",

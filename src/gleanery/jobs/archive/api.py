@@ -10,7 +10,7 @@ from typing import Any
 from gleanery.inputs.access import Access
 from gleanery.jobs import driver
 from gleanery.jobs.archive import config as configuration
-from gleanery.jobs.archive import publication, startup
+from gleanery.jobs.archive import identity, publication, startup
 from gleanery.jobs.archive.config import LoadedConfig
 from gleanery.jobs.archive.job import ArchiveExecution
 from gleanery.jobs.archive.publication import PENDING_DEPOSIT
@@ -20,9 +20,9 @@ from gleanery.jobs.archive.services.extension_points import Hook, Resolver
 from gleanery.jobs.archive.specs.dict_spec import spec_of
 from gleanery.jobs.archive.specs.spec import Spec, time_of
 from gleanery.jobs.archive.startup import ArchiveRequest, SpecSource
-from gleanery.jobs.archive.version_store import VersionStore
+from gleanery.jobs.archive.version_store import SHORT, VersionStore
 from gleanery.model.errors import ServiceError
-from gleanery.model.progress import Progress
+from gleanery.model.progress import Progress, log
 from gleanery.store import archives, runs
 from gleanery.store.archives import ArchiveEntry
 from gleanery.workspace.folder import Workspace
@@ -34,6 +34,7 @@ def archive(
     *,
     config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     new_run: bool = False,
+    into: str | None = None,
     proxy: str | None = None,
     progress: Callable[[Progress], None] | None = None,
     **options: Any,
@@ -42,8 +43,10 @@ def archive(
 
     `config` is a file or a dict of options, which `options` outrank. Unless `new_run` is set, a spec with a
     timestamp is not captured: its URLs are looked up in the workspace and any configured archive.
-    The same call again resumes an unfinished run, or adds a version.
+    The same call again resumes an unfinished run, or adds a version. `into` names the archive that gets
+    the version, which is otherwise told from the spec.
     """
+    name = identity.read_name(into)
     request = startup.read_request(spec_of(spec) if isinstance(spec, Mapping) else spec, new_run=new_run)
     if isinstance(config, Mapping):
         given = (*config.items(), *options.items())
@@ -61,11 +64,22 @@ def archive(
             entry = _unfinished_deposit(versions, request, provider)
         if entry:
             entry = publication.update_links(versions, entry, loaded, hooks)
-            return publication.deposit_and_report(versions, entry, provider)
-        run = driver.start(
-            workspace, lambda db: startup.open_run(workspace, db, request, loaded, proxy, new_run=new_run)
-        )
-        return driver.execute(ArchiveExecution(workspace, run, loaded, proxy, hooks), progress)
+            report = publication.deposit_and_report(versions, entry, provider)
+        else:
+            run = driver.start(
+                workspace,
+                lambda db: startup.open_run(
+                    workspace, db, request, loaded, proxy, new_run=new_run, into=name
+                ),
+            )
+            report = driver.execute(ArchiveExecution(workspace, run, loaded, proxy, hooks), progress)
+        if name and (saved := versions.entry(report.id)) and saved.name.casefold() != name.casefold():
+            log.warning(
+                "%s was saved before, and stays in %s. To move it, use gleanery regroup.",
+                saved.id[:SHORT],
+                saved.name,
+            )
+        return report
 
 
 def spec_from_url(

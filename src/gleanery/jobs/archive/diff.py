@@ -1,19 +1,18 @@
 """What changed, moved or died between two versions."""
 
-import difflib
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gleanery.jobs.archive.version import Kind, ResourceResult, Version, VersionCapture
+from gleanery.jobs.archive import identity, text_diff
+from gleanery.jobs.archive.exports import site
+from gleanery.jobs.archive.specs.spec import time_of
+from gleanery.jobs.archive.version import Kind, ResourceResult, Version, VersionCapture, request_key
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import InputError
-from gleanery.model.units import count, size
-from gleanery.page.document import Page
-from gleanery.page.text.plain_text import tidy
-from gleanery.page.tree import text_of
+from gleanery.model.request import fingerprint
+from gleanery.model.units import count
 from gleanery.store.archives import ArchiveEntry
-
-MAX_LINES = 5000  # the lines of a text that are compared, since the time can grow with their square
 
 
 class VersionChange(NamedTuple):
@@ -23,6 +22,9 @@ class VersionChange(NamedTuple):
     change: str  # added, removed, died, returned, moved or changed
     detail: str = ""
     lines: tuple[str, ...] = ()  # each starts with - or +
+    old_copy: str = ""  # the path of the page's replay in the old version, or its URL in another archive
+    new_copy: str = ""
+    resources: tuple[str, ...] = ()  # the URLs of the resources that the page belongs to
 
 
 def choose_versions(
@@ -30,80 +32,161 @@ def choose_versions(
 ) -> tuple[ArchiveEntry, ArchiveEntry]:
     """Return the entries of the two versions to compare, given the start of each id.
 
-    With one id, they are that version and its predecessor. With none, they are the newest and its
-    predecessor.
+    With one id or none, they are that version or the newest, and the one before it by anchor. A look-up can
+    be older than all others, so the oldest is compared with the one after it.
     """
     if old and new:
         return versions.find(old), versions.find(new)
-    later = versions.find(old)
-    earlier = [
-        entry for entry in versions.entries() if entry.series == later.series and entry.number < later.number
-    ]
-    if not earlier:
-        raise InputError(f"{later.title} has no earlier version. Archive it again, or name two archives.")
-    return earlier[-1], later
+    chosen = versions.find(old)
+    in_time = sorted(versions.of_archive(chosen.name), key=lambda entry: time_of(entry.timestamp))
+    if len(in_time) < 2:
+        raise InputError(f"{chosen.title} has no earlier version. Archive it again, or name two archives.")
+    place = max([entry.id for entry in in_time].index(chosen.id), 1)
+    return in_time[place - 1], in_time[place]
 
 
-def changes(versions: VersionStore, old: Version, new: Version) -> Iterator[VersionChange]:
-    """Yield the differences between two versions, resource by resource."""
-    olds, news = ({result.url: result for result in version.results} for version in (old, new))
-    for url in olds | news:
-        before, after = olds.get(url), news.get(url)
-        if before is None or after is None:
-            yield VersionChange(url, "removed" if before else "added", after.failure if after else "")
-        elif (before.state == "archived") != (after.state == "archived"):
-            change = "returned" if after.state == "archived" else "died" if after.failure else "removed"
-            yield VersionChange(url, change, after.failure)
-        elif before.final_url and after.final_url:
-            yield from _resource_changes(versions, old, new, before, after)
-        elif after.state == "archived" and _digests(old, before).isdisjoint(_digests(new, after)):
-            yield VersionChange(url, "changed", "its capture is another")
+def warnings(versions: VersionStore, old: ArchiveEntry, new: ArchiveEntry) -> list[str]:
+    """Return a sentence if two versions of one archive may have been mixed up, as the first release did."""
+    if old.name != new.name or (new if new.number > old.number else old).reason:
+        return []
+    if identity.match(*(identity.Traits.of(versions.version(one.id), one.source) for one in (new, old))):
+        return []
+    return ["These versions do not look like one archive. If they are not, move one of them to another."]
 
 
-def _resource_changes(
-    versions: VersionStore, old: Version, new: Version, before: ResourceResult, after: ResourceResult
-) -> Iterator[VersionChange]:
-    """Yield the differences in a resource that gleanery itself captured for both versions."""
-    if before.final_url != after.final_url:
-        yield VersionChange(after.url, "moved", f"to {after.final_url}")
-    yield from _content_changes(
-        versions, after.url, old.capture_to_show(before.final_url), new.capture_to_show(after.final_url)
-    )
-    for page in dict.fromkeys([*before.pages, *after.pages]):
-        was, now = old.capture_to_show(page), new.capture_to_show(page)
+def changes(versions: VersionStore, old: ArchiveEntry, new: ArchiveEntry) -> list[VersionChange]:
+    """Return all the differences between two versions, resource by resource. Each page comes once."""
+    return _Comparison(versions, _Side(versions.version(old.id)), _Side(versions.version(new.id))).changes()
+
+
+class _Side:
+    """One of the two versions, with its resources and their linked pages by URL."""
+
+    def __init__(self, version: Version) -> None:
+        self.version = version
+        self.results = {result.url: result for result in version.results}
+        self.owners: dict[str, list[str]] = defaultdict(list)  # the resources that each page belongs to
+        for result in self.results.values():
+            for url in (result.url, *result.pages):
+                self.owners[url].append(result.url)
+        self.missing = {  # why linked pages and parts were not captured, by URL
+            url: reason
+            for result in version.results
+            for url, _, reason in (warning.partition(" is missing: ") for warning in result.warnings)
+            if reason
+        }
+
+    def copy(self, url: str) -> VersionCapture | None:
+        """Return gleanery's own capture of a page, after any redirects."""
+        return self.version.capture_to_show(self.results[url].final_url if url in self.results else url)
+
+    def has(self, url: str) -> bool:
+        """Return whether a page was captured, here or in another archive."""
+        return self.results[url].state == "archived" if url in self.results else bool(self.copy(url))
+
+    def failure(self, url: str) -> str:
+        """Return why a page could not be fetched, or an empty string if it was not tried."""
+        if url in self.results:
+            return self.results[url].failure
+        if reason := self.missing.get(url, ""):
+            return "" if reason.startswith("max_pages") else reason
+        response = self.version.responses.get(request_key(fingerprint(url)))  # the warnings may be cut short
+        return f"HTTP {response.status}" if response and response.status >= 400 else ""
+
+    def link(self, url: str) -> str:
+        """Return where a page's copy opens, or an empty string."""
+        if copy := self.copy(url):
+            return f"/archives/{self.version.id}/{site.FILES}/{site._file_name(copy)}"
+        elsewhere = self.results[url].ready if url in self.results else []
+        return next((copy.link for copy in elsewhere if copy.link), "")
+
+
+class _Comparison:
+    def __init__(self, versions: VersionStore, old: _Side, new: _Side) -> None:
+        self._versions, self._old, self._new = versions, old, new
+        self._urls = list(old.owners | new.owners)
+
+    def changes(self) -> list[VersionChange]:
+        old, new = self._old, self._new
+        new_urls = self._new_urls()
+        # A page that moved is reported under the URL that it had, and not once more under the other.
+        other_ends = set(new_urls.values())
+        for url in self._urls:
+            if (was := old.copy(url)) and (now := new.copy(url)) and was.url != now.url:
+                if not old.has(now.url):
+                    other_ends.add(now.url)
+                if not (new.has(was.url) or new.failure(was.url) or was.url in old.results):
+                    other_ends.add(was.url)
+        changes = []
+        for url in self._urls:
+            if url in other_ends and url not in new_urls:
+                continue
+            new_url = new_urls.get(url, url)
+            resources = (*old.owners.get(url, ()), *new.owners.get(new_url, ()))
+            if now := new.copy(new_url):
+                resources += tuple(new.owners.get(now.url, ()))
+            changes += [
+                change._replace(
+                    old_copy=old.link(url),
+                    new_copy=new.link(new_url),
+                    resources=tuple(dict.fromkeys(resources)),
+                )
+                for change in self._changes_of(url, new_url)
+            ]
+        return changes
+
+    def _new_urls(self) -> dict[str, str]:
+        """Return the new URL of each page that is at its old one no more, and does not redirect from there.
+
+        It is known by the URL that it ended at, or else by a body that no other such page has.
+        """
+        old, new = self._old, self._new
+        gone = {url: copy for url in old.owners if (copy := old.copy(url)) and not new.has(url)}
+        come = {
+            url: copy
+            for url in new.owners
+            if (copy := new.copy(url)) and url not in old.owners and not old.failure(url)
+        }
+        by_final_url = {copy.url: url for url, copy in come.items()}
+        found = {url: by_final_url[copy.url] for url, copy in gone.items() if copy.url in by_final_url}
+        paired = {*found, *found.values()}
+        by_digest: dict[str, list[str]] = defaultdict(list)
+        for url, copy in (gone | come).items():
+            if url not in paired and not (url in come and old.has(url)):
+                by_digest[copy.digest].append(url)
+        pairs = (urls for urls in by_digest.values() if len(urls) == 2)
+        return found | {first: second for first, second in pairs if first in gone and second in come}
+
+    def _changes_of(self, url: str, new_url: str) -> Iterator[VersionChange]:
+        old, new = self._old, self._new
+        before, after = old.results.get(url), new.results.get(new_url)
+        was, now = old.copy(url), new.copy(new_url)
         if was and now:
-            if was.url != now.url:
-                yield VersionChange(page, "moved", f"to {now.url}")
-            yield from _content_changes(versions, page, was, now)
-        elif now:
-            yield VersionChange(page, "added")
-        else:
-            has_died = any(page in warning for warning in after.warnings)
-            yield VersionChange(page, "died" if has_died else "removed")
+            if url != new_url or was.url != now.url:
+                left = f", and the old URL failed: {failure}" if (failure := new.failure(url)) else ""
+                yield VersionChange(url, "moved", f"to {now.url if url == new_url else new_url}{left}")
+            if difference := text_diff.compare(self._versions, was, now):
+                yield VersionChange(url, "changed", *difference)
+            if before and after and (parts := _changed_parts(old.version, new.version, before, after)):
+                yield VersionChange(url, "changed", f"in {count(len(parts), 'part')}, such as {min(parts)}")
+        elif old.has(url) and new.has(url):
+            if before and after and _digests(old.version, before).isdisjoint(_digests(new.version, after)):
+                yield VersionChange(url, "changed", "its capture is another")
+        elif old.has(url):
+            failure = new.failure(url)
+            yield VersionChange(url, "died" if failure else "removed", failure or new.missing.get(url, ""))
+        elif new.has(url):
+            if before or old.failure(url):
+                yield VersionChange(url, "returned")
+            else:
+                yield VersionChange(url, "added", f"before, {old.missing[url]}" if url in old.missing else "")
+        elif not (before and after):
+            yield VersionChange(url, "added" if after else "removed", new.failure(url))
+
+
+def _changed_parts(old: Version, new: Version, before: ResourceResult, after: ResourceResult) -> list[str]:
     olds, news = _part_digests(old, before), _part_digests(new, after)
-    if differing := [url for url in olds.keys() & news.keys() if olds[url] != news[url]]:
-        yield VersionChange(
-            after.url, "changed", f"in {count(len(differing), 'part')}, such as {min(differing)}"
-        )
-
-
-def _content_changes(
-    versions: VersionStore, url: str, was: VersionCapture | None, now: VersionCapture | None
-) -> Iterator[VersionChange]:
-    if not was or not now or was.digest == now.digest:
-        return
-    sources = versions.text(was), versions.text(now)
-    if sources[0] is None or sources[1] is None:
-        yield VersionChange(url, "changed", f"from {size(was.size)} to {size(now.size)}")
-    elif sources[0] != sources[1]:
-        olds, news = _lines(was, sources[0]), _lines(now, sources[1])
-        unified = list(difflib.unified_diff(olds[:MAX_LINES], news[:MAX_LINES], n=0))[2:]
-        lines = tuple(line for line in unified if not line.startswith("@@"))
-        yield VersionChange(url, "changed", "in its text" if olds != news else "in its markup only", lines)
-
-
-def _lines(capture: VersionCapture, source: str) -> list[str]:
-    return tidy(source if capture.kind in (Kind.FILE, Kind.STYLE) else text_of(Page(source).root)).split("\n")
+    return [url for url in olds.keys() & news.keys() if olds[url] != news[url]]
 
 
 def _part_digests(version: Version, result: ResourceResult) -> dict[str, str]:

@@ -11,6 +11,7 @@ from gleanery.jobs import driver
 from gleanery.jobs.archive.config import Config, LoadedConfig
 from gleanery.jobs.archive.specs import links
 from gleanery.jobs.archive.specs.spec import Spec
+from gleanery.jobs.archive.version_store import INTO
 from gleanery.model import urls
 from gleanery.model.request import Json
 from gleanery.model.settings import Settings, user_agent
@@ -86,9 +87,10 @@ def open_run(
     proxy: str | None,
     *,
     new_run: bool,
+    into: str = "",
 ) -> runs.Run:
     """Continue the run that the same spec left unfinished, if no process holds it, or else create one."""
-    spec = run_spec(request, loaded, proxy)
+    spec = run_spec(request, loaded, proxy, into)
     busy = workspace.locked_runs()
     unfinished = [run for run in runs.list_all(db, JOB) if not run.state.has_ended and run.id not in busy]
     if earlier := next(
@@ -100,14 +102,18 @@ def open_run(
     return driver.open_run(db, spec)
 
 
-def run_spec(request: ArchiveRequest, loaded: LoadedConfig, proxy: str | None) -> driver.RunSpec:
-    """Return what is stored of a run that archives this spec."""
+def run_spec(
+    request: ArchiveRequest, loaded: LoadedConfig, proxy: str | None, into: str = ""
+) -> driver.RunSpec:
+    """Return what is stored of a run that archives this spec. `into` may name the version's archive."""
     title = request.text and (Path(request.source).name or Spec.parse(request.text).get("title"))
-    config = {
+    config: Json = {
         _REQUEST_KEY: asdict(request),
         "access": Access(proxy=proxy).reference(),
         "options": _storable(loaded),
     }
+    if into:  # left out otherwise, so that a resumed run keeps the name that it began with
+        config[INTO] = into
     return driver.RunSpec(JOB, title or request.urls[0], settings_for(loaded.config, request), config)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gleanery.jobs import driver
-from gleanery.jobs.archive import api, startup
+from gleanery.jobs.archive import api, identity, startup
 from gleanery.jobs.archive import config as configuration
 from gleanery.jobs.archive.services.extension_points import Resolver
 from gleanery.jobs.archive.specs import links
@@ -22,12 +22,14 @@ class Archive(Submission):
     spec: str = Field(description="A spec's text, a ?spec= link, or the URL to make one from.")
     new_run: bool = Field(default=False, description="Capture it afresh, though it has a @timestamp.")
     wayback: bool = Field(default=False, description="Look a @timestamp up in the Wayback Machine too.")
+    into: str | None = Field(default=None, description="The name of its archive, which is made if need be.")
 
     def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
         request = read_spec(self.spec, new_run=self.new_run)
+        into = identity.read_name(self.into)
         loaded = server_options(server, wayback=self.wayback or None)
         Resolver(loaded, None).resolve()  # a hook that cannot be loaded is refused before a run is opened
-        return lambda db: driver.open_run(db, startup.run_spec(request, loaded, None))
+        return lambda db: driver.open_run(db, startup.run_spec(request, loaded, None, into))
 
 
 def read_spec(text: str, *, new_run: bool = False) -> startup.ArchiveRequest:

@@ -1,24 +1,25 @@
 """The versions in a workspace. Each is saved once, and never changed."""
 
 import functools
-import math
 from collections.abc import Iterator
 
 import webencodings
 
 from gleanery.engine import safe_display
+from gleanery.jobs.archive import identity
 from gleanery.jobs.archive.specs.spec import time_of
 from gleanery.jobs.archive.version import Kind, Version, VersionCapture, fingerprint_of, sha256
 from gleanery.model.capture import Capture
 from gleanery.model.errors import NotFoundError, WorkspaceError
 from gleanery.model.request import Json
-from gleanery.store import archives, captures
+from gleanery.store import archives, captures, runs
 from gleanery.store.archives import ArchiveEntry
 from gleanery.store.database import Db
 from gleanery.warc import records
 from gleanery.workspace.folder import Workspace
 
 SHORT = 12  # the number of an id's digits that are shown to people
+INTO = "into"  # the key under which a run's config holds the name of the archive that the user asked for
 
 
 class VersionStore:
@@ -37,6 +38,11 @@ class VersionStore:
         """Return the entry of the version with exactly this id, or None."""
         with self.workspace.store.read() as db:
             return archives.get(db, archive)
+
+    def of_archive(self, name: str) -> list[ArchiveEntry]:
+        """Return the entries of one archive's versions, by number."""
+        entries = (entry for entry in self.entries() if entry.name == name)
+        return sorted(entries, key=lambda entry: entry.number)
 
     def find(self, name: str | None = None, run: int | None = None) -> ArchiveEntry:
         """Return the entry whose id starts with `name`, or that `run` made, or else the newest.
@@ -58,19 +64,24 @@ class VersionStore:
     def save(
         self, db: Db, version: Version, run: int, source: str, links: Json, *, is_new: bool
     ) -> ArchiveEntry:
-        """Save a version as the next of its series, unless it is saved already, and return its entry.
+        """Save a version as the next of its archive, unless it is saved already, and return its entry.
 
-        `is_new` says that it was just captured and not looked up, so that it follows all other versions
-        whatever the clock says.
+        The archive is the one that the run names, or else the one that the version matches, or else a new
+        one. `is_new` says that it was just captured and not looked up.
         """
         if known := archives.get(db, version.id):
             return known
-        earlier = self._earlier(db, version, source, math.inf if is_new else version.time)
-        series, number = (earlier.series, earlier.number + 1) if earlier else (version.id, 1)
+        entries = archives.list_all(db)
+        if asked := runs.get(db, run).config.get(INTO):
+            name, reason = archives.find_name(entries, asked) or asked, identity.NAMED
+        else:
+            name, reason = _guess_archive(db, entries, version, source, is_new=is_new)
         # A URL that is listed twice counts once.
         states = list({result.url: result.state for result in version.results}.values())
         summary = (source, version.title, version.spec.timestamp, len(states), states.count("failed"), links)
-        entry = ArchiveEntry(version.id, run, series, number, *summary)
+        entry = ArchiveEntry(version.id, run, version.id, 1, *summary, name, reason)
+        if earlier := [other for other in entries if other.name == name]:
+            entry = entry._replace(series=earlier[0].series, number=len(earlier) + 1)
         times = {fingerprint_of(key): capture.time for key, capture in version.responses.items()}
         archives.add(db, entry, version.manifest, times)
         return entry
@@ -129,20 +140,27 @@ class VersionStore:
         with self.workspace.store.read() as db:
             return Version.parse(archives.manifest(db, archive))
 
-    def _earlier(self, db: Db, version: Version, source: str, until: float) -> ArchiveEntry | None:
-        """Return the latest version of the series that `version` continues, or None.
 
-        Two versions are of one series if they have the same title, or the same URLs, or the same source and
-        some URL in common. Only a version from before `until` can decide that.
-        """
-        entries = archives.list_all(db)
-        new_urls = {result.url for result in version.results}
-        before = [entry for entry in entries if time_of(entry.timestamp) <= until]
-        for entry in sorted(before, key=lambda entry: (time_of(entry.timestamp), entry.run), reverse=True):
-            is_same = bool(version.spec.get("title")) and entry.title.casefold() == version.title.casefold()
-            if not is_same and (entry.source == source or entry.resources == len(new_urls)):
-                old_urls = {result.url for result in Version.parse(archives.manifest(db, entry.id)).results}
-                is_same = old_urls == new_urls or (entry.source == source and bool(old_urls & new_urls))
-            if is_same:
-                return [other for other in entries if other.series == entry.series][-1]
-        return None
+def _guess_archive(
+    db: Db, entries: list[ArchiveEntry], version: Version, source: str, *, is_new: bool
+) -> tuple[str, str]:
+    """Return the name of the archive that a version matches best, or else a new name, and the reason.
+
+    Between equal matches the newest version decides or, for a look-up, the one nearest to its time.
+    """
+    ranked = entries[::-1]
+    if not is_new:
+        ranked.sort(key=lambda entry: abs(time_of(entry.timestamp) - version.time))
+    # A schedule makes many versions that are alike, and only the first of those has its manifest read.
+    unlike: dict[tuple[object, ...], ArchiveEntry] = {}
+    for entry in ranked:
+        unlike.setdefault((entry.name, entry.source, entry.title, entry.resources), entry)
+    traits = identity.Traits.of(version, source)
+    matches: dict[identity.Match, str] = {}
+    for entry in unlike.values():
+        other = identity.Traits.of(Version.parse(archives.manifest(db, entry.id)), entry.source)
+        if found := identity.match(traits, other):
+            matches.setdefault(found, entry.name)
+    if best := next((reason for reason in identity.Match if reason in matches), None):
+        return matches[best], best.value
+    return archives.new_name(source, version.title, (entry.name for entry in entries)), identity.UNMATCHED

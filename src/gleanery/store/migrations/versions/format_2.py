@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from gleanery.store.archives import new_name
+
 revision = "2"
 down_revision = "1"
 
@@ -13,6 +15,7 @@ def upgrade() -> None:
     _add_profiles()
     _add_request_fields()
     _mark_deposits()
+    _name_archives()
 
 
 def _add_request_fields() -> None:
@@ -33,6 +36,18 @@ def _mark_deposits() -> None:
             op.execute(
                 archives.update().where(archives.c.id == row.id).values(links=row.links | {"deposited": True})
             )
+
+
+def _name_archives() -> None:
+    """Each series is named after its first version. Why the others joined it was not recorded."""
+    op.add_column("archives", sa.Column("name", TEXT, nullable=False, server_default=""))
+    op.add_column("archives", sa.Column("reason", TEXT, nullable=False, server_default=""))
+    archives = sa.table("archives", *map(sa.column, ("run", "series", "number", "source", "title", "name")))
+    names: set[str] = set()
+    firsts = archives.select().where(archives.c.number == 1).order_by(archives.c.run)
+    for row in op.get_bind().execute(firsts).all():
+        names.add(name := new_name(row.source, row.title, names))
+        op.execute(archives.update().where(archives.c.series == row.series).values(name=name))
 
 
 def _add_profiles() -> None:
