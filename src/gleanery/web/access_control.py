@@ -2,7 +2,7 @@
 
 A replayed page is sandboxed, so it has no origin and its browser sends no cookie for its resources.
 A signed-in browser is therefore redirected to a path with a ticket: a signature that opens only that
-archive, for a limited time.
+archive, for a limited time, and until that archive is withdrawn.
 """
 
 import hashlib
@@ -34,7 +34,7 @@ TICKET_LIFETIME = 12 * 3600  # seconds
 OPEN_PATHS = ("/health", "/signin")
 _ARCHIVE = re.compile(r"/archives/([0-9a-f]{64})(?:/|$)")
 _MEMENTO = re.compile(r"/(web|timegate|timemap)/")
-_TICKETED = re.compile(r"/replay/(\w+)\.([0-9]{1,12})\.([0-9a-f]{32})(?=/)")
+_TICKETED = re.compile(r"/replay/(\w+)\.([0-9]{1,12})\.([0-9]{1,12})\.([0-9a-f]{32})(?=/)")
 _READ_ONLY_POSTS = re.compile(r"/signout$|/api/workbench/|/web/")  # POSTs that change nothing
 _CSP = (
     "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'self'"
@@ -101,22 +101,24 @@ class AccessControl:
             if ticket := _TICKETED.match(path):
                 owner = tokens.get(db, ticket[1])
                 rest = path[ticket.end() :]
+                area, until, withdrawals = _ticket_area(rest), int(ticket[2]), int(ticket[3])
                 if (
                     owner
-                    and _ticket_area(rest)
-                    and hmac.compare_digest(ticket[0], _ticket(owner, rest, int(ticket[2])))
+                    and area
+                    and hmac.compare_digest(ticket[0], _ticket(owner, rest, until, withdrawals))
                 ):
-                    if int(ticket[2]) < time.time():
+                    if until < time.time() or withdrawals != archives.withdrawals(db, area):
                         return None, RedirectResponse(_raw_target(request).removeprefix(ticket[0]), 307)
                     request.scope["root_path"] = ticket[0]
                     return None, None
             archive = _ARCHIVE.match(path)
             entry = archives.get(db, archive[1]) if archive else None
+            withdrawals = archives.withdrawals(db, area) if (area := _ticket_area(path)) else 0
         if not is_safe and not secret and (token or path in OPEN_PATHS) and not _is_same_origin(request):
             return token, _refuse(
                 403, "this request came from another site. With a program, send a bearer token."
             )
-        if path in OPEN_PATHS or (is_safe and entry and entry.links.get("published")):
+        if path in OPEN_PATHS or (is_safe and entry and entry.is_published):
             return token, None
         if token is None:
             if is_safe and "text/html" in request.headers.get("accept", "") and not path.startswith("/api/"):
@@ -130,7 +132,8 @@ class AccessControl:
             return token, _refuse(403, "this token may only read.")
         if not secret and (_MEMENTO.match(path) or (archive and path.startswith("files/", archive.end()))):
             return token, RedirectResponse(
-                _ticket(token, path, int(time.time()) + TICKET_LIFETIME) + _raw_target(request), 307
+                _ticket(token, path, int(time.time()) + TICKET_LIFETIME, withdrawals) + _raw_target(request),
+                307,
             )
         return token, None
 
@@ -174,13 +177,14 @@ def _ticket_area(path: str) -> str:
     """Return what a ticket for this path opens: one archive, all mementos, or "" for nothing."""
     if archive := _ARCHIVE.match(path):
         return archive[1]
-    return "mementos" if _MEMENTO.match(path) else ""
+    return archives.ALL_VERSIONS if _MEMENTO.match(path) else ""
 
 
-def _ticket(token: Token, path: str, until: int) -> str:
-    """Return the signed path prefix that opens the area of `path` until a time."""
-    signature = hmac.digest(token.hash.encode(), f"{_ticket_area(path)} {until}".encode(), "sha256")
-    return f"/replay/{token.id}.{until}.{signature.hex()[:32]}"
+def _ticket(token: Token, path: str, until: int, withdrawals: int = 0) -> str:
+    """Return the signed path prefix that opens the area of `path` until a time, or its next withdrawal."""
+    terms = f"{until}.{withdrawals}"
+    signature = hmac.digest(token.hash.encode(), f"{_ticket_area(path)} {terms}".encode(), "sha256")
+    return f"/replay/{token.id}.{terms}.{signature.hex()[:32]}"
 
 
 def _raw_target(request: Request) -> str:

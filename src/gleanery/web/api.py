@@ -11,64 +11,27 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi import Query, Response
 from fastapi.responses import FileResponse
-from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field, field_validator
 from starlette.background import BackgroundTask
 
 from gleanery.jobs import driver, exports
-from gleanery.jobs.archive import diff
-from gleanery.jobs.archive import submission as archive_submission
-from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.ingest import corrections
 from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.progress import log
 from gleanery.model.request import Json
 from gleanery.model.units import iso
-from gleanery.runners.helper_process import HelperProcess
 from gleanery.server import capture_viewer, health, run_details, submissions, workbench
 from gleanery.server.schedule import NIGHTLY, ScheduleSpec, next_start, save_schedule_spec
 from gleanery.server.submissions import AnySubmission
-from gleanery.server.supervisor import OPEN_TIMEOUT, Supervisor
-from gleanery.store import archives, runs, schedules, tokens
+from gleanery.server.supervisor import OPEN_TIMEOUT
+from gleanery.store import runs, schedules, tokens
+from gleanery.web import archive_api
+from gleanery.web.routing import Cursor, PageNumber, RunId, SupervisorDep, WorkbenchDep, api_router
 
-
-def _supervisor(request: Request) -> Supervisor:
-    return request.app.state.supervisor  # type: ignore[no-any-return]
-
-
-def _version_store(request: Request) -> VersionStore:
-    return request.app.state.version_store  # type: ignore[no-any-return]
-
-
-def _workbench_helper(request: Request) -> HelperProcess:
-    return request.app.state.workbench_helper  # type: ignore[no-any-return]
-
-
-SupervisorDep = Annotated[Supervisor, Depends(_supervisor)]
-VersionStoreDep = Annotated[VersionStore, Depends(_version_store)]
-WorkbenchDep = Annotated[HelperProcess, Depends(_workbench_helper)]
-RunId = Annotated[int, Path(ge=1, lt=2**31)]
-Cursor = Annotated[int, Query(ge=0, lt=2**63, description="The last `place` or id of the page before.")]
-PageNumber = Annotated[int, Query(ge=1, le=100_000)]
-
-
-class Refusal(BaseModel):
-    """The body of every error response."""
-
-    error: str = Field(description="What went wrong, and what to do about it.")
-
-
-router = APIRouter(
-    prefix="/api",
-    dependencies=[Depends(HTTPBearer(auto_error=False))],  # only for OpenAPI: AccessControl checks the token
-    responses={
-        "4XX": {"model": Refusal, "description": "The request is refused."},
-        "5XX": {"model": Refusal, "description": "The server, or a service that it needs, has failed."},
-    },
-)
+router = api_router()
 _MEDIA_TYPES = {
     "jsonl": "application/jsonl",
     "csv": "text/csv",
@@ -108,18 +71,6 @@ class Download(Model):
     drop_repeated_lines: bool = False
     drop_duplicates: bool = False
     include_reserved: bool = False
-
-
-class Seed(Model):
-    """The page from which an archive's spec is suggested."""
-
-    spec: str = Field(description="A URL, or a ?spec= link.")
-
-
-class Publication(Model):
-    """Whether an archive's version is open to anyone."""
-
-    published: bool
 
 
 class Acceptance(Model):
@@ -340,53 +291,7 @@ def settle_review(supervisor: SupervisorDep, match: str, decision: Decision) -> 
     return {"record": corrections.decide(supervisor.workspace, match, decision.same_as or None).id}
 
 
-@router.post("/specs", tags=["archives"])
-def suggest_spec(request: Request, supervisor: SupervisorDep, seed: Seed) -> Json:
-    """Return a suggested spec for archiving a URL."""
-    helper: HelperProcess = request.app.state.spec_helper
-    return {
-        "spec": helper.call(OPEN_TIMEOUT, archive_submission.propose, supervisor.server_config, seed.spec)
-    }
-
-
-@router.get("/archives", tags=["archives"])
-def list_archives(version_store: VersionStoreDep) -> list[Json]:
-    """Return every version of every archive, newest first."""
-    return list(map(_describe_archive, reversed(version_store.entries())))
-
-
-@router.get("/archives/{archive}", tags=["archives"])
-def get_archive(version_store: VersionStoreDep, archive: str) -> Json:
-    """Return an archive's version with its spec and its analysis."""
-    entry = version_store.find(archive)
-    version = version_store.version(entry.id)
-    return _describe_archive(entry) | {"spec": str(version.spec), "analysis": version.analysis}
-
-
-@router.post("/archives/{archive}", tags=["archives"])
-def publish_archive(version_store: VersionStoreDep, archive: str, body: Publication) -> Json:
-    """Publish or withdraw a version. A published version's report, pages and files are open to anyone."""
-    archive_id = version_store.find(archive).id
-    with version_store.workspace.store.write() as db:
-        if entry := archives.get(db, archive_id):
-            archives.set_links(db, archive_id, entry.links | body.model_dump())
-    return _describe_archive(version_store.find(archive_id))
-
-
-@router.get("/archives/{archive}/diff", tags=["archives"])
-def diff_archives(version_store: VersionStoreDep, archive: str, since: str | None = None) -> Json:
-    """Return the changes to this version from the version `since`, or else from the one before."""
-    old, new = (
-        diff.choose_versions(version_store, since, archive)
-        if since
-        else diff.choose_versions(version_store, archive, None)
-    )
-    changes = diff.changes(version_store, version_store.version(old.id), version_store.version(new.id))
-    return {
-        "old": _describe_archive(old),
-        "new": _describe_archive(new),
-        "changes": [change._asdict() for change in changes],
-    }
+router.routes.extend(archive_api.router.routes)
 
 
 @router.get("/schedules", tags=["schedules"])
@@ -481,8 +386,3 @@ def _warnings() -> Iterator[list[str]]:
         yield warnings
     finally:
         log.removeFilter(gather)
-
-
-def _describe_archive(entry: archives.ArchiveEntry) -> Json:
-    shown = {name: value for name, value in entry._asdict().items() if name not in ("links", "source")}
-    return shown | {"url": entry.links["url"], "published": bool(entry.links.get("published"))}

@@ -3,26 +3,23 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
-from urllib.parse import parse_qsl, quote, urlencode
+from typing import Annotated
+from urllib.parse import parse_qsl, quote
 
-import jinja2
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse, Response, StreamingResponse
+from fastapi.responses import FileResponse, RedirectResponse, Response, StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from gleanery.jobs.archive.exports import site
-from gleanery.jobs.archive.specs import links
-from gleanery.jobs.archive.specs.spec import time_of
-from gleanery.jobs.archive.submission import read_spec
 from gleanery.jobs.scrape import downloads
 from gleanery.model.errors import InputError
-from gleanery.model.units import duration
 from gleanery.server import capture_viewer, metrics, workbench
 from gleanery.store import tokens
-from gleanery.web import api, charts
+from gleanery.web import api, archive_pages
 from gleanery.web.access_control import cookie_name
-from gleanery.web.api import Cursor, PageNumber, RunId, SupervisorDep, VersionStoreDep
+from gleanery.web.rendering import render
+from gleanery.web.routing import Cursor, PageNumber, RunId, SupervisorDep
+
+__all__ = ["render", "router"]
 
 COOKIE_LIFETIME = 30 * 86_400  # seconds
 
@@ -31,42 +28,7 @@ _CAPTURE_CSP = (
     "default-src data: 'unsafe-inline'; script-src 'none'; form-action 'none'; frame-ancestors 'self'"
 )
 
-# The app's templates come first, so that an archive's report gets the app's base.html.
-templates = site.templates.overlay(
-    loader=jinja2.ChoiceLoader(
-        [jinja2.FileSystemLoader(_HERE / "templates"), site.templates.loader or jinja2.BaseLoader()]
-    )
-)
-templates.filters = templates.filters | {
-    "n": lambda number: "" if number is None else f"{number:,}",
-    "duration": duration,
-    "moment": lambda text: text[:16].replace("T", " "),
-    "line": charts.line,
-}
 router = APIRouter(include_in_schema=False)
-
-
-def render(
-    request: Request, name: str | list[str | jinja2.Template], status: int = 200, **values: Any
-) -> Response:
-    """Return a page from a template, or from the first of a list of templates that exists."""
-
-    def here(**changes: object) -> str:
-        """Return this page's query string with some parameters changed. An empty value removes one."""
-        return "?" + urlencode(
-            {key: value for key, value in (dict(request.query_params) | changes).items() if value}
-        )
-
-    token = request.state.token
-    common = {
-        "token": token,
-        "may_write": token and token.may_write,
-        "server_config": request.app.state.supervisor.server_config,
-        "here": here,
-    }
-    return HTMLResponse(
-        templates.get_or_select_template(name).render(common | values, query=request.query_params), status
-    )
 
 
 @router.api_route("/health", methods=["GET", "HEAD"])
@@ -129,74 +91,7 @@ def home(request: Request, supervisor: SupervisorDep) -> Response:
     return RedirectResponse({"ingest": "/regions", "archive": "/archives"}.get(job, "/runs"))
 
 
-@router.get("/archives")
-def archives(
-    request: Request, version_store: VersionStoreDep, page: PageNumber = 1, again: str = ""
-) -> Response:
-    """Show the archives and the form for a new one.
-
-    A ?spec= link fills in the form, or opens the version that it cites. Only a click starts a run.
-    """
-    text = version_store.version(version_store.find(again).id).unenriched() if again else ""
-    problem = ""
-    try:
-        if link := links.read_link(f"?{request.url.query}"):
-            spec = read_spec(link.value)
-            timestamp = link.timestamp or spec.timestamp
-            wanted = set(spec.urls)
-            for entry in version_store.entries():
-                if not timestamp or time_of(entry.timestamp) != time_of(timestamp):
-                    continue
-                has_same_source = bool(spec.source) and entry.source == spec.source
-                if (
-                    has_same_source
-                    or {resource.url for resource in version_store.version(entry.id).results} == wanted
-                ):
-                    return RedirectResponse(f"/archives/{entry.id}/")
-            body = re.sub(r"^@\d+\n", "", spec.text or spec.source)
-            text = f"@{timestamp}\n{body}" if timestamp else body
-    except InputError as error:
-        text, problem = request.query_params.get("spec", ""), str(error)
-    newest = {version["series"]: version for version in reversed(api.list_archives(version_store))}
-    series = sorted(newest.values(), key=lambda version: version["run"], reverse=True)
-    return render(request, "archives.html", text=text, problem=problem, series=series, page=page)
-
-
-@router.get("/archives/")
-def to_archives() -> Response:
-    return RedirectResponse("/archives")
-
-
-@router.get("/archives/{archive}")
-def to_report(version_store: VersionStoreDep, archive: str) -> Response:
-    """Redirect to an archive's report, since a cited link often loses its last slash."""
-    return RedirectResponse(f"/archives/{version_store.find(archive).id}/")
-
-
-@router.get("/archives/{archive}/")
-def report(request: Request, version_store: VersionStoreDep, archive: str) -> Response:
-    """Show an archive's report: within the app when signed in, or else by itself."""
-    entry = version_store.find(archive)
-    if entry.id != archive:
-        return RedirectResponse(f"/archives/{entry.id}/")
-    values = site.StaticSite(version_store, entry).report()
-    if request.state.token is None:
-        return HTMLResponse(site.templates.get_template("report.html").render(values))
-    return render(
-        request,
-        "report.html",
-        versions=[version for version in version_store.entries() if version.series == entry.series],
-        **values,
-    )
-
-
-@router.get("/diff/{archive}")
-def diff(
-    request: Request, version_store: VersionStoreDep, archive: str, since: str | None = None
-) -> Response:
-    comparison = api.diff_archives(version_store, archive, since)
-    series = [version for version in version_store.entries() if version.series == comparison["new"]["series"]]
-    return render(request, "diff.html", versions=series, **comparison)
+router.routes.extend(archive_pages.router.routes)
 
 
 @router.get("/runs")

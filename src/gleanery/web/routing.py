@@ -1,0 +1,51 @@
+"""What the modules of routes share: their parameters, and the form of the API's routers."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Query, Request
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, Field
+
+from gleanery.jobs.archive.version_store import VersionStore
+from gleanery.runners.helper_process import HelperProcess
+from gleanery.server.supervisor import Supervisor
+
+
+def _supervisor(request: Request) -> Supervisor:
+    return request.app.state.supervisor  # type: ignore[no-any-return]
+
+
+def _version_store(request: Request) -> VersionStore:
+    return request.app.state.version_store  # type: ignore[no-any-return]
+
+
+def _workbench_helper(request: Request) -> HelperProcess:
+    return request.app.state.workbench_helper  # type: ignore[no-any-return]
+
+
+SupervisorDep = Annotated[Supervisor, Depends(_supervisor)]
+VersionStoreDep = Annotated[VersionStore, Depends(_version_store)]
+WorkbenchDep = Annotated[HelperProcess, Depends(_workbench_helper)]
+RunId = Annotated[int, Path(ge=1, lt=2**31)]
+Cursor = Annotated[int, Query(ge=0, lt=2**63, description="The last `place` or id of the page before.")]
+PageNumber = Annotated[int, Query(ge=1, le=100_000)]
+
+
+class Refusal(BaseModel):
+    """The body of every error response."""
+
+    error: str = Field(description="What went wrong, and what to do about it.")
+
+
+def api_router() -> APIRouter:
+    """Return an empty router for routes of the JSON API."""
+    return APIRouter(
+        prefix="/api",
+        dependencies=[
+            Depends(HTTPBearer(auto_error=False))
+        ],  # only for OpenAPI: AccessControl checks the token
+        responses={
+            "4XX": {"model": Refusal, "description": "The request is refused."},
+            "5XX": {"model": Refusal, "description": "The server, or a service that it needs, has failed."},
+        },
+    )
