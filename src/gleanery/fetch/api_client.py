@@ -56,11 +56,20 @@ class ApiClient:
         self._routes = Routes((), proxy)
         self._due = 0.0  # the earliest time for the next call, by the monotonic clock
 
-    def call(self, method: str, path: str, body: bytes | Path = b"", content_type: str = "") -> Reply:
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: bytes | Path = b"",
+        content_type: str = "",
+        *,
+        is_repeatable: bool = False,
+    ) -> Reply:
         """Send a request to a path or a URL of the service, and return a reply below 500 other than 429.
 
-        A 429 is waited out. Other failures are retried, except after a POST, which may have had its effect.
-        ServiceError is raised when the attempts run out, or if the URL is on another site.
+        A 429 is waited out. Other failures are retried, except after a POST, which may have had its effect,
+        unless it `is_repeatable`. ServiceError is raised when the attempts run out, or if the URL is on
+        another site.
         """
         url = self.url + path if path.startswith("/") else path
         if urls.origin(urls.fetchable(url) or "http://./") != urls.origin(urls.fetchable(self.url) or ""):
@@ -81,7 +90,7 @@ class ApiClient:
                 self._due = max(self._due, time.monotonic() + wait)
             else:
                 self.back_off(24 if head.status == 429 else 2**attempt)
-            if method == "POST" and head.status != 429:
+            if method == "POST" and head.status != 429 and not is_repeatable:
                 break
         raise self.error(f"failed: {cause}")
 

@@ -1,21 +1,16 @@
 """The extension points, and outside services played by local servers that follow their documentation."""
 
-import hashlib
 import json
 import time
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from archive_services import HERITAGE, URLS, ZENODO
 from archiving import HOME, archive, as_json
-from fakeweb import in_turn, reply, text
+from fakeweb import reply
 
 from gleanery import InputError
-from gleanery.fetch.api_client import ApiClient
 
-WAYBACK, HERITAGE, ZENODO = "http://wayback.test", "http://heritage.test", "http://zenodo.test"
-URLS = {"wayback_url": WAYBACK, "software_heritage_url": HERITAGE, "zenodo_url": ZENODO}
-HEADINGS = ["urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length"]
 HOOKS = """
 import gleanery
 
@@ -94,39 +89,6 @@ def test_what_cannot_work_is_refused_before_any_request(web, options, said):
     assert web.hits == []
 
 
-def refusal(code):
-    return as_json({"status": "error", "status_ext": f"error:{code}", "message": f"No: {code}."})
-
-
-@pytest.mark.parametrize(
-    ("saves", "used", "problem"),
-    [
-        ([refusal("user-session-limit"), reply("", 429), as_json({"job_id": "spn2-1"})], 0, None),
-        ([refusal("no-browsers-available"), as_json({"job_id": "spn2-1"})], 0, None),
-        ([refusal("cannot-fetch")] * 4, 0, "refused it: No: cannot-fetch"),
-        ([refusal("too-many-daily-captures")], 0, "refused it: No: too-many-daily-captures"),
-        ([as_json({"job_id": "spn2-2"})], 0, "refused it: No: blocked-url"),
-        ([reply("", 401)], 0, "does not accept your keys"),
-        ([reply("", 503)], 0, "failed: HTTP 503"),
-        ([], 5, "has made the 5 captures"),
-    ],
-)
-def test_save_page_now(web, saves, used, problem):
-    user = {"daily_captures": used, "daily_captures_limit": 5}
-    web.other = in_turn(as_json(user | {"available": 0}), as_json(user | {"available": 3}))
-    web[f"{WAYBACK}/save"], web[f"{HOME}not"] = in_turn(*saves, None), "Not sent"
-    done = {"status": "success", "timestamp": "20300101000000", "original_url": HOME}
-    web[f"{WAYBACK}/save/status/spn2-1"] = in_turn(as_json({"status": "pending"}), as_json(done))
-    web[f"{WAYBACK}/save/status/spn2-2"] = refusal("blocked-url")
-    report = archive(f"{HOME}\n{HOME}not", save_page_now="/$", **URLS)
-    assert [problem in said for said in report.problems] == [True] * bool(problem)
-    posts = [hit for hit in web.hits if hit.method == "POST"]
-    assert [(dict(parse_qsl(hit.body.decode())), hit.headers["authorization"]) for hit in posts] == [
-        ({"url": HOME}, "LOW key:hush")
-    ] * len(saves)
-    assert not any(b"hush" in path.read_bytes() for path in Path("output").glob("*.sqlite*"))
-
-
 SWHID = "swh:1:snp:" + "a" * 40
 ACCEPTED = {"id": 7, "save_request_status": "accepted", "save_task_status": "scheduled"}
 
@@ -153,76 +115,6 @@ def test_software_heritage(web, cli, first, last, said):
     assert said in json.dumps(cli.export())
 
 
-def test_wayback_is_asked_for_the_nearest_capture(web):
-    def row(stamp, status):
-        return ["test,a)/", stamp, "http://a.test/", "text/html", status, "ABC", "12"]
-
-    def cdx(hit):
-        query = dict(parse_qsl(urlsplit(hit.url).query))
-        assert (query["closest"], query["sort"]) == ("20171025000000", "closest")
-        if query["url"].endswith("*"):  # a wildcard, unless the kind of match is named
-            return as_json([] if query.get("matchType") == "exact" else [HEADINGS, row("20171025", "200")])
-        if "resumeKey" in query:
-            return as_json([HEADINGS, row("20171025030000", "200"), row("20100100000000", "200")])
-        return {
-            "http://a.test/?x=1&y=2": as_json([HEADINGS, row("20171025000001", "301"), [], ["next"]]),
-            "http://empty.test/": text(""),
-            "http://closed.test/": reply("org.archive.AdministrativeAccessControlException: Blocked", 403),
-        }[query["url"]]
-
-    web.other = cdx
-    spec = "@20171025\nhttp://a.test/?x=1&y=2\nhttp://empty.test/\nhttp://a.test/*\nhttp://closed.test/"
-    assert (archive(spec, **URLS).id, web.hits) == ("", [])
-    report = archive(spec, wayback=True, **URLS)
-    assert (report.spec.resources[0].meta, list(report.distances.values())) == (
-        row("20171025030000", "200"),
-        [10_800],
-    )
-    assert list(report.failed.values()) == [
-        *["no capture of it was found"] * 2,
-        "The Wayback Machine has excluded this site",
-    ]
-
-
-def test_zenodo_gives_one_doi_though_its_answer_is_lost(web, cli):
-    draft, path = (
-        {"id": 9, "submitted": False, "links": {"bucket": f"{ZENODO}/api/files/b"}},
-        "/api/deposit/depositions",
-    )
-    web[ZENODO + path] = in_turn(reply("", 429, headers=["Retry-After: 0.1"]), as_json(draft, 201))
-    web[f"{ZENODO}/api/files/b/archive.wacz"] = lambda hit: as_json(
-        {"checksum": f"md5:{hashlib.md5(hit.body).hexdigest()}"}, 201
-    )
-    web[f"{ZENODO}{path}/9"] = lambda hit: as_json(draft)
-    web[f"{ZENODO}{path}/9/actions/publish"] = lambda hit: (
-        draft.update(submitted=True, doi="10.5072/z.9") or reply("", 504)
-    )
-    report = archive(f"title=Tool\ncreator=Lum, Ob\n{HOME}", persistence_provider="zenodo", **URLS)
-    assert (report.ok, "gleanery deposit" in report.problems[0]) == (False, True)
-    (sent,) = [
-        json.loads(hit.body)["metadata"] for hit in web.hits if (hit.method, hit.path) == ("PUT", f"{path}/9")
-    ]
-    assert {
-        "upload_type",
-        "publication_date",
-        "title",
-        "description",
-        "access_right",
-        "license",
-    } < sent.keys()
-    assert sent["creators"] == [{"name": "Lum, Ob"}]
-    again = archive(f"title=Tool\ncreator=Lum, Ob\n{HOME}", persistence_provider="zenodo", **URLS)
-    assert (again.id, again.url) == (report.id, "https://doi.org/10.5072/z.9")
-
-    assert archive(again.spec, base_url="https://new.example/").url == again.url
-
-    Path("z.yaml").write_text(f"zenodo_url: {ZENODO}\nservice_delay: 0")
-    for _ in range(2):
-        assert cli("deposit", "output", "--zenodo", "-c", "z.yaml").stdout == "https://doi.org/10.5072/z.9\n"
-    assert web.paths("zenodo.test").count(f"{path}/9/actions/publish") == 1
-    assert "doi = {10.5072/z.9}" in cli("export", "output", "-f", "bibtex").stdout
-
-
 def test_a_token_follows_no_link_to_another_site(web):
     web[f"{ZENODO}/api/deposit/depositions"] = as_json(
         {"id": 9, "links": {"bucket": "http://else.test/b"}}, 201
@@ -242,24 +134,6 @@ def test_a_promise_is_no_capture(web, options, reason):
     web[HOME], web.other = reply("", 404), lambda hit: as_json({"job_id": "1", "status": "pending"})
     report = archive(f"{HOME}\n", **options, **URLS)
     assert (report.failed, report.spec.resources[0].meta, report.distances) == ({HOME: reason}, [], {})
-
-
-@pytest.mark.parametrize("is_forgotten", [False, True])
-def test_an_interrupted_run_sends_again_only_what_was_forgotten(web, monkeypatch, is_forgotten):
-    def interrupted(service, method, path, *rest):
-        if path == "/save/status/1":
-            raise KeyboardInterrupt
-        return call(service, method, path, *rest)
-
-    done = {"job_id": "1", "status": "success", "timestamp": "20300101000000"}
-    web.other, call = lambda hit: as_json(done), ApiClient.call
-    monkeypatch.setattr(ApiClient, "call", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        archive(f"{HOME}\n", save_page_now=".", **URLS)
-    monkeypatch.setattr(ApiClient, "call", call)
-    web[f"{WAYBACK}/save/status/1"] = in_turn(*[as_json({"status": "error"})] * is_forgotten, as_json(done))
-    assert archive(f"{HOME}\n", save_page_now=".", **URLS).ok
-    assert web.paths("wayback.test").count("/save") == 1 + is_forgotten
 
 
 def test_a_repository_is_sent_once_and_whole(web):

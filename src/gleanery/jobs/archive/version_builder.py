@@ -75,10 +75,10 @@ def look_up(versions: VersionStore, hooks: Hooks, url: str, timestamp: str) -> R
             ask(service, elsewhere, timestamp)
         else:
             choices += _look_up_in_workspace(versions, url, anchor)
-    choices += [
-        (time_of(remote_copy.timestamp), (ResourceResult(url, copies={name: remote_copy}), []))
-        for name, remote_copy in elsewhere.copies.items()
-    ]
+    for service in hooks.meta_services:
+        if remote_copy := elsewhere.copies.get(service.name):
+            add_copy(service, found := ResourceResult(url), remote_copy)
+            choices.append((time_of(remote_copy.timestamp), (found, [])))
     if not choices:
         asked_others = any(service.function for service in hooks.meta_services)
         advice = (

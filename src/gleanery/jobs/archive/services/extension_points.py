@@ -15,7 +15,7 @@ from gleanery.inputs.suggestions import suggest
 from gleanery.inputs.text import read_text
 from gleanery.jobs.archive import analyzers
 from gleanery.jobs.archive.config import BUILT_IN, HookValue, LoadedConfig, Route
-from gleanery.jobs.archive.services import software_heritage, wayback
+from gleanery.jobs.archive.services import cdx, save_page_now, software_heritage
 from gleanery.jobs.archive.services.memento import RemoteJob
 from gleanery.jobs.archive.services.zenodo import Zenodo
 from gleanery.jobs.archive.specs import from_page
@@ -189,7 +189,7 @@ class Resolver:
                     "GLEANERY_SPN_KEYS", "ACCESS:SECRET, the S3 keys of your Internet Archive account"
                 )
                 service = self._client("Save Page Now", config.wayback_url, 5, f"LOW {keys}")
-                return Hook(service.name, functools.partial(wayback.save_page_now, service), str)
+                return Hook(service.name, functools.partial(save_page_now.save, service), str)
             case "software-heritage":
                 token = _secret("GLEANERY_SWH_TOKEN")
                 service = self._client(
@@ -202,7 +202,7 @@ class Resolver:
                 )
             case "wayback":
                 service = self._client("The Wayback Machine", config.wayback_url, 2.5, "")
-                return Hook(service.name, functools.partial(wayback.nearest, service))
+                return Hook(service.name, functools.partial(cdx.nearest, service))
             case "zenodo":
                 token = _secret(
                     "GLEANERY_ZENODO_TOKEN", "a token with the scopes deposit:write and deposit:actions"
