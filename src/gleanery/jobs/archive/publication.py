@@ -2,11 +2,12 @@
 
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from gleanery.export.text_formats import shell_quote
-from gleanery.jobs.archive import version_builder
-from gleanery.jobs.archive.config import BASE_URL, LoadedConfig, persistent_url
+from gleanery.jobs.archive import addresses, version_builder
+from gleanery.jobs.archive.config import BASE_URL, LoadedConfig
 from gleanery.jobs.archive.exports import wacz
 from gleanery.jobs.archive.report import ArchiveReport, report_of
 from gleanery.jobs.archive.services import zenodo
@@ -16,7 +17,6 @@ from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.archive.version_store import SHORT, VersionStore
 from gleanery.model.errors import ServiceError
 from gleanery.model.progress import log
-from gleanery.model.request import Json
 from gleanery.store.archives import ArchiveEntry
 from gleanery.workspace.folder import disk_errors
 
@@ -26,23 +26,35 @@ PENDING_DEPOSIT = "owed"  # the key in a version's links that names a provider t
 def deposit(versions: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveEntry:
     """Send a version to a persistence provider, unless that has it already, and return its new entry.
 
-    Raises ServiceError.
+    A test DOI is noted with a warning, and is never cited. Raises ServiceError.
     """
-    name = provider.name
-    version = versions.version(entry.id)
-    if isinstance(provider.function, zenodo.Zenodo):
-        name = f"{name} {provider.function.service.url}"  # its sandbox gives other DOIs
-        key = f"{name} draft"
-        remote_job = RemoteJob(entry.links.get(key, ""), lambda draft: versions.link(entry, {key: draft}))
-        provider = provider.with_remote_job(remote_job)
-    if provider.function is None or name in entry.links:
+    if provider.function is None:
         return entry
-    with disk_errors(versions.workspace.folder), tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"{entry.id}.wacz")
-        with path.open("wb") as file:
-            wacz.write(versions, version, file)
-        url = provider(Spec.parse(str(version.spec)), path, read=version_builder.web_address)
-    return versions.link(entry, {"url": url, name: url, PENDING_DEPOSIT: "", "deposited": True})
+    name, version = provider.name, versions.version(entry.id)
+    client = provider.function if isinstance(provider.function, zenodo.Zenodo) else None
+    if client:
+        name = f"{name} {client.service.url}"  # its sandbox gives other DOIs
+        remote_job = RemoteJob(
+            entry.links.get(f"{name} draft", ""), lambda draft: versions.link(entry, {f"{name} draft": draft})
+        )
+        provider = provider._replace(function=partial(client, version=version, remote_job=remote_job))
+    if name not in entry.links:
+        with disk_errors(versions.workspace.folder), tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"{entry.id}.wacz")
+            with path.open("wb") as file:
+                wacz.write(versions, version, file)
+            url = provider(Spec.parse(str(version.spec)), path, read=version_builder.web_address)
+        entry = addresses.add_deposit(versions, entry, url, {name: url, PENDING_DEPOSIT: ""})
+    if addresses.is_test_doi(url := entry.links[name]):
+        record = f" The record is at {client.record_url(entry.links[f'{name} draft'])}" if client else ""
+        log.warning(
+            "%s is a test DOI, which leads nowhere, so citations do not use it.%s",
+            addresses.doi_of(url),
+            record,
+        )
+    elif url != entry.links["url"]:
+        log.info("%s keeps it at %s. Citations go on using its earlier address.", provider.name, url)
+    return entry
 
 
 def update_links(
@@ -52,12 +64,11 @@ def update_links(
 
     A version that was deposited keeps the URL of its deposit.
     """
-    links: Json = {}
-    if loaded.config.base_url != BASE_URL and not entry.links.get("deposited"):
-        links["url"] = persistent_url(loaded.config.base_url, entry.id)
+    if loaded.config.base_url != BASE_URL:
+        entry = addresses.set_base_url(versions, entry, loaded.config.base_url)
     if hooks.viewer.function:
-        links["views"] = version_builder.viewer_urls(hooks, versions.version(entry.id))
-    return versions.link(entry, links) if links else entry
+        return versions.link(entry, {"views": version_builder.viewer_urls(hooks, versions.version(entry.id))})
+    return entry
 
 
 def deposit_and_report(versions: VersionStore, entry: ArchiveEntry, provider: Hook) -> ArchiveReport:

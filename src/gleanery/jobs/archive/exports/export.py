@@ -7,14 +7,16 @@ from types import MappingProxyType
 
 from gleanery.export import text_formats
 from gleanery.export.options import Export, replacing
+from gleanery.jobs.archive import addresses
 from gleanery.jobs.archive.config import is_base_url, persistent_url
 from gleanery.jobs.archive.exports import citations, site, wacz
 from gleanery.jobs.archive.exports.site import INDEX, WACZ, StaticSite
-from gleanery.jobs.archive.version_store import VersionStore
-from gleanery.model.errors import InputError
+from gleanery.jobs.archive.version_store import SHORT, VersionStore
+from gleanery.model.errors import InputError, WorkspaceError
 from gleanery.model.progress import log
 from gleanery.model.request import Json
 from gleanery.model.units import iso
+from gleanery.store.archives import ArchiveEntry
 from gleanery.workspace.folder import Workspace, disk_errors
 
 _COLUMNS = ("url", "label", "state", "reason", "final_url", "title", "date", "view")
@@ -40,13 +42,11 @@ class ArchiveExport(Export):
             raise InputError("--base-url is not a web address. Write it like https://example.org/archives/.")
         versions = VersionStore(workspace)
         entry = versions.find(self.archive, self.run)
-        static_site = StaticSite(
-            versions, entry, persistent_url(self.base_url, entry.id) if self.base_url else ""
-        )
         if self.format == "site":
             if self.file is None:
                 raise InputError("a site is a folder. Name one after the workspace.")
-            return _write_site(versions, static_site, self.file)
+            return _write_site(versions, entry, self.base_url or "", self.file)
+        static_site = _site_at(versions, entry, self.base_url or "")
         with self.open() as file:
             if self.format == "wacz":
                 if file.isatty():
@@ -64,6 +64,7 @@ class ArchiveExport(Export):
                 file.write(str(static_site.version.spec).encode())
             else:
                 file.write(citations.STYLES[self.format][2](static_site.cited).encode())
+                _warn_of_address(static_site, with_views=self.format == "robust-links")
         return None
 
 
@@ -91,21 +92,60 @@ def _resources(static_site: StaticSite) -> Iterator[Json]:
         }
 
 
-def _write_site(versions: VersionStore, static_site: StaticSite, folder: Path) -> None:
+def _site_at(versions: VersionStore, entry: ArchiveEntry, base_url: str) -> StaticSite:
+    """Return a version's files as they are at a base URL or, if that is empty, at its own address."""
+    return StaticSite(versions, entry, base_url and persistent_url(base_url, entry.id))
+
+
+def _warn_of_address(static_site: StaticSite, *, with_views: bool) -> None:
+    if warning := static_site.cited.warning(with_views=with_views):
+        log.warning("%s. Say where it is published with --base-url.", warning)
+
+
+def _write_site(versions: VersionStore, entry: ArchiveEntry, given_url: str, folder: Path) -> None:
     """Write a version into a subfolder named by its id, so that `folder` can be served at the base URL."""
-    subfolder = folder / static_site.version.id
+    base_url = given_url or addresses.base_url_of(entry)
+    static_site = _site_at(versions, entry, base_url)
     with disk_errors(folder):
-        (subfolder / site.FILES).mkdir(parents=True, exist_ok=True)
-        with replacing(subfolder / WACZ) as file:
-            wacz.write(versions, static_site.version, file)
-        for path in reversed(list(static_site.paths())):  # the report last, so that it never leads nowhere
-            with replacing(subfolder / path) as file:
-                file.writelines(content.chunks if (content := static_site.read(path)) else ())
+        _write_version(versions, static_site, folder / entry.id)
+        held = [other for other in versions.entries() if (folder / other.id).is_dir()]
         if not (folder / INDEX).exists() or _GENERATOR_TAG.encode() in (folder / INDEX).read_bytes():
             with replacing(folder / INDEX) as file:
-                file.write(
-                    site.render_index(
-                        entry for entry in versions.entries() if (folder / entry.id).is_dir()
-                    ).encode()
-                )
-    log.info("its report is %s, to be served as %s", subfolder / INDEX, static_site.url)
+                file.write(site.render_index(held).encode())
+        if not given_url and len(set(filter(None, map(addresses.base_url_of, held)))) > 1:
+            log.warning("%s holds versions for several base URLs. Give the true one as --base-url.", folder)
+        elif given_url and not addresses.is_loopback(given_url):  # a preview on this machine moves nothing
+            _move_to(versions, held, given_url, folder)
+    served = f", to be served as {persistent_url(base_url, entry.id)}" if base_url else ""
+    log.info("its report is %s%s", folder / entry.id / INDEX, served)
+    _warn_of_address(static_site, with_views=True)
+
+
+def _move_to(versions: VersionStore, held: list[ArchiveEntry], base_url: str, folder: Path) -> None:
+    """Make all the versions in a site cite its base URL, both in their files and in later exports."""
+    for entry in held:
+        if not _has_citations(static_site := _site_at(versions, entry, base_url), folder / entry.id):
+            _write_version(versions, static_site, folder / entry.id)
+            log.info("version %s is written again, since its citations have changed.", entry.id[:SHORT])
+    try:
+        for entry in held:
+            addresses.set_base_url(versions, entry, base_url)
+    except WorkspaceError as error:
+        log.warning("later citations need --base-url too, since it cannot be stored: %s", error)
+
+
+def _write_version(versions: VersionStore, static_site: StaticSite, subfolder: Path) -> None:
+    (subfolder / site.FILES).mkdir(parents=True, exist_ok=True)
+    with replacing(subfolder / WACZ) as file:
+        wacz.write(versions, static_site.version, file)
+    for path in reversed(list(static_site.paths())):  # the report last, so that it never leads nowhere
+        with replacing(subfolder / path) as file:
+            file.writelines(content.chunks if (content := static_site.read(path)) else ())
+
+
+def _has_citations(static_site: StaticSite, subfolder: Path) -> bool:
+    """Return whether a folder holds a version's citations as they would be written now."""
+    return all(
+        (subfolder / name).is_file() and (subfolder / name).read_bytes() == write(static_site.cited).encode()
+        for _, name, write in citations.STYLES.values()
+    )

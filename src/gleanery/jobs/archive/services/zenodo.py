@@ -1,4 +1,4 @@
-"""A deposit at Zenodo, which gives a DOI and can never be withdrawn."""
+"""A deposit at Zenodo, which makes a version public and gives it a DOI."""
 
 import hashlib
 import json
@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from gleanery.fetch.api_client import ApiClient
-from gleanery.jobs.archive.exports.citations import authors
+from gleanery.jobs.archive.capture_period import capture_period
 from gleanery.jobs.archive.services.memento import RemoteJob
-from gleanery.jobs.archive.specs.spec import Spec, time_of
+from gleanery.jobs.archive.specs.names import Name, names_in
+from gleanery.jobs.archive.specs.spec import Spec
+from gleanery.jobs.archive.version import ResourceResult, Version
 from gleanery.model.errors import InputError
 from gleanery.model.units import iso
 
@@ -22,11 +24,11 @@ _DEPOSITIONS = "/api/deposit/depositions"
 
 def creators(spec: Spec) -> list[str]:
     """Return the spec's creators, or else its authors. Raises InputError if it names neither."""
-    if not (names := authors(spec, "creator") or authors(spec)):
+    if not (names := names_in(spec, "creator") or names_in(spec, "author")):
         raise InputError(
             "Zenodo needs a creator. Add a line like 'creator=Family, Given' above the first URL."
         )
-    return names
+    return list(map(_creator, names))
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +38,13 @@ class Zenodo:
     service: ApiClient
     licence: str
 
-    def __call__(self, spec: Spec, wacz: Path, remote_job: RemoteJob) -> str:
-        """Publish a WACZ file, and return the URL of its DOI. Raises ServiceError.
+    def __call__(self, spec: Spec, wacz: Path, version: Version, remote_job: RemoteJob) -> str:
+        """Publish a version's WACZ file, and return the URL of its DOI. Raises ServiceError.
 
         An interrupted deposit continues with the draft that `remote_job` names, so no version gets two
         DOIs.
         """
-        metadata = self._metadata(spec, wacz)
+        metadata = self._metadata(spec, version)
         if wacz.stat().st_size > MAX_SIZE:
             raise self.service.error("takes at most 50 GB")
         draft = (
@@ -62,15 +64,22 @@ class Zenodo:
             raise self.service.error("gave no DOI")
         return f"https://doi.org/{draft['doi']}"
 
-    def _metadata(self, spec: Spec, wacz: Path) -> dict[str, Any]:
-        about = f"<p>A web archive in the WACZ format, with the id {escape(wacz.stem)}, of these pages:</p>"
-        listed = "".join(f"<li>{escape(resource.url)}</li>" for resource in spec.resources)
+    def record_url(self, draft: str) -> str:
+        """Return the URL of the page at which a published draft is shown."""
+        return f"{self.service.url}/records/{draft}"
+
+    def _metadata(self, spec: Spec, version: Version) -> dict[str, Any]:
+        if (period := capture_period(version)) is None:
+            raise self.service.error("was sent nothing, since no page of this version was captured")
+        about = f"A web archive in the WACZ format, with the id {version.id}. It was captured {period}."
+        listed = dict.fromkeys(f"<li>{escape(_describe(version, result))}</li>" for result in version.results)
         return {
             "upload_type": "dataset",
-            "title": f"Web archive of {spec.get('title') or spec.resources[0].url}",
-            "publication_date": iso(time_of(spec.timestamp))[:10],
+            "title": f"Web archive of {version.title}",
+            "publication_date": str(period.last),  # Zenodo's own citation takes its year from this
+            "dates": [{"type": "Collected", "start": str(period.first), "end": str(period.last)}],
             "creators": [{"name": name} for name in creators(spec)],
-            "description": f"{about}<ul>{listed}</ul>",
+            "description": f"<p>{about}</p><ul>{''.join(listed)}</ul>",
             "access_right": "open",
             "license": self.licence,
         }
@@ -89,3 +98,21 @@ class Zenodo:
             advice = " Check GLEANERY_ZENODO_TOKEN and its scopes." if reply.status in (401, 403) else ""
             raise self.service.error(f"answered {reply.status}: {data.get('message', '')}{details}{advice}")
         return data
+
+
+def _creator(name: Name) -> str:
+    """Return a name as "Family, Given". Zenodo splits any name that has exactly one comma."""
+    if not name.given:
+        return name.family.replace(",", "") if name.family.count(",") == 1 else name.family
+    parts = (f"{name.particle} {name.family} {name.suffix}", f"{name.given} {name.dropping_particle}")
+    return ", ".join(" ".join(part.replace(",", " ").split()) for part in parts)
+
+
+def _describe(version: Version, result: ResourceResult) -> str:
+    """Return a resource's URL with the time of its capture, or else with why the file does not hold it."""
+    if (time := version.time_of(result)) is None:
+        return f"{result.url} (not captured)"
+    if result.final_url:
+        return f"{result.url} (captured at {iso(time)})"
+    place = result.ready[0].link or "another archive"
+    return f"{result.url} (captured at {iso(time)}, and kept not in this file but at {place})"

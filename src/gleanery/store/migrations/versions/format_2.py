@@ -1,7 +1,11 @@
 """Format 2: profiles of ingested people, and fields for what format 1 left to be inferred."""
 
+import re
+
 import sqlalchemy as sa
 from alembic import op
+
+from gleanery.model import urls
 
 revision = "2"
 down_revision = "1"
@@ -26,13 +30,30 @@ def _add_request_fields() -> None:
 
 
 def _mark_deposits() -> None:
-    """A deposited version has its persistent URL a second time, under the name of its provider."""
-    archives = sa.table("archives", sa.column("id", TEXT), sa.column("links", sa.JSON()))
+    """Mark the versions that were deposited, and give each the URL that it should be cited by.
+
+    A deposit's URL is in the links under its provider's name. In format 1 the last deposit's was cited,
+    even if it was a sandbox's test DOI or took the place of a real DOI.
+    """
+    archives = sa.table("archives", sa.column("id", TEXT), sa.column("run"), sa.column("links", sa.JSON()))
     for row in op.get_bind().execute(archives.select()).all():
-        if list(row.links.values()).count(row.links["url"]) > 1:
-            op.execute(
-                archives.update().where(archives.c.id == row.id).values(links=row.links | {"deposited": True})
-            )
+        deposits = [url for key, url in row.links.items() if key != "url" and re.match("https?://", str(url))]
+        if row.links["url"] not in deposits:
+            continue
+        real = [url for url in deposits if not url.startswith("https://doi.org/10.5072/")]
+        if cited := [url for url in real if url.startswith("https://doi.org/")] or real:
+            changes = {"url": cited[-1], "deposited": True}
+        else:
+            changes = {"url": f"{_base_url(row.run)}/{row.id}/"}
+        op.execute(archives.update().where(archives.c.id == row.id).values(links=row.links | changes))
+
+
+def _base_url(run: int) -> str:
+    """Return the base URL of an archive's run. One that was given Python functions stored no options."""
+    runs = sa.table("runs", sa.column("id"), sa.column("config", sa.JSON()))
+    options = op.get_bind().execute(sa.select(runs.c.config).where(runs.c.id == run)).scalar_one()["options"]
+    base_url = options and urls.fetchable(options["values"]["base_url"])
+    return (base_url or "http://127.0.0.1:8080/archives/").rstrip("/")
 
 
 def _add_profiles() -> None:
