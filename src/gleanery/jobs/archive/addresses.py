@@ -47,7 +47,9 @@ def cited_url(entry: ArchiveEntry, served_at: str = "") -> str:
 
 
 def base_url_of(entry: ArchiveEntry) -> str:
-    """Return the base URL that a version's site is meant for, or nothing if a deposit is all that it has."""
+    """Return the base URL of a version's site, or nothing if it is unknown or not to be cited."""
+    if entry.links.get("deposited") and not doi_of(entry.links["url"]):
+        return ""  # a base URL that is given outranks such a deposit, but a stored one does not
     url: str = entry.links.get(_SITE) or entry.links["url"]
     return url.removesuffix(f"{entry.id}/") if url.endswith(f"/{entry.id}/") else ""
 
