@@ -12,7 +12,7 @@ from gleanery.cli.options import OUTPUT, AllowPrivate, Contact, Folder, Output, 
 Config = Annotated[
     Path | None, Option("--config", "-c", metavar="FILE", help="Options and extension points, in YAML.")
 ]
-Zenodo = Annotated[bool, Option("--zenodo", help="Publish it at Zenodo for good, with a DOI.")]
+Zenodo = Annotated[bool, Option("--zenodo", help="Publish it at Zenodo, with a DOI.")]
 Headless = Annotated[
     bool | None,
     Option(

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from gleanery.cli.terminal import out, say
 from gleanery.export.text_formats import shell_quote
+from gleanery.jobs.archive import addresses
 from gleanery.jobs.archive.services.extension_points import Resolver
 from gleanery.jobs.archive.submission import server_options
+from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.ingest import startup
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.submission import ServerConfig
@@ -36,13 +38,14 @@ def serve(
     folder = config.folder
     url = (config.url or server.address(listener)).rstrip("/")
     config = replace(config, folder=folder.resolve(), url=url)
-    Resolver(server_options(config), None).resolve()
+    Resolver(archive_options := server_options(config), None).resolve()
     with Workspace(config.folder, create=True):
         pass
     with Workspace(config.folder, waits=False) as workspace:  # a request is better refused than kept waiting
         with workspace.store.write() as db:
             needs_token = new_token or not any(token.may_write for token in tokens.list_all(db))
             secret = tokens.create(db, "first sign-in", may_write=True) if needs_token else ""
+        addresses.follow_server(VersionStore(workspace), archive_options.config.base_url)
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback and url.startswith("http:"):
             log.warning(
                 "the server listens beyond this machine with no TLS, so tokens travel in the clear. "
@@ -56,4 +59,4 @@ def serve(
         say(out, "Ctrl-C stops the server. Runs that it started go on.")
         with contextlib.closing(Supervisor(workspace, config, channels)) as supervisor:
             supervisor.start()
-            server.run(app.create(supervisor), listener)
+            server.run(app.create(supervisor, archive_options.config.base_url), listener)

@@ -32,7 +32,8 @@ def export(
             metavar="FORMAT",
             help="jsonl or csv. Also xlsx, parquet or bibjson for a scrape; parquet, warc2text or pairs "
             "for a crawl; parquet or sqlite for an ingest; wacz, site, spec, analysis, bibtex, biblatex, "
-            "csl-json or robust-links for an archive. By default, what FILE's ending says, or else jsonl.",
+            "csl-json, text or robust-links for an archive. By default, what FILE's ending says, "
+            "or else jsonl.",
         ),
     ] = None,
     job: Annotated[

@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field, field_validator
 from starlette.background import BackgroundTask
 
 from gleanery.jobs import driver, exports
-from gleanery.jobs.archive import diff
+from gleanery.jobs.archive import addresses, diff
 from gleanery.jobs.archive import submission as archive_submission
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.jobs.ingest import corrections
@@ -40,6 +40,7 @@ def _supervisor(request: Request) -> Supervisor:
 
 
 def _version_store(request: Request) -> VersionStore:
+    addresses.follow_server(request.app.state.version_store, request.app.state.archives_url)
     return request.app.state.version_store  # type: ignore[no-any-return]
 
 
@@ -364,12 +365,15 @@ def get_archive(version_store: VersionStoreDep, archive: str) -> Json:
 
 
 @router.post("/archives/{archive}", tags=["archives"])
-def publish_archive(version_store: VersionStoreDep, archive: str, body: Publication) -> Json:
+def publish_archive(
+    request: Request, version_store: VersionStoreDep, archive: str, body: Publication
+) -> Json:
     """Publish or withdraw a version. A published version's report, pages and files are open to anyone."""
     archive_id = version_store.find(archive).id
     with version_store.workspace.store.write() as db:
         if entry := archives.get(db, archive_id):
             archives.set_links(db, archive_id, entry.links | body.model_dump())
+    addresses.follow_server(version_store, request.app.state.archives_url)
     return _describe_archive(version_store.find(archive_id))
 
 

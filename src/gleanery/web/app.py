@@ -34,8 +34,8 @@ _STATUSES = {
 }
 
 
-def create(supervisor: Supervisor) -> FastAPI:
-    """Return the web app for a supervisor's workspace."""
+def create(supervisor: Supervisor, archives_url: str = "") -> FastAPI:
+    """Return the web app for a supervisor's workspace. `archives_url` is the base URL of its archives."""
     app = FastAPI(
         title="gleanery",
         version=VERSION,
@@ -51,6 +51,7 @@ def create(supervisor: Supervisor) -> FastAPI:
     )
     app.state.supervisor = supervisor
     app.state.version_store = VersionStore(supervisor.workspace)
+    app.state.archives_url = archives_url or f"{supervisor.server_config.url}/archives/"
     app.state.workbench_helper = HelperProcess()
     app.state.spec_helper = HelperProcess()  # it waits for sites, which must not keep runs from starting
     for router in (

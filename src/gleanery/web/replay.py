@@ -19,6 +19,7 @@ from fastapi.responses import (
 )
 
 from gleanery.export.options import replacing
+from gleanery.jobs.archive import addresses
 from gleanery.jobs.archive.exports import site, wacz
 from gleanery.jobs.archive.exports.site import FILES, INDEX, WACZ, StaticSite
 from gleanery.jobs.archive.specs.spec import time_of, timestamp_of
@@ -73,12 +74,15 @@ class _Replay:
             lambda archive, url: StaticSite(version_store, version_store.find(archive), url)
         )
 
-    def file(self, archive: str, path: str) -> Response:
+    def file(self, request: Request, archive: str, path: str) -> Response:
         """Serve a file of a version's static site, or its WACZ."""
         entry = self._version_store.entry(archive)
         if entry and path == WACZ:
             return FileResponse(self._wacz_file(entry), media_type="application/wacz", headers=_CORS)
-        if not entry or not (shown := self._site(archive, entry.links["url"]).read(path or INDEX)):
+        url = entry.links["url"] if entry else ""
+        if url and not self._public_url and addresses.is_loopback(url):  # gleanery replay, on any port
+            url = f"{self._origin(request)}/archives/{archive}/"
+        if not entry or not (shown := self._site(archive, url).read(path or INDEX)):
             return PlainTextResponse("No archive here has such a file.", 404, SANDBOXED)
         headers = SANDBOXED | _CORS if path.startswith(FILES) else {}
         return StreamingResponse(shown.chunks, headers=headers | {"Content-Type": shown.type})

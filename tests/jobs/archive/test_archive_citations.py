@@ -1,12 +1,13 @@
 """What a citation says: its authors, the days of its captures, and its address."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import pybtex.database
 import pytest
-from archiving import HOME, archive
+from archiving import HOME, archive, get
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -183,3 +184,49 @@ def test_citations_follow_a_site_to_its_new_base_url(web, caplog):
         assert export("text", archive=version).endswith(f" {NEW}{version}/\n")
         assert f"{NEW}{version}/files/" in Path("public", version, "robust-links.txt").read_text()
         assert OLD not in Path("public", version, "index.html").read_text()
+
+
+def test_a_deposit_outranks_the_stored_base_url(web):
+    web[HOME], kept = "Fair", "https://kept.example/1"
+    version = archive(f"{HOME}\n", base_url=OLD, persistence_provider=lambda spec, wacz: kept).id
+    export("site", "public")
+    assert Path("public", version, "citation.txt").read_text().endswith(f" {kept}\n")
+
+
+def test_a_doi_stays_and_its_site_shows_the_copies(web):
+    web[HOME], doi = "Fair", "https://doi.org/10.5555/1"
+    version = archive(f"{HOME}\n", persistence_provider=lambda spec, wacz: doi).id
+    export("site", "public", base_url=NEW)
+    assert export("text", base_url=NEW).endswith(f" {doi}\n")
+    assert f"{NEW}{version}/files/" in Path("public", version, "robust-links.txt").read_text()
+
+
+def test_the_report_of_a_look_up_has_the_day_of_the_capture(web, cli):
+    web[HOME] = "Fair"
+    archive(f"{HOME}\n")
+    report = archive(f"?spec={HOME}&time=20171025120000")
+    day = re.sub(r"(....)(..)(..).*", r"\1-\2-\3", report.spec.resources[0].meta[1])
+    page = get(url := f"{cli.serve('replay', 'output')}{report.id}/").text
+    assert f"captured on {day}</title>" in page
+    assert f"[Web archive] ({day[:4]}). Captured on {day}. {url}" in page
+    assert re.findall(r"(\w+ \w+) 2017-10-25", page) == ["anchor is"]
+    assert "opens only on the machine" in page
+
+
+def test_citations_follow_the_app(web, app):
+    web[HOME] = "Fair"
+    own = archive(f"title=Own\n{HOME}", base_url="https://me.example/").id
+    made = app.start().run({"job": "archive", "spec": f"title=Made\n{HOME}"})["archive"]
+    plain = archive(f"title=Plain\n{HOME}").id
+    assert app(f"archives/{plain}")["url"] == f"{app.url}/archives/{plain}/"
+    assert app(f"archives/{own}", {"published": True})["url"] == f"https://me.example/{own}/"
+    app.process.terminate()
+    app.process.wait()
+
+    Path("archive.yaml").write_text(f"base_url: {NEW}")
+    app.start()
+    assert app.send("GET", f"/archives/{own}/citation.txt", token="").text.endswith(f" {NEW}{own}/\n")
+    for version in (made, plain):
+        assert export("text", archive=version).endswith(f" {NEW}{version}/\n")
+        assert "opens only" not in app.send("GET", f"/archives/{version}/").text
+    assert app(f"archives/{own}", {"published": False})["url"] == f"https://me.example/{own}/"

@@ -12,6 +12,7 @@ import jinja2
 
 from gleanery.engine import safe_display
 from gleanery.engine.safe_display import HTML, SafeContent
+from gleanery.jobs.archive import addresses
 from gleanery.jobs.archive.exports import citations
 from gleanery.jobs.archive.exports.wacz import MANIFEST
 from gleanery.jobs.archive.specs.spec import time_of
@@ -72,13 +73,14 @@ def render_capture(
 
 
 class StaticSite:
-    """The files of one version, each made when it is read. `url` replaces the version's persistent URL."""
+    """The files of one version, each made when it is read. `url` says where they are served."""
 
     def __init__(self, versions: VersionStore, entry: ArchiveEntry, url: str = "") -> None:
         self._versions, self._entry = versions, entry
         self.version = versions.version(entry.id)
-        self.url = url or entry.links["url"]
-        self._base = self.url if self.url.endswith(f"/{entry.id}/") else ""  # a DOI leads to a deposit
+        self.url = addresses.cited_url(entry, url)
+        url = url or self.url
+        self._base = url if url.endswith(f"/{entry.id}/") else ""  # a DOI leads to a deposit
 
     @functools.cached_property
     def cited(self) -> citations.Cited:
@@ -125,6 +127,7 @@ class StaticSite:
             "version": version,
             "entry": self._entry,
             "url": self.url,
+            "cited": self.cited,
             "rows": rows,
             "analysis": json.dumps(version.analysis, indent=2, ensure_ascii=False),
             "citations": [(name, file, write(self.cited)) for name, file, write in citations.STYLES.values()],
