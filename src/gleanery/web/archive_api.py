@@ -5,7 +5,7 @@ from dataclasses import asdict
 from fastapi import Request
 from pydantic import Field
 
-from gleanery.jobs.archive import corrections, diff
+from gleanery.jobs.archive import addresses, corrections, diff
 from gleanery.jobs.archive import submission as archive_submission
 from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError
@@ -61,7 +61,7 @@ def get_archive(version_store: VersionStoreDep, archive: str) -> Json:
 
 
 @router.post("/archives/{archive}", tags=["archives"])
-def publish_archive(version_store: VersionStoreDep, archive: str, body: Publication) -> Json:
+def publish_archive(request: Request, version_store: VersionStoreDep, archive: str, body: Publication) -> Json:
     """Publish or withdraw a version. A published version's report, pages and files are open to anyone.
 
     Withdrawing it also ends the replay tickets that open it.
@@ -69,6 +69,7 @@ def publish_archive(version_store: VersionStoreDep, archive: str, body: Publicat
     archive_id = version_store.find(archive).id
     with version_store.workspace.store.write() as db:
         archives.set_published(db, archive_id, published=body.published)
+    addresses.follow_server(version_store, request.app.state.archives_url)
     return _describe(version_store.find(archive_id))
 
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Path, Query, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
+from gleanery.jobs.archive import addresses
 from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.runners.helper_process import HelperProcess
 from gleanery.server.supervisor import Supervisor
@@ -16,6 +17,7 @@ def _supervisor(request: Request) -> Supervisor:
 
 
 def _version_store(request: Request) -> VersionStore:
+    addresses.follow_server(request.app.state.version_store, request.app.state.archives_url)
     return request.app.state.version_store  # type: ignore[no-any-return]
 
 
