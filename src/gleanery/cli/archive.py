@@ -77,7 +77,6 @@ def archive(
     """
     from gleanery.cli import terminal
     from gleanery.cli.reports import archive as reports
-    from gleanery.cli.reports import archive_versions
     from gleanery.jobs.archive import api
     from gleanery.runners import worker_process
 
@@ -103,7 +102,6 @@ def archive(
             contact=contact,
         )
     reports.show(report)
-    archive_versions.show_archive_and_cap(report)
     raise typer.Exit(not report.ok)
 
 

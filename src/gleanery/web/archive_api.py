@@ -61,7 +61,9 @@ def get_archive(version_store: VersionStoreDep, archive: str) -> Json:
 
 
 @router.post("/archives/{archive}", tags=["archives"])
-def publish_archive(request: Request, version_store: VersionStoreDep, archive: str, body: Publication) -> Json:
+def publish_archive(
+    request: Request, version_store: VersionStoreDep, archive: str, body: Publication
+) -> Json:
     """Publish or withdraw a version. A published version's report, pages and files are open to anyone.
 
     Withdrawing it also ends the replay tickets that open it.

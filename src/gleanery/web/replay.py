@@ -71,7 +71,7 @@ class _Replay:
         self._wacz_folder = tempfile.TemporaryDirectory()
         self._wacz_lock = threading.Lock()
         self._site = functools.lru_cache(maxsize=8)(
-            lambda archive, url: StaticSite(version_store, version_store.find(archive), url)
+            lambda archive, url, number: StaticSite(version_store, version_store.find(archive), url)
         )
 
     def file(self, request: Request, archive: str, path: str) -> Response:
@@ -82,7 +82,7 @@ class _Replay:
         url = entry.links["url"] if entry else ""
         if url and not self._public_url and addresses.is_loopback(url):  # gleanery replay, on any port
             url = f"{self._origin(request)}/archives/{archive}/"
-        if not entry or not (shown := self._site(archive, url).read(path or INDEX)):
+        if not entry or not (shown := self._site(archive, url, entry.number).read(path or INDEX)):
             return PlainTextResponse("No archive here has such a file.", 404, SANDBOXED)
         headers = SANDBOXED | _CORS if path.startswith(FILES) else {}
         return StreamingResponse(shown.chunks, headers=headers | {"Content-Type": shown.type})

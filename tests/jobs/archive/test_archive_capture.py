@@ -82,14 +82,11 @@ def test_the_summary_counts_the_pages_skipped_at_the_cap_and_tells_how_to_raise_
     def summary(cap):
         Path("archive.yaml").write_text(f"max_pages: {cap}\n")
         done = cli("archive", "spec.txt", "-i", 600_000, "--config", "archive.yaml")
-        return next(line for line in done.stderr.splitlines() if line.startswith("Done:"))
+        return done.stderr.splitlines()[-1]
 
-    assert summary(5) == (
-        "Done: 1 of 1 resource archived, as version 1, in output. 5 pages kept, and 60 skipped at the cap. "
-        "To raise it, set max_pages in a YAML file and give that with --config."
-    )
+    assert summary(5) == "It stopped at the cap: 5 pages kept, and 60 skipped. To raise it, give --max-pages."
     assert len(web.paths()) == 5
-    assert summary(65) == "Done: 1 of 1 resource archived, as version 2, in output."
+    assert "cap" not in summary(65)
     assert len(web.paths()) == 5 + 65
 
 

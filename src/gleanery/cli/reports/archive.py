@@ -1,6 +1,6 @@
 """The progress and the report of an archive."""
 
-from gleanery.cli.reports.archive_versions import MAX_LINES, show_spec
+from gleanery.cli.reports.archive_versions import MAX_LINES, show_archive_and_cap, show_spec
 from gleanery.cli.reports.common import describe, verdict
 from gleanery.cli.terminal import err, say
 from gleanery.export.text_formats import shell_quote
@@ -42,13 +42,9 @@ def show(report: ArchiveReport) -> None:
         say(err, verdict(report), f"{resources} found, so no version was made.")
         return
     summary = f"{resources} archived, as version {report.number}, in {report.output}."
-    if report.pages_over_cap:
-        summary += (
-            f" {count(report.pages, 'page')} kept, and {report.pages_over_cap:,} skipped at the cap."
-            " To raise it, set max_pages in a YAML file and give that with --config."
-        )
     say(err, verdict(report), summary)
     say(err, "Its persistent URL: ", (report.url, "bold"))
     if report.url.startswith(BASE_URL):
         say(err, f"It opens while this runs: gleanery replay {shell_quote(report.output)}")
         say(err, "For a URL that others can open, give --base-url and export a site.")
+    show_archive_and_cap(report)

@@ -85,4 +85,5 @@ def deposit_and_report(versions: VersionStore, entry: ArchiveEntry, provider: Ho
             entry = deposit(versions, entry, provider)
         except ServiceError as error:
             report = replace(report, state="incomplete", problems=[f"{error}. To try again: {command}"])
+    report = replace(report, name=entry.name, reason=entry.reason)
     return replace(report, id=entry.id, url=entry.links["url"], number=entry.number)

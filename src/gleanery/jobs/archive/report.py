@@ -32,6 +32,8 @@ class ArchiveReport:
     distances: dict[str, float] = field(default_factory=dict)  # seconds from the anchor to each capture
     pages: int = 0  # how many pages were kept, with those that a depth or a prefix added
     pages_over_cap: int = 0  # how many linked pages were skipped because max_pages was reached
+    name: str = ""  # the name of the archive that the version is in
+    reason: str = ""  # why it is in that archive
 
     @property
     def ok(self) -> bool:
