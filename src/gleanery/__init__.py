@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from gleanery.jobs.archive.services.memento import Memento
     from gleanery.jobs.archive.specs.spec import Resource, Spec
     from gleanery.jobs.crawl.api import crawl
-    from gleanery.jobs.crawl.report import CrawlReport, Harvest
+    from gleanery.jobs.crawl.report import CorpusChanges, CrawlReport, Harvest
     from gleanery.jobs.ingest.api import ingest
     from gleanery.jobs.ingest.report import IngestReport, Night
     from gleanery.jobs.scrape.api import scrape
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 __version__ = VERSION
 __all__ = [
     "ArchiveReport",
+    "CorpusChanges",
     "CrawlReport",
     "DefinitionError",
     "Download",
@@ -66,6 +67,7 @@ _HOMES = {
     "ArchiveReport": "jobs.archive.report",
     "CrawlReport": "jobs.crawl.report",
     "Download": "jobs.scrape.results",
+    "CorpusChanges": "jobs.crawl.report",
     "Harvest": "jobs.crawl.report",
     "IngestReport": "jobs.ingest.report",
     "Memento": "jobs.archive.services.memento",

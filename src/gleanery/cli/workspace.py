@@ -12,6 +12,7 @@ from gleanery.cli.options import Folder
 _scrape = functools.partial(Option, rich_help_panel="For a scrape")
 _crawl = functools.partial(Option, rich_help_panel="For a crawl")
 _ingest = functools.partial(Option, rich_help_panel="For an ingest")
+_changes = functools.partial(Option, rich_help_panel="For an ingest or a refreshed crawl")
 _archive = functools.partial(Option, rich_help_panel="For an archive")
 
 
@@ -66,10 +67,18 @@ def export(
     as_of: Annotated[str | None, _ingest(metavar="DATE", help="The records as they were then.")] = None,
     changes: Annotated[
         bool,
-        _ingest("--changes", help="What each region's last night, or --run, changed: a row for each field."),
+        _changes(
+            "--changes",
+            help="What each region's last night, or --run, changed: a row for each field. Of a crawl, the "
+            "documents that its last refresh found new, changed or gone.",
+        ),
     ] = False,
     since: Annotated[
-        str | None, _ingest(metavar="RUN|DATE", help="Every event after that, each with its run and date.")
+        str | None,
+        _changes(
+            metavar="RUN|DATE",
+            help="Every event after that, each with its run and date. Of a crawl, the changes since then.",
+        ),
     ] = None,
     present: Annotated[bool, _ingest("--present", help="Leave out what is gone.")] = False,
     entity: Annotated[

@@ -13,7 +13,7 @@ from gleanery.model import progress
 from gleanery.model.capture import Capture
 from gleanery.model.outcome import Outcome, RobotsFile
 from gleanery.model.request import Json, QueuedRequest
-from gleanery.store import captures, queues, rates, requests, robots, runs, scopes
+from gleanery.store import captures, queues, rates, requests, revisits, robots, runs, scopes
 from gleanery.store.database import Db, now
 from gleanery.store.requests import RequestUpdate, State
 from gleanery.warc import segment
@@ -113,10 +113,10 @@ class Committer:
         scopes.add_items(
             db,
             [
-                scopes.item_row(self._run.id, result.queued.request.scope, result.capture.id, item)
+                scopes.item_row(self._run.id, result.queued.request.scope, cited, item)
                 for result in results
-                if result.capture
                 for item in result.outcome.items
+                if (cited := item.capture or (result.capture and result.capture.id))
             ],
         )
         new = requests.add(db, batch.new_requests, batch.skipped_requests)
@@ -125,6 +125,8 @@ class Committer:
             requests.raise_priorities(
                 db, (row for row in batch.new_requests if row["queue"] in batch.timings)
             )
+        dated = (request for result in results for request in result.outcome.dated)
+        revisits.set_lastmod(db, self._run.id, (one for one in dated if one.live_queue in batch.timings))
         requests.update_many(db, ((result.queued.id, result.update) for result in results))
         return new
 

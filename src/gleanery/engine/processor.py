@@ -142,6 +142,13 @@ class RequestProcessor:
             )
         return await self._conclude(queued, queue, capture)
 
+    async def reuse(self, queued: QueuedRequest, queue: ActiveQueue, since: float) -> FetchResult | None:
+        """Answer a request with the job's last capture of it, or return None if it has none since then."""
+        earlier = await asyncio.to_thread(self._revisits.find_earlier, queued.request)
+        if earlier is None or earlier.time <= since:
+            return None
+        return await self._conclude(queued, queue, earlier.replayed())
+
     async def render(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult:
         """Run an archived page in the browser, or first request the parts that are not archived."""
         request = queued.request
@@ -186,7 +193,7 @@ class RequestProcessor:
             return self._read_robots(queued, queue, capture)
         is_for_browser = request.role is Role.PART and not self._settings.whole_pages
         shortfall = RenderingNote.of(capture.content).shortfall if capture.rendered_from else ""
-        outcome = Outcome() if is_for_browser else await self._handler.call(queued, request, capture, queue)
+        outcome = Outcome() if is_for_browser else await self._call_handler(queued, request, capture, queue)
         if shortfall:
             # What the handler found in the page is kept, and the request still counts as failed.
             outcome = replace(outcome, failure=Failure(Kind.BROWSER, shortfall))
@@ -195,6 +202,17 @@ class RequestProcessor:
         return self._retry(queued, queue, capture, outcome.failure) or _finished(
             queued, queue, capture, outcome
         )
+
+    async def _call_handler(
+        self, queued: QueuedRequest, request: Request, capture: Capture, queue: ActiveQueue
+    ) -> Outcome:
+        previous = "" if capture.failure else self._policy.previous_version(request)
+        if previous and previous != capture.original_id:
+            limit = self._settings.size_limit(request.role)
+            capture.previous = await asyncio.to_thread(self._revisits.content_of, previous, limit)
+        outcome = await self._handler.call(queued, request, capture, queue)
+        capture.previous = None  # it would wait in memory for the commit
+        return outcome
 
     def _filter_redirect(self, queued: QueuedRequest, redirect: Outcome) -> Outcome:
         if queued.request.role is Role.ROBOTS:  # it is followed wherever it leads

@@ -79,6 +79,8 @@ class HandlerCaller:
     def _looks_slow(self, request: Request, capture: Capture) -> bool:
         start = capture.content[:1024]
         is_heavy = capture.content_size > LARGE or start.startswith(_PACKED) or _PDF in start
+        if capture.previous and self._looks_slow(request, capture.previous):
+            return True
         return is_heavy and self._job.policy.reads_body(request, capture)
 
     async def _call_in_reader(

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from gleanery.model.capture import Capture, Head, Revisit
-from gleanery.model.errors import WorkspaceError
+from gleanery.model.capture import Body, Capture, Head, Revisit
+from gleanery.model.errors import ContentError, WorkspaceError
 from gleanery.model.request import Request
 from gleanery.store import captures
 from gleanery.warc.records import Digest
 from gleanery.workspace.folder import Workspace
 
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_OPT_OUTS = ("x-robots-tag", "tdm-reservation")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +20,20 @@ class EarlierCapture:
     original: Capture  # the capture that holds the body
     digest: str
     head: Head  # of the newest capture, which may be a revisit
+    time: float  # of the newest capture
 
     def conditional(self, request: Request) -> Request:
         """Return the request with the headers that ask whether the page has changed since."""
+        # A 304 is read with the original's headers, which would undo an opt-out that has come since.
+        if any(self.head.fields.get(name) != self.original.head.fields.get(name) for name in _OPT_OUTS):
+            return request
         found = ((condition, self.head.get(name)) for name, condition in _VALIDATORS.items())
         conditions = [(name, value) for name, value in found if value.isascii() and request.method == "GET"]
         return replace(request, headers=(*request.headers, *conditions))
+
+    def replayed(self) -> Capture:
+        """Return the original as the answer to a request that is not made, with the newest headers."""
+        return replace(self.original, head=self.head, sent=b"", replayed=True)
 
     def mark_if_revisit(self, capture: Capture) -> None:
         """Mark a capture as a revisit if its page is unchanged. A 304 gets the earlier head and body."""
@@ -55,12 +64,23 @@ class Revisits:
             first = captures.by_id(db, [last.original])[last.original] if last.original else last
         try:
             original = self._workspace.load(first)
-            found = EarlierCapture(
-                original, first.digest, (original if first is last else self._workspace.load(last)).head
-            )
+            head = (original if first is last else self._workspace.load(last)).head
         except WorkspaceError:
             return None
+        found = EarlierCapture(original, first.digest, head, last.time)
         return found if found.has_same_body(original) else None
+
+    def content_of(self, capture_id: str, limit: int) -> Capture | None:
+        """Return a stored capture with its decoded content and no body, or None if it cannot be read."""
+        with self._workspace.store.read() as db:
+            stored = captures.by_id(db, [capture_id]).get(capture_id)
+        if stored is None or stored.erased:
+            return None
+        try:
+            (capture := self._workspace.load(stored)).decode(limit)
+        except (ContentError, WorkspaceError):
+            return None
+        return replace(capture, body=Body())
 
     def deduplicate_rendering(self, request: Request, capture: Capture) -> Capture:
         """Return a rendered page and its screenshot, each replaced by an equal earlier one if there is one.

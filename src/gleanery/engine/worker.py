@@ -154,6 +154,11 @@ class Worker:
             if failure := rules.refusal(request.url):
                 is_parked = self._run.settings.parks and failure.kind is Kind.ROBOTS_UNREACHABLE
                 return unfetched(queued, queue, State.PARKED if is_parked else State.FAILED, failure)
+            if (since := self._policy.reusable_since(request, queue.state)) is not None:
+                if not await self._wait_until_due(queue, asks_site=False):
+                    return None
+                if reused := await processor.reuse(queued, queue, since):
+                    return reused
             crawl_delay = rules.delay
         elif reason := self._policy.refuse_robots(request):
             return unfetched(queued, queue, State.SKIPPED, reason)
@@ -162,10 +167,10 @@ class Worker:
         capture = await processor.fetch(queued, queue, crawl_delay)
         return await processor.handle(queued, queue, capture)
 
-    async def _wait_until_due(self, queue: ActiveQueue) -> bool:
+    async def _wait_until_due(self, queue: ActiveQueue, *, asks_site: bool = True) -> bool:
         """Wait until the queue is due, the batch has room and the lease is safe. Return False to give up."""
         while not self._stopping:
-            if (wait := queue.due - time.monotonic()) > 0:
+            if asks_site and (wait := queue.due - time.monotonic()) > 0:
                 if (
                     queue.is_being_handed_over and wait > LOOK_AHEAD
                 ):  # the worker that takes over can do the waiting

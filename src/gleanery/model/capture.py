@@ -167,10 +167,16 @@ class Capture:
     rendered_from: str = ""  # the capture that a browser made this one from
     copied_from: str = ""  # the record in another archive that this one repeats
     revisit: Revisit | None = None
+    previous: "Capture | None" = None  # an earlier version for the handler to compare, with its content only
     screenshot: "Capture | None" = None  # a rendered page's, which is stored with it
     replayed: bool = False  # it was read from an archive, perhaps this workspace's own
     content: bytes = b""  # the decoded body, for the handler; of a download, only its start
     content_size: int = 0  # of the whole decoded body
+
+    @property
+    def original_id(self) -> str:
+        """The id of the capture whose record holds the body, which is its own unless it is a revisit."""
+        return self.revisit.id if self.revisit else self.id
 
     def decode(self, limit: int, *, start_only: bool = False) -> None:
         """Fill in the content. All of the body is decoded, to see that it is whole. Raise ContentError."""

@@ -29,6 +29,7 @@ class Item(NamedTuple):
     data: Json
     text: bytes = b""  # a text that is too long to be worth passing through JSON
     scope: str | None = None  # where to file it, if not under its request's
+    capture: str | None = None  # the id of the stored capture that it cites, if not its request's
 
 
 @dataclass(slots=True)
@@ -48,6 +49,7 @@ class Outcome:
     discard: bool = False  # the capture is not archived, since another archive has it and no item cites it
     note: str = ""  # what `gleanery why` says of the request
     location: str = ""  # the URL that its request redirected to
+    dated: Sequence[Request] = ()  # those of this queue that get this `lastmod`, if they are waiting
     passwords: Mapping[Grant, str] | None = None  # those that its requests are to send. They stay in memory
 
     @classmethod
@@ -97,6 +99,17 @@ class FrontierPolicy:
     def prepare(self, request: Request, state: Json) -> Request | Skip:
         """Return the request as it should be made now, or the decision to skip it."""
         return request
+
+    def reusable_since(self, request: Request, state: Json, /) -> float | None:
+        """Return the time after which a capture by this job may answer in place of the site, or None."""
+        return None
+
+    def previous_version(self, request: Request, /) -> str:
+        """Return the id of a capture that the handler is to get as `Capture.previous`, or "".
+
+        It gets none if that capture holds the body of the new one, or cannot be read.
+        """
+        return ""
 
     def refuse_robots(self, request: Request, /) -> str:
         """Return why a robots.txt is not to be fetched, or "". `prepare` must then skip its pages."""

@@ -67,6 +67,7 @@ class Request:
     context: Json = field(default_factory=dict)  # the job's own data, which its handler gets back
     via: tuple[str, ...] = ()  # the identities that redirected here
     reuse: bool = False  # look in the archive before asking the site
+    lastmod: float = 0  # the time after which its site says that it has not changed, if it says so
     source: str = ""  # the capture to render
     actions: str = ""  # what the browser is to do on it, as `actions.encode` writes that
     grants: tuple[Grant, ...] = ()  # the secrets that its references may be replaced by

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from gleanery.store.database import STREAM, Db, batched
 from gleanery.store.requests import State, StoredRequest, matching
-from gleanery.store.tables import IS_PARKED, requests
+from gleanery.store.tables import IS_FAILED, IS_PARKED, requests
 
 c = requests.c
 
@@ -16,6 +16,11 @@ _HAS_FAILED = sa.and_(c.failure.is_not(None), c.state != State.WAITING)
 def count_parked(db: Db, run: int) -> int:
     """Return how many of a run's requests are parked. It reads only their index."""
     return db.scalar(sa.select(sa.func.count()).where(c.run == run, IS_PARKED)) or 0
+
+
+def failed(db: Db, run: int) -> Iterator[StoredRequest]:
+    """Return a run's failed requests, oldest first."""
+    return matching(db, c.run == run, IS_FAILED, **STREAM)
 
 
 def failed_among(db: Db, ids: Iterable[int]) -> Iterator[StoredRequest]:

@@ -230,6 +230,11 @@ def at_url(url: str) -> sa.ColumnElement[bool]:
     return c.url_hash == _url_hash(url)
 
 
+def at_urls(given: Iterable[str]) -> sa.ColumnElement[bool]:
+    """Return the condition that `at_url` gives for any of these URLs."""
+    return c.url_hash.in_([_url_hash(url) for url in given])
+
+
 def at_origin(url: str) -> sa.ColumnElement[bool]:
     """Return the condition for the requests to a URL's origin, whose hashes lie in one range."""
     first = _url_hash(url) >> 32 << 32

@@ -167,10 +167,11 @@ def items_between(db: Db, run: int, name: str, first: int, last: int) -> Iterato
     return _read_items(db, query.order_by(i.id).execution_options(**STREAM))
 
 
-def items_after(db: Db, run: int, after: int, limit: int) -> list[StoredItem]:
-    """Return a run's first items whose ids are above `after`, in the order of their commit."""
+def items_after(db: Db, run: int | Sequence[int], after: int, limit: int) -> list[StoredItem]:
+    """Return the first items of a run, or of several, with ids above `after`, in the order of commit."""
     # "+ 0" keeps the planner on the table's own order, and off an index that would need a sort.
-    return list(_read_items(db, _ITEMS.where(i.run + 0 == run, i.id > after).order_by(i.id).limit(limit)))
+    of_run = i.run + 0 == run if isinstance(run, int) else (i.run + 0).in_(run)
+    return list(_read_items(db, _ITEMS.where(of_run, i.id > after).order_by(i.id).limit(limit)))
 
 
 def last_item_id(db: Db) -> int:

@@ -96,9 +96,9 @@ class Download(Model):
     """The options of an export."""
 
     format: Literal["jsonl", "csv", "xlsx", "parquet"] = "jsonl"
-    region: str | None = Field(None, description="This, `entity` and `changes` apply only to an ingest.")
+    region: str | None = Field(None, description="This and `entity` apply only to an ingest.")
     entity: str | None = None
-    changes: bool = False
+    changes: bool = Field(False, description="Only what an ingest or a crawl's refresh has changed.")
     include_failed: bool = Field(False, description="This, `bom` and XLSX apply only to a scrape.")
     bom: bool = Field(False, description="Whether a CSV starts with the byte order mark that Excel needs.")
     markdown: bool = Field(False, description="This and the options after it apply only to a crawl.")

@@ -6,7 +6,7 @@ from gleanery.cli.terminal import err, say, table
 from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.crawl import losses
 from gleanery.jobs.crawl.config import JOB
-from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport
+from gleanery.jobs.crawl.report import CorpusChanges, CrawlProgress, CrawlReport
 from gleanery.model.errors import InputError
 from gleanery.model.units import count
 from gleanery.page.text.plain_text import printable
@@ -19,7 +19,8 @@ def describe(progress: CrawlProgress) -> list[str]:
     harvest = progress.harvest
     details = {"words": harvest.words, "best sites": harvest.best_sites, "dropped sites": harvest.dropped}
     listed = (f"{title}: {_listed(counts)}" for title, counts in details.items() if counts)
-    return [*common.describe(progress, "known page"), *listed]
+    changes = [f"documents: {_describe_changes(harvest.changes)}"] if harvest.changes else []
+    return [*common.describe(progress, "known page"), *changes, *listed]
 
 
 def show(report: CrawlReport) -> None:
@@ -45,6 +46,9 @@ def show(report: CrawlReport) -> None:
     kept = (
         f"{harvest.documents:,} of {count(harvest.pages, 'page')} kept, from {count(harvest.sites, 'site')}"
     )
+    if changes := harvest.changes:
+        _show_changes(report, changes)
+        kept = f"the corpus has {count(changes.documents, 'document')}"
     reason = f" {report.reason[0].upper()}{report.reason[1:]}." if report.reason else ""
     advice = "" if harvest.pages or report.ok else f" See why with: gleanery why {shell_quote(report.output)}"
     say(err, verdict(report), f"{kept}, in {report.output}.{reason}{advice}")
@@ -69,6 +73,26 @@ def _show_losses(report: CrawlReport) -> None:
         say(err, f"Of {count(harvest.pages + lost, 'URL')}, {parts}. List the last two with: {why} --lost")
     if harvest.waiting:
         say(err, f"Not fetched: {count(harvest.waiting, 'URL')}. List them with: {why}")
+
+
+def _show_changes(report: CrawlReport, changes: CorpusChanges) -> None:
+    folder = shell_quote(report.output)
+    if changes.spared:
+        say(err, f"Not requested, as a sitemap's lastmod shows no change: {count(changes.spared, 'page')}.")
+        doubt = "a page had changed in spite of it, so the next refresh asks for all"
+        show_some("wrong lastmod", [f"{site}: {doubt}" for site in changes.wrong_lastmod], report)
+    say(err, f"Since run {changes.since}: {_describe_changes(changes)}.")
+    if changes.not_checked:
+        say(err, f"What was not checked stays in the corpus as it was. See why with: gleanery why {folder}")
+    if changes.new or changes.changed or changes.gone:
+        say(err, f"Get the changes with: gleanery export {folder} --changes")
+
+
+def _describe_changes(changes: CorpusChanges) -> str:
+    return (
+        f"{changes.new:,} new, {changes.changed:,} changed, {changes.unchanged:,} unchanged, "
+        f"{changes.gone:,} gone and {changes.not_checked:,} not checked"
+    )
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -12,6 +12,7 @@ from gleanery.model.urls import authority
 
 JOB = "crawl"
 SOURCES = "from_warc"  # the key of the archives' paths in a run's configuration, if it reads any
+EARLIER = "refreshes"  # the key of the runs that a refresh builds on: a crawl, and then its refreshes so far
 MAX_SITEMAP = 50 * 1024 * 1024  # bytes, the limit of sitemaps.org
 
 Text = Annotated[str, MinLen(1)]

@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gleanery.jobs.crawl import corpus_items
 from gleanery.jobs.crawl.duplicates import find_original
-from gleanery.jobs.crawl.text_options import TextEditor, TextOptions
+from gleanery.jobs.crawl.text_options import Pages, TextEditor, TextOptions
 from gleanery.model.request import Json
 from gleanery.store import captures, runs, scopes
 from gleanery.store.disk_map import DiskMap
 from gleanery.workspace.folder import Workspace
 
-_ONCE = (None,)  # the polls of a run that is read as it stands
 _AS_STORED = TextOptions()
 
 
@@ -29,53 +29,29 @@ def read(
     duplicates: bool,
     reserved: bool,
     options: TextOptions = _AS_STORED,
-    polls: Iterable[None] = _ONCE,
+    polls: Iterable[None] | None = None,
 ) -> Iterator[Document]:
-    """Yield a run's documents in the order that they were fetched, so that an original precedes its copies.
+    """Return a run's documents in the order that they were fetched, so that an original precedes its copies.
 
     `duplicates` and `reserved` say whether to include duplicates, and documents whose rights are reserved.
     Duplicates are found in the text that `options` give. The store is read for new documents at each of
     `polls`.
     """
     with workspace.store.read() as db:
-        editor = TextEditor(workspace, runs.get(db, run), options)
-    pages = (page for page in _items(workspace, run, polls) if reserved or not page[0].data["reserved"])
+        stored = runs.get(db, run)
+    editor = TextEditor(workspace, stored, options)
+    return documents(workspace, corpus_items.read(workspace, stored, polls), editor, duplicates, reserved)
+
+
+def documents(
+    workspace: Workspace, pages: Pages, editor: TextEditor, duplicates: bool, reserved: bool
+) -> Iterator[Document]:
+    """Yield the documents that these pages give. The other arguments are as for `read`."""
     with contextlib.closing(DiskMap()) as scratch:
-        for item, capture in editor.edit(pages):
+        for item, capture in editor.edit(page for page in pages if reserved or not page[0].data["reserved"]):
             kind, original = find_original(scratch, item.capture, item.text.decode())
             if duplicates or not kind:
                 yield Document(_record(item, workspace.cite(capture), kind, original), item.data, capture)
-
-
-def _items(
-    workspace: Workspace, run: int, polls: Iterable[None]
-) -> Iterator[tuple[scopes.StoredItem, captures.StoredCapture]]:
-    """Yield each of a run's items once, with its capture."""
-    if polls is _ONCE or not workspace.is_postgres:
-        yield from _items_by_id(workspace, run, polls)
-        return
-    # Its workers commit side by side, so an item can appear behind the last id that a poll has read.
-    with contextlib.closing(DiskMap()) as seen:
-        for times in (polls, _ONCE):
-            for item, capture in _items_by_id(workspace, run, times):
-                if not seen.get(item.id):
-                    seen.add([item.id], b"")
-                    yield item, capture
-
-
-def _items_by_id(
-    workspace: Workspace, run: int, polls: Iterable[None]
-) -> Iterator[tuple[scopes.StoredItem, captures.StoredCapture]]:
-    after = 0
-    for _ in polls:
-        while True:
-            with workspace.store.read() as db:
-                items = scopes.items_after(db, run, after, 200)
-                stored = captures.by_id(db, (item.capture for item in items))
-            if not items:
-                break
-            after = items[-1].id
-            yield from ((item, stored[item.capture]) for item in items)
 
 
 def _record(item: scopes.StoredItem, cited: Json, duplicate: str, original: str) -> Json:

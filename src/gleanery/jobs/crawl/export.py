@@ -12,12 +12,15 @@ from isal import igzip
 from gleanery.export import text_formats
 from gleanery.export.options import CITATION_COLUMNS, Export, replacing, write_parquet
 from gleanery.jobs.crawl import corpus, pairs, site_files
+from gleanery.jobs.crawl.refresh.comparison import CHANGE_FIELDS, Comparison
+from gleanery.jobs.crawl.refresh.known import GONE
+from gleanery.jobs.crawl.report import changes_of
 from gleanery.jobs.crawl.text_options import TextOptions
 from gleanery.model.errors import InputError
 from gleanery.model.extras import require
 from gleanery.model.progress import log
 from gleanery.model.request import Json
-from gleanery.store import runs
+from gleanery.model.units import count
 from gleanery.workspace.folder import Workspace, disk_errors
 
 _COLUMNS = {
@@ -44,41 +47,71 @@ class CrawlExport(Export):
     markdown: bool = False
     language: Sequence[str] = ()
     drop_repeated_lines: bool = False
+    changes: bool = False
+    since: str | None = None
 
     def write(self, workspace: Workspace) -> None:
-        run = self.run or self.newest
+        run, duplicates = self.run or self.newest, not self.drop_duplicates
         options = TextOptions(self.markdown, self.language, self.drop_repeated_lines)
-        duplicates = not self.drop_duplicates or self.format == "pairs"  # Pairing counts those that it drops.
-        documents = corpus.read(workspace, run, duplicates, self.include_reserved, options)
-        if self.format == "warc2text":
-            return _write_warc2text(workspace, documents, self.file)
         if self.format == "parquet":
             require("pyarrow", "parquet", "Parquet")
-        records: Iterable[Json] = (document.record for document in documents)
+        _warn_of_unchecked(workspace, run)
+        comparison = None
+        if self.changes or self.since is not None:
+            comparison = Comparison(workspace, run, self.since, self.include_reserved, options)
         if self.format == "pairs":
-            with workspace.store.read() as db:
-                wanted = runs.get(db, run).config["options"]["langs_of_interest"]
-            records = pairs.find(workspace, run, wanted, documents, duplicates=not self.drop_duplicates)
+            if comparison:
+                return self._write_records(comparison.pairs(duplicates), {})
+            # Pairing counts the duplicates that it drops.
+            documents = corpus.read(workspace, run, True, self.include_reserved, options)
+            return self._write_records(pairs.find(workspace, run, documents, duplicates=duplicates), {})
+        if comparison:
+            documents = comparison.documents(duplicates)
+        else:
+            documents = corpus.read(workspace, run, duplicates, self.include_reserved, options)
+        if self.format == "warc2text":
+            return _write_warc2text(workspace, documents, self.file, has_changes=bool(comparison))
+        columns = _COLUMNS | dict.fromkeys(CHANGE_FIELDS if comparison else (), "string")
+        return self._write_records((document.record for document in documents), columns)
+
+    def _write_records(self, records: Iterable[Json], columns: Json) -> None:
         with self.open() as file:
             if self.format == "parquet":
-                return write_parquet(file, {**_COLUMNS, "captures": CITATION_COLUMNS}, records)
+                return write_parquet(file, {**columns, "captures": CITATION_COLUMNS}, records)
             if self.format == "csv":
-                return text_formats.write_csv(file, list(_COLUMNS), map(_cells, records))
+                return text_formats.write_csv(file, list(columns), (_cells(one, columns) for one in records))
             return text_formats.write_jsonl(file, records)
 
 
-def _cells(record: Json) -> list[str]:
-    return [json.dumps(record[name]) if name == "languages" else str(record[name]) for name in _COLUMNS]
+def _warn_of_unchecked(workspace: Workspace, run: int) -> None:
+    with workspace.store.read() as db:
+        changes = changes_of(db, run)
+    if changes and changes.not_checked:
+        documents = count(changes.not_checked, "document")
+        log.warning("run %s has not checked %s, which the corpus keeps as before.", run, documents)
 
 
-def _write_warc2text(workspace: Workspace, documents: Iterable[corpus.Document], folder: Path | None) -> None:
-    """Write a folder for each language, whose files have a line for each document."""
+def _cells(record: Json, columns: Iterable[str]) -> list[str]:
+    return [json.dumps(record[name]) if name == "languages" else str(record[name]) for name in columns]
+
+
+def _write_warc2text(
+    workspace: Workspace, documents: Iterable[corpus.Document], folder: Path | None, *, has_changes: bool
+) -> None:
+    """Write a folder for each language, whose files have a line for each document.
+
+    That layout has no place for the documents that are gone, so changes come with a file of their URLs.
+    """
     if folder is None or folder.is_file():
         raise InputError("warc2text's layout is a folder. Name one after the workspace.")
     with disk_errors(folder), contextlib.ExitStack() as stack:
         folder.mkdir(parents=True, exist_ok=True)
         files: dict[str, list[igzip.IGzipFile]] = {}
+        gone = stack.enter_context(replacing(folder / "gone.txt")) if has_changes else None
         for record, item_data, capture in documents:
+            if gone and record["change"] == GONE:
+                gone.write(f"{record['url']}\n".encode())
+                continue
             if (language := record["language"]) not in files:
                 (folder / language).mkdir(exist_ok=True)
                 opened = [

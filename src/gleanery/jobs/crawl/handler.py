@@ -21,6 +21,7 @@ from gleanery.model.units import count
 from gleanery.page.navigation.links import refresh
 
 DOCUMENT, PAGE = "document", "page"  # the item kinds of a page with its text, and of one without
+GONE_STATUSES = (404, 410)
 MAX_ORIGINS = 20  # how many origins of one site have their TDM lists kept
 MIN_PAGES_TO_RANK = 5
 POOR_YIELD, GOOD_YIELD = 0.1, 0.4  # the mean worth of a page at which a site goes last, or first
@@ -81,7 +82,8 @@ class CrawlHandler:
         outcome.state = state
         outcome.rank = _rank(state.get("pages", 0), source.site_yield.mean_worth)
         outcome.park = is_seed and outcome.failure is not None and outcome.failure.transient
-        scout.count_time(state, self._config, capture.time, self._started_at)
+        asked_at = time.time() if capture.replayed else capture.time
+        scout.count_time(state, self._config, asked_at, self._started_at)
         if closing := scout.closing(state, self._config):
             if "closed" not in state:  # Pages that were under way must not count the site again.
                 state["closed"] = closing.cause
@@ -180,11 +182,16 @@ def _rank(pages: int, rate: float) -> Rank:
 
 def _read_tdmrep(request: Request, capture: Capture, state: Json) -> Outcome:
     rules = [] if capture.failure else tdmrep.read(capture.content)
+    origin = urls.origin((*request.via, request.url)[0])
     if not any(reserved for _, reserved in rules):
+        # A list that an earlier visit read stands until the site says that it has none.
+        is_lifted = not capture.failure or capture.head.status in GONE_STATUSES
+        if is_lifted and state.get("tdm", {}).pop(origin, None):
+            return Outcome(state=state, excused=True, note="it no longer reserves anything")
         return Outcome(excused=capture.head.status == 404, note="it reserves nothing")
     by_origin = state.setdefault("tdm", {})
     # On a site of very many hosts, the last list stands for the rest.
-    by_origin[urls.origin((*request.via, request.url)[0]) if len(by_origin) < MAX_ORIGINS else "*"] = rules
+    by_origin[origin if origin in by_origin or len(by_origin) < MAX_ORIGINS else "*"] = rules
     return Outcome(state=state, note="it reserves rights")
 
 

@@ -12,7 +12,7 @@ from gleanery.export.options import Export
 from gleanery.inputs.access import Access
 from gleanery.jobs.base import Execution, Job
 from gleanery.jobs.crawl import corpus, extraction, scout, site_files
-from gleanery.jobs.crawl.config import JOB, SOURCES, Config
+from gleanery.jobs.crawl.config import EARLIER, JOB, SOURCES, Config
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.handler import DOCUMENT, CrawlHandler
 from gleanery.jobs.crawl.languages import Languages
@@ -49,7 +49,7 @@ class CrawlExecution(Execution[CrawlReport]):
 
     def __init__(self, workspace: Workspace, run: Run, secrets: Secrets) -> None:
         self._config = config = Config(**run.config["options"])
-        policy = self.policy_type(config)
+        policy = self._make_policy(run)
         handler = self.handler_type(config, Languages(**run.config["languages"]), policy)
         super().__init__(workspace, run, handler, secrets, policy=policy)
         self.processes = config.max_jobs
@@ -109,6 +109,9 @@ class CrawlExecution(Execution[CrawlReport]):
         general = run_status.progress(db, self.run.id, harvest.pages, 0, harvest.pages + waiting)
         return CrawlProgress(**asdict(general), harvest=harvest)
 
+    def _make_policy(self, run: Run) -> CrawlPolicy:
+        return self.policy_type(self._config)
+
     def _write_ended_sites(self) -> None:
         site_files.write(self.workspace, self.run.id, self._config, idle_since=time.time() - ENDED_AFTER)
 
@@ -132,7 +135,7 @@ class CrawlExecution(Execution[CrawlReport]):
             self._last_logged_item = items[-1].id
             for item in items:
                 kept = f"{item.data['words']:,} words" if item.kind == DOCUMENT else "not kept"
-                log.info("%s: %s, %s", item.data["url"], item.data["language"], kept)
+                log.info("%s: %s, %s", item.data["url"], item.data.get("language", "gone"), kept)
 
 
 class CrawlJob(Job):
@@ -145,7 +148,12 @@ class CrawlJob(Job):
             from gleanery.jobs.crawl.from_warc.execution import ArchiveExecution
 
             return ArchiveExecution.restore(workspace, run)
-        return CrawlExecution(workspace, run, Access.from_reference(run.id, run.config["access"]).read())
+        secrets = Access.from_reference(run.id, run.config["access"]).read()
+        if EARLIER in run.config:
+            from gleanery.jobs.crawl.refresh.execution import RefreshExecution
+
+            return RefreshExecution(workspace, run, secrets)
+        return CrawlExecution(workspace, run, secrets)
 
     def export_type(self) -> type[Export]:
         from gleanery.jobs.crawl.export import CrawlExport

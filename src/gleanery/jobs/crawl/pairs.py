@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gleanery.jobs.crawl import url_language
+from gleanery.jobs.crawl.config import EARLIER
 from gleanery.jobs.crawl.corpus import Document
 from gleanery.model import urls
 from gleanery.model.progress import log
 from gleanery.model.request import MAX_REDIRECTS, Json, Request, digest
 from gleanery.model.units import count
-from gleanery.store import requests
+from gleanery.store import requests, runs
 from gleanery.store.disk_map import DiskMap
 from gleanery.workspace.folder import Workspace
 
@@ -46,23 +47,26 @@ class _Side(NamedTuple):
 
 
 def find(
-    workspace: Workspace, run: int, wanted: list[str], documents: Iterable[Document], *, duplicates: bool
+    workspace: Workspace, run: int, documents: Iterable[Document], *, duplicates: bool, is_quiet: bool = False
 ) -> Iterator[Json]:
     """Yield the pairs that links give, and then those that URLs give. If there are none, warn why.
 
-    `wanted` are the crawl's languages. `duplicates` says whether duplicates take part.
+    `duplicates` says whether duplicates take part, and `is_quiet` leaves the warning out.
     """
-    with contextlib.closing(_Pairing(wanted)) as pairing:
+    with workspace.store.read() as db:
+        config = runs.get(db, run).config
+    visits = [run, *reversed(config.get(EARLIER, []))]
+    with contextlib.closing(_Pairing(config["options"]["langs_of_interest"])) as pairing:
         dropped = 0
         for record, item_data, _ in documents:
             if record["duplicate"] and not duplicates:
                 dropped += 1
                 continue
             yield from pairing.add(
-                record, _after_redirects(workspace, run, item_data.get("translations", {}))
+                record, _after_redirects(workspace, visits, item_data.get("translations", {}))
             )
         yield from pairing.by_url()
-        if not pairing.pairs:
+        if not (pairing.pairs or is_quiet):
             fix = f" --drop-duplicates left out {count(dropped, 'document')}." if dropped else ""
             log.warning("there are no pairs: %s%s", pairing.why_none(), fix)
 
@@ -199,12 +203,16 @@ def _linked_by(links: Links, other_url: str, other_links: Links, url: str) -> st
     )
 
 
-def _after_redirects(workspace: Workspace, run: int, links: Links) -> Links:
-    """Return the links with each URL replaced by the end of its redirects."""
+def _after_redirects(workspace: Workspace, visits: list[int], links: Links) -> Links:
+    """Return the links with each URL replaced by the end of its redirects, by the first run that has it."""
     targets: Links = {}
     with workspace.store.read() as db:
         for url, is_declared in links.items():
-            last, entry = url, requests.find(db, run, Request(url))
+            entries = (requests.find(db, run, Request(url)) for run in visits)
+            last, entry = (
+                url,
+                next((one for one in entries if one and one.state is requests.State.DONE), None),
+            )
             for _ in range(MAX_REDIRECTS):
                 if not entry or not entry.location:
                     break

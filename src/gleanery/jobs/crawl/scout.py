@@ -65,10 +65,15 @@ def _drop_cause(state: Json, config: Config) -> str:
     return "" if "kept" in state else shortfall(state["sample"], config)
 
 
+def is_dropped(state: Json, config: Config) -> bool:
+    """Return whether a site's sample is complete and fails the scout's rule."""
+    return not is_scouting(state, config) and bool(_drop_cause(state, config))
+
+
 def closing(state: Json, config: Config) -> Closing | None:
     """Return why a site must be closed, if the scout has dropped it or it has reached a limit."""
-    if not is_scouting(state, config) and (cause := _drop_cause(state, config)):
-        return Closing(cause, verdict(state, config))
+    if is_dropped(state, config):
+        return Closing(_drop_cause(state, config), verdict(state, config))
     if config.max_size_per_site and state.get("bytes", 0) >= config.max_size_per_site * MB:
         return Closing("max_size_per_site", f"it reached max_size_per_site with {size(state['bytes'])}")
     if config.max_time_per_site and state.get("seconds", 0) >= config.max_time_per_site:

@@ -4,15 +4,16 @@ import functools
 import json
 import time
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from gleanery.engine import frontier
 from gleanery.jobs import driver
 from gleanery.jobs.crawl import extraction, frontier_policy, lanes, linguacrawl_state, losses, scout
-from gleanery.jobs.crawl.config import JOB, SOURCES, Config
+from gleanery.jobs.crawl.config import EARLIER, JOB, SOURCES, Config
 from gleanery.jobs.crawl.config_loader import LoadedConfig
 from gleanery.jobs.crawl.crawl_scope import CrawlScope
+from gleanery.jobs.crawl.refresh import known
 from gleanery.model import urls
 from gleanery.model.capture import Head
 from gleanery.model.errors import InputError
@@ -20,6 +21,7 @@ from gleanery.model.progress import PAGES, log
 from gleanery.model.request import Json
 from gleanery.model.units import count
 from gleanery.store import captures, output_paths, queues, requests, runs
+from gleanery.store import losses as store_losses
 from gleanery.store.database import Db
 from gleanery.workspace.folder import Workspace
 
@@ -57,22 +59,43 @@ def open_run(
     if (earlier or foreign) and not config.resume_crawling:
         raise InputError(
             f"{workspace.folder}: holds a crawl already. Set resume_crawling: true to carry on with it, "
-            "choose another output_dir, or add --new-run to start afresh beside it."
+            "choose another output_dir, or add --new-run to start afresh beside it. "
+            "To visit its pages again, add --refresh."
         )
-    ends = deadline(db, earlier.id if earlier else None, config)
-    has_pages = earlier and runs.counter_values(db, earlier.id, [PAGES])[PAGES]
-    stored = stored_config(loaded, path, access, earlier=earlier if has_pages else None)
-    run = driver.open_run(db, driver.RunSpec(JOB, loaded.name, config.settings(), stored, ends), earlier)
     if earlier:
-        before = Config(**earlier.config["options"])
-        _reconsider_sites(db, run, before, config)
-        _reconsider_requests(db, run, before, config)
-        extraction.warn_of_changes(workspace, db, run, config)
-        _warn_of_stricter_scout(before, config)
-    elif foreign:
+        return resume(workspace, db, loaded, path, access, earlier)
+    stored = stored_config(loaded, path, access, earlier=None)
+    spec = driver.RunSpec(JOB, loaded.name, config.settings(), stored, deadline(db, None, config))
+    run = driver.open_run(db, spec)
+    if foreign:
         _take_over(workspace, db, run, config, foreign)
-    known = set(earlier.config["options"]["seed_urls"]) if earlier else set()
-    frontier.seed(db, run, (frontier_policy.seed(url) for url in config.seed_urls if url not in known))
+    frontier.seed(db, run, map(frontier_policy.seed, config.seed_urls))
+    return run
+
+
+def resume(
+    workspace: Workspace,
+    db: Db,
+    loaded: LoadedConfig,
+    path: Path | None,
+    access: Json | None,
+    earlier: runs.Run,
+) -> runs.Run:
+    """Continue a crawl or a refresh under these options, and add the seeds that are new."""
+    config, before = loaded.config, Config(**earlier.config["options"])
+    has_pages = runs.counter_values(db, earlier.id, [PAGES])[PAGES]
+    stored = earlier.config | stored_config(loaded, path, access, earlier=earlier if has_pages else None)
+    settings = replace(config.settings(), revisits=EARLIER in stored)
+    spec = driver.RunSpec(JOB, loaded.name, settings, stored, deadline(db, earlier.id, config))
+    run = driver.open_run(db, spec, earlier)
+    if EARLIER in stored and known.IS_SEEDED not in stored:
+        return run  # It has made no request, and its seeding starts again under these options.
+    _reconsider_sites(db, run, before, config)
+    _reconsider_requests(db, run, before, config)
+    extraction.warn_of_changes(workspace, db, run, config)
+    _warn_of_stricter_scout(before, config)
+    old = set(before.seed_urls)
+    frontier.seed(db, run, (frontier_policy.seed(url) for url in config.seed_urls if url not in old))
     return run
 
 
@@ -126,6 +149,8 @@ def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) 
         return {"seeded": backlog and json.loads(backlog.state or "{}").get("seeded")}
 
     def is_wanted(entry: requests.StoredRequest) -> bool:
+        if known.has_gone(entry):
+            return False
         if entry.capture:  # It was skipped for its type.
             head = Head.of_type(captures.by_id(db, [entry.capture])[entry.capture].mime)
             if policy.refuse_body(entry.request, head):
@@ -135,11 +160,14 @@ def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) 
     def is_worth_asking(entry: requests.StoredRequest) -> bool:
         if entry.request.tag == frontier_policy.TDMREP:
             return bool(entry.failure and entry.failure.transient)
-        return asks_anew and policy.is_seed(entry.request)
+        return asks_anew and policy.is_seed(entry.request) and not known.has_gone(entry)
 
     again = [entry.id for entry in requests.failed_with_priority(db, run.id) if is_worth_asking(entry)]
+    if EARLIER in run.config:
+        again += (entry.id for entry in store_losses.failed(db, run.id) if known.may_answer_later(entry))
     if any(getattr(config, name) != getattr(before, name) for name in _CRAWL_SCOPE_OPTIONS):
         again += (entry.id for entry in requests.skipped(db, run.id) if is_wanted(entry))
+    again = list(dict.fromkeys(again))
     losses.uncount(db, run.id, again)
     frontier.revive(db, run, again)
 

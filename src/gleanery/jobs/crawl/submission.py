@@ -10,8 +10,11 @@ from pydantic import Field
 from gleanery.inputs.access import Access
 from gleanery.inputs.options_file import Options
 from gleanery.jobs.crawl import config_loader, startup
+from gleanery.jobs.crawl.refresh.startup import last_named, open_after
 from gleanery.jobs.driver import Opener
 from gleanery.jobs.submission import ServerConfig, Submission
+from gleanery.store.database import Db
+from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
 _OPERATOR_ONLY = ("seed_urls_from_file", "custom_fasttext_langid", "allow_private")
@@ -22,6 +25,11 @@ class Crawl(Submission):
 
     job: Literal["crawl"]
     config: str = Field(description="A crawl's YAML. Its output_dir is ignored.")
+    refresh: bool = Field(
+        False,
+        description="Whether to visit again the last crawl with these languages and this first seed. "
+        "If there is none, it is crawled.",
+    )
 
     def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
         options = Options(Path("the configuration"), self.config)
@@ -32,4 +40,10 @@ class Crawl(Submission):
         config = replace(loaded.config, max_jobs=min(loaded.config.max_jobs, os.cpu_count() or 1))
         name = f"{', '.join(config.langs_of_interest)} from {config.seed_urls[0]}"
         loaded, access = loaded._replace(name=name, config=config), Access().reference()
-        return lambda db: startup.open_run(workspace, db, loaded, None, access, new_run=True)
+
+        def open_run(db: Db) -> Run:
+            if self.refresh and (last := last_named(db, name)):
+                return open_after(workspace, db, loaded, None, access, last)
+            return startup.open_run(workspace, db, loaded, None, access, new_run=True)
+
+        return open_run

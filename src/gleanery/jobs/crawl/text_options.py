@@ -42,10 +42,15 @@ class TextOptions:
 
 
 class TextEditor:
-    """Gives a run's items the text that the options ask for, and data that is true of that text."""
+    """Gives a run's items the text that the options ask for, and data that is true of that text.
 
-    def __init__(self, workspace: Workspace, run: Run, options: TextOptions) -> None:
-        self._workspace, self._options = workspace, options
+    One that `is_quiet` does not report what it has left out, since its texts are only compared.
+    """
+
+    def __init__(
+        self, workspace: Workspace, run: Run, options: TextOptions, *, is_quiet: bool = False
+    ) -> None:
+        self._workspace, self._options, self._is_quiet = workspace, options, is_quiet
         self._config = Config(**run.config["options"])
         self._stored_codes = run.config["languages"]["codes"]
         self._detector = Detector(self._config.custom_fasttext_langid)
@@ -117,7 +122,7 @@ class TextEditor:
                 large = [code for code in wanted if shares.get(code, 0) >= LARGE_SHARE]
                 partly += bool(large)
                 codes.update(large)
-        if partly:
+        if partly and not self._is_quiet:
             log.info(
                 "left out %s with only a part in %s. --language %s adds those parts.",
                 count(partly, "page"),
@@ -140,7 +145,7 @@ class TextEditor:
         if self._wanted:
             texts = self._in_wanted_languages(texts)
         if self._options.drop_repeated_lines:
-            texts = _without_repeated_lines(texts)
+            texts = _without_repeated_lines(texts, is_quiet=self._is_quiet)
         for text in texts:
             item, plain = text.item, as_text(text.paragraphs)
             if self._wanted or plain.encode() != item.text or "languages" not in item.data:
@@ -159,6 +164,8 @@ class TextEditor:
             exported, cut, added = exported + 1, cut + (kept != text.paragraphs), added + (not is_document)
             text.paragraphs, text.item.data["languages"] = kept, shares
             yield text
+        if self._is_quiet:
+            return
         (log.info if exported else log.warning)(
             "%s with text in %s: %s cut down to it, and %s that the crawl had not kept. "
             "Left out %s with little or none.",
@@ -185,7 +192,7 @@ class TextEditor:
         return told.fields()
 
 
-def _without_repeated_lines(texts: Iterable[ArchivedText]) -> Iterator[ArchivedText]:
+def _without_repeated_lines(texts: Iterable[ArchivedText], *, is_quiet: bool) -> Iterator[ArchivedText]:
     """Yield the pages without their sites' repeated lines. They wait on disk until all are counted."""
     with contextlib.closing(RepeatedLines()) as repeated, contextlib.closing(DiskMap()) as waiting:
         total = emptied = 0
@@ -203,6 +210,8 @@ def _without_repeated_lines(texts: Iterable[ArchivedText]) -> Iterator[ArchivedT
                 yield text
             else:
                 emptied += 1
+        if is_quiet:
+            return
         log.info(
             "dropped %s from %s%s.",
             count(repeated.dropped, "repeated line"),
