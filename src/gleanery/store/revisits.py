@@ -19,12 +19,12 @@ def set_lastmod(db: Db, run: int, dated: Iterable[Request]) -> None:
     """Give each of these requests its `lastmod`, if it waits in the run and does not have a later one."""
     for batch in batched(dated):
         times = {request.key(run): request.lastmod for request in sorted(batch, key=lambda one: one.lastmod)}
-        # Naming the run or the state would lead the planner to the index of the whole frontier.
+        # With any further condition, the planner scans the frontier or tries each key with each hash.
         query = sa.select(c.id, c.key, c.state, c.detail).where(at_urls(one.identity for one in batch))
         rows = []
-        for row in db.execute(query.where(c.key.in_(times))).all():
+        for row in db.execute(query).all():
             detail = json.loads(row.detail or "{}")
-            if row.state == State.WAITING and times[row.key] > detail.get("lastmod", 0):
+            if row.state == State.WAITING and times.get(row.key, 0) > detail.get("lastmod", 0):
                 rows.append({"request_id": row.id, "detail": dumps(detail | {"lastmod": times[row.key]})})
         _UPDATE.run(db, rows)
 

@@ -384,12 +384,14 @@ def test_changes_come_in_every_format_and_with_every_text_option(web):
     assert prose("ca", 7, 2) not in export(changes=True, drop_repeated_lines=True)[0]["text"]
 
 
-def test_a_stream_gives_the_whole_corpus_once(web):
+def test_a_stream_gives_the_whole_corpus_once_and_the_archive_has_more(web, caplog):
     site(web, "abc")
     crawl()
     web[f"{A}/a"], web[f"{A}/b"] = page("ca", "again"), reply("", 404)
     stream = gleanery.Stream(gleanery.crawl, configure(), refresh=True)
     assert [one["url"] for one in stream] == [f"{A}/a", f"{A}/", f"{A}/c"]
+    assert len(kept(gleanery.crawl(configure(), from_warc="output"))) == 4
+    assert "its refreshes found 1 document gone" in caplog.text
 
 
 def test_what_cannot_be_refreshed_is_refused_with_the_fix(web):

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from gleanery.engine.record_places import PlaceReader
 from gleanery.jobs.crawl import scout
-from gleanery.jobs.crawl.config import SOURCES
+from gleanery.jobs.crawl.config import JOB, SOURCES
 from gleanery.jobs.crawl.from_warc import sources
 from gleanery.jobs.crawl.from_warc.handler import READ, ArchiveHandler, ArchivePolicy
 from gleanery.jobs.crawl.from_warc.lister import DAMAGED, MAX_PROBLEMS, UNREADABLE, Lister
 from gleanery.jobs.crawl.from_warc.seeder import Seeder
 from gleanery.jobs.crawl.from_warc.sources import Sources
 from gleanery.jobs.crawl.job import CrawlExecution
+from gleanery.jobs.crawl.refresh.known import GONE
 from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport
 from gleanery.model.errors import InputError
 from gleanery.model.progress import WAITING, log
@@ -142,6 +143,7 @@ class ArchiveExecution(CrawlExecution):
             lost.update(counts)
         # These go last, so that a workspace's own capture is chosen before a copy of it.
         for folder in [*found.workspaces, *[""] * found.has_own]:
+            _warn_of_gone_pages(places.workspace(folder))
             yield from lister.add_workspace(places.workspace(folder), folder)
         seeder = Seeder(listing, places, self._config)
         yield from seeder.seed(self.workspace, self.run)
@@ -188,6 +190,17 @@ class ArchiveExecution(CrawlExecution):
 def working_folder(workspace: Workspace, run: int) -> Path:
     """Return the folder for a run's listing and its unpacked files, which goes when all is read."""
     return workspace.scratch / f"run-{run}"
+
+
+def _warn_of_gone_pages(source: Workspace) -> None:
+    with source.store.read() as db:
+        gone = runs.counter_by_job(db, GONE).get(JOB)
+    if gone:
+        log.warning(
+            "%s: its refreshes found %s gone, and every archived page counts here. "
+            "To extract the corpus again as it now stands, use --refresh.",
+            *(source.folder, count(gone, "document")),
+        )
 
 
 def _describe_gaps(lost: dict[str, int]) -> str:
