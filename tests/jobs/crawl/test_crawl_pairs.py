@@ -1,6 +1,7 @@
 """Pairs of translations that only their URLs connect, and what an export with no pairs says."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from crawling import crawl, page, prose
@@ -16,6 +17,10 @@ def workspace(tmp_path_factory):
         yield opened
 
 
+def run_for(languages):
+    return SimpleNamespace(id=1, config={"options": {"langs_of_interest": languages}})
+
+
 def document(language, url, text=None, **links):
     url = url if "://" in url else f"http://a.test{url}"
     record = {"url": url, "language": language, "text": text or prose(language), "duplicate": ""}
@@ -23,7 +28,7 @@ def document(language, url, text=None, **links):
 
 
 def paired(workspace, *documents):
-    found = pairs.find(workspace, 1, ["ca", "en", "es"], documents, duplicates=True)
+    found = pairs.find(workspace, run_for(["ca", "en", "es"]), documents, duplicates=True)
     return sorted(
         tuple(pair[side]["url"].removeprefix("http://a.test") for side in ("source", "target"))
         for pair in found

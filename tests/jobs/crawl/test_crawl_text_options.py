@@ -19,7 +19,7 @@ import gleanery
 from gleanery.jobs import exports
 from gleanery.jobs.crawl import archived_text
 from gleanery.page.document import Page
-from gleanery.page.text.extractors import main_paragraphs
+from gleanery.page.text.extractors import extract
 from gleanery.page.text.paragraphs import as_markdown, of_text
 from gleanery.workspace.folder import Workspace
 
@@ -122,7 +122,7 @@ def test_markdown_comes_from_the_archived_page(web, monkeypatch, first_pages):
     assert list(marked) == list(plain)
     for name, record in marked.items():
         parsed = Page(bodies[int(name)].encode(), record["url"], "text/html", "utf-8")
-        assert record == plain[name] | {"text": as_markdown(main_paragraphs(parsed, "fast"))}
+        assert record == plain[name] | {"text": as_markdown(extract(parsed, "fast", with_markdown=True).main)}
         assert record["text"] != plain[name]["text"]
 
 

@@ -21,6 +21,7 @@ from gleanery.model.extras import require
 from gleanery.model.progress import log
 from gleanery.model.request import Json
 from gleanery.model.units import count
+from gleanery.store import runs
 from gleanery.workspace.folder import Workspace, disk_errors
 
 _COLUMNS = {
@@ -64,7 +65,9 @@ class CrawlExport(Export):
                 return self._write_records(comparison.pairs(duplicates), {})
             # Pairing counts the duplicates that it drops.
             documents = corpus.read(workspace, run, True, self.include_reserved, options)
-            return self._write_records(pairs.find(workspace, run, documents, duplicates=duplicates), {})
+            with workspace.store.read() as db:
+                stored = runs.get(db, run)
+            return self._write_records(pairs.find(workspace, stored, documents, duplicates=duplicates), {})
         if comparison:
             documents = comparison.documents(duplicates)
         else:

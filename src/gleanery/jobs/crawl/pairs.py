@@ -8,15 +8,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gleanery.jobs.crawl import url_language
-from gleanery.jobs.crawl.config import EARLIER
+from gleanery.jobs.crawl import corpus_items, url_language
 from gleanery.jobs.crawl.corpus import Document
 from gleanery.model import urls
 from gleanery.model.progress import log
 from gleanery.model.request import MAX_REDIRECTS, Json, Request, digest
 from gleanery.model.units import count
-from gleanery.store import requests, runs
+from gleanery.store import requests
 from gleanery.store.disk_map import DiskMap
+from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
 MAX_CANDIDATES = 100  # for one page and one link or key
@@ -47,16 +47,14 @@ class _Side(NamedTuple):
 
 
 def find(
-    workspace: Workspace, run: int, documents: Iterable[Document], *, duplicates: bool, is_quiet: bool = False
+    workspace: Workspace, run: Run, documents: Iterable[Document], *, duplicates: bool, is_quiet: bool = False
 ) -> Iterator[Json]:
     """Yield the pairs that links give, and then those that URLs give. If there are none, warn why.
 
     `duplicates` says whether duplicates take part, and `is_quiet` leaves the warning out.
     """
-    with workspace.store.read() as db:
-        config = runs.get(db, run).config
-    visits = [run, *reversed(config.get(EARLIER, []))]
-    with contextlib.closing(_Pairing(config["options"]["langs_of_interest"])) as pairing:
+    visits = corpus_items.visits_of(run)[::-1]
+    with contextlib.closing(_Pairing(run.config["options"]["langs_of_interest"])) as pairing:
         dropped = 0
         for record, item_data, _ in documents:
             if record["duplicate"] and not duplicates:

@@ -66,7 +66,7 @@ class Comparison:
             old, new = (
                 pairs.find(
                     self._workspace,
-                    run.id,
+                    run,
                     self._documents_of(run, True),  # Pairing counts the duplicates that it drops.
                     duplicates=duplicates,
                     is_quiet=run is self._before,
