@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gleanery.jobs.crawl import url_language
+from gleanery.jobs.crawl import corpus_items, url_language
 from gleanery.jobs.crawl.corpus import Document
 from gleanery.model import urls
 from gleanery.model.progress import log
@@ -16,6 +16,7 @@ from gleanery.model.request import MAX_REDIRECTS, Json, Request, digest
 from gleanery.model.units import count
 from gleanery.store import requests
 from gleanery.store.disk_map import DiskMap
+from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
 MAX_CANDIDATES = 100  # for one page and one link or key
@@ -46,23 +47,24 @@ class _Side(NamedTuple):
 
 
 def find(
-    workspace: Workspace, run: int, wanted: list[str], documents: Iterable[Document], *, duplicates: bool
+    workspace: Workspace, run: Run, documents: Iterable[Document], *, duplicates: bool, is_quiet: bool = False
 ) -> Iterator[Json]:
     """Yield the pairs that links give, and then those that URLs give. If there are none, warn why.
 
-    `wanted` are the crawl's languages. `duplicates` says whether duplicates take part.
+    `duplicates` says whether duplicates take part, and `is_quiet` leaves the warning out.
     """
-    with contextlib.closing(_Pairing(wanted)) as pairing:
+    visits = corpus_items.visits_of(run)[::-1]
+    with contextlib.closing(_Pairing(run.config["options"]["langs_of_interest"])) as pairing:
         dropped = 0
         for record, item_data, _ in documents:
             if record["duplicate"] and not duplicates:
                 dropped += 1
                 continue
             yield from pairing.add(
-                record, _after_redirects(workspace, run, item_data.get("translations", {}))
+                record, _after_redirects(workspace, visits, item_data.get("translations", {}))
             )
         yield from pairing.by_url()
-        if not pairing.pairs:
+        if not (pairing.pairs or is_quiet):
             fix = f" --drop-duplicates left out {count(dropped, 'document')}." if dropped else ""
             log.warning("there are no pairs: %s%s", pairing.why_none(), fix)
 
@@ -199,12 +201,16 @@ def _linked_by(links: Links, other_url: str, other_links: Links, url: str) -> st
     )
 
 
-def _after_redirects(workspace: Workspace, run: int, links: Links) -> Links:
-    """Return the links with each URL replaced by the end of its redirects."""
+def _after_redirects(workspace: Workspace, visits: list[int], links: Links) -> Links:
+    """Return the links with each URL replaced by the end of its redirects, by the first run that has it."""
     targets: Links = {}
     with workspace.store.read() as db:
         for url, is_declared in links.items():
-            last, entry = url, requests.find(db, run, Request(url))
+            entries = (requests.find(db, run, Request(url)) for run in visits)
+            last, entry = (
+                url,
+                next((one for one in entries if one and one.state is requests.State.DONE), None),
+            )
             for _ in range(MAX_REDIRECTS):
                 if not entry or not entry.location:
                     break
