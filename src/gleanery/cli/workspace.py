@@ -55,7 +55,7 @@ def export(
         bool, _crawl("--include-reserved", help="Also pages with a TDM reservation or noai.")
     ] = False,
     markdown: Annotated[
-        bool, _crawl("--markdown", help="Give the text as Markdown, with headings, lists, code and tables.")
+        bool, Option("--markdown", help="Give a crawl's or a scrape's main text as Markdown.")
     ] = False,
     language: Annotated[
         list[str] | None,
