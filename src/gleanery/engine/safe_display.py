@@ -34,9 +34,12 @@ def content_of(capture: Capture) -> bytes:
     return b"".join(capture.decoded(MAX_MARKUP))
 
 
-def page_of(capture: Capture) -> Page:
-    """Return a capture parsed as HTML. Raise ContentError if its body is broken or too large."""
-    return Page(content_of(capture), capture.url, capture.head.mime, capture.head.charset)
+def page_of(capture: Capture, *, guesses: bool = True) -> Page:
+    """Return a capture parsed as HTML. Raise ContentError if its body is broken or too large.
+
+    With `guesses`, an encoding that is not declared is detected, as a browser does.
+    """
+    return Page(content_of(capture), capture.url, capture.head.mime, capture.head.charset, guesses=guesses)
 
 
 def show(capture: Capture, use: UrlUse, link: UrlRewriter, encoding: str = "") -> SafeContent:

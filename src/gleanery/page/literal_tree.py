@@ -7,6 +7,7 @@ a row with no `tbody`. A browser writes every tag of such a tree, so the markup 
 import contextlib
 import html
 import re
+from typing import cast
 
 import turbohtml
 
@@ -29,7 +30,7 @@ _TOKEN = re.compile(
 def rebuild(root: turbohtml.Element, markup: str) -> None:
     """Replace the content of a page's `html` element by what the page's markup says when read literally."""
     root.clear()
-    ancestors = [root]
+    ancestors: list[turbohtml.Element | turbohtml.DocumentFragment] = [root]
     position = max(markup.find("<html"), 0)
     while token := _TOKEN.search(markup, position):
         position, parent = token.end(), ancestors[min(len(ancestors), MAX_DEPTH) - 1]
@@ -42,9 +43,14 @@ def rebuild(root: turbohtml.Element, markup: str) -> None:
             if len(ancestors) == 1:
                 return
             ancestors.pop()
+        elif tag == "template" and " shadowrootmode=" in token["attributes"]:  # a script built this tree too
+            (template,) = turbohtml.parse_fragment(token[0]).children
+            parent.append(template)
+            ancestors.append(cast(turbohtml.DocumentFragment, template.children[0]))
         elif tag in _PARSED:
             position = _end_of(tag, markup, position)
-            parent.extend(turbohtml.parse_fragment(markup[token.start() : position]).children)
+            for node in turbohtml.parse_fragment(markup[token.start() : position]).children:
+                parent.append(node)
         elif tag != "html" or root.children:
             parent.append(element := _element(tag, token["attributes"]))
             if not _VOID.fullmatch(tag):

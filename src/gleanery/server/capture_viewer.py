@@ -69,7 +69,7 @@ def self_contained(workspace: Workspace, capture: str) -> SafeContent:
     loaded.content = next(iter(loaded.decoded(safe_display.MAX_MARKUP)), b"") if not loaded.head.mime else b""
     inliner = _Inliner(workspace, loaded.time)
     if (use := safe_display.use_of(loaded)) is UrlUse.FRAME:
-        page = safe_display.page_of(loaded)
+        page = safe_display.page_of(loaded, guesses=False)  # as its definition reads it
         selector_suggestions.number_elements(page)
         return SafeContent(HTML, [rewrite_html(page, inliner.link).encode(errors="replace")])
     if use is UrlUse.STYLE or loaded.head.mime.endswith(("json", "csv", "javascript", "/xml")):

@@ -59,7 +59,7 @@ def evaluate(folder: Path, capture: str, edited: dict[str, str]) -> Json:
     ((name, text),) = edited.items()
     parsed = definition.parse(parse_json(text, name), name)
     followed = dict.fromkeys(["", *(element.follow for element in parsed.elements)])
-    document = safe_display.page_of(page)
+    document = safe_display.page_of(page, guesses=False)
     readings = {key: extraction.read(parsed, document, key) for key in followed}
     fields = []
     for element in parsed.elements:
@@ -73,7 +73,7 @@ def evaluate(folder: Path, capture: str, edited: dict[str, str]) -> Json:
 def suggest(folder: Path, capture: str, place: int | None, words: str) -> Json:
     """Return selectors for the element of a captured page that has the index `place`, or shows `words`."""
     with Workspace(folder) as workspace:
-        page = safe_display.page_of(capture_viewer.load(workspace, capture))
+        page = safe_display.page_of(capture_viewer.load(workspace, capture), guesses=False)
         is_ingest = bool(_ingest_source(workspace, capture))
     if (element := selector_suggestions.pick(page, place, words)) is None:
         raise InputError("the page does not show that. Click an element, or type other words from it.")

@@ -4,7 +4,7 @@ Capture and replay walk a page in the same way, so what replay asks for is what 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import StrEnum
 from html import escape, unescape
 
@@ -12,7 +12,7 @@ from turbohtml import Comment, Doctype, Element
 
 from gleanery.model import urls
 from gleanery.page.document import Page
-from gleanery.page.replay import styles
+from gleanery.page.replay import misnesting, styles, unscripted
 
 CONTENT_SECURITY_POLICY = "default-src 'self' data: 'unsafe-inline'; script-src 'none'; form-action 'none'"
 EMPTY_URL = "data:,"
@@ -56,13 +56,19 @@ def has_scripts(page: Page) -> bool:
     return any(_SCRIPT_TYPE.fullmatch(element.attr("type") or "") for element in candidates)
 
 
-def rewrite_css(css: str, base: str, link: UrlRewriter) -> str:
-    """Return a style sheet with each URL replaced by what `link` returns for it. Raises ContentError."""
+def rewrite_css(
+    css: str, base: str, link: UrlRewriter, tags: Collection[str] = misnesting.REPLACED_TAGS
+) -> str:
+    """Return a style sheet with each URL replaced by what `link` returns for it. Raises ContentError.
+
+    `tags` are those of the elements that may have been replaced in the pages that use it.
+    """
     return styles.rewrite(
         css,
         lambda url, is_sheet: _rewritten_url(
             url, base, "utf-8", link, UrlUse.STYLE if is_sheet else UrlUse.OTHER
         ),
+        tags,
     )
 
 
@@ -74,17 +80,24 @@ def rewrite_html(page: Page, link: UrlRewriter, nesting: int = 0) -> str:
     rewriter, doctype = _Rewriter(page, link, nesting), _doctype(page)
     if page.is_xml:
         _read_as_html(page)
-    _remove_raw_text(page)
+    needs_scripts = has_scripts(page)
+    _remove_raw_text(page, needs_scripts)
     for script in page.root.select("script[src]"):
         rewriter.move(script, "src", UrlUse.SCRIPT)
     if base := page.root.select_one("base[target]"):  # it is removed, but a frameset's menu needs its target
         for anchor in page.root.select("a[href]:not([target]), area[href]:not([target])"):
             anchor.attrs["target"] = base.attr("target") or ""
-    for element in list(page.root.iter_elements()):
-        if element.matches(_REMOVED_ELEMENTS):
-            element.extract()
+    for element in page.root.select(_REMOVED_ELEMENTS):
+        element.extract()
+    if html := page.root.root:
+        if needs_scripts:
+            unscripted.show_panels(html)
+            unscripted.free_labels(html)
         else:
-            rewriter.change(element)
+            unscripted.mark_undefined(html)
+        rewriter.replaced_tags = misnesting.preserve(html)
+    for element in list(page.root.iter_elements()):
+        rewriter.change(element)
     rewriter.draw_sprites()
     # These come first, since a static host sends no policy, and a browser's parser may differ from ours.
     guards = '<meta charset="utf-8">'
@@ -101,9 +114,8 @@ def _read_as_html(page: Page) -> None:
         style.set_text(unescape(style.text))
 
 
-def _remove_raw_text(page: Page) -> None:
+def _remove_raw_text(page: Page, needs_scripts: bool) -> None:
     """Remove what is written unescaped. It could hide a refresh, which no policy stops."""
-    needs_scripts = has_scripts(page)
     page.root.remove(_NEVER_SHOWN)
     for node in list(page.root.descendants):
         if isinstance(node, Comment):
@@ -126,17 +138,19 @@ class _Rewriter:
         self._page, self._base, self._link, self._nesting = page, page.base, link, nesting
         self._encoding = page.encoding
         self._sprites: dict[str, str] = {}  # the text of each, by its URL
+        self.replaced_tags: set[str] = set()
 
     def change(self, element: Element) -> None:
         tag = element.tag.lower()
         if tag == "link":
             self._change_link(element)
         elif tag == "style":
-            element.set_text(_TAG.sub(r"\\3c ", rewrite_css(element.text, self._base, self._link)))
+            css = rewrite_css(element.text, self._base, self._link, self.replaced_tags)
+            element.set_text(_TAG.sub(r"\\3c ", css))
         elif tag == "use":
             self._change_use(element)
         elif tag == "img":
-            _load_lazy_image(element)
+            unscripted.load_lazy_image(element)
         if tag in _SOURCES:
             name, use = _SOURCES[tag]
             for attribute in (name, f"xlink:{name}"):
@@ -165,6 +179,8 @@ class _Rewriter:
             self.move(element, name, UrlUse.OTHER)
         elif name == "style" and "(" in value:
             element.attrs[name] = rewrite_css(value, self._base, self._link)
+        elif name == "media" and "scripting" in value.lower():
+            element.attrs[name] = styles.rewrite(f"@media {value};", lambda url, _: url)[len("@media ") : -1]
         elif name == "srcset":  # whose URLs may hold commas
             alone = Element("img", {name: value})
             alone.rewrite_links(lambda url: self._rewritten_url(url, UrlUse.OTHER).removesuffix(","))
@@ -211,14 +227,6 @@ def _rewritten_url(written: str, base: str, encoding: str, link: UrlRewriter, us
         return written if is_harmless else "#" if use is UrlUse.LINK else EMPTY_URL
     moved, fragment = link(url, use), written.partition("#")[2]
     return f"{moved}#{fragment}" if fragment and "#" not in moved else moved
-
-
-def _load_lazy_image(image: Element) -> None:
-    """Give a lazily loaded image its real source, as a script would have done on scrolling."""
-    if (image.attr("src") or "data:").startswith("data:"):
-        for name in ("src", "srcset"):
-            if late := image.attr(f"data-{name}"):
-                image.attrs[name] = late
 
 
 def _doctype(page: Page) -> str:

@@ -1,6 +1,6 @@
 """Decoding CSS, and replacing the URLs in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import tinycss2
@@ -9,6 +9,7 @@ from tinycss2.bytes import decode_stylesheet_bytes
 from tinycss2.serializer import serialize_string_value
 
 from gleanery.model.errors import ContentError
+from gleanery.page.replay import selectors
 
 _URL_FUNCTIONS = ("url", "src", "image-set", "-webkit-image-set")
 
@@ -20,10 +21,14 @@ def decode(content: bytes, charset: str | None, of_page: str) -> str:
     return str(decode_stylesheet_bytes(content, charset, webencodings.lookup(of_page))[0])
 
 
-def rewrite(css: str, replace: Replace) -> str:
-    """Return CSS with each URL replaced. Raises ContentError if it cannot be parsed or written again."""
+def rewrite(css: str, replace: Replace, tags: Collection[str] = ()) -> str:
+    """Return CSS for a copy, with each URL replaced. `tags` are those that the copy may have replaced.
+
+    Raises ContentError if it cannot be parsed or written again.
+    """
     try:
         _walk(tokens := tinycss2.parse_component_value_list(css), replace)
+        selectors.rewrite_rules(tokens, tags)
         return str(tinycss2.serialize(tokens))
     except RecursionError:
         raise ContentError("its CSS is nested too deeply") from None
