@@ -117,7 +117,7 @@ def test_a_ticket_opens_one_archive_for_a_while(web, app):
     )
     ticketed = app.send("GET", path, token="", cookie=cookie).headers["Location"]
     ticket = ticketed.removesuffix(path)
-    assert app.send("GET", ticketed, token="").headers["Content-Security-Policy"].startswith("sandbox;")
+    assert app.send("GET", ticketed, token="").headers["Content-Security-Policy"].startswith("sandbox ")
     for other in (f"/archives/{second}/manifest.json", "/api/runs", f"/web/2030/{HOME}", "/"):
         assert app.send("GET", ticket + other, token="").status == 401
     with Workspace(Path("output")) as workspace, workspace.store.read() as db:

@@ -20,6 +20,7 @@ class RenderingNote(NamedTuple):
     literal: bool = False  # HTML's rules would move some elements, so each belongs where its tags stand
     actions: str = ""  # the `actions_key` of its request
     shortfall: str = ""  # why its actions were not all carried out
+    left_out: str = ""  # what scrolling through it and opening its parts did not reach
 
     def comment(self) -> str:
         """Return the text to put after the page's markup."""
@@ -39,9 +40,7 @@ class RenderingNote(NamedTuple):
             fields = json.loads(found[1]) if found else {}
         except (ValueError, RecursionError):
             return cls()
-        return cls(
-            bool(fields.get("literal")), str(fields.get("actions", "")), str(fields.get("shortfall", ""))
-        )
+        return cls(bool(fields.get("literal")), *(str(fields.get(name, "")) for name in cls._fields[1:]))
 
 
 def actions_key(request: Request) -> str:

@@ -32,8 +32,9 @@ from gleanery.store.archives import ArchiveEntry
 
 MAX_BODY = 10 * MB
 
+_FOLLOWS_TARGETS = "allow-popups allow-top-navigation-by-user-activation"  # for links with a `target`
 SANDBOXED = {
-    "Content-Security-Policy": f"sandbox; {CONTENT_SECURITY_POLICY}",
+    "Content-Security-Policy": f"sandbox {_FOLLOWS_TARGETS}; {CONTENT_SECURITY_POLICY}",
     "Referrer-Policy": "no-referrer",
 }
 # A sandboxed page has no origin, so its fonts and masks need CORS. So does a WACZ that a replay tool reads.

@@ -18,6 +18,7 @@ from scraping import segments, validate
 from gleanery.page.document import Page
 from gleanery.page.replay.rewrite import rewrite_html
 
+SANDBOX = "sandbox allow-popups allow-top-navigation-by-user-activation; default-src 'self'"
 APP = """<title>App</title><div id=app></div><noscript>Please enable JavaScript</noscript>
 <style id=s>u { color: red }</style><textarea id=t></textarea><img id=b><script>
 t.value = "typed";
@@ -104,7 +105,7 @@ def test_no_archived_script_runs(web, browser, cli):
     for url in (HOME, f"{HOME}x.svg"):
         browser.goto(f"{server}/timegate/{url}")
         assert browser.title() != "ran"
-        assert get(browser.url).getheader("content-security-policy").startswith("sandbox; default-src 'self'")
+        assert get(browser.url).getheader("content-security-policy").startswith(SANDBOX)
     assert [hit.url for hit in web.hits[asked:] if ".test" in hit.host] == []
 
 

@@ -19,7 +19,7 @@ MAX_HEIGHT = 10_000  # of a screenshot, in pixels
 _FREEZE, _MARKUP = (Path(__file__).with_name(f"{name}.js").read_text() for name in ("freeze", "markup"))
 
 
-async def take(tab: "Tab", request: Request, settings: Settings, shortfall: str) -> Capture:
+async def take(tab: "Tab", request: Request, settings: Settings, shortfall: str, left_out: str) -> Capture:
     """Return a tab's page as a capture. `shortfall` says why its actions were not all carried out."""
     url, limit = tab.network.url, settings.max_page
     failure = screenshot = None
@@ -31,7 +31,7 @@ async def take(tab: "Tab", request: Request, settings: Settings, shortfall: str)
     await tab.evaluate(_MARKUP, ["escapeEnds"])
     text = str(await (tab.evaluate(_FREEZE) if settings.whole_pages else tab.page.content()))
     is_literal = not await tab.evaluate(_MARKUP, ["survivesParsing", text])
-    text += RenderingNote(is_literal, actions_key(request), shortfall).comment()
+    text += RenderingNote(is_literal, actions_key(request), shortfall, left_out).comment()
     if len(html := text.encode(errors="replace")) > limit:
         html = b""
         failure = Failure(Kind.TOO_LARGE, f"the rendered page is over the limit of {size(limit)}")

@@ -79,7 +79,7 @@ class Tab:
         """
         await self._wait_until_idle()
         while seconds > 0:
-            await self.page.context.clock.run_for(round(1000 * min(seconds, 1)))
+            await self.run_timers(min(seconds, 1))
             seconds -= 1
             if self.network.steps:  # a long wait is not the page's fault
                 self._allowed_rounds += 1
@@ -88,6 +88,16 @@ class Tab:
             if until and await until():
                 return True
         return False
+
+    async def run_timers(self, seconds: float) -> None:
+        """Let so much time pass on the page's clock, without waiting for its requests."""
+        with contextlib.suppress(playwright.Error):  # an error of one of the page's timers comes out here
+            await self.page.context.clock.run_for(round(1000 * seconds))
+
+    def renew_limits(self) -> None:
+        """Start the limits on time and rounds afresh, within the page's loading."""
+        self._allowed_rounds = max(self._allowed_rounds, self._rounds + MAX_ROUNDS)
+        self._restart_time_limit()
 
     def begin_step(self) -> None:
         """Start the limits on time and requests afresh."""
@@ -118,6 +128,8 @@ class Tab:
 
     async def _open(self, context: playwright.BrowserContext) -> None:
         await context.add_init_script(_REPEATABLE)
+        if self._settings.whole_pages:
+            await context.add_init_script(visitor.init_script())
         await context.clock.install(time=self._source.time - 60)
         await context.clock.pause_at(self._source.time)
         self.page = await context.new_page()
@@ -129,18 +141,22 @@ class Tab:
         await context.route("**/*", self.network.route)
 
     async def _render(self) -> Rendering:
-        await self._load()
+        left_out = await self._load()
         problem, shortfall = self.network.traffic.problem, ""
         if not problem:
             shortfall = await Actor(self).run(actions.decode(self._request.actions))
-        capture = await snapshot.take(self, self._request, self._settings, shortfall)
+        capture = await snapshot.take(self, self._request, self._settings, shortfall, left_out)
         if problem:
             capture.failure = Failure(Kind.BROWSER, problem)
         return Rendering(capture, cookies=await self.network.cookies())
 
-    async def _load(self) -> None:
+    async def _load(self) -> str:
+        """Load the page, and return what a visit to it has left out."""
         await self.page.goto(self._request.url, wait_until="commit")
-        await (visitor.visit(self) if self._settings.whole_pages else self.run_clock(SCRIPT_SECONDS))
+        if self._settings.whole_pages:
+            return await visitor.visit(self)
+        await self.run_clock(SCRIPT_SECONDS)
+        return ""
 
     async def _wait_until_idle(self) -> None:
         """Wait until the page has loaded, has all its responses and makes no more requests."""

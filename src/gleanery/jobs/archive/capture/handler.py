@@ -13,6 +13,7 @@ from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import FrontierPolicy, Item, Outcome, Skip
+from gleanery.model.rendering_note import RenderingNote
 from gleanery.model.request import Json, Request, Role
 from gleanery.page.document import Page
 from gleanery.page.navigation import links
@@ -150,6 +151,8 @@ class ArchiveHandler:
 
     def _warnings(self, request: Request, capture: Capture, page: Page) -> list[str]:
         warnings = []
+        if capture.rendered_from and (left_out := RenderingNote.of(capture.content).left_out):
+            warnings.append(f"its copy may lack content: {left_out}")
         if "noarchive" in links.directives(page, capture.head, "gleanery"):
             warnings.append("it asks not to be archived (noarchive). Think before you publish it")
         if (
