@@ -56,7 +56,7 @@ def test_another_site_is_crawled_while_a_document_is_read(web, document, size):
 
 def test_a_crash_or_a_hang_in_a_reader_costs_that_document_alone(web):
     web.other = pdf()
-    ran = run("before", "crash", "spin", "block", "after", handler_timeout=0.3)
+    ran = run("before", "crash", "spin", "block", "after", handler_timeout=0.2)
     assert [item["order"] for item in ran.items] == ["before", "after"]
     assert {url[14:]: failure.kind for url, failure in ran.failures.items()} == {
         "crash": Kind.HANDLER,
@@ -76,7 +76,7 @@ def test_a_site_whose_small_page_was_slow_is_read_apart_from_then_on(web):
 def test_a_process_that_is_stopped_past_the_time_limit_loses_nothing(web, document):
     def wake():
         until(lambda: list(Path().glob("stopped *")))
-        time.sleep(1.2)
+        time.sleep(0.7)
         os.kill(int(next(Path().glob("stopped *")).name.split()[1]), signal.SIGCONT)
 
     web.other = document

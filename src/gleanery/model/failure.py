@@ -60,6 +60,10 @@ class Failure:
         """Whether the cause may pass, so that the request is worth another try."""
         return self.kind in _TRANSIENT
 
+    def is_status(self, status: int) -> bool:
+        """Return whether the reply's status, which is given, is what failed, and not its body or its type."""
+        return status >= 300 and self.kind is self.of_status(status).kind
+
     @classmethod
     def of_status(cls, status: int) -> "Failure":
         """Return the failure that an HTTP status stands for."""

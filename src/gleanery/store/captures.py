@@ -101,6 +101,11 @@ def add(db: Db, rows: Sequence[Json]) -> None:
     _ADD.run(db, rows)
 
 
+def mark_failed(db: Db, ids: Sequence[str], reason: str) -> None:
+    """Give these captures the reason for which they count as failed from now on."""
+    db.execute(captures.update().where(c.id.in_(ids)).values(reason=reason))
+
+
 def by_id(db: Db, ids: Iterable[str]) -> dict[str, StoredCapture]:
     """Return the stored captures that have these ids, by id."""
     return {

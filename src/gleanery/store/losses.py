@@ -6,16 +6,28 @@ import sqlalchemy as sa
 
 from gleanery.store.database import STREAM, Db, batched
 from gleanery.store.requests import State, StoredRequest, matching
-from gleanery.store.tables import IS_FAILED, IS_PARKED, requests
+from gleanery.store.tables import IS_FAILED, IS_PARKED, captures, requests
 
 c = requests.c
 
 _HAS_FAILED = sa.and_(c.failure.is_not(None), c.state != State.WAITING)
+_STATUS = sa.select(captures.c.status).where(captures.c.id == sa.bindparam("capture"))
 
 
 def count_parked(db: Db, run: int) -> int:
     """Return how many of a run's requests are parked. It reads only their index."""
     return db.scalar(sa.select(sa.func.count()).where(c.run == run, IS_PARKED)) or 0
+
+
+def count_skipped(db: Db, run: int, start: str) -> int:
+    """Return how many of a run's links were skipped with a note that has this start."""
+    conditions = (c.run == run, c.state == State.SKIPPED, c.reason.startswith(start, autoescape=True))
+    return db.scalar(sa.select(sa.func.count()).where(*conditions)) or 0
+
+
+def last_status(db: Db, entry: StoredRequest) -> int:
+    """Return the HTTP status of a request's last attempt, or 0 if it got none."""
+    return db.scalar(_STATUS, {"capture": entry.capture}) or 0
 
 
 def failed(db: Db, run: int) -> Iterator[StoredRequest]:

@@ -203,6 +203,11 @@ def _pack(data: Json, text: bytes) -> bytes:
     return isal_zlib.compress(dumps(data).encode() + b"\n" + text, 1)
 
 
+def delete_items_by_id(db: Db, ids: Collection[int]) -> None:
+    """Delete the items that have these ids."""
+    db.execute(items.delete().where(i.id.in_(ids)))
+
+
 def delete_items(db: Db, run: int, names: Collection[str]) -> None:
     """Delete the items of these scopes."""
     db.execute(items.delete().where(i.run == run, i.scope.in_(names)))

@@ -57,7 +57,8 @@ def _members(descriptor: int, package: WarcFile, nesting: int) -> Iterator[WarcF
     # A ZIP file is read from its end, so a view that ends with the package serves for a nested one too.
     with mmap.mmap(descriptor, package.end, access=mmap.ACCESS_READ) as view:
         for info in zipfile.ZipFile(view).infolist():  # type: ignore[call-overload]
-            if not is_archive_name(name := info.filename.rpartition("/")[2]):
+            # Unlike an empty download, an empty member of a whole package lacks nothing.
+            if not is_archive_name(name := info.filename.rpartition("/")[2]) or not info.file_size:
                 continue
             start = info.header_offset + _ZIP_HEADER.size
             start += sum(_ZIP_HEADER.unpack_from(view, info.header_offset))

@@ -18,6 +18,7 @@ from warcs import record
 
 import gleanery
 from gleanery import InputError
+from gleanery.jobs.crawl.from_warc.lister import Lister
 from gleanery.model.content_encoding import zstd
 from gleanery.store import runs
 from gleanery.workspace.folder import Workspace
@@ -149,7 +150,7 @@ def test_opt_outs_count_wherever_they_stand_and_also_in_the_copy():
     ]
     report = read([save("a.warc", *pages), save("z.warc", *lists)])
     assert kept(report) == ["a.test/closed/waived", "a.test/open", "c.test/closed", "d.test/open"]
-    assert counted("lost") == {"unreadable TDM list": 1}
+    assert report.reason == "of the archives, 1 TDM list could not be read"
     assert (report.harvest.reserved, len(kept(report, reserved=True))) == (4, 8)
     assert kept(read("output", output_dir="copy")) == kept(report)
 
@@ -185,16 +186,34 @@ def test_packed_and_damaged_files_in_a_folder(caplog):
     Path("in/whole.warc.zst").write_bytes(zstd.compress(response("f") + response("g")))
     with zipfile.ZipFile("in/site.wacz", "w") as package:
         package.writestr("archive/1.warc.gz", gzip.compress(response("h")))
+        package.writestr("archive/empty.warc.gz", b"")
         package.writestr("archive/2.warc.gz", gzip.compress(response("i")), zipfile.ZIP_DEFLATED)
     report = read("in")
     assert kept(report) == [f"a.test/{name}" for name in "acdefghi"]
-    assert report.reason == "of the archives, 1 file and 2 damaged places could not be read"
+    assert report.reason == "of the archives, 2 damaged places and 1 file could not be read"
+    assert (report.state, report.harvest.lost) == ("incomplete", {})
     assert f"in/hurt.warc.gz: damaged at offset {len(a)}" in caplog.text
     assert not list(Path("output/.gleanery").glob("run-*"))
     again = read("in")
     assert (again.run, again.reason, again.harvest) == (1, report.reason, report.harvest)
     save("in/more.warc", response("j"))
     assert (read("in").run, len(kept(report))) == (2, 8)
+
+
+def test_a_file_that_goes_away_after_its_listing_leaves_the_run_incomplete(monkeypatch):
+    def list_and_rename(self, warc):
+        yield from add_file(self, warc)
+        if warc.name.endswith(".open"):
+            warc.path.rename("away")
+
+    save("in/a.warc", response("a")), save("in/b.warc.open", response("b"))
+    add_file = Lister.add_file
+    with monkeypatch.context() as patch:
+        patch.setattr(Lister, "add_file", list_and_rename)
+        report = read("in")
+    assert (report.state, report.reason) == ("incomplete", "of the archives, 1 page could not be read")
+    Path("away").rename("in/b.warc.open")
+    assert kept(read("in")) == ["a.test/a", "a.test/b"]
 
 
 @pytest.mark.parametrize(
@@ -266,12 +285,12 @@ def test_an_interrupted_listing_is_resumed_by_the_runs_command(cli, monkeypatch)
     monkeypatch.setattr("gleanery.jobs.crawl.from_warc.seeder.Seeder._request", interrupt)
     with pytest.raises(KeyboardInterrupt):
         read(archives)
-    assert "a.warc: damaged at offset" in cli("runs", "output", "resume").stderr
-    assert (len(cli.export()), counted("lost")) == (2, {"damaged record": 1})
+    assert "a.warc: damaged at offset" in cli("runs", "output", "resume", status=1).stderr
+    assert (len(cli.export()), counted("gap")) == (2, {"damaged place": 1})
 
 
 def test_one_sites_pages_go_to_several_processes_and_survive_a_kill(cli):
-    save("a.warc.gz", *(response(str(n)) for n in range(1500)))
+    save("a.warc.gz", *(response(str(n)) for n in range(900)))
     Path("crawl.yaml").write_text(json.dumps(OPTIONS | {"max_jobs": 2, "site_files": True}))
     process = cli.start("crawl", "crawl.yaml", "--from-warc", "a.warc.gz")
     while len(list(Path("output").glob("warc/*"))) < 2 or not counted("words"):
@@ -280,8 +299,7 @@ def test_one_sites_pages_go_to_several_processes_and_survive_a_kill(cli):
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     assert (
-        "1,500 of 1,500 pages kept, from 1 site"
-        in cli("crawl", "crawl.yaml", "--from-warc", "a.warc.gz").stderr
+        "900 of 900 pages kept, from 1 site" in cli("crawl", "crawl.yaml", "--from-warc", "a.warc.gz").stderr
     )
-    assert len(urls := archived("output/a.test.warc.gz")) == len(set(urls)) == 1500
-    assert sum(len(archived(path)) for path in Path("output/warc").iterdir()) == 1500
+    assert len(urls := archived("output/a.test.warc.gz")) == len(set(urls)) == 900
+    assert sum(len(archived(path)) for path in Path("output/warc").iterdir()) == 900

@@ -28,9 +28,11 @@ def test_an_ending_is_a_hint_and_the_replies_decide(web, cli):
         missing, reply("", 404)
     )
     web.routes |= {f"http://a.test{path}": answer for path, answer in answers.items()}
-    assert kept(crawl()) == sorted(f"a.test{path}" for path in ["/", *pages])
+    assert kept(report := crawl()) == sorted(f"a.test{path}" for path in ["/", *pages])
     tried = Counter(path.split("/")[1] for path in fetched(web) if path in answers)
     assert tried == {"img": 3, "wiki": 3, "cdn": 9, "gone": 9}
+    linked = {*pictures, *moved, *missing, *(f"/img/of{len(path)}.png" for path in pages)}
+    assert report.skipped_for_endings == len(linked) - tried.total()
     skipped = next(path for path in pictures if path not in fetched(web))
     assert "does not admit .png files" in cli("why", "output", f"http://a.test{skipped}").stdout
 
@@ -86,7 +88,12 @@ def test_every_url_is_kept_or_counted_under_one_cause_and_can_be_listed(web, cli
     assert harvest.lost == dict.fromkeys(list(answers)[5:], 1) | {"too large": 2, "parked": 1}
     lines = [line.split("\t") for line in cli("why", "output", "--lost").stdout.splitlines()]
     assert Counter(line[1] for line in lines) == Counter(harvest.not_kept) + Counter(harvest.lost)
-    assert ["1", "other language", "http://a.test/other-language", "not kept: it is in en"] in lines
+    assert [
+        "1",
+        "other language",
+        "http://a.test/other-language",
+        "not kept (other language): it is in en",
+    ] in lines
 
     web["http://down.test/"] = f"<p>{prose('ca', 9)}"
     assert "parked" not in crawl("http://down.test/", resume_crawling=True, **options).harvest.lost
@@ -102,11 +109,11 @@ def test_the_runs_page_shows_the_losses(web, app):
 
 def test_other_counters_of_losses_are_shown_and_so_are_pages_that_have_none():
     with Workspace(Path("output"), create=True) as workspace, workspace.store.write() as db:
-        runs.increment(db, 1, {"pages": 9, "documents": 2, "not kept:noindex": 3, "lost:damaged record": 5})
+        runs.increment(db, 1, {"pages": 9, "documents": 2, "not kept:noindex": 3, "lost:no HTTP response": 5})
         harvest = harvest_of(db, 1)
     assert (harvest.not_kept, harvest.lost) == (
         {"cause not recorded": 4, "noindex": 3},
-        {"damaged record": 5},
+        {"no HTTP response": 5},
     )
 
 

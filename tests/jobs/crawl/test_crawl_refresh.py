@@ -104,8 +104,7 @@ def pages_asked(web):
     return sorted(path for path in fetched(web) if not path.endswith(".xml"))
 
 
-@pytest.mark.usefixtures("either_store")
-def test_a_month_later_each_page_has_its_fate(web, cli):
+def test_a_month_later_each_page_has_its_fate(web, cli, either_store):
     names = (
         "same plain chrome edited 404 410 moved noindex noai robots tdm english catalan 503 403 video".split()
     )
@@ -153,7 +152,12 @@ def test_a_month_later_each_page_has_its_fate(web, cli):
         for url in (f"{A}/{name}" for name in ("", "same", "plain", "chrome", "503"))
     )
     assert_responses_are_cited(report)
-    for options in ({}, {"include_reserved": True}, {"drop_duplicates": True}, {"language": ["ca,en"]}):
+    # No option of an export depends on the store, so each is tried with one.
+    tried = {
+        "sqlite": ({}, {"drop_duplicates": True}),
+        "postgres": ({"include_reserved": True}, {"language": ["ca,en"]}),
+    }
+    for options in tried[either_store]:
         assert_changes_lead_to_the_export(1, 2, **options)
     with Workspace(Path("output")) as workspace:
         assert verify(workspace).problems == []
@@ -164,6 +168,9 @@ def test_a_month_later_each_page_has_its_fate(web, cli):
     assert in_part == {"edited", "new", "late", "target", "english", "catalan"}
     assert "it is unchanged since the last visit" in cli("why", "output", f"{A}/same").stdout
 
+    # Extracting the text again brings no page back.
+    assert kept(gleanery.crawl(configure(output_dir="copy"), from_warc="output")) == kept(report)
+
     # The next month, only what has changed since counts.
     del web.routes[f"{A}/.well-known/tdmrep.json"], web.routes[f"{A}/robots.txt"]
     web[f"{A}/404"] = page("ca", f"{A}404")
@@ -173,6 +180,7 @@ def test_a_month_later_each_page_has_its_fate(web, cli):
     assert tally(report) == (3, 1, 8, 0, 2)
     assert_responses_are_cited(report)
     assert_changes_lead_to_the_export(1, 3)
+    assert {"a.test/404", "a.test/robots"} < set(kept(gleanery.crawl(configure(), from_warc="output")))
 
 
 def test_lastmod_spares_a_request_twice_and_no_rule_is_spared(web, cli):
@@ -245,6 +253,48 @@ def test_a_site_that_is_down_loses_nothing_and_the_refresh_resumes(web, cli):
     web[f"{A}/a"] = page("ca", "back")
     report = crawl(*seeds, resume_crawling=True)
     assert (report.run, tally(report), report.harvest.lost) == (2, (0, 1, 5, 0, 0), {})
+
+
+def test_a_host_that_answers_alike_everywhere_is_believed_only_the_second_time(web, cli):
+    outages = {
+        "lost": lambda hit: reply("", 404),
+        "notice": lambda hit: page("ca", "tancat") + f"<p>Ref. {len(web.hits)}",
+        "english": lambda hit: page("en", "closed"),
+        "noindex": lambda hit: page("ca", "tancat", head=NOINDEX),
+        "back": lambda hit: page("ca", "tancat"),
+    }
+    sure = {
+        "closed": lambda hit: reply("", 410),
+        "private": lambda hit: page("ca", hit.url, head=NOINDEX),
+        "twins": lambda hit: page("ca", "new twin"),
+    }
+    for name in outages | sure:
+        site(web, "a", f"http://{name}.test")
+    web["http://twins.test/"] = web["http://twins.test/a"] = page("ca", "twin", ["/a"])
+    site(web, "abcdefghij", "http://most.test")
+    seeds = [f"http://{name}.test/" for name in (*outages, *sure, "most")]
+    healthy, corpus = dict(web.routes), {one["url"]: one["text"] for one in crawl(*seeds).documents()}
+
+    answers = outages | sure | {"most": outages["lost"]}
+    web.routes = {"http://most.test/": healthy["http://most.test/"]}
+    web.other = lambda hit: answers[hit.url.split("/")[2].removesuffix(".test")](hit)
+    said = cli("crawl", configure(*seeds), "--refresh").stderr
+    assert "Since run 1: 0 new, 2 changed, 1 unchanged, 4 gone and 20 not checked." in said
+    assert "may be down: most.test: 10 pages answered 404" in said
+    assert said.endswith("6 hosts may be down.\n")
+    assert {one["url"].split("/")[2] for one in export(changes=True)} == {f"{name}.test" for name in sure}
+    assert "that is not believed yet" in cli("why", "output", "http://notice.test/a").stdout
+    corpus = {
+        url: text for url, text in corpus.items() if not url.startswith(("http://closed", "http://priv"))
+    }
+    corpus |= dict.fromkeys(("http://twins.test/", "http://twins.test/a"), prose("ca", "new twin"))
+    again = gleanery.crawl(configure(*seeds, output_dir="copy"), from_warc="output")
+    for documents in (export(), again.documents()):
+        assert {one["url"]: one["text"] for one in documents} == corpus
+
+    web.routes |= {url: answer for url, answer in healthy.items() if "back.test" in url}
+    report = refresh(web, *seeds)
+    assert (tally(report), report.harvest.changes.doubted, report.reason) == ((0, 2, 5, 16, 0), {}, "")
 
 
 def test_a_budget_cuts_other_pages_each_time_and_a_raised_one_resumes(web):
@@ -384,14 +434,12 @@ def test_changes_come_in_every_format_and_with_every_text_option(web):
     assert prose("ca", 7, 2) not in export(changes=True, drop_repeated_lines=True)[0]["text"]
 
 
-def test_a_stream_gives_the_whole_corpus_once_and_the_archive_has_more(web, caplog):
+def test_a_stream_gives_the_whole_corpus_once(web):
     site(web, "abc")
     crawl()
     web[f"{A}/a"], web[f"{A}/b"] = page("ca", "again"), reply("", 404)
     stream = gleanery.Stream(gleanery.crawl, configure(), refresh=True)
     assert [one["url"] for one in stream] == [f"{A}/a", f"{A}/", f"{A}/c"]
-    assert len(kept(gleanery.crawl(configure(), from_warc="output"))) == 4
-    assert "its refreshes found 1 document gone" in caplog.text
 
 
 def test_what_cannot_be_refreshed_is_refused_with_the_fix(web):

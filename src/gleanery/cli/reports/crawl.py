@@ -73,6 +73,9 @@ def _show_losses(report: CrawlReport) -> None:
         say(err, f"Of {count(harvest.pages + lost, 'URL')}, {parts}. List the last two with: {why} --lost")
     if harvest.waiting:
         say(err, f"Not fetched: {count(harvest.waiting, 'URL')}. List them with: {why}")
+    if report.skipped_for_endings:
+        links = count(report.skipped_for_endings, "link")
+        say(err, f"Taken for files by their endings, and not fetched: {links}. List them with: {why}")
 
 
 def _show_changes(report: CrawlReport, changes: CorpusChanges) -> None:
@@ -81,6 +84,9 @@ def _show_changes(report: CrawlReport, changes: CorpusChanges) -> None:
         say(err, f"Not requested, as a sitemap's lastmod shows no change: {count(changes.spared, 'page')}.")
         doubt = "a page had changed in spite of it, so the next refresh asks for all"
         show_some("wrong lastmod", [f"{site}: {doubt}" for site in changes.wrong_lastmod], report)
+    outage = "answered 404, or one and the same text. If the next refresh finds that too, it is believed"
+    hosts = [f"{host}: {count(pages, 'page')} {outage}" for host, pages in changes.doubted.items()]
+    show_some("may be down", hosts, report)
     say(err, f"Since run {changes.since}: {_describe_changes(changes)}.")
     if changes.not_checked:
         say(err, f"What was not checked stays in the corpus as it was. See why with: gleanery why {folder}")

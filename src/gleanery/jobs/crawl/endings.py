@@ -7,6 +7,7 @@ add to it. The rest of a group is skipped when it has none left.
 
 import re
 
+from gleanery.jobs.crawl import losses
 from gleanery.model import urls
 from gleanery.model.request import Json
 
@@ -39,7 +40,8 @@ class Endings:
     def refusal(self, url: str, state: Json) -> str:
         """Return why a URL is taken for an unwanted file, or "" if it is to be fetched."""
         if (ending := self.of(url)) and self._credit(url, state) <= 0:
-            return f"accepted_content does not admit .{ending} files, and URLs like it have not been pages"
+            reason = f"accepted_content does not admit .{ending} files, and URLs like it have not been pages"
+            return losses.note(losses.SKIPPED, losses.FILE_ENDING, f"{reason}. As a seed it is fetched")
         return ""
 
     def is_in_doubt(self, url: str, state: Json) -> bool:

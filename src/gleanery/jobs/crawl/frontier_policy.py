@@ -105,7 +105,8 @@ class CrawlPolicy(FrontierPolicy):
 
     def on_end(self, request: Request, capture: Capture | None, outcome: Outcome, state: Json) -> Outcome:
         """Count a failure under its cause, and learn what the site serves at URLs with this ending."""
-        if outcome.failure and (cause := losses.cause_of_failure(request, outcome.failure)):
+        status = capture.head.status if capture else 0
+        if outcome.failure and (cause := losses.cause_of_failure(request, outcome.failure, status)):
             outcome.counters = {**outcome.counters, f"{losses.LOST}:{cause}": 1}
         if capture and self._ends_like_a_file(request):
             outcome.state = state if outcome.state is None else outcome.state

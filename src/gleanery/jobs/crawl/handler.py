@@ -167,10 +167,12 @@ class CrawlHandler:
 def note_and_counters(document: ParsedDocument, reserved: str, site: str) -> tuple[str, dict[str, int]]:
     """Return the note that `gleanery why` shows for a page, and what it adds to the run's counters."""
     if document.rejection:
-        cause = losses.cause_of_rejection(document.rejection)
-        return losses.NOT_KEPT_NOTE + document.rejection, {f"{losses.NOT_KEPT}:{cause}": 1}
+        cause = document.rejection_cause
+        return losses.note(losses.NOT_KEPT, cause, document.rejection), {f"{losses.NOT_KEPT}:{cause}": 1}
     if reserved:
-        return f"{losses.RESERVED_NOTE}, as its rights are reserved ({reserved})", {"reserved": 1}
+        return losses.note(losses.NOT_KEPT, losses.RESERVED, f"its rights are reserved ({reserved})"), {
+            "reserved": 1
+        }
     words = document.item_data["words"]
     counters = {"documents": 1, f"words:{document.language}": words, f"site:{site}": words}
     return f"kept, with {words:,} words in {document.language}", counters

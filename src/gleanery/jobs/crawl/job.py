@@ -5,13 +5,13 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gleanery.engine import frontier, run_status
 from gleanery.export.options import Export
 from gleanery.inputs.access import Access
 from gleanery.jobs.base import Execution, Job
-from gleanery.jobs.crawl import corpus, extraction, scout, site_files
+from gleanery.jobs.crawl import corpus, extraction, losses, scout, site_files
 from gleanery.jobs.crawl.config import EARLIER, JOB, SOURCES, Config
 from gleanery.jobs.crawl.frontier_policy import CrawlPolicy
 from gleanery.jobs.crawl.handler import DOCUMENT, CrawlHandler
@@ -38,6 +38,13 @@ COUNT_TIME_EVERY = 1.0
 WRITE_FILES_EVERY = 30.0
 RETRY_PARKED_EVERY = 3600.0
 ENDED_AFTER = 600.0  # A site that is idle for so long counts as ended, though a link may yet turn up.
+
+
+class Gaps(NamedTuple):
+    """What a run's last line says that it lacks, and whether that makes the run incomplete."""
+
+    reason: str = ""
+    is_incomplete: bool = False
 
 
 class CrawlExecution(Execution[CrawlReport]):
@@ -70,11 +77,12 @@ class CrawlExecution(Execution[CrawlReport]):
                 log.info("writing the sites' files. Another Ctrl-C leaves that to the next run.")
             self._finish()
             raise
+        self._settle()
         self._finish()
         workspace, run = self.workspace, self.run.id
         with workspace.store.write() as db:
             parked = requests.parked_hosts(db, run) | queues.parked(db, run)
-            ended = _conclude(db, runs.get(db, run), parked)
+            ended = _conclude(db, runs.get(db, run), parked, self._gaps(db))
             return CrawlReport(
                 workspace.folder,
                 run,
@@ -85,6 +93,7 @@ class CrawlExecution(Execution[CrawlReport]):
                 _failed_seeds(db, run, self._config),
                 list(runs.largest_counters(db, run, "trap")),
                 workspace.folder.absolute(),
+                losses.skipped_for_endings(db, run),
             )
 
     def collect(self) -> bool:
@@ -114,6 +123,12 @@ class CrawlExecution(Execution[CrawlReport]):
 
     def _write_ended_sites(self) -> None:
         site_files.write(self.workspace, self.run.id, self._config, idle_since=time.time() - ENDED_AFTER)
+
+    def _settle(self) -> None:
+        """Decide what takes all of the workers' results. It is not called after an interruption."""
+
+    def _gaps(self, db: Db) -> Gaps:
+        return Gaps()
 
     def _finish(self) -> None:
         self._count_time()
@@ -194,11 +209,11 @@ def _failed_seeds(db: Db, run: int, config: Config) -> dict[str, str]:
     }
 
 
-def _conclude(db: Db, run: runs.Run, parked: dict[str, str]) -> runs.Run:
+def _conclude(db: Db, run: runs.Run, parked: dict[str, str], gaps: Gaps) -> runs.Run:
     """Set a run's final state, and return the run.
 
     Dead links, a spent budget and parked sites are ordinary ends of a crawl. It is incomplete only if it
-    fetched nothing.
+    fetched nothing, or if its gaps say so.
     """
     if run.state is not State.RUNNING:
         return run
@@ -211,9 +226,8 @@ def _conclude(db: Db, run: runs.Run, parked: dict[str, str]) -> runs.Run:
     elif parked:
         sites = {urls.site(f"http://{host}/") for host in parked}
         reason = f"only parked work is left, on {count(len(sites), 'site')}"
-    if totals[PAGES] or (totals[TAKEN_OVER] and not parked):
-        runs.set_state(db, run.id, State.DONE, reason)
-    else:
-        shortfall = f"no page was {'read' if run.settings.offline else 'fetched'}"
-        runs.set_state(db, run.id, State.INCOMPLETE, "; ".join(filter(None, (shortfall, reason))))
+    has_pages = totals[PAGES] or (totals[TAKEN_OVER] and not parked)
+    shortfall = "" if has_pages else f"no page was {'read' if run.settings.offline else 'fetched'}"
+    state = State.INCOMPLETE if shortfall or gaps.is_incomplete else State.DONE
+    runs.set_state(db, run.id, state, "; ".join(filter(None, (shortfall, reason, gaps.reason))))
     return runs.get(db, run.id)

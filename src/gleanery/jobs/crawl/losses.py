@@ -3,7 +3,6 @@
 Each cause is a counter of the run, which is committed with the request. So the summary reads no requests.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -13,12 +12,13 @@ from gleanery.page import tdmrep
 from gleanery.store import losses, requests, runs
 from gleanery.store.database import Db
 
-LOST, NOT_KEPT = "lost", "not kept"  # the prefixes of the counters
-NOT_KEPT_NOTE, RESERVED_NOTE = "not kept: ", "out of the corpus"  # how the notes on such pages start
-LOST_NOTE = "lost ("  # how the note on a URL that an archive cannot give starts, before its cause
+# The labels of notes. The first two are also the prefixes of the counters.
+LOST, NOT_KEPT, SKIPPED = "lost", "not kept", "skipped"
 PARKED, RESERVED, UNRECORDED = "parked", "rights reserved", "cause not recorded"
+UNWANTED_TYPE, FILE_ENDING = "unwanted type", "file ending"
 
-_TOO_LARGE, _UNWANTED_TYPE = "too large", "unwanted type"
+_TOO_LARGE = "too large"
+_RESERVED_IN_FIRST_RELEASE = "out of the corpus"  # how its notes on such pages start
 _FAILURES = {
     Kind.DNS: "unknown host",
     Kind.CONNECTION: "no connection",
@@ -34,34 +34,39 @@ _FAILURES = {
     Kind.HANDLER_TIMEOUT: "too slow to read",
     Kind.REDIRECT: "broken redirect",
     Kind.ROBOTS: "forbidden by robots.txt",
-    Kind.UNWANTED: _UNWANTED_TYPE,
+    Kind.UNWANTED: UNWANTED_TYPE,
 }
-_REJECTIONS = {  # by how they start
-    "it is in ": "other language",
-    "its language": "language unknown",
-    "it says noindex": "noindex",
-    "it says noarchive": "noarchive",
-    "accepted_content": _UNWANTED_TYPE,
-}
-_STATUS = re.compile(r"HTTP \d{3}")
 
 
-def cause_of_failure(request: Request, failure: Failure) -> str:
-    """Return the cause under which a request's failure is counted, or "" if it has cost no page."""
+def note(label: str, cause: str, reason: str = "") -> str:
+    """Return the note on a URL that gave no document. The store has the cause only in this fixed place."""
+    return f"{label} ({cause}): {reason}"
+
+
+def is_not_kept(stored_note: str) -> bool:
+    """Return whether a note is that of a page which was read, and is of no use whatever its rights."""
+    return stored_note.startswith(NOT_KEPT) and not stored_note.startswith(note(NOT_KEPT, RESERVED))
+
+
+def cause_of_failure(request: Request, failure: Failure, status: int) -> str:
+    """Return the cause under which a request's failure is counted, or "" if it has cost no page.
+
+    `status` is that of its last reply, or 0.
+    """
     if request.role is Role.DOWNLOAD:
         return "failed sitemap"
     if request.role is Role.ROBOTS or request.tag == tdmrep.TAG:
         return ""
-    if status := _STATUS.match(failure.reason):
-        return status[0]
+    if failure.is_status(status):
+        return f"HTTP {status}"
     if failure.kind is Kind.CONTENT and "over the limit" in failure.reason:  # once it was decoded
         return _TOO_LARGE
     return _FAILURES.get(failure.kind) or failure.kind.replace("-", " ")
 
 
-def cause_of_rejection(rejection: str) -> str:
-    """Return the cause under which a page that is not kept is counted."""
-    return next((cause for start, cause in _REJECTIONS.items() if rejection.startswith(start)), "other")
+def skipped_for_endings(db: Db, run: int) -> int:
+    """Return how many links were taken for unwanted files. No counter has that, as links come again."""
+    return losses.count_skipped(db, run, note(SKIPPED, FILE_ENDING))
 
 
 def lost(db: Db, run: int) -> dict[str, int]:
@@ -79,7 +84,7 @@ def not_kept(db: Db, run: int, total: int, reserved: int) -> dict[str, int]:
 
 def uncount(db: Db, run: int, ids: Iterable[int]) -> None:
     """Take these requests' failures off the counters. Call it before they are put back into the frontier."""
-    causes = Counter(_cause(entry) for entry in losses.failed_among(db, ids))
+    causes = Counter(_cause(db, entry) for entry in losses.failed_among(db, ids))
     counted = runs.largest_counters(db, run, LOST)
     runs.increment(
         db, run, {f"{LOST}:{cause}": -min(n, counted.get(cause, 0)) for cause, n in causes.items()}
@@ -88,17 +93,16 @@ def uncount(db: Db, run: int, ids: Iterable[int]) -> None:
 
 def listing(db: Db, run: int) -> Iterator[tuple[str, requests.StoredRequest]]:
     """Yield each request that the summary counts as lost or not kept, after its cause."""
-    for entry in losses.failed_or_noted(db, run, (NOT_KEPT_NOTE, RESERVED_NOTE, LOST_NOTE)):
-        if cause := _cause(entry):
+    for entry in losses.failed_or_noted(db, run, (NOT_KEPT, LOST, _RESERVED_IN_FIRST_RELEASE)):
+        if cause := _cause(db, entry):
             yield cause, entry
 
 
-def _cause(entry: requests.StoredRequest) -> str:
+def _cause(db: Db, entry: requests.StoredRequest) -> str:
     if entry.state is requests.State.PARKED:
         return PARKED
     if entry.failure:
-        return cause_of_failure(entry.request, entry.failure)
-    if entry.note.startswith(LOST_NOTE):
-        return entry.note.removeprefix(LOST_NOTE).partition(")")[0]
-    is_reserved = entry.note.startswith(RESERVED_NOTE)
-    return RESERVED if is_reserved else cause_of_rejection(entry.note.removeprefix(NOT_KEPT_NOTE))
+        return cause_of_failure(entry.request, entry.failure, losses.last_status(db, entry))
+    if entry.note.startswith(_RESERVED_IN_FIRST_RELEASE):
+        return RESERVED
+    return entry.note.partition(":")[0].partition("(")[2].removesuffix(")") or UNRECORDED

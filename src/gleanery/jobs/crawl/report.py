@@ -30,6 +30,8 @@ class CorpusChanges:
     not_checked: int  # They stay as they were.
     spared: int  # the pages of any kind that were not requested, thanks to a sitemap's lastmod
     wrong_lastmod: list[str]  # the sites on which a page had changed in spite of its lastmod
+    # For each host that seems to be down, the number of pages whose 404 or notice was not believed.
+    doubted: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +71,7 @@ class CrawlReport:
     failed_seeds: dict[str, str]  # the reason for each seed that failed
     traps: list[str]
     _folder: Path = field(repr=False)  # absolute, since the working folder may change
+    skipped_for_endings: int = 0  # the links that were taken for unwanted files, and not requested
 
     @property
     def ok(self) -> bool:
@@ -134,4 +137,6 @@ def changes_of(db: Db, run: int) -> CorpusChanges | None:
     )
     not_checked = before - changed - unchanged - gone
     lastmod = totals[known.SPARED], list(runs.largest_counters(db, run, known.WRONG_LASTMOD))
-    return CorpusChanges(since, before + new - gone, new, changed, unchanged, gone, not_checked, *lastmod)
+    fates = new, changed, unchanged, gone, not_checked
+    doubted = runs.largest_counters(db, run, known.DOUBTED)
+    return CorpusChanges(since, before + new - gone, *fates, *lastmod, doubted)

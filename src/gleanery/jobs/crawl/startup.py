@@ -149,7 +149,7 @@ def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) 
         return {"seeded": backlog and json.loads(backlog.state or "{}").get("seeded")}
 
     def is_wanted(entry: requests.StoredRequest) -> bool:
-        if known.has_gone(entry):
+        if known.has_gone(db, entry):
             return False
         if entry.capture:  # It was skipped for its type.
             head = Head.of_type(captures.by_id(db, [entry.capture])[entry.capture].mime)
@@ -160,7 +160,7 @@ def _reconsider_requests(db: Db, run: runs.Run, before: Config, config: Config) 
     def is_worth_asking(entry: requests.StoredRequest) -> bool:
         if entry.request.tag == frontier_policy.TDMREP:
             return bool(entry.failure and entry.failure.transient)
-        return asks_anew and policy.is_seed(entry.request) and not known.has_gone(entry)
+        return asks_anew and policy.is_seed(entry.request) and not known.has_gone(db, entry)
 
     again = [entry.id for entry in requests.failed_with_priority(db, run.id) if is_worth_asking(entry)]
     if EARLIER in run.config:

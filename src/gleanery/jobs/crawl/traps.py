@@ -30,10 +30,15 @@ def pattern(url: str) -> str:
     return _VARIES.sub("N", url.partition("://")[2][:200])
 
 
+def rough_checksum(text: bytes) -> int:
+    """Return a checksum of a text that its numbers, ids and white space do not change."""
+    return crc32(text.translate(None, _IGNORED))
+
+
 def is_duplicate_page(state: Json, text: str) -> bool:
     """Return whether a site has lately served this text, and remember the text in its state."""
     data = text.encode()
-    texts, checksum = state.setdefault("texts", []), crc32(data.translate(None, _IGNORED))
+    texts, checksum = state.setdefault("texts", []), rough_checksum(data)
     if checksum in texts and len(set(_NUMBER.findall(data))) > FEW_NUMBERS:
         checksum = crc32(data)
     if seen := checksum in texts:

@@ -7,19 +7,18 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from gleanery.engine.record_places import PlaceReader
 from gleanery.jobs.crawl import scout
-from gleanery.jobs.crawl.config import JOB, SOURCES
+from gleanery.jobs.crawl.config import SOURCES
 from gleanery.jobs.crawl.from_warc import sources
-from gleanery.jobs.crawl.from_warc.handler import READ, ArchiveHandler, ArchivePolicy
-from gleanery.jobs.crawl.from_warc.lister import DAMAGED, MAX_PROBLEMS, UNREADABLE, Lister
+from gleanery.jobs.crawl.from_warc.handler import GAP, READ, ArchiveHandler, ArchivePolicy
+from gleanery.jobs.crawl.from_warc.lister import MAX_PROBLEMS, UNREADABLE, Lister
 from gleanery.jobs.crawl.from_warc.seeder import Seeder
 from gleanery.jobs.crawl.from_warc.sources import Sources
-from gleanery.jobs.crawl.job import CrawlExecution
-from gleanery.jobs.crawl.refresh.known import GONE
+from gleanery.jobs.crawl.job import CrawlExecution, Gaps
 from gleanery.jobs.crawl.report import CrawlProgress, CrawlReport
 from gleanery.model.errors import InputError
 from gleanery.model.progress import WAITING, log
@@ -79,19 +78,15 @@ class ArchiveExecution(CrawlExecution):
 
     def perform(self, fetch: Callable[[], None]) -> CrawlReport:
         report = super().perform(fetch)
-        with self.workspace.store.write() as db:
-            run = runs.get(db, self.run.id)
-            if not run.state.has_ended:
+        with self.workspace.store.read() as db:
+            if not runs.get(db, self.run.id).state.has_ended:
                 return report
-            lost = runs.largest_counters(db, run.id, "lost")
-            reason = "; ".join(filter(None, (run.reason, _describe_gaps(lost))))
-            runs.set_state(db, run.id, run.state, reason)
-            passed = runs.largest_counters(db, run.id, "passed")
-            if not queues.next_due(db, run.id):
+            passed = runs.largest_counters(db, self.run.id, "passed")
+            if not queues.next_due(db, self.run.id):
                 shutil.rmtree(self._folder, ignore_errors=True)
         if passed:
             log.info("responses passed over: %s.", ", ".join(f"{why} ({n:,})" for why, n in passed.items()))
-        return replace(report, reason=reason)
+        return report
 
     def progress(self, db: Db) -> ArchiveProgress:
         general = super().progress(db)
@@ -105,6 +100,12 @@ class ArchiveExecution(CrawlExecution):
 
     def _write_ended_sites(self) -> None:
         """Write nothing, since a site's pages may lie anywhere in the archives."""
+
+    def _gaps(self, db: Db) -> Gaps:
+        """Return what of the sources could not be read. A better copy of them would give more pages."""
+        counts = runs.largest_counters(db, self.run.id, GAP)
+        gaps = " and ".join(count(number, noun) for noun, number in counts.items())
+        return Gaps(f"of the archives, {gaps} could not be read", is_incomplete=True) if gaps else Gaps()
 
     def _finish(self) -> None:
         self._count_sites()
@@ -132,7 +133,7 @@ class ArchiveExecution(CrawlExecution):
         lister, found, done = Lister(listing, self._folder), self._sources, 0
         self._problems = []
         self._tell(found.problems)
-        lost = Counter({UNREADABLE: len(found.problems)})
+        gaps = Counter({UNREADABLE: len(found.problems)})
         for file in found.files:
             for share in lister.add_file(file):
                 self._listed_bytes = done + round(share * (file.end - file.start))
@@ -140,16 +141,15 @@ class ArchiveExecution(CrawlExecution):
             self._listed_bytes = done = done + file.end - file.start
             problems, counts = lister.problems_of(file)
             self._tell(problems)
-            lost.update(counts)
+            gaps.update(counts)
         # These go last, so that a workspace's own capture is chosen before a copy of it.
         for folder in [*found.workspaces, *[""] * found.has_own]:
-            _warn_of_gone_pages(places.workspace(folder))
             yield from lister.add_workspace(places.workspace(folder), folder)
         seeder = Seeder(listing, places, self._config)
         yield from seeder.seed(self.workspace, self.run)
         with self.workspace.store.write() as db:
             runs.increment(
-                db, self.run.id, seeder.counters + Counter({f"lost:{c}": n for c, n in lost.items()})
+                db, self.run.id, seeder.counters + Counter({f"{GAP}:{noun}": n for noun, n in gaps.items()})
             )
             runs.set_config(db, self.run.id, self.run.config | {_PROBLEMS: self._problems})
             self.run = runs.get(db, self.run.id)
@@ -190,21 +190,3 @@ class ArchiveExecution(CrawlExecution):
 def working_folder(workspace: Workspace, run: int) -> Path:
     """Return the folder for a run's listing and its unpacked files, which goes when all is read."""
     return workspace.scratch / f"run-{run}"
-
-
-def _warn_of_gone_pages(source: Workspace) -> None:
-    with source.store.read() as db:
-        gone = runs.counter_by_job(db, GONE).get(JOB)
-    if gone:
-        log.warning(
-            "%s: its refreshes found %s gone, and every archived page counts here. "
-            "To extract the corpus again as it now stands, use --refresh.",
-            *(source.folder, count(gone, "document")),
-        )
-
-
-def _describe_gaps(lost: dict[str, int]) -> str:
-    """Return what of the sources could not be read at all, so that the number of its pages is unknown."""
-    nouns = {UNREADABLE: "file", DAMAGED: "damaged place"}
-    gaps = [count(lost[cause], noun) for cause, noun in nouns.items() if cause in lost]
-    return f"of the archives, {' and '.join(gaps)} could not be read" if gaps else ""

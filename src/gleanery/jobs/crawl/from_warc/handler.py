@@ -16,6 +16,8 @@ from gleanery.page.text.languages import Languages
 
 LISTED_AS_RESERVED = "tdm"  # the key in a request's context that says that its site's TDM list reserves it
 READ = "read"  # the prefix of the counters of pages by site and language
+GAP = "gap"  # the prefix of the counters of what could not be read, each of which is named by its noun
+UNREAD = f"{GAP}:page"  # Their records were listed, and then could not be read.
 
 
 class ArchivePolicy(CrawlPolicy):
@@ -34,11 +36,12 @@ class ArchiveHandler:
 
     def __call__(self, request: Request, capture: Capture, state: Json) -> Outcome:
         if capture.failure:
-            return Outcome(failure=capture.failure)
+            is_unread = capture.failure.kind is Kind.NOT_ARCHIVED and not capture.truncated
+            return Outcome(failure=capture.failure, counters={UNREAD: int(is_unread)})
         if request.tag == TDMREP:
             return Outcome(note="it is its site's list of reservations")
         try:
-            document = self._reader.read(capture)
+            document = self._reader.read(capture, for_links=False)
         except ContentError as error:
             return Outcome(failure=Failure(Kind.CONTENT, str(error)))
         directives, site = document.directives, urls.site(capture.url)

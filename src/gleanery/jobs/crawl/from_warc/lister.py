@@ -9,12 +9,14 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from gleanery.engine.record_places import Place
+from gleanery.jobs.crawl import corpus_items
+from gleanery.jobs.crawl.config import EARLIER, JOB
 from gleanery.jobs.crawl.from_warc.sources import Sources
 from gleanery.model import urls
 from gleanery.model.capture import Head
 from gleanery.model.errors import InputError, WorkspaceError
 from gleanery.model.request import digest, fingerprint
-from gleanery.store import captures
+from gleanery.store import captures, runs
 from gleanery.store.listing import Entry, Listing
 from gleanery.warc import reader, records
 from gleanery.warc.files import WarcFile
@@ -22,7 +24,8 @@ from gleanery.warc.splitter import Damage, NotSeekable, Span, Splitter
 from gleanery.workspace.folder import Workspace
 
 TRUNCATED, FAILED = "truncated", "failed"  # the flaws of an entry. One that failed may still be whole.
-DAMAGED, UNREADABLE = "damaged record", "unreadable file"  # the causes of problems
+GONE = "gone"  # in place of a flaw, for an entry that is no response and marks when its page was found gone
+DAMAGED, UNREADABLE = "damaged place", "file"  # the nouns by which problems are counted
 MAX_PROBLEMS = 20  # that are told one by one
 
 _RESPONSES = ("response", "resource", "revisit")
@@ -36,15 +39,15 @@ def check(sources: Sources) -> None:
     if sources.has_own or any(sources.workspaces.values()):
         return
     for warc in sources.files:
-        with warc.path.open("rb", buffering=0) as file:
-            spans = (span for span in Splitter(file, warc).spans() if isinstance(span, Span))
-            kinds = set()
-            try:
+        kinds = set()
+        try:
+            with warc.path.open("rb", buffering=0) as file:
+                spans = (span for span in Splitter(file, warc).spans() if isinstance(span, Span))
                 for span in itertools.islice(spans, _FIRST_RECORDS):
                     with contextlib.suppress(WorkspaceError):
                         kinds.add(reader.parse(span.start, warc.path, span.offset).kind)
-            except NotSeekable:
-                return
+        except (NotSeekable, OSError):  # The listing will show what it holds.
+            return
         if not kinds.isdisjoint(_RESPONSES):
             return
         problems.append(_describe_useless(warc, kinds))
@@ -80,6 +83,13 @@ class Lister:
             for stored, request in captures.archived(db):
                 if request == fingerprint(stored.url):  # It is neither a rendering nor a form's response.
                     self._listing.add(_entry_of(stored, path))
+                yield 0
+            refreshes = [run for run in runs.list_all(db, JOB) if EARLIER in run.config]
+        for run in refreshes:
+            for item in corpus_items.stored(source, [run.id]):
+                if item.kind == corpus_items.TOMBSTONE:
+                    url = item.data["url"]
+                    self._listing.add(Entry(urls.plain(url), url, run.started, 0, "", 0, GONE, []))
                 yield 0
         self._finish(path)
 

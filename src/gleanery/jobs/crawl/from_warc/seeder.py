@@ -11,8 +11,8 @@ from gleanery.engine.record_places import PLACES, Place, PlaceReader
 from gleanery.jobs.crawl import frontier_policy, losses
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.crawl_scope import CrawlScope
-from gleanery.jobs.crawl.from_warc.handler import LISTED_AS_RESERVED
-from gleanery.jobs.crawl.from_warc.lister import FAILED, TRUNCATED
+from gleanery.jobs.crawl.from_warc.handler import GAP, LISTED_AS_RESERVED
+from gleanery.jobs.crawl.from_warc.lister import FAILED, GONE, TRUNCATED
 from gleanery.model import urls
 from gleanery.model.capture import REDIRECTS, Head, mime_of
 from gleanery.model.errors import ContentError, WorkspaceError
@@ -48,7 +48,7 @@ class _Refusal(NamedTuple):
     def note(self) -> str:
         """What `gleanery why` says of the URL."""
         kind, _, cause = self.counter.partition(":")
-        return f"{losses.LOST_NOTE}{cause}): {self.reason}" if kind == losses.LOST else self.reason
+        return losses.note(kind, cause, self.reason) if kind == losses.LOST else self.reason
 
 
 class Seeder:
@@ -85,11 +85,16 @@ class Seeder:
             yield
 
     def _choose(self, key: str, *, counts: bool = False) -> _Choice | None:
-        """Return a URL's newest whole success, or else its newest response of the best rank."""
-        best, captures = None, 0
+        """Return a URL's newest whole success, or else its newest response of the best rank.
+
+        A response counts for nothing once a refresh has found its page gone.
+        """
+        best, captures, is_outdated = None, 0, False
         for entry in self._listing.responses(key):
-            captures += 1
-            if best is None or best.rank < _WHOLE:
+            captures += entry.flaw != GONE
+            if entry.flaw == GONE:
+                best, is_outdated = best or _Choice(_ERROR, entry), True
+            elif not is_outdated and (best is None or best.rank < _WHOLE):
                 choice = self._rank(entry)
                 best = choice if best is None or choice.rank > best.rank else best
         if counts and captures > 1:
@@ -116,6 +121,8 @@ class Seeder:
         allowed_site = "" if self._has_tlds else urls.site(entry.url)
         if reason := self._crawl_scope.refusal(entry.key, allowed_site):
             return _Refusal("passed:left out by the filters on URLs", reason)
+        if entry.flaw == GONE:
+            return _Refusal("passed:gone at a refresh", "a refresh has found it gone since it was archived")
         if choice.rank == _ERROR and not entry.status:
             return _Refusal("lost:no HTTP response", "its record holds no HTTP response")
         if choice.rank == _ERROR:
@@ -161,7 +168,7 @@ class Seeder:
         except (ContentError, WorkspaceError) as error:
             if mime_of(last.entry.content_type) not in HTML:  # Many sites answer any path with a page.
                 log.warning("%s cannot be read, so it reserves nothing: %s", last.entry.url, error)
-                self.counters["lost:unreadable TDM list"] += 1
+                self.counters[f"{GAP}:TDM list"] += 1
             return []
         if rules:  # They are copied with the pages, so that they still count when this workspace is read.
             self._tdm_requests += (

@@ -30,7 +30,7 @@ class Sources:
 
     def files_stamp(self) -> int:
         """Return a digest that changes if a file is added, removed or written to."""
-        listed = [(str(file.path), file.start, file.end, file.path.stat().st_mtime_ns) for file in self.files]
+        listed = [(str(file.path), file.start, file.end, _modified(file.path)) for file in self.files]
         return digest(json.dumps(listed))
 
     def captures_stamp(self, db: Db, run: int | None) -> list[int]:
@@ -50,6 +50,13 @@ def find(paths: Iterable[str | os.PathLike[str]], output: Path) -> Sources:
                 f"{path}: holds no workspace, and no file that ends in .warc, .warc.gz or .wacz."
             )
     return finder.sources
+
+
+def _modified(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:  # A crawler that is at work has renamed it, which the listing will tell.
+        return 0
 
 
 def _existing(given: str | os.PathLike[str]) -> Path:

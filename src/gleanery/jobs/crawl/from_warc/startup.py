@@ -7,6 +7,7 @@ from gleanery.jobs import driver
 from gleanery.jobs.crawl import extraction, startup
 from gleanery.jobs.crawl.config import JOB, SOURCES, Config
 from gleanery.jobs.crawl.config_loader import LoadedConfig
+from gleanery.jobs.crawl.from_warc.handler import UNREAD
 from gleanery.jobs.crawl.from_warc.sources import Sources
 from gleanery.model.errors import InputError
 from gleanery.model.progress import PAGES, WAITING, log
@@ -66,10 +67,14 @@ def _continuable(workspace: Workspace, db: Db, last: Run, config: Config, source
     stamps = (sources.files_stamp(), sources.captures_stamp(db, last.id))
     if stamps != (last.config["files"], last.config["captures"]):
         changes.append("the archives have changed")
+    totals = runs.counter_values(db, last.id, [WAITING, UNREAD])
+    is_finished = last.state.has_ended and not totals[WAITING]
+    if is_finished and totals[UNREAD] and not changes:
+        changes.append("the records that it could not read may have come back")
     if changes:
         log.info("since run %s, %s. So every page is read again.", last.id, " and ".join(changes))
         return None
-    if last.state is State.DONE and not runs.counter_values(db, last.id, [WAITING])[WAITING]:
+    if is_finished:
         log.info("run %s has read all this, and nothing has changed since.", last.id)
     return last
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gleanery.jobs.crawl import frontier_policy, scout, sitemaps
+from gleanery.jobs.crawl import frontier_policy, scout, sitemaps, traps
 from gleanery.jobs.crawl.document_reader import ParsedDocument
 from gleanery.jobs.crawl.handler import CrawlHandler
 from gleanery.jobs.crawl.link_filter import LinkSource
@@ -42,18 +42,25 @@ class RefreshHandler(CrawlHandler):
     ) -> Outcome:
         outcome = super()._page(request, capture, state, source, document)
         before = known.page_of(request)
-        if not outcome.items:  # It has opted out.
+        if not outcome.items:  # It has opted out, as a notice that the site is down often does.
             if not before:
                 return outcome
-            outcome.items = [before.tombstone(request.url, document.rejection, capture.id)]
-            return _with_fate(outcome, known.GONE if before.is_document else "", capture)
+            fate = known.GONE if before.is_document else ""
+            answer = _answer(document, before, self._previous_text(capture), fate)
+            outcome.items = [before.tombstone(request.url, document.rejection, capture.id, answer)]
+            return _with_fate(outcome, fate, capture)
 
         (item,) = outcome.items
         now = KnownPage.of_item(item, capture.original_id)
-        has_new_text = not before or self._has_new_text(before, now, capture, document)
+        has_new_text, previous_text = not before, None
+        if before and not before.has_text_of(now):
+            # The stored text may be another extractor's, so the old page is read as the new one was.
+            previous_text = self._previous_text(capture)
+            has_new_text = previous_text != _text_of(document)
         if has_new_text and self._belies_lastmod(request, capture):
             self._policy.doubt_lastmod(state)
             outcome.counters = {**outcome.counters, f"{known.WRONG_LASTMOD}:{source.site}": 1}
+        fate = _fate(before, now, has_new_text=has_new_text)
         # The old item stays if it says all that the new one does, and its response can still be read.
         if not has_new_text and before == (
             now._replace(capture=capture.previous.id) if capture.previous else now
@@ -61,28 +68,39 @@ class RefreshHandler(CrawlHandler):
             outcome.items = []
         else:
             data = item.data | {known.HAS_NEW_TEXT: has_new_text, known.REASON: document.rejection}
+            if has_new_text:
+                data[known.ANSWER] = list(_answer(document, before, previous_text, fate))
             # A revisit record has no body, so the item cites the response that has it.
             outcome.items = [item._replace(data=data, capture=now.capture)]
-        return _with_fate(outcome, _fate(before, now, has_new_text=has_new_text), capture)
+        return _with_fate(outcome, fate, capture)
 
-    def _has_new_text(
-        self, before: KnownPage, now: KnownPage, capture: Capture, document: ParsedDocument
-    ) -> bool:
-        if before.capture == now.capture or (now.is_document and before.text_hash == now.text_hash):
-            return False
-        if capture.previous is None:
-            return True
-        # The stored text may be another extractor's, so the old page is read as the new one was.
+    def _previous_text(self, capture: Capture) -> str | None:
+        """Return the text of the response that the corpus cites, if that is another one and can be read."""
         try:
-            previous = self._reader.read(capture.previous)
+            return (
+                _text_of(self._reader.read(capture.previous, for_links=False)) if capture.previous else None
+            )
         except ContentError:
-            return True
-        return (previous.text or previous.full_text) != (document.text or document.full_text)
+            return None
 
     def _belies_lastmod(self, request: Request, capture: Capture) -> bool:
         """Return whether a page that has changed is said to be as it was at the last visit."""
         previous = capture.previous
         return bool(previous and 0 < request.lastmod < previous.time and not self._policy.is_seed(request))
+
+
+def _text_of(document: ParsedDocument) -> str:
+    return document.text or document.full_text
+
+
+def _answer(
+    document: ParsedDocument, before: KnownPage | None, previous_text: str | None, fate: str
+) -> known.Answer:
+    """Return a page's answer. A notice may carry the time or a request's id, so numbers do not count."""
+    now = traps.rough_checksum(_text_of(document).encode())
+    if previous_text is None:
+        return known.Answer(now, before.text_hash if before else None, fate)
+    return known.Answer(now, traps.rough_checksum(previous_text.encode()), fate)
 
 
 def _fate(before: KnownPage | None, now: KnownPage, *, has_new_text: bool) -> str:

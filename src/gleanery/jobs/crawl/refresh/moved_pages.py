@@ -64,14 +64,13 @@ def _has_moved(db: Db, run: Run, entry: StoredRequest, capture: str, *, is_share
     # A page that comes back to itself, as it may to set a cookie, is judged like any other.
     if target.request.identity == entry.request.identity or target.location:
         return False
-    is_refused = bool(target.failure and known.means_gone(target.failure))
-    if not (is_refused or target.state in (State.DONE, State.SKIPPED)):
+    if not (known.was_refused(db, target) or target.state in (State.DONE, State.SKIPPED)):
         return False
     if captures.by_id(db, [capture])[capture].status in _PERMANENT:
         return True
     # A temporary redirect may lead to a notice that the site is down. That is unlikely if the target is this
     # page's own document, or if the last visit was sent there too.
-    if target.state is State.DONE and not (is_shared or target.note.startswith(losses.NOT_KEPT_NOTE)):
+    if target.state is State.DONE and not (is_shared or losses.is_not_kept(target.note)):
         return True
     last_time = requests.find(db, run.config[EARLIER][-1], entry.request)
     return bool(last_time and last_time.location and _target_key(last_time) == _target_key(entry))

@@ -8,6 +8,7 @@ from gleanery.jobs.crawl import lanes, scout
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.frontier_policy import TDMREP, CrawlPolicy
 from gleanery.jobs.crawl.refresh import known
+from gleanery.model import urls
 from gleanery.model.capture import Capture
 from gleanery.model.outcome import Outcome, Skip
 from gleanery.model.request import Json, Request
@@ -57,12 +58,21 @@ class RefreshPolicy(CrawlPolicy):
 
     def on_end(self, request: Request, capture: Capture | None, outcome: Outcome, state: Json) -> Outcome:
         outcome = super().on_end(request, capture, outcome, state)
-        if not (outcome.failure and known.means_gone(outcome.failure) and (page := known.page_of(request))):
+        if outcome.location or not (page := known.page_of(request)):
             return outcome
-        item = page.tombstone(request.url, outcome.failure.reason, capture.id if capture else None)
-        return replace(
-            outcome, items=[item], counters={**outcome.counters, known.GONE: int(page.is_document)}
-        )
+        status = capture.head.status if capture else 0
+        if outcome.failure and not known.means_gone(outcome.failure, status):
+            return outcome
+        counters = dict(outcome.counters)
+        if capture and not capture.replayed:
+            counters[f"{known.ANSWERED}:{urls.authority(request.url)}"] = 1
+        if not outcome.failure:
+            return replace(outcome, counters=counters)
+        # A 410 is sent on purpose, and a 404 also by a server that has lost its site for a while.
+        fate = known.GONE if page.is_document else ""
+        answer = known.Answer(known.NOT_FOUND, page.text_hash, fate) if status == 404 else None
+        item = page.tombstone(request.url, outcome.failure.reason, capture.id if capture else None, answer)
+        return replace(outcome, items=[item], counters=counters | {known.GONE: int(page.is_document)})
 
     def _ends_like_a_file(self, request: Request) -> bool:
         return super()._ends_like_a_file(request) and not known.page_of(request)
