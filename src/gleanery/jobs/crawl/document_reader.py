@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass, field
 
 from gleanery.fetch.robots import product_token
+from gleanery.jobs.crawl import losses
 from gleanery.jobs.crawl.config import Config
 from gleanery.jobs.crawl.crawl_scope import CrawlScope
 from gleanery.jobs.crawl.link_language import LinkLanguage
@@ -39,6 +40,7 @@ class ParsedDocument:
     wanted_languages: list[str]  # those that have a large share of the text
     rejection: str  # why it is left out of the corpus, or ""
     item_data: Json  # what is stored in the page's item
+    rejection_cause: str  # under which the summary counts it, or ""
 
 
 @dataclass(slots=True)
@@ -62,14 +64,20 @@ class DocumentReader:
         self._token = product_token(config.user_agent)
         self.link_language = LinkLanguage(config, languages, detector)
 
-    def read(self, capture: Capture) -> ParsedDocument:
-        """Return a response's text, language and links. Raise ContentError if it cannot be read."""
+    def read(self, capture: Capture, *, for_links: bool = True) -> ParsedDocument:
+        """Return a response's text, language and links. Raise ContentError if it cannot be read.
+
+        Without `for_links`, the links are gathered only if they may lead to translations.
+        """
         mime = responses.sniff_mime(capture)
         page = responses.parse_html(mime, capture) if mime in HTML else None
         directives = links.directives(page, capture.head, self._token)
         is_accepted = has_accepted_type(capture, self._crawl_scope)
         item_data: Json = {"url": capture.url, "encoding": page and page.encoding}
-        page_links = list(itertools.islice(links.links(page).items(), MAX_LINKS)) if page else []
+        needs_links = for_links or len(self._wanted) > 1
+        page_links = (
+            list(itertools.islice(links.links(page).items(), MAX_LINKS)) if page and needs_links else []
+        )
         if page:
             item_data["declared_language"] = plain_text.language(page)
             may_keep = is_accepted and directives.isdisjoint(NO_KEEP_DIRECTIVES)
@@ -87,19 +95,29 @@ class DocumentReader:
         wanted = [code for code in self._wanted if code == language or shares.get(code, 0) >= LARGE_SHARE]
 
         if refusal := directives & NO_KEEP_DIRECTIVES:
-            rejection = f"it says {min(refusal)} to robots"
+            cause, rejection = min(refusal), f"it says {min(refusal)} to robots"
         elif not is_accepted:
-            rejection = f"accepted_content does not admit {mime or 'its type'}"
+            cause, rejection = losses.UNWANTED_TYPE, f"accepted_content does not admit {mime or 'its type'}"
         elif language not in self._wanted:
+            cause = "language unknown" if language == UNKNOWN else "other language"
             rejection = "its language cannot be told" if language == UNKNOWN else f"it is in {language}"
             for code in wanted:
                 rejection += f"; export --language {code} gives the {shares[code]:.0%} that is in {code}"
         else:
-            rejection = ""
+            cause = rejection = ""
             item_data["words"] = plain_text.count_words(main_text)
             item_data["translations"] = self._translations(page, page_links, language) if page else {}
         return ParsedDocument(
-            page, page_links, directives, main_text, content.full_text, language, wanted, rejection, item_data
+            page,
+            page_links,
+            directives,
+            main_text,
+            content.full_text,
+            language,
+            wanted,
+            rejection,
+            item_data,
+            cause,
         )
 
     def _read_page(self, page: Page, capture: Capture, may_keep: bool) -> _Content:
