@@ -140,6 +140,9 @@ def test_a_short_article_is_found_among_many_links(main_text):
         "<button aria-expanded=false>Més</button><div hidden><p>{}</div>",
         "<details><summary>Més</summary><p>{}</details>",
         "<p class='hidden md:block'>{}</p>",
+        "<div style='font-size: 0'><p style='font-size: 9pt'>{}</div>",
+        "<div id=cookie-bars><p>{}</div>",
+        "<h2 id=cookie-notice>{}</h2>",
     ],
     ids=lambda part: part[:30],
 )
@@ -160,11 +163,40 @@ def test_content_is_not_removed_for_its_tag_or_name(main_text, part):
         "<noscript><p>{}</p></noscript>",
         "<object><p>{}</p></object>",
         "<canvas>{}</canvas>",
+        "<p style='position: absolute; left: -9999px'>{}</p>",
+        "<p style='font-size: 0'>{}</p>",
+        "<p style='visibility: collapse'>{}</p>",
+        "<p class='hidden print:block'>{}</p>",
+        "<p class=is-hidden>{}</p>",
+        "<div popover>{}</div>",
+        "<div class='modal fade' aria-labelledby=name aria-hidden=true><p>{}</div>",
+        "<noframes>{}</noframes>",
     ],
     ids=lambda part: part[:30],
 )
 def test_what_a_browser_does_not_show_stays_out(main_text, part):
     assert main_text(f"<main><p>{A}</p>{part.format(LONG)}<p>{B}</main>") == f"{A}\n{B}"
+
+
+@pytest.mark.parametrize(
+    ("part", "text"),
+    [
+        (
+            "<div>Trieu <span class=guimenu>Fitxer</span> i <button>Desa</button>.</div>",
+            "Trieu Fitxer i Desa.",
+        ),
+        ("<dl><dt id=tk.menu>menu()<a href=#tk.menu>¶</a><dd>En fa un.</dl>", "menu()\nEn fa un."),
+        (
+            "<table><tr><th>A<th>B<tr><td class=menu><a href=/>1</a><td>2<tr class=footer><td>3<td>4</table>",
+            "A\tB\n1\t2\n3\t4",
+        ),
+        ("<table><tr><td>A<td>B<tr><td class=menu><a href=/>1</a><td>2</table>", "A\tB\n\t2"),
+        (f"<div>{C}<nav><a href=/>Inici</a></nav>{LONG}</div>", f"{C}\n{LONG}"),
+    ],
+    ids=["words", "term", "cells", "place", "apart"],
+)
+def test_a_name_takes_nothing_out_of_a_line_or_a_table(main_text, part, text):
+    assert main_text(f"<main><p>{A}</p>{part}<p>{B}</main>") == f"{A}\n{text}\n{B}"
 
 
 def test_the_prose_around_a_long_listing_is_kept(main_text):

@@ -237,3 +237,20 @@ HOSTILE = {
 @pytest.mark.parametrize("kind", HOSTILE)
 def test_a_hostile_page_gives_only_its_title(kind):
     assert read(HEADING + HOSTILE[kind], lang="../x-1") == Metadata("The ferry stays")
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "The ferry Stays<span><a href=#a>#</a></span>",
+        "The ferry Stays<a class=headerlink href=#a>\uf0c1</a>",
+        "<span class=kicker>The ferry</span><span class=headline>Stays</span>",
+    ],
+)
+def test_a_title_is_as_its_heading_looks(heading):
+    assert read(f"<h1>{heading}</h1>{PROSE}").title == "The ferry Stays"
+
+
+def test_the_facts_of_a_wiki_are_about_its_subject():
+    facts = "<table class=infobox><tr><th>Author<td>Bo Lund<tr><th>Published<td>4 May 1951</table>"
+    assert under_heading(facts) == Metadata("The ferry stays")

@@ -17,7 +17,7 @@ class Role(enum.IntEnum):
     DATE = 3
     PUBLISHED = 4
     MODIFIED = 5
-    FOREIGN = 6  # comments, other articles, captions and the site's own parts
+    FOREIGN = 6  # comments, other articles, captions, a wiki's facts and the site's own parts
 
 
 # The names of classes are split into words, so that "candidate" holds no date and "authority" no author.
@@ -25,7 +25,7 @@ _CLASS_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _WORDS_BY_ROLE = {
     Role.FOREIGN: """comment comments commentlist related recommended recommendations recent popular trending
         sidebar teaser testimonial testimonials breadcrumb breadcrumbs caption credit cookie
-        reviewer reviewed lastpost""",
+        reviewer reviewed lastpost infobox""",
     Role.PUBLISHED: "published publish pubdate publishdate created",
     Role.MODIFIED: "modified updated update lastmod edited joined",
     Role.DATE: "date dateline datetime datum fecha timestamp postdate",

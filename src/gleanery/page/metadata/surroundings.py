@@ -11,6 +11,7 @@ from turbohtml import Text
 from gleanery.page.document import Element, Node, Page
 from gleanery.page.metadata.roles import Role, role_of
 from gleanery.page.metadata.wording import one_line
+from gleanery.page.text import inline
 from gleanery.page.text.innertext import BLOCKS
 from gleanery.page.text.plain_text import split_words
 
@@ -54,12 +55,21 @@ def shown_text(element: Element) -> str:
         if not waiting:
             break
         if isinstance(node := waiting.pop(), Element):
-            if node is element or not (node.tag in _UNSEEN or node.tag == "button" or is_hidden(node)):
+            if node is element or not _is_beside_the_text(node):
+                if node is not element and isinstance(before := node.previous_sibling, Element):
+                    parts.append(inline.gap(before, node))
                 edge = [None] * (node.tag in _BREAKS)
                 waiting += [*edge, *reversed(list(itertools.islice(node, MAX_NODES_AFTER))), *edge]
         else:
             parts.append(node.data if isinstance(node, Text) else " " * (node is None))
     return one_line("".join(parts))
+
+
+def _is_beside_the_text(element: Element) -> bool:
+    is_control = (
+        element.tag == "button" or inline.is_permalink(element) or element.has_class("mw-editsection")
+    )
+    return is_control or element.tag in _UNSEEN or is_hidden(element)
 
 
 class Surroundings:

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 
 from turbohtml import Text
 
-from gleanery.model.errors import ContentError
 from gleanery.page.document import Element, Node
-from gleanery.page.tables.html_grid import Grid
-from gleanery.page.text import formulas
-from gleanery.page.text.innertext import BLOCKS, PREFORMATTED, inner_text
+from gleanery.page.text import data_tables, formulas, inline, listings
+from gleanery.page.text.inline import BREAKING
+from gleanery.page.text.innertext import PREFORMATTED
 from gleanery.page.text.paragraphs import Kind
 
 MAX_DEPTH = 600  # below this, an element's text is taken as a whole. The parser itself nests only 512 deep
-MAX_CELL = 1000  # characters. A table with a longer cell lays a page out, and holds no data
 
 # Inline code and formulas stand in a block's `marked` text between two MARKs, with their kind first.
 # The parser leaves no NUL in text.
@@ -23,10 +21,11 @@ _LINE_BREAK = "\0n\0"
 _EMPTY_LINE = re.compile(f"{_LINE_BREAK}(?: ?{_LINE_BREAK})+")
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BREAKING = BLOCKS | {"p", "td", "th", "noscript"}
 _CODE = frozenset(("code", "kbd", "samp", "tt"))
 _SPECIAL = _CODE | PREFORMATTED | {"br", "sup", "sub", "table"}
 _CONTROLS = frozenset(("button", "label"))
+_CLASSES = ", ".join(f".{name}" for name in (*formulas.CLASSES, *listings.CLASSES))
+_FORMULA_OR_LISTING = f"{formulas.TAGS}, {listings.STYLED}, [class]:is({_CLASSES})"
 
 
 class Container:
@@ -79,7 +78,7 @@ def read(roots: Iterable[Node]) -> list[Block]:
     reader = _BlockReader()
     for root in roots:
         if isinstance(root, Element):
-            reader.formulas.update(root.select(formulas.SELECTOR))
+            reader.candidates.update(root.select(_FORMULA_OR_LISTING))
             reader.read(root, None)
     return reader.blocks
 
@@ -96,7 +95,7 @@ class _BlockReader:
 
     def __init__(self) -> None:
         self.blocks: list[Block] = []
-        self.formulas: set[Element] = set()
+        self.candidates: set[Element] = set()  # that may be a formula or a listing
         self._pieces: list[str] = []
         self._first: Container | None = None  # the elements of the first and the last piece that is not blank
         self._last: Container | None = None
@@ -121,14 +120,14 @@ class _BlockReader:
                         self._in_controls += len(text.strip())
             elif type(node) is Element:
                 container = Container(node, tag := node.tag, parent)
-                if self.formulas and node in self.formulas and self._read_formula(container):
+                if self.candidates and node in self.candidates and self._read_candidate(container, owner):
                     continue
                 if tag in _SPECIAL and self._read_special(container, parent, owner):
                     if in_link and tag in _CODE:
                         self._linked += len(node.text)
                 elif container.depth > MAX_DEPTH:
                     self._add(node.text, container)
-                elif tag in _BREAKING:
+                elif tag in BREAKING:
                     if self._pieces:
                         self._end_block(owner)
                     self._read_children(container, container, in_link, in_control)
@@ -137,6 +136,8 @@ class _BlockReader:
                 elif tag == "a" or tag in _CONTROLS:
                     self._read_link_or_control(container, owner, in_link, in_control)
                 else:
+                    if (last := self._last) and last.parent is parent and self._pieces[-1][-1:].islower():
+                        self._pieces.append(inline.gap(last.element, node))
                     self._read_children(container, owner, in_link, in_control)
 
     def _read_link_or_control(
@@ -144,13 +145,19 @@ class _BlockReader:
     ) -> None:
         element = container.element
         href = element.attr("href")
-        if href and href[0] == "#" and element.text.strip(" \n\u200b") in ("¶", "#", "§", "🔗"):
-            return  # the sign by which a heading links to itself
-        if self._last and self._last.tag == container.tag and self._last.parent is container.parent:
-            self._pieces.append(" ")  # A style sheet sets such neighbours apart.
+        if href and href[0] == "#" and inline.is_permalink(element):
+            return
+        if (last := self._last) and last.tag == container.tag and last.parent is container.parent:
+            is_one_link = href is not None and href == last.element.attr("href")
+            self._pieces.append("" if is_one_link else " ")  # A style sheet sets such neighbours apart.
+        elif container.tag == "button":
+            self._pieces.append(" ")
         self._read_children(container, owner, in_link or href is not None, in_control or container.tag != "a")
 
-    def _read_formula(self, container: Container) -> bool:
+    def _read_candidate(self, container: Container, owner: Container) -> bool:
+        """Read a formula or a listing. Return False if the element turns out to be neither."""
+        if not container.element.matches(formulas.SELECTOR):
+            return listings.is_listing(container.element) and self._read_listing(container, owner)
         if tex := formulas.tex_of(container.element):
             self._add(f"{MARK}{FORMULA}{tex}{MARK}", container)
         return tex is not None
@@ -163,37 +170,49 @@ class _BlockReader:
         elif tag in ("sup", "sub"):
             self._add(formulas.shifted(element), container)
         elif tag in _CODE:
-            if element.select_one("br, div, p, pre"):
+            if element.select_one("pre"):
                 return False
-            self._add(_marked_as_code(element.text), container)
+            if tag == "code" and listings.is_listing(element):
+                return self._read_listing(container, owner)
+            if element.select_one("br, div, p"):
+                return False
+            self._add(_marked_as_code(formulas.text_with_shifts(element)), container)
         elif tag == "table":
             return self._read_table(container, owner)
         else:
-            self._end_block(owner)
-            if code := _listing(element):
-                self.blocks.append(Block(code, code, container, container))
+            return self._read_listing(container, owner)
+        return True
+
+    def _read_listing(self, container: Container, owner: Container) -> bool:
+        self._end_block(owner)
+        container.tag = "pre"
+        if code := listings.text_of(container.element):
+            self.blocks.append(Block(code, code, container, container))
         return True
 
     def _read_table(self, container: Container, owner: Container) -> bool:
-        if (grid := _grid_of_data(container.element)) is None:
+        if (cells := data_tables.rows_of(container.element)) is None:
             return False
         self._end_block(owner)
         if caption := container.element.select_one("caption"):
             self.read(caption, container)
-        cell_reader = _BlockReader()
-        cell_reader.formulas = self.formulas
-        rows = [[""] * (max(slots, default=-1) + 1) for slots in grid.slots]
-        linked = 0
-        for cell, (row, column) in grid.origins.items():
-            assert isinstance(cell, Element)
-            cell_reader.read(cell, None)
-            rows[row][column] = " ".join([block.marked for block in cell_reader.blocks]).replace("\n", " ")
-            linked += sum(block.linked for block in cell_reader.blocks)
-            cell_reader.blocks.clear()
-        if rows := [row for row in rows if any(row)]:
+        reader = _BlockReader()
+        reader.candidates = self.candidates
+        rows = [[reader.read_cell(cell) if cell is not None else "" for cell in row] for row in cells]
+        if reader.blocks:
+            rows = [row for row in rows if any(row)]
             text = "\n".join([unmarked("\t".join(row)).rstrip("\t") for row in rows])
+            linked = sum([block.linked for block in reader.blocks])
             self.blocks.append(Block(text, text, container, container, linked, rows=rows))
         return True
+
+    def read_cell(self, cell: Element) -> str:
+        """Add a cell's blocks, and return their marked text on one line, or the words for its picture."""
+        start = len(self.blocks)
+        self.read(cell, None)
+        if len(self.blocks) == start and (picture := cell.select_one("img[alt]")):
+            return " ".join((picture.attr("alt") or "").split())  # such as the "Yes" of a tick
+        return " ".join(" ".join([block.marked for block in self.blocks[start:]]).split())
 
     def _add(self, text: str, container: Container) -> None:
         self._pieces.append(text)
@@ -239,22 +258,3 @@ def _marked_as_code(text: str) -> str:
     if not (code := text.strip()):
         return text
     return f"{' ' * text[0].isspace()}{MARK}{CODE}{code}{MARK}{' ' * text[-1].isspace()}"
-
-
-def _listing(element: Element) -> str:
-    """Return preformatted text with its indentation, and without blank lines at its ends."""
-    text = inner_text(element) if element.select_one("br, div, p, li") else element.text
-    return "\n".join([line.rstrip() for line in text.replace("\xa0", " ").split("\n")]).strip("\n")
-
-
-def _grid_of_data(table: Element) -> Grid | None:
-    """Return the cells of a table, or None if it only lays out other content."""
-    if table.attr("role") == "presentation" or table.select_one("table, pre, h1, h2, h3, form, article"):
-        return None
-    try:
-        grid = Grid(table)
-    except ContentError:  # Its spans are too large to lay out, so its cells are read one by one.
-        return None
-    is_two_dimensional = len(grid.rows) > 1 and any(column for _, column in grid.origins.values())
-    is_short = all(len(cell.text.strip()) <= MAX_CELL for cell in grid.origins)
-    return grid if is_two_dimensional and is_short else None

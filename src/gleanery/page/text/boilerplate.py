@@ -6,8 +6,9 @@ import re
 from turbohtml import Text
 
 from gleanery.page.document import Element, Node, Page
-from gleanery.page.text import visibility
+from gleanery.page.text import data_tables, visibility
 from gleanery.page.text.blocks import HEADINGS
+from gleanery.page.text.inline import BREAKING
 
 MIN_PROSE = 40  # characters outside links, from which a block counts as content
 
@@ -21,24 +22,32 @@ _NAMED = ", ".join(
 _BUTTONS = f"button:not(:is({_ANY_HEADING}, dt, p) *, :has({_ANY_HEADING}))"
 _LANDMARKS = f"{_NAVIGATION}, aside, [role=banner]"
 _CONSENT_BANNER = re.compile(
-    r"(?i)(?:cookie|consent)s?[-_]?(?:banner|bar|consent|container|law|manager|modal|notice|popup|sdk)"
+    r"(?i)(?:cookie|consent)s?[-_]?(?:banner|bar(?!s)|consent|container|law|manager|modal|notice|popup|sdk)"
 )
 _BOILERPLATE_NAME = re.compile(r"(?i)cookie|(?:nav(?:bar|igation|header)?|menu|footer|sidebar)(?![a-z])")
 _MENU_NAME = re.compile(r"(?i)nav(?:bar|igation|header|footer)?(?![a-z])|menu(?![a-z])")
 # Classes that tell a post's topic or a page's state, and not what the element is.
 _STATE_CLASS = re.compile(r"(?<!\S)(?:(?:tag|category|has|no|with|without)[-_]\S+|cookies-\S*(?:set|ed)\b)")
 _NEIGHBOURS = 3  # elements with text on each side of a box, among which a paragraph is looked for
+_MAX_SIBLINGS = 30  # nodes on each side, with text or without, among which those are looked for
 
 
 def remove(page: Page) -> str:
     """Remove the boilerplate and the hidden parts from a page, in place, and return the text that is left."""
-    body = pruned_body(page).remove(_BUTTONS)
+    return remove_from(pruned_body(page))
+
+
+def remove_from(body: Node) -> str:
+    """Do the rest of what `remove` does to a body that `pruned_body` gave."""
+    for button in body.select(_BUTTONS):
+        if not _is_within_a_line(button):
+            button.extract()
     half = len(body.text) / 2
     for element in body.select(f"{_LANDMARKS}, {_NAMED}"):
         if not element.closest("body"):
             continue
         if _is_boilerplate(element, is_large=len(element.text) >= half):
-            element.extract()
+            visibility.take_out(element)
         else:  # Its names would make the search for the main content pass over all that it holds.
             element.attrs["id"] = ""
             classes = (element.attr("class") or "").split()
@@ -55,7 +64,7 @@ def pruned_body(page: Page) -> Node:
     for element in body.select(f"{_NAVIGATION}, {_NAMED}"):
         is_left = element.closest("body") is not None  # It may have gone with an earlier one.
         if is_left and _is_surely_boilerplate(element):
-            element.extract()
+            visibility.take_out(element)
     return body
 
 
@@ -81,10 +90,10 @@ def _is_surely_boilerplate(element: Element) -> bool:
     if element.matches(_NAVIGATION):
         return not is_prose(element) and not element.closest("blockquote")
     if _CONSENT_BANNER.search(name := _name(element)):
-        return not _is_section(element)
-    if not _MENU_NAME.search(name) or element.tag in HEADINGS or element.closest("p, pre"):
+        return not (_is_section(element) or _is_in_content(element))
+    if not _MENU_NAME.search(name) or element.select_one("a") is None or element.closest("p, pre"):
         return False
-    return element.select_one("a") is not None and visibility.unlinked_length(element) < MIN_PROSE
+    return visibility.unlinked_length(element) < MIN_PROSE and not _is_in_content(element)
 
 
 def _is_boilerplate(element: Element, is_large: bool) -> bool:
@@ -101,15 +110,32 @@ def _is_boilerplate(element: Element, is_large: bool) -> bool:
 
 def _is_part_of_text(element: Element) -> bool:
     """Return whether an element is a heading, a paragraph, a section or a box among the text's paragraphs."""
-    if element.tag in HEADINGS or element.closest("p, pre, blockquote"):
+    if _is_in_content(element):
+        return True
+    if element.closest("p, pre, blockquote"):
         return element.tag != "p" or is_prose(element)
     if not is_prose(element) or (element.matches(_NAVIGATION) and not element.closest("main, article")):
         return False
     for side in (element.previous_siblings, element.next_siblings):
-        with_text = (node for node in side if node.text.strip())
+        with_text = (node for node in itertools.islice(side, _MAX_SIBLINGS) if node.text.strip())
         if any(map(is_paragraph, itertools.islice(with_text, _NEIGHBOURS))):
             return True
     return _is_section(element)
+
+
+def _is_in_content(element: Element) -> bool:
+    """Return whether an element is a heading, a defined term, some words of a line, or part of a table."""
+    if element.tag in HEADINGS or (element.tag == "dt" and element.attr("id")) or _is_within_a_line(element):
+        return True
+    table = element.closest("table")
+    return table is not None and table != element and data_tables.has_headings(table)
+
+
+def _is_within_a_line(element: Element) -> bool:
+    beside = (element.previous_sibling, element.next_sibling)
+    return element.tag not in BREAKING and any(
+        isinstance(node, Text) and any(map(str.isalpha, node.data)) for node in beside
+    )
 
 
 def _name(element: Element) -> str:

@@ -1,16 +1,21 @@
 """Formulas as TeX, and raised or lowered text in a form that keeps its meaning."""
 
+import itertools
 import re
 
-from gleanery.page.document import Element
+from turbohtml import Text
+
+from gleanery.page.document import Element, Node
 from gleanery.page.tree import elements
 
-_RAISED = str.maketrans("0123456789+-−=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
-_LOWERED = str.maketrans("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
-_NUMBER = re.compile(r"[-+−=()0-9]+")
+_RAISED = str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾")
+_LOWERED = str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎")
+_NUMBER = re.compile(r"[-+−–=()0-9]+")
+_BRACKETED = re.compile(r"\([^()]*\)")
 # The endings of ordinals and abbreviations, as in 1st, XIXe and Mme, which read rightly on the line.
 _ENDING = re.compile(r"st|nd|rd|th|[eè]r?e?s?|[eè]mes?|mes?|lles?|[aoºª]s?|TM|SM")
-_DELIMITED = re.compile(r"(?s)\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$")
+_TAKES_A_LETTER = re.compile(r"(?:[\d.IVXMN]|\bn|\w\w)$")  # as in 2e, 1.a and no, but not in x^a
+_NUMBERED = re.compile(r"^\([\w.]+\)[¶#]?\s*")  # Sphinx puts an equation's number before it
 _MAX_DEPTH = 50
 _LAYOUTS = {
     "msup": "{{{}}}^{{{}}}",
@@ -25,8 +30,15 @@ _LAYOUTS = {
 _JOINERS = {"mtable": " \\\\ ", "mtr": " & "}
 _WRAPPERS = {"msqrt": "\\sqrt{{{}}}", "mtable": "\\begin{{matrix}}{}\\end{{matrix}}", "mfenced": "({})"}
 
-# What stands for one formula: MathML, the markup of KaTeX and MathJax, and TeX that a script would typeset.
-SELECTOR = "math, mjx-container, script, [class]:is(.katex, .math)"
+# TeX between the delimiters that MathJax and KaTeX look for. The last group that matched has it.
+DELIMITED = re.compile(r"(?s)\\\(((?:(?!\\[()]).)+)\\\)|\\\[((?:(?!\\[][]).)+)\\\]|\$\$([^$]+)\$\$")
+
+# What stands for one formula: MathML, the markup of KaTeX and MathJax, a picture with TeX in its `alt`, and
+# TeX that a script would typeset.
+_BESIDE_ITS_SCRIPT = ("MathJax", "MathJax_Preview", "MathJax_Display", "MathJax_CHTML", "MathJax_SVG")
+TAGS = "math, mjx-container, script"
+CLASSES = ("katex", "math", "latex", "arithmatex", *_BESIDE_ITS_SCRIPT)
+SELECTOR = ", ".join([TAGS, *(f".{name}" for name in CLASSES)])
 
 
 def tex_of(element: Element) -> str | None:
@@ -36,25 +48,62 @@ def tex_of(element: Element) -> str | None:
     elif math := element if element.tag == "math" else _only_mathml(element):
         annotation = math.select_one("annotation[encoding*=tex i]")
         tex = annotation.text if annotation else math.attr("alttext") or _converted(math, 0)
-    elif delimited := _DELIMITED.fullmatch(element.text.strip()):
+    elif _precedes_its_script(element):
+        tex = ""
+    elif delimited := DELIMITED.fullmatch(text := _NUMBERED.sub("", element.text.strip())):
         tex = delimited[delimited.lastindex or 0]
+    elif not text and (picture := element if element.tag == "img" else element.select_one("img")):
+        tex = picture.attr("alt") or ""
     else:
         return None
     return " ".join(tex.split())
 
 
-def shifted(element: Element) -> str:
+def shifted(element: Element, depth: int = 0) -> str:
     """Return the text of a `sup` or `sub` element, so written that 10<sup>2</sup> does not read as 102."""
-    text, is_raised = " ".join(element.text.split()), element.tag == "sup"
-    if not text[:1].isalnum() and not _NUMBER.fullmatch(text):
-        return text
-    if element.select_one("a") or element.closest("a[href^='#']"):  # a footnote's mark
-        return f"[{text}]"
+    whole, is_raised = text_with_shifts(element, depth + 1), element.tag == "sup"
+    text, space = " ".join(whole.split()), " " * whole[-1:].isspace()
+    if text.startswith("[") or not (_NUMBER.fullmatch(text) or any(map(str.isalnum, text))):
+        return text + space
+    if _is_footnote_mark(element):
+        return f"[{text}]{space}"
     if _NUMBER.fullmatch(text):
-        return text.translate(_RAISED if is_raised else _LOWERED)
-    if is_raised and _ENDING.fullmatch(text):
-        return text
-    return ("^" if is_raised else "_") + (text if text.isalnum() else f"({text})")
+        return text.translate(_RAISED if is_raised else _LOWERED) + space
+    is_ending = is_raised and _ENDING.fullmatch(text)
+    if is_ending and (len(text) > 1 or _TAKES_A_LETTER.search(_text(element.previous_sibling)[-2:])):
+        return text + space
+    is_one_word = text.isalnum() and (space or not _text(element.next_sibling)[:1].isalnum())
+    is_bare = is_one_word or _BRACKETED.fullmatch(text)
+    return ("^" if is_raised else "_") + (text if is_bare else f"({text})") + space
+
+
+def text_with_shifts(node: Node, depth: int = 0) -> str:
+    """Return a node's text, with that of each `sup` and `sub` within it as `shifted` writes it."""
+    if not isinstance(node, Element) or depth > _MAX_DEPTH or node.select_one("sup, sub") is None:
+        return _text(node)
+    return "".join(
+        shifted(child, depth)
+        if isinstance(child, Element) and child.tag in ("sup", "sub")
+        else text_with_shifts(child, depth + 1)
+        for child in node
+    )
+
+
+def _text(node: Node | None) -> str:
+    return node.text if isinstance(node, Element | Text) else ""
+
+
+def _is_footnote_mark(element: Element) -> bool:
+    link = element.closest("a[href^='#']")
+    return bool(element.select_one("a")) or (link is not None and link.text.strip() == element.text.strip())
+
+
+def _precedes_its_script(element: Element) -> bool:
+    """Return whether an element is MathJax 2's picture of a formula, whose TeX follows in a script."""
+    following = itertools.islice(element.next_siblings, 4)
+    return any(map(element.has_class, _BESIDE_ITS_SCRIPT)) and any(
+        isinstance(node, Element) and node.tag == "script" for node in following
+    )
 
 
 def _only_mathml(element: Element) -> Element | None:

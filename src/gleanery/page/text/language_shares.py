@@ -16,7 +16,10 @@ LONG_LINE = 100  # from which the detector is believed, whatever the rest of the
 MIN_SHORT_SHARE = 0.15  # of a text, from which a language counts though all its lines are short
 MIN_TOLD_SHARE = 0.8  # of a text whose whole cannot be told, from which its lines are believed
 MAX_MAIN_SHARE = 0.75  # of a line, under which its sentences are told one by one
+MIN_LISTING_SHARE = 0.7  # of a text, from which a listing may be prose, as a mail in an archive is
+MAX_SIGN_SHARE = 0.01  # of such a listing, for the signs of code
 
+_CODE_SIGN = re.compile(r"[][{}=<_/\\$#|]")
 _SENTENCE = re.compile(r".+?(?:[.!?…؟।][\"'»”)]*\s+|[。！？]+|\s[/|]\s|$)")
 _SENTENCE_END = re.compile(r"[.!?…؟।。！？][\"'»”)]*\s*$")
 
@@ -91,7 +94,8 @@ class LanguageIdentifier:
 
     def _passages(self, paragraphs: Sequence[Paragraph], overall: str) -> list[_Passage]:
         """Return the passages of a text whose sample is in `overall`, each with its language."""
-        passages = [passage for pair in enumerate(paragraphs) for passage in self._split(*pair)]
+        total = sum([len(paragraph.text) for paragraph in paragraphs])
+        passages = [passage for pair in enumerate(paragraphs) for passage in self._split(*pair, total)]
         believed = _believed(passages, overall)
         for passage in passages:
             if passage.language not in believed:
@@ -110,11 +114,11 @@ class LanguageIdentifier:
             start = end
         return passages
 
-    def _split(self, index: int, paragraph: Paragraph) -> Iterator[_Passage]:
+    def _split(self, index: int, paragraph: Paragraph, total: int) -> Iterator[_Passage]:
         """Yield a paragraph's passages, each with the language that the detector is sure of, if any."""
         if not paragraph.is_prose:
-            is_table = paragraph.kind == "table" and len(paragraph.text.encode()) >= LONG_LINE
-            language, score, _ = self._survey(paragraph.text) if is_table else (UNKNOWN, 0, False)
+            has_language = _has_language(paragraph, total)
+            language, score, _ = self._survey(paragraph.text) if has_language else (UNKNOWN, 0, False)
             is_neutral = score < MAX_MAIN_SHARE
             yield _Passage(index, 0, paragraph.text, UNKNOWN if is_neutral else language, False, is_neutral)
             return
@@ -144,6 +148,16 @@ class LanguageIdentifier:
             cut = max(range(len(votes)), key=lambda n: (votes[n], -abs(n - likely)))
         for number, passage in enumerate(untold):
             passage.language = before if number < cut else after
+
+
+def _has_language(paragraph: Paragraph, total: int) -> bool:
+    """Return whether a paragraph is a long table, or prose set as a listing that is most of a text."""
+    text = paragraph.text
+    if paragraph.kind == "code" and len(text) >= MIN_LISTING_SHARE * total:
+        is_readable = len(_CODE_SIGN.findall(text)) <= MAX_SIGN_SHARE * len(text)
+    else:
+        is_readable = paragraph.kind == "table"
+    return is_readable and len(text.encode()) >= LONG_LINE
 
 
 def _believed(passages: list[_Passage], overall: str) -> set[str]:

@@ -7,9 +7,11 @@ from typing import Literal, NamedTuple
 Kind = Literal["prose", "heading", "item", "code", "formula", "table"]
 
 # An underscore within a word and a `<` before a space mean nothing in Markdown.
-_INLINE_SYNTAX = re.compile(r"[\\`*]|(?<![^\W_])_|_(?![^\W_])|~(?=~)|<(?=[\w/!?])|&(?=#?\w+;)|\](?=[(:])|\$")
+_INLINE_SYNTAX = re.compile(
+    r"[\\`*]|(?<![^\W_])_|_(?![^\W_])|~(?=~)|(?<=\S)~|<(?=[\w/!?])|&(?=#?\w+;)|\](?=[(:])|\$"
+)
 _MAY_BE_SYNTAX = re.compile(r"[\\`*_~<&\]$]")
-_LINE_SYNTAX = re.compile(r"(?m)^(\d{1,9}(?=[.)](?: |$))|(?=>|[-+] |#{1,6}(?: |$)|[-=+|][-=|: ]*$))")
+_LINE_SYNTAX = re.compile(r"(?m)^(\d{1,9}(?=[.)](?: |$))|(?=>|[-+] |#{1,6}(?: |$)|[-=+|:][-=|: ]*$))")
 
 
 class Paragraph(NamedTuple):
