@@ -124,13 +124,14 @@ def test_texts_that_cannot_be_translations_are_no_pair(workspace, caplog):
 
 def test_an_export_pairs_by_url_and_says_why_it_has_no_pairs(web, cli):
     web.routes = {f"http://a.test/{path}": page(path[:2], path) for path in ("ca/1", "en/1", "en/2")}
-    crawl(*web.routes, langs_of_interest=["ca", "en"])
-    assert [pair["linked_by"] for pair in cli.export("output", "-f", "pairs")] == ["url"]
-    crawl(*web.routes, output_dir="one")
-    said = " ".join(cli("export", "one", "pairs.jsonl", "-f", "pairs").stderr.split())
+    crawl(*web.routes)
+    said = " ".join(cli("export", "output", "pairs.jsonl", "-f", "pairs").stderr.split())
     assert "has 1 document (ca 1). The crawl wants only ca. Name two with --language" in said
     assert not Path("pairs.jsonl").read_text()
-    assert len(cli.export("one", "-f", "pairs", "--language", "ca,en")) == 1
-    crawl("http://a.test/ca/1", "http://a.test/en/2", langs_of_interest=["ca", "en"], output_dir="apart")
-    said = " ".join(cli("export", "apart", "-f", "pairs").stderr.split())
-    assert "of 2 documents (ca 1, en 1), 0 link to a translation" in said
+    found = cli.export("output", "-f", "pairs", "--language", "ca,en")
+    assert [pair["linked_by"] for pair in found] == ["url"]
+
+
+def test_documents_that_nothing_connects_are_counted(workspace, caplog):
+    assert paired(workspace, document("ca", "/ca/1"), document("en", "/en/2")) == []
+    assert "of 2 documents (ca 1, en 1), 0 link to a translation" in caplog.text

@@ -12,7 +12,7 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 from crawling import crawl, page, prose, write_model
-from fakeweb import reply
+from fakeweb import Web, reply
 from paths import RELEASED
 
 import gleanery
@@ -41,8 +41,9 @@ def exported(folder="output", **options):
     return {record["url"][14:]: record for record in records}
 
 
-@pytest.fixture
-def site(web):
+@pytest.fixture(scope="module")
+def crawled(tmp_path_factory):
+    """Crawl one site for all the tests."""
     pages = {
         "1": html(prose("ca", 1), EBOOK),
         "2": html(prose("ca", 2), EBOOK),
@@ -52,8 +53,18 @@ def site(web):
         "english": html(prose("en", 6)),
         "reserved": "<meta name=robots content=noai>" + html(prose("en", 7, 16), prose("ca", 7)),
     }
-    web.routes = {f"http://a.test/{name}": body for name, body in pages.items()}
-    return crawl(*web.routes)
+    with Web() as web, pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder := tmp_path_factory.mktemp("site"))
+        patch.setenv("http_proxy", web.url)
+        web.routes = {f"http://a.test/{name}": body for name, body in pages.items()}
+        return crawl(*web.routes, output_dir=str(folder / "output")), folder / "output"
+
+
+@pytest.fixture
+def site(crawled):
+    """Give a test its own copy of the workspace, which it may damage."""
+    shutil.copytree(crawled[1], "output")
+    return crawled[0]
 
 
 def test_a_page_reports_the_share_of_each_language(site, caplog):
@@ -110,9 +121,7 @@ def test_a_download_takes_the_options_and_tells_what_went_wrong(site, app):
     assert "5 pages could not be read" in json.loads(app.send("GET", route).headers["Gleanery-Warnings"])[-1]
 
 
-@pytest.mark.parametrize("first_pages", [200, 1])
-def test_markdown_comes_from_the_archived_page(web, monkeypatch, first_pages):
-    monkeypatch.setattr(archived_text, "FIRST_PAGES", first_pages)
+def test_markdown_comes_from_the_archived_page(web, monkeypatch):
     monkeypatch.setattr(archived_text, "cores", lambda: 2)
     bodies = [f"<main><h2>Núm. {n}</h2><p>{prose('ca', n)}<ul><li>pa<li>vi</ul></main>" for n in range(12)]
     for number, body in enumerate(bodies):
@@ -120,6 +129,8 @@ def test_markdown_comes_from_the_archived_page(web, monkeypatch, first_pages):
     crawl(*web.routes, text_extractor="fast")
     plain, marked = exported(), exported(markdown=True)
     assert list(marked) == list(plain)
+    monkeypatch.setattr(archived_text, "FIRST_PAGES", 1)
+    assert list(exported(markdown=True).items()) == list(marked.items())
     for name, record in marked.items():
         parsed = Page(bodies[int(name)].encode(), record["url"], "text/html", "utf-8")
         paragraphs = extract(parsed, "fast", with_markdown=True).main
@@ -138,6 +149,20 @@ def test_pdfs_and_plain_text_take_the_options(web):
         "a.pdf": as_markdown(of_text(exported()["a.pdf"]["text"])),
         "a.txt": as_markdown(of_text(prose("en", 1))),
     }
+
+
+def test_a_page_is_not_rejected_for_what_its_rough_text_leaves_out(web):
+    forms = {
+        "letter": "<pre>{}</pre>",
+        "box": "<div><aside><p>{}</aside></div>",
+        "lead": "<header>{}</header>",
+    }
+    for name, form in forms.items():
+        web[f"http://a.test/{name}"] = (
+            form.format(prose("ca", name, 20)) + f"<div><p>{prose('en', 1, 2)}</div>"
+        )
+    crawl(*web.routes)
+    assert sorted(exported()) == sorted(forms)
 
 
 def test_a_page_that_cannot_be_read_again_is_reported_and_keeps_its_text(site, caplog):

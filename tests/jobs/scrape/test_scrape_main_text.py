@@ -56,6 +56,12 @@ def scrape(urls, **options):
     return {result.url: result for result in report.results()}
 
 
+def exported(folder="output"):
+    with Workspace(Path(folder)) as workspace:
+        exports.export(workspace, None, None, None, file := Path(f"{folder}.jsonl"))
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
 def site_list(*rules):
     entries = [{"location": location, "tdm-reservation": value} for location, value in rules]
     return reply(json.dumps(entries), kind="application/json")
@@ -143,7 +149,7 @@ def test_a_list_gives_folders_and_every_export(web, cli):
     assert read_json("output/1/results.json")["text"] == {"value": [TEXT]}
     assert Path("output/1/text.txt").read_text() == TEXT + "\n"
 
-    page, file = cli.export()
+    page, file = exported()
     assert page["evidence"]["text"] == [capture["id"] for capture in page["captures"]]
     assert (file["values"]["title"], file["values"]["author"]) == (["The ferry"], ["Cy Hart"])
     assert cli.export("output", "--markdown")[0]["values"] == page["values"] | {"text": [MARKDOWN]}
@@ -197,7 +203,7 @@ def test_reservations_are_marked_with_their_evidence_and_also_in_an_archive(web,
     assert "/home" not in web.paths()
     cli("scrape", "--from-warc", "output", "-o", "again")
     for folder in ("output", "again"):
-        found = {line["url"]: line for line in cli.export(folder)}
+        found = {line["url"]: line for line in exported(folder)}
         assert {url: line["values"]["reserved"] for url, line in found.items()} == {
             url: signals for url, (_, signals) in pages.items()
         }

@@ -24,6 +24,7 @@ from gleanery.page.text.paragraphs import Paragraph, as_text, of_text
 
 MAX_TRANSLATIONS = 50
 LARGE_SHARE = 0.2  # of a page's text, from which a language counts for the scout
+MIN_ROUGH_SHARE = 0.6  # of what a page shows, from which its rough text speaks for all of it
 
 
 @dataclass(slots=True)
@@ -109,15 +110,26 @@ class DocumentReader:
         """
         declared = plain_text.language(page).lower().replace("_", "-").partition("-")[0]
         if not may_keep or declared not in self._tags:
-            full_text = boilerplate.remove(page)
-            identified = self._identifier.identify(fast_rules.rough_text(page))
-            if not may_keep or identified.shares.keys().isdisjoint([UNKNOWN, *self._wanted]):
+            shown = (body := boilerplate.pruned_body(page)).text
+            full_text, rough = boilerplate.remove_from(body), fast_rules.rough_text(page)
+            identified = self._identifier.identify(rough)
+            if not may_keep or not self._may_be_wanted(identified, rough, shown):
                 return _Content(full_text, identified)
             page = responses.parse_html(responses.sniff_mime(capture), capture)
         described = metadata.of_page(page)
         paragraphs, full_text = extract(page, self._extractor)
         text = as_text(paragraphs)
         return _Content(full_text, self._identifier.identify(text, paragraphs), text, described)
+
+    def _may_be_wanted(self, identified: Identified, rough: str, shown: str) -> bool:
+        """Return whether a page's main text may have a wanted language, given that of its rough text."""
+        if not identified.shares.keys().isdisjoint([UNKNOWN, *self._wanted]):
+            return True
+        # The main text may be what the rough one leaves out, such as a letter in `pre` or a list of links.
+        shown = " ".join(shown.split())
+        if len(rough) >= MIN_ROUGH_SHARE * len(shown):
+            return False
+        return not self._identifier.identify(shown).shares.keys().isdisjoint(self._wanted)
 
     def _translations(
         self, page: Page, page_links: list[tuple[str, links.Anchor]], page_language: str
