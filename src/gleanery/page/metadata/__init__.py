@@ -1,5 +1,6 @@
 """A document's title, author and day of publication."""
 
+import contextlib
 from typing import NamedTuple
 
 from gleanery.page.document import Page
@@ -21,6 +22,7 @@ def of_page(page: Page) -> Metadata:
     declared = Declarations(page)
     title, heading = titles.find(page, declared)
     declared.keep_works_named(title)
-    around = Surroundings(page, heading)
-    published = publication.find(declared, around)
-    return Metadata(title, "; ".join(authors.find(declared, around, is_dated=bool(published))), published)
+    with contextlib.closing(Surroundings(page, heading)) as around:
+        published = publication.find(declared, around)
+        names = authors.find(declared, around, is_dated=bool(published))
+    return Metadata(title, "; ".join(names), published)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import NamedTuple
 
 from turbohtml import Text
@@ -84,6 +84,10 @@ class Surroundings:
         self._read: list[Line] = []
         self._unread = self._short_lines()
 
+    def close(self) -> None:
+        """Stop reading lines. The paused reader refers to this object, and would keep the page in memory."""
+        self._unread.close()
+
     def lines(self, limit: int = MAX_LINES) -> Iterator[Line]:
         """Yield the short lines around the heading, roughly the nearest first. They are read on demand."""
         for number in range(limit):
@@ -93,7 +97,7 @@ class Surroundings:
                 self._read.append(line)
             yield self._read[number]
 
-    def _short_lines(self) -> Iterator[Line]:
+    def _short_lines(self) -> Generator[Line]:
         if self._start is None:
             return
         below = self._lines_below(self._start)
