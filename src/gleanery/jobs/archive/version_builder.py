@@ -33,7 +33,9 @@ def assemble(
     version = Version(spec, results, list(indexes), {})
     for resource, result in zip(spec.resources, results, strict=True):
         if first := _local_memento(version, result) or next(iter(result.ready), None):
-            resource.meta = memento.cdx_columns(first)
+            columns = memento.cdx_columns(first)
+            # An earlier release wrote some keys otherwise, and its specs must still give their own versions.
+            resource.meta = resource.meta if resource.meta[1:] == columns[1:] else columns
     analyzer = hooks.analyzers.get(spec.get("type").lower()) or hooks.analyzers[GENERAL]
     try:
         analysis = analyzer(copy.deepcopy(spec), _texts(versions, version), read=_json_object)

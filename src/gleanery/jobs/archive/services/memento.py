@@ -11,6 +11,19 @@ PENDING = "pending"  # the status of a capture that a service has promised, and 
 CDX_COLUMNS = 7
 
 _UNESCAPED = bytes(set(range(33, 127)) - set(b"#%"))
+# The session ids that a key leaves out. Of each kind only the last goes, and the & before it stays.
+_SESSIONS_IN_PATH = [
+    re.compile(rf"^(.*/)\({token}\)/(?=[^?]+\.aspx)")
+    for token in (r"(?:[a-z]\([0-9a-z]{24}\))+", "[0-9a-z]{24}")
+]
+_SESSIONS_IN_QUERY = [
+    re.compile(f"^(.*){parameter}(?:&|$)")
+    for parameter in (
+        *(f"{name}=[0-9a-z]{{32}}" for name in ("jsessionid", "phpsessid", "sid")),
+        "aspsessionid[a-z]{8}=[a-z]{24}",
+        "cfid=[^&]++&cftoken=[^&]++",
+    )
+]
 
 
 class Memento(NamedTuple):
@@ -40,16 +53,37 @@ def cdx_columns(memento: Memento) -> list[str]:
 
 
 def surt_key(url: str) -> str:
-    """Return a URL's SURT key, by which Wayback and pywb sort their indexes."""
-    if (normalized := urls.fetchable(url)) is None:
-        return _escaped(url).lower()
-    host = urls.host(normalized)
-    path, _, query = urls.target(normalized).partition("?")
-    port = urls.authority(normalized).removeprefix(host)
-    names = reversed(re.sub(r"^www\d*\.", "", host.strip("[].")).split("."))
-    path = re.sub(r"/+", "/", _escaped(path)).lower().removesuffix("/") or "/"
-    pairs = sorted(_escaped(query).lower().split("&"), key=lambda pair: pair.split("=", 1))
-    return f"{','.join(names)}{port}){path}{'?' if query else ''}{'&'.join(pairs)}"
+    """Return a URL's SURT key, by which Wayback and pywb sort their indexes, as the library `surt` has it."""
+    if normalized := urls.fetchable(url):
+        host = urls.host(normalized)
+        port = urls.authority(normalized).removeprefix(host)
+        names = re.sub(r"^www\d*\.", "", host.strip("[]").replace("..", ".").strip(".")).split(".")
+        path, _, query = urls.target(normalized).partition("?")
+        start, path = f"{_escaped(','.join(reversed(names)))}{port})", _resolved(_escaped(path))
+    else:  # such as the URN of a screenshot
+        path, _, query = url.partition("#")[0].partition("?")
+        start, path = "", _escaped(path)
+    path = _without(_SESSIONS_IN_PATH, path.lower()).removesuffix("/") or "/"
+    query = _without(_SESSIONS_IN_QUERY, _escaped(query).lower())
+    pairs = sorted(query.split("&"), key=lambda pair: pair.split("=", 1))
+    return f"{start.lower()}{path}{'?' if query else ''}{'&'.join(pairs)}"
+
+
+def _without(sessions: list[re.Pattern[str]], text: str) -> str:
+    for session in sessions:
+        text = session.sub(r"\1", text)
+    return text
+
+
+def _resolved(path: str) -> str:
+    """Return a path without empty segments, and without the dot segments that its escapes had hidden."""
+    kept: list[str] = []
+    for segment in path.split("/")[1:]:
+        if segment == ".." and kept:
+            kept.pop()
+        elif segment != ".":
+            kept.append(segment)
+    return re.sub("/+", "/", f"/{'/'.join(kept)}")
 
 
 def _escaped(text: str) -> str:
