@@ -24,6 +24,7 @@ from gleanery.cli import (
     new,
     records,
     scrape,
+    search,
     serve,
     workspace,
 )
@@ -55,7 +56,7 @@ for flags, commands in (
     (("store",), (records.nights, records.accept, records.review, records.history, erase.erase)),
     ((), (archive.spec,)),
     (("store",), (archive.archives, archive.replay, archive.diff, archive.deposit, cluster.worker)),
-    (("store",), (archive.regroup, archive.remove, archive.purge)),
+    (("store",), (search.search, archive.regroup, archive.remove, archive.purge)),
     (("store", "segments"), (cluster.move,)),
     ((), (cluster.cluster,)),
 ):

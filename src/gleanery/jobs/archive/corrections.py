@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gleanery.jobs.archive import identity, purging
+from gleanery.jobs.archive.search import texts
 from gleanery.jobs.archive.startup import JOB
 from gleanery.jobs.archive.version_store import SHORT, VersionStore
 from gleanery.model.errors import InputError, NotFoundError
@@ -75,6 +76,8 @@ def remove(versions: VersionStore, ids: Sequence[str], *, dry_run: bool = False)
         if not dry_run:
             _delete(db, chosen)
             archives.set_places(db, _changed(before, after))
+    if not dry_run:
+        texts.forget_removed(versions)
     freed = (
         f"A purge then frees {count(len(unused), 'capture')}, about {size(sum(unused.values()))}, "
         "which no other version needs."

@@ -26,10 +26,15 @@ def language(page: Page) -> str:
     return ((page.root.root and page.root.root.attr("lang")) or "").strip()[:35]
 
 
-def of_plain(content: bytes, charset: str | None) -> str:
-    """Return the paragraphs of a plain text file. Without a known charset, its encoding is detected."""
+def decode(content: bytes, charset: str | None) -> str:
+    """Return a plain text file as it is. Without a known charset, its encoding is detected."""
     encoding = webencodings.lookup(charset or "") or webencodings.lookup(detect(content).encoding or "")
-    return _paragraphs(webencodings.decode(content, encoding or "utf-8")[0])
+    return str(webencodings.decode(content, encoding or "utf-8")[0])
+
+
+def of_plain(content: bytes, charset: str | None) -> str:
+    """Return the paragraphs of a plain text file."""
+    return _paragraphs(decode(content, charset))
 
 
 def of_pdf_pages(pages: Iterable[str]) -> str:
