@@ -69,6 +69,8 @@ def test_every_route_is_denied_unless_it_is_meant_to_be_open(web, app, cli):
         ("GET", own[:-1]),
         ("GET", f"{own}manifest.json"),
         ("HEAD", f"{own}manifest.json"),
+        ("GET", f"{own}search"),
+        ("OPTIONS", f"{own}archive.wacz"),
     }
     assert app.send("GET", own[:-1], token="").headers["Location"] == own
     assert "Sign out" not in app.send("GET", own, token="").text

@@ -51,6 +51,11 @@ def cookie_name(workspace: Workspace) -> str:
     return f"gleanery_{hashlib.sha256(bytes(workspace.folder)).hexdigest()[:8]}"
 
 
+def new_ticket(token: Token, path: str, withdrawals: int) -> str:
+    """Return a prefix that opens a path's archive without a token, given how often that was withdrawn."""
+    return _ticket(token, path, int(time.time()) + TICKET_LIFETIME, withdrawals)
+
+
 class AccessControl:
     """ASGI middleware that refuses what is not allowed, and sets `request.state.token` for the rest."""
 
@@ -118,7 +123,7 @@ class AccessControl:
             return token, _refuse(
                 403, "this request came from another site. With a program, send a bearer token."
             )
-        if path in OPEN_PATHS or (is_safe and entry and entry.is_published):
+        if path in OPEN_PATHS or ((is_safe or request.method == "OPTIONS") and entry and entry.is_published):
             return token, None
         if token is None:
             if is_safe and "text/html" in request.headers.get("accept", "") and not path.startswith("/api/"):
@@ -131,10 +136,7 @@ class AccessControl:
         ):
             return token, _refuse(403, "this token may only read.")
         if not secret and (_MEMENTO.match(path) or (archive and path.startswith("files/", archive.end()))):
-            return token, RedirectResponse(
-                _ticket(token, path, int(time.time()) + TICKET_LIFETIME, withdrawals) + _raw_target(request),
-                307,
-            )
+            return token, RedirectResponse(new_ticket(token, path, withdrawals) + _raw_target(request), 307)
         return token, None
 
     def _rate_limit(self, caller: str) -> Response | None:
@@ -147,7 +149,9 @@ class AccessControl:
             self._allowances.popitem(last=False)
         if left >= 1:
             return None
-        return _refuse(429, f"the limit is {RATE} requests a second. Slow down.", {"Retry-After": "1"})
+        # A replay tool on another origin waits and tries again, but only if it may see the status.
+        headers = {"Retry-After": "1", "Access-Control-Allow-Origin": "*"}
+        return _refuse(429, f"the limit is {RATE} requests a second. Slow down.", headers)
 
 
 async def _read_body(request: Request) -> bytes | Response:

@@ -1,12 +1,14 @@
 """The JSON API's routes for micro archives."""
 
 from dataclasses import asdict
+from typing import Annotated
 
-from fastapi import Request
+from fastapi import Query, Request
 from pydantic import Field
 
 from gleanery.jobs.archive import addresses, corrections, diff
 from gleanery.jobs.archive import submission as archive_submission
+from gleanery.jobs.archive.search import results
 from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json
@@ -14,6 +16,8 @@ from gleanery.runners.helper_process import HelperProcess
 from gleanery.server.supervisor import OPEN_TIMEOUT
 from gleanery.store import archives
 from gleanery.web.routing import SupervisorDep, VersionStoreDep, api_router
+
+MAX_HITS = 100  # in one reply
 
 router = api_router()
 
@@ -89,6 +93,19 @@ def diff_archives(version_store: VersionStoreDep, archive: str, since: str | Non
         "changes": [change._asdict() for change in diff.changes(version_store, old, new)],
         "warnings": diff.warnings(version_store, old, new),
     }
+
+
+@router.get("/archives/{archive}/search", tags=["archives"])
+def search_archive(
+    version_store: VersionStoreDep,
+    archive: str,
+    q: Annotated[str, Query(description='Words, "phrases" and prefixes*, all of which a page must have.')],
+    offset: Annotated[int, Query(ge=0, lt=2**31, description="How many of the best hits to skip.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=MAX_HITS, description="The most hits to return.")] = results.SHOWN,
+) -> Json:
+    """Search the words of a version's pages and files. The reply also lists what could not be searched."""
+    version = version_store.version(version_store.find(archive).id)
+    return asdict(results.search(version_store, version, q, offset, limit))
 
 
 @router.post("/archives/{archive}/move", tags=["archives"])

@@ -4,16 +4,19 @@ import re
 from typing import Literal
 
 from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from fastapi.responses import RedirectResponse, Response
 
 from gleanery.jobs.archive import corrections
 from gleanery.jobs.archive.exports import site
 from gleanery.jobs.archive.specs import links
 from gleanery.jobs.archive.specs.spec import time_of
 from gleanery.jobs.archive.submission import read_spec
+from gleanery.jobs.archive.version_store import VersionStore
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json
-from gleanery.web import archive_api
+from gleanery.store.archives import ArchiveEntry, withdrawals
+from gleanery.web import archive_api, archive_search
+from gleanery.web.access_control import new_ticket
 from gleanery.web.rendering import render
 from gleanery.web.routing import PageNumber, VersionStoreDep
 
@@ -75,14 +78,21 @@ def report(request: Request, version_store: VersionStoreDep, archive: str) -> Re
     if entry.id != archive:
         return RedirectResponse(f"/archives/{entry.id}/")
     values = site.StaticSite(version_store, entry).report()
-    if request.state.token is None:
-        return HTMLResponse(site.templates.get_template("report.html").render(values))
-    return render(
-        request,
-        "report.html",
-        versions=version_store.of_archive(entry.name),
-        **values,
-    )
+    if request.state.token:
+        values |= {
+            "versions": version_store.of_archive(entry.name),
+            "wacz_url": _wacz_url(request, version_store, entry),
+        }
+    return archive_search.report(request, values)
+
+
+def _wacz_url(request: Request, version_store: VersionStore, entry: ArchiveEntry) -> str:
+    """Return where a replay tool can read a version's WACZ. A private version's address has a ticket."""
+    path = f"/archives/{entry.id}/{site.WACZ}"
+    if not entry.is_published:
+        with version_store.workspace.store.read() as db:
+            path = new_ticket(request.state.token, path, withdrawals(db, entry.id)) + path
+    return f"{request.app.state.supervisor.server_config.url}{path}"
 
 
 @router.get("/diff/{archive}")

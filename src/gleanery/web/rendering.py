@@ -12,15 +12,13 @@ from gleanery.jobs.archive.exports import site
 from gleanery.model.units import duration
 from gleanery.web import charts
 
+_APP_LOADER = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+_SITE_LOADER = site.templates.loader or jinja2.BaseLoader()
+
 # The app's templates come first, so that an archive's report gets the app's base.html.
-templates = site.templates.overlay(
-    loader=jinja2.ChoiceLoader(
-        [
-            jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-            site.templates.loader or jinja2.BaseLoader(),
-        ]
-    )
-)
+templates = site.templates.overlay(loader=jinja2.ChoiceLoader([_APP_LOADER, _SITE_LOADER]))
+# For a reader who is not signed in, base.html is that of an exported site.
+public_templates = site.templates.overlay(loader=jinja2.ChoiceLoader([_SITE_LOADER, _APP_LOADER]))
 templates.filters = templates.filters | {
     "n": lambda number: "" if number is None else f"{number:,}",
     "duration": duration,

@@ -21,7 +21,7 @@ from fastapi.responses import (
 from gleanery.export.options import replacing
 from gleanery.jobs.archive import addresses
 from gleanery.jobs.archive.exports import site, wacz
-from gleanery.jobs.archive.exports.site import FILES, INDEX, WACZ, StaticSite
+from gleanery.jobs.archive.exports.site import FILES, WACZ, StaticSite
 from gleanery.jobs.archive.specs.spec import time_of, timestamp_of
 from gleanery.jobs.archive.version import request_key
 from gleanery.jobs.archive.version_store import VersionStore
@@ -30,6 +30,7 @@ from gleanery.model.request import fingerprint
 from gleanery.model.units import MB
 from gleanery.page.replay.rewrite import CONTENT_SECURITY_POLICY, EMPTY_URL, UrlUse
 from gleanery.store.archives import ArchiveEntry
+from gleanery.web import archive_search
 
 MAX_BODY = 10 * MB
 
@@ -39,6 +40,13 @@ SANDBOXED = {
 }
 # A sandboxed page has no origin, so its fonts and masks need CORS. So does a WACZ that a replay tool reads.
 _CORS = {"Access-Control-Allow-Origin": "*"}
+# No browser shows such a reply to a request that had a cookie, and the preflight does not admit a token.
+_WACZ_CORS = _CORS | {"Access-Control-Expose-Headers": "Accept-Ranges, Content-Length, Content-Range, ETag"}
+_WACZ_PREFLIGHT = _CORS | {
+    "Access-Control-Allow-Methods": "GET, HEAD",
+    "Access-Control-Allow-Headers": "Range, If-Range",
+    "Access-Control-Max-Age": "7200",
+}
 _LINK_FORMAT = "application/link-format"
 
 
@@ -54,6 +62,8 @@ def routes(version_store: VersionStore, public_url: str = "") -> APIRouter:
     """Return the routes that replay a workspace's archives. `public_url` is the server's public address."""
     router = APIRouter(include_in_schema=False)
     replay = _Replay(version_store, public_url)
+    router.options(f"/archives/{{archive}}/{WACZ}")(lambda: Response(None, 204, _WACZ_PREFLIGHT))
+    router.routes.extend(archive_search.routes(version_store).routes)
     for path, endpoint, methods in (
         ("/archives/{archive}/{path:path}", replay.file, ()),
         ("/web/{timestamp}/{url:path}", replay.memento, ("POST",)),
@@ -78,11 +88,13 @@ class _Replay:
         """Serve a file of a version's static site, or its WACZ."""
         entry = self._version_store.entry(archive)
         if entry and path == WACZ:
-            return FileResponse(self._wacz_file(entry), media_type="application/wacz", headers=_CORS)
+            return FileResponse(self._wacz_file(entry), media_type="application/wacz", headers=_WACZ_CORS)
         url = entry.links["url"] if entry else ""
         if url and not self._public_url and addresses.is_loopback(url):  # gleanery replay, on any port
             url = f"{self._origin(request)}/archives/{archive}/"
-        if not entry or not (shown := self._site(archive, url, entry.number).read(path or INDEX)):
+        if entry and not path:
+            return archive_search.report(request, self._site(archive, url, entry.number).report())
+        if not entry or not (shown := self._site(archive, url, entry.number).read(path)):
             return PlainTextResponse("No archive here has such a file.", 404, SANDBOXED)
         headers = SANDBOXED | _CORS if path.startswith(FILES) else {}
         return StreamingResponse(shown.chunks, headers=headers | {"Content-Type": shown.type})
