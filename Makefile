@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+REPLAYWEBPAGE := 2.5.3
 
-.PHONY: demo test lint bench oracles services
+.PHONY: demo test lint bench oracles replaywebpage services
 
 demo: .venv/core
 	@$(BIN)/gleanery demo
@@ -26,6 +27,8 @@ lint: .venv/tools
 
 oracles: .venv/oracles/ready
 
+replaywebpage: .venv/replaywebpage/$(REPLAYWEBPAGE)
+
 services: .venv/services/bin/temporal
 
 .venv/core: pyproject.toml constraints.txt
@@ -43,6 +46,12 @@ services: .venv/services/bin/temporal
 .venv/oracles/ready: tests/oracles.txt | .venv/core
 	$(PYTHON) -m venv .venv/oracles
 	.venv/oracles/bin/python -m pip install --quiet --no-compile --no-deps --requirement $<
+	@touch $@
+
+# The package holds the built app, so it is only unpacked, and needs none of its dependencies.
+.venv/replaywebpage/$(REPLAYWEBPAGE):
+	rm -rf $(@D) && mkdir -p $(@D)
+	cd $(@D) && npm pack --loglevel error replaywebpage@$(REPLAYWEBPAGE) && tar -xzf *.tgz && rm *.tgz
 	@touch $@
 
 .venv/services/bin/temporal: tests/services.txt | .venv/core

@@ -1,9 +1,8 @@
 """A version as a WACZ 1.1.1 file that stands alone, and the check of one against its id."""
 
-import base64
-import contextlib
 import hashlib
 import json
+import re
 import tempfile
 import uuid
 import zipfile
@@ -11,26 +10,33 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
-from urllib.parse import unquote_plus, urlencode
+from typing import IO
 
-from gleanery.jobs.archive.services import memento
-from gleanery.jobs.archive.specs.spec import timestamp_of
-from gleanery.jobs.archive.version import Kind, Version, VersionCapture, sha256
+from gleanery.jobs.archive.capture_period import capture_period
+from gleanery.jobs.archive.exports import cdxj
+from gleanery.jobs.archive.search import texts
+from gleanery.jobs.archive.version import Kind, Version, sha256
 from gleanery.jobs.archive.version_store import VersionStore
-from gleanery.model.capture import CHUNK, Capture, Head
-from gleanery.model.errors import InputError, WorkspaceError
+from gleanery.model.capture import CHUNK, Body, Capture, Head
+from gleanery.model.errors import ContentError, InputError, WorkspaceError
+from gleanery.model.progress import log
 from gleanery.model.request import Json
 from gleanery.model.units import MB, iso
 from gleanery.model.version import VERSION
+from gleanery.page.text.searchable import as_shown
+from gleanery.store import runs
 from gleanery.warc import reader, records
 
 MANIFEST = "manifest.json"
 MAX_MANIFEST = 500 * MB
-MAX_QUERY = 4096  # characters of a body that pywb looks a request up by
+MAX_DECODED = 500 * MB  # of a body that is stored a second time, without its content coding
+MAX_SEARCHED = 2**20  # the bytes of the list of pages, as it lies in the ZIP, that ReplayWeb.page searches
 
 _GLEANERY_FOLDER = "gleanery/"  # wacz validate knows only files that lie in a folder
 _WARC = "archive/data.warc.gz"
+_PAGES = "pages/pages.jsonl"
+_REPLAYED_CODINGS = ("", "gzip")  # ReplayWeb.page cannot undo zstd or deflate, nor a plain pywb Brotli
+_CODING = re.compile(rb"(?im)^(?=content-encoding\s*:)")
 
 
 def write(versions: VersionStore, version: Version, file: IO[bytes]) -> None:
@@ -38,49 +44,44 @@ def write(versions: VersionStore, version: Version, file: IO[bytes]) -> None:
 
     A revisit becomes a whole response, since its original may belong to another version.
     """
-    moment = max(datetime.fromtimestamp(version.time, UTC).timetuple()[:6], (1980, 1, 1, 0, 0, 0))
+    created = _creation_time(versions, version)
+    moment = max(datetime.fromtimestamp(created, UTC).timetuple()[:6], (1980, 1, 1, 0, 0, 0))
     listed: list[Json] = []
     index: list[str] = []
-    is_large = sum(capture.size for capture in version.captures) > 2**30
+    is_large = sum(capture.size for capture in version.captures) > 2**28  # bodies may be added decoded
     with zipfile.ZipFile(file, "w") as package:
 
         def add(path: str, chunks: Iterable[bytes]) -> Json:
             digest = hashlib.sha256()
             info = zipfile.ZipInfo(path, moment)
             info.external_attr = 0o644 << 16
+            info.compress_type = zipfile.ZIP_DEFLATED if path == _PAGES else zipfile.ZIP_STORED
             with package.open(info, "w", force_zip64=is_large) as member:
                 for chunk in chunks:
                     digest.update(chunk)
                     member.write(chunk)
             return {"path": path, "hash": f"sha256:{digest.hexdigest()}", "bytes": info.file_size}
 
-        listed.append(add(_WARC, _records(versions, version, index)))
-        listed.append(add("indexes/index.cdx", (line.encode() for line in sorted(index))))
-        listed.append(
-            add("pages/pages.jsonl", (json.dumps(page).encode() + b"\n" for page in _pages(version)))
-        )
         listed += [
+            add(_WARC, _records(versions, version, created, index)),
+            add("indexes/index.cdx", (line.encode() for line in sorted(index))),
+            add(_PAGES, (json.dumps(page).encode() + b"\n" for page in _pages(versions, version))),
             add(_GLEANERY_FOLDER + MANIFEST, [version.manifest.encode()]),
             add(f"{_GLEANERY_FOLDER}spec.txt", [str(version.spec).encode()]),
         ]
-        described = {
-            "profile": "data-package",
-            "wacz_version": "1.1.1",
-            "title": version.title,
-            "description": f"The micro archive {version.id}",
-            "created": iso(version.time),
-            "software": f"gleanery {VERSION}",
-            # Without a type, validators take the manifest for a package of its own.
-            "resources": [
-                {"name": file_entry["path"].rpartition("/")[2], "type": "file"} | file_entry
-                for file_entry in listed
-            ],
-        }
-        descriptor = add("datapackage.json", [json.dumps(described, indent=1).encode()])
+        descriptor = add(
+            "datapackage.json", [json.dumps(_data_package(version, created, listed), indent=1).encode()]
+        )
         add(
             "datapackage-digest.json",
             [json.dumps({"path": descriptor["path"], "hash": descriptor["hash"]}).encode()],
         )
+        if (size := package.getinfo(_PAGES).compress_size) > MAX_SEARCHED:
+            log.warning(
+                "ReplayWeb.page shows all the pages, but searches only about the first %d%% of their text. "
+                "gleanery search has no such limit.",
+                100 * MAX_SEARCHED // size,
+            )
 
 
 def check(path: Path) -> tuple[Version, list[str]]:
@@ -113,20 +114,52 @@ def _chunks(package: zipfile.ZipFile, name: str) -> Iterator[bytes]:
 
 def _compare(version: Version, warc: Path) -> Iterator[str]:
     unmatched = {records.urn(capture.id): capture for capture in version.captures}
+    originals: dict[str, int] = {}  # the offset of each record, by the id that its decoded form would have
     try:
         for record in reader.scan(warc):
             if record.kind in ("warcinfo", "request"):
                 continue
-            capture = unmatched.pop(record.get("WARC-Record-ID"), None)
-            actual = record.url, round(record.time), sha256(record.chunks())
-            if capture is None or actual != (capture.url, round(capture.time), capture.sha256):
+            record_id = record.get("WARC-Record-ID")
+            expected = None
+            if capture := unmatched.pop(record_id, None):
+                expected = capture.url, round(capture.time), capture.sha256
+                originals[records.urn(_decoded_id(capture.id))] = record.offset
+            elif record_id in originals and (decoded := _decoded(reader.read(warc, originals[record_id]))):
+                expected = decoded.url, round(decoded.time), sha256(records.block(decoded))
+            if expected != (record.url, round(record.time), sha256(record.chunks())):
                 yield f"the record of {record.url} is not the one that the manifest lists."
     except WorkspaceError:
         yield f"{_WARC} is damaged."
     yield from (f"the record of {capture.url} is missing." for capture in unmatched.values())
 
 
-def _records(versions: VersionStore, version: Version, index: list[str]) -> Iterator[bytes]:
+def _creation_time(versions: VersionStore, version: Version) -> float:
+    """Return when a version came to be, which unlike the time of an export is the same in every export.
+
+    That is its last capture, or the start of its run if it was looked up later. An anchor may be any time.
+    """
+    run = versions.find(version.id).run
+    with versions.workspace.store.read() as db:
+        return max([runs.get(db, run).started, *(capture.time for capture in version.captures)])
+
+
+def _data_package(version: Version, created: float, files: list[Json]) -> Json:
+    period = capture_period(version)
+    description = f"The micro archive {version.id}" + (f", captured {period}" if period else "")
+    return {
+        "profile": "data-package",
+        "wacz_version": "1.1.1",
+        "title": version.title,
+        "description": description,
+        "metadata": {"title": version.title},  # where ReplayWeb.page looks for it
+        "created": iso(created),
+        "software": f"gleanery {VERSION}",
+        # Without a type, validators take the manifest for a package of its own.
+        "resources": [{"name": file["path"].rpartition("/")[2], "type": "file"} | file for file in files],
+    }
+
+
+def _records(versions: VersionStore, version: Version, created: float, index: list[str]) -> Iterator[bytes]:
     """Yield the bytes of the WARC file, and append the CDXJ line of each response to `index`."""
     offset = 0
 
@@ -136,10 +169,16 @@ def _records(versions: VersionStore, version: Version, index: list[str]) -> Iter
             offset += len(chunk)
             yield chunk
 
-    yield from counted(records.warcinfo(Path(_WARC).name, version.time, _stable_id(version.id)))
+    def exchange(capture: Capture, digest: str, *, is_indexed: bool) -> Iterator[bytes]:
+        start = offset
+        yield from counted(records.response(capture, digest))
+        if is_indexed:
+            index.append(cdxj.line(capture, digest, Path(_WARC).name, start, offset - start))
+        yield from counted(records.request(capture, _stable_id(capture.id)) if capture.sent else ())
+
+    yield from counted(records.warcinfo(Path(_WARC).name, created, _stable_id(version.id)))
     for capture in {capture.id: capture for capture in version.captures}.values():
         stored = versions.stored(capture)
-        start = offset
         loaded = replace(
             versions.workspace.load(stored),
             sent=versions.workspace.load_request(stored),
@@ -147,10 +186,32 @@ def _records(versions: VersionStore, version: Version, index: list[str]) -> Iter
         )
         if sha256(records.block(loaded)) != capture.sha256:
             raise WorkspaceError(f"the capture of {capture.url} has changed. See gleanery verify.")
-        yield from counted(records.response(loaded, capture.digest))
-        if capture.kind == Kind.SCREENSHOT or version.responses.get(capture.request) is capture:
-            index.append(_index_line(capture, loaded, start, offset - start))
-        yield from counted(records.request(loaded, _stable_id(loaded.id)) if loaded.sent else ())
+        is_replayed = capture.kind == Kind.SCREENSHOT or version.responses.get(capture.request) is capture
+        decoded = _decoded(loaded) if is_replayed else None
+        yield from exchange(loaded, capture.digest, is_indexed=is_replayed and not decoded)
+        if decoded:
+            yield from exchange(decoded, str(records.Digest(rest=decoded.body)), is_indexed=True)
+
+
+def _decoded(capture: Capture) -> Capture | None:
+    """Return a response without a content coding that some replay tool cannot undo.
+
+    Return None if it has no such coding, or cannot be decoded.
+    """
+    if ",".join(capture.head.fields.get("content-encoding", ())) in _REPLAYED_CODINGS:
+        return None
+    try:
+        body = Body(capture.decoded(MAX_DECODED))
+    except ContentError:
+        return None
+    head = Head(_CODING.sub(b"X-Archive-Orig-", next(records.block(capture))))
+    return replace(
+        capture, id=_decoded_id(capture.id), head=head, body=body, copied_from=records.urn(capture.id)
+    )
+
+
+def _decoded_id(capture_id: str) -> str:
+    return _stable_id(f"decoded {capture_id}")
 
 
 def _stable_id(name: str) -> str:
@@ -158,52 +219,10 @@ def _stable_id(name: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, name))
 
 
-def _index_line(capture: VersionCapture, loaded: Capture, offset: int, length: int) -> str:
-    """Return a capture's CDXJ line, with its numbers as strings, as Webrecorder's tools write them."""
-    fields = {
-        "url": capture.url,
-        "mime": capture.mime,
-        "status": str(capture.status),
-        "digest": capture.digest,
-    }
-    fields |= {"length": str(length), "offset": str(offset), "filename": Path(_WARC).name}
-    method = loaded.sent.partition(b" ")[0].decode()
-    url = capture.url
-    if method not in ("GET", ""):
-        fields |= {"method": method, "requestBody": _as_query(loaded.sent)[:MAX_QUERY]}
-        url += f"{'&' if '?' in url else '?'}__wb_method={method}&{fields['requestBody']}".removesuffix("&")
-    return f"{memento.surt_key(url)} {timestamp_of(capture.time)} {json.dumps(fields)}\n"
-
-
-def _as_query(request: bytes) -> str:
-    """Return a request's body as the query string that replay tools add to its key."""
-    head, _, body = request.partition(b"\r\n\r\n")
-    mime = Head(head).mime
-    with contextlib.suppress(ValueError, RecursionError):
-        if mime == "application/x-www-form-urlencoded" or not body:
-            return unquote_plus(body.decode())
-        if mime in ("application/json", "text/plain"):
-            pairs: dict[str, str] = {}
-            _flatten(json.loads(body), "", pairs, {})
-            return urlencode(pairs)
-    return f"__wb_post_data={base64.b64encode(body).decode()}"
-
-
-def _flatten(value: Any, name: str, pairs: dict[str, str], counts: dict[str, int]) -> None:
-    """Add the leaves of a JSON value to `pairs`, numbering repeated names as pywb does."""
-    if isinstance(value, dict | list):
-        for key, child in value.items() if isinstance(value, dict) else ((name, item) for item in value):
-            _flatten(child, key, pairs, counts)
-    elif name:
-        counts[name] = counts.get(name, 0) + 1
-        if isinstance(value, float) and value.is_integer():  # as JavaScript writes it
-            value = int(value)
-        text = value if isinstance(value, str) else json.dumps(value)
-        pairs[f"{name}.{counts[name]}_" if counts[name] > 1 else name] = text
-
-
-def _pages(version: Version) -> Iterator[Json]:
-    yield {"format": "json-pages-1.0", "id": "pages", "title": version.title}
-    for url in dict.fromkeys(url for result in version.results for url in (result.final_url, *result.pages)):
-        if (response := version.response(url)) and (shown := version.capture_to_show(url)):
-            yield {"id": shown.id, "url": url, "ts": iso(response.time), "title": shown.title or url}
+def _pages(versions: VersionStore, version: Version) -> Iterator[Json]:
+    # ReplayWeb.page ignores the texts unless the header announces them.
+    yield {"format": "json-pages-1.0", "id": "pages", "title": version.title, "hasText": True}
+    for shown, text in texts.read(versions, version, texts.pages_of(version)):
+        time = (version.response(shown.url) or shown).time
+        page = {"id": shown.id, "url": shown.url, "ts": iso(time), "title": shown.title or shown.url}
+        yield page | ({"text": as_shown(text.words)} if text.words else {})
