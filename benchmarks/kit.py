@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import json
 import multiprocessing
 import os
@@ -25,12 +26,16 @@ PEER_PYTHON = os.environ.get("PEER_PYTHON") or Path(__file__).parent.parent / ".
 
 Site = Callable[[str, str], bytes | Awaitable[bytes]]  # from a host and a path to a whole reply
 
+PR_SET_CHILD_SUBREAPER = 36
+
 misses: list[str] = []
 
 
-def reply(body: str | bytes, status: str = "200 OK", fields: str = "") -> bytes:
+def reply(
+    body: str | bytes, status: str = "200 OK", fields: str = "", kind: str = "text/html; charset=utf-8"
+) -> bytes:
     data = body.encode() if isinstance(body, str) else body
-    head = f"HTTP/1.1 {status}\r\nContent-Type: text/html; charset=utf-8\r\n{fields}"
+    head = f"HTTP/1.1 {status}\r\nContent-Type: {kind}\r\n{fields}"
     return f"{head}Content-Length: {len(data)}\r\n\r\n".encode() + data
 
 
@@ -109,7 +114,9 @@ class Cost(NamedTuple):
 
 def measure(*command: object, env: dict[str, str] | None = None, until: Callable[[], bool] = bool) -> Cost:
     """Of a command with all its processes. It is killed once `until` holds, and must otherwise succeed."""
-    before, began, peak = os.times(), time.monotonic(), 0.0
+    # Chromium does not wait for all of its processes, whose CPU would then be counted nowhere.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    before, began, peak, earlier = os.times(), time.monotonic(), 0.0, set(_children(os.getpid()))
     options = {"stdout": subprocess.DEVNULL, "env": environment(env or {}), "start_new_session": True}
     with (
         tempfile.TemporaryFile() as said,
@@ -125,8 +132,13 @@ def measure(*command: object, env: dict[str, str] | None = None, until: Callable
                 os.killpg(process.pid, signal.SIGKILL)
         if process.wait() and not is_cut:
             sys.exit(f"{command} failed:\n{os.pread(said.fileno(), 10_000, 0).decode()}")
+    wall = time.monotonic() - began
+    while orphans := set(_children(os.getpid())) - earlier:
+        for orphan in orphans:
+            os.kill(orphan, signal.SIGKILL)
+            os.waitpid(orphan, 0)
     after = os.times()
-    return Cost(time.monotonic() - began, sum(after[2:4]) - sum(before[2:4]), peak)
+    return Cost(wall, sum(after[2:4]) - sum(before[2:4]), peak)
 
 
 def report(text: str, *, is_met: bool) -> None:
@@ -147,9 +159,14 @@ def main(*parts: Callable[[], None]) -> None:
 
 def _family(process: int) -> Iterator[int]:
     yield process
+    for child in _children(process):
+        yield from _family(child)
+
+
+def _children(process: int) -> Iterator[int]:
     with contextlib.suppress(OSError):
-        for child in Path(f"/proc/{process}/task/{process}/children").read_text().split():
-            yield from _family(int(child))
+        for thread in Path(f"/proc/{process}/task").iterdir():
+            yield from map(int, (thread / "children").read_text().split())
 
 
 def _megabytes(process: int) -> float:
