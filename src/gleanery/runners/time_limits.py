@@ -8,12 +8,10 @@ for a core or a disk.
 import os
 import select
 import signal
-import subprocess
-import sys
 import threading
 import time
-from pathlib import Path
 
+from gleanery.model.processes import is_asleep
 from gleanery.runners.process import Process
 
 TIMED_OUT = (-signal.SIGPROF, -signal.SIGALRM)  # the exit statuses after too much CPU time, and sleep
@@ -57,22 +55,8 @@ class SleepLimit:
         now = time.monotonic()
         if not request or request != self._request:
             self._request, self._slept = request, 0.0
-        elif _is_asleep(self._process.pid):
+        elif is_asleep(self._process.pid):
             self._slept += min(now - self._checked_at, MAX_SAMPLE)
             if self._slept > limit:
                 self._process.send_signal(signal.SIGALRM)
         self._checked_at = now
-
-
-def _is_asleep(pid: int) -> bool:
-    """Return whether all of a process's threads sleep, so that none is merely waiting for its turn."""
-    try:
-        if sys.platform == "linux":
-            lines = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat")]
-            states = {line.rpartition(") ")[2][:1] for line in lines}
-        else:
-            command = ["/bin/ps", "-o", "state=", "-p", str(pid)]
-            states = {subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()[:1]}
-    except OSError:  # a thread ended meanwhile
-        return False
-    return states <= {"S", "I"}
