@@ -6,6 +6,7 @@
     │   ├── NotFoundError
     │   └── MissingExtraError
     ├── ContentError            one response cannot be read; it fails that request alone
+    │   └── BrowserError
     ├── ServiceError            an outside service, or the user's own function, failed or refused
     ├── UnavailableError        PostgreSQL or the object store does not answer; it may come back
     ├── WorkspaceError          the store or the disk failed; work stops without committing
@@ -40,6 +41,10 @@ class MissingExtraError(InputError):
 
 class ContentError(GleaneryError):
     """A response's body cannot be decoded, or is too large once it is."""
+
+
+class BrowserError(ContentError):
+    """The browser could not do what it was asked to do with a page."""
 
 
 class ServiceError(GleaneryError):
