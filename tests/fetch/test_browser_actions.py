@@ -4,7 +4,7 @@ import pytest
 from fakeweb import in_turn, redirect, reply, text
 from scraping import definition, scrape, validate
 
-from gleanery.fetch.browser import Browser, find_chromium
+from gleanery.fetch.browser import Browser
 from gleanery.jobs.scrape.actions import parse
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.rendering_note import RenderingNote
@@ -120,7 +120,7 @@ def run_all(*cases, **options):
     async def run():
         browser = Browser(Settings())
         try:
-            await browser._started(find_chromium())
+            await browser._started()
             return await asyncio.gather(*(act(browser, *case, **options) for case in cases))
         finally:
             await browser.close()

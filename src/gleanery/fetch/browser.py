@@ -11,35 +11,26 @@ the random numbers are the same each time, so that it asks for the same URLs.
 import os
 import shutil
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from gleanery.fetch.chromium.process import Chromium
 from gleanery.fetch.rendering.result import Lookup, Rendering
+from gleanery.fetch.rendering.tab import Tab
+from gleanery.fetch.rendering.windows import Windows
 from gleanery.model.capture import Capture
-from gleanery.model.errors import MissingExtraError
-from gleanery.model.extras import require
+from gleanery.model.errors import BrowserError, MissingExtraError
 from gleanery.model.request import QueuedRequest
 from gleanery.model.settings import Settings
-
-if TYPE_CHECKING:
-    from playwright import async_api as playwright
-
-    from gleanery.fetch.rendering.tab import Tab
 
 MAX_WAITING_TABS = 6  # each takes about 100 MB
 STALE_SECONDS = 600  # after which a waiting tab is the first to be closed, since its page may never return
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
 _MAC_PROGRAMS = [f"/Applications/{name}.app/Contents/MacOS/{name}" for name in ("Chromium", "Google Chrome")]
-_FLAGS = [
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    "--no-proxy-server",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-]
 
 
 def find_chromium() -> str:
-    """Return the path of the system's Chromium. Raise MissingExtraError if it or Playwright is missing."""
-    require("playwright", "browser", "rendering")
+    """Return the path of the system's Chromium. Raise MissingExtraError if there is none."""
     named = os.environ.get("GLEANERY_BROWSER")
     for name in [named] if named else [*_PROGRAMS, *_MAC_PROGRAMS]:
         if path := shutil.which(name):
@@ -50,7 +41,7 @@ def find_chromium() -> str:
 
 
 class _WaitingTab(NamedTuple):
-    tab: "Tab"
+    tab: Tab
     steps: int
     since: float
 
@@ -64,15 +55,17 @@ class Browser:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._driver: playwright.Playwright | None = None
-        self._chromium: playwright.Browser | None = None
+        self._windows: Windows | None = None
         self._waiting: dict[tuple[int, str], _WaitingTab] = {}  # by the ids of the request and its source
 
     async def close(self) -> None:
         """Stop Chromium, if it was started."""
-        await self._close_tabs(keep=0)
-        if self._driver:
-            await self._driver.stop()
+        waiting, self._waiting = self._waiting, {}
+        for one in waiting.values():
+            await one.tab.close()
+        if windows := self._windows:
+            self._windows = None
+            await windows.chromium.close()
 
     async def render(self, queued: QueuedRequest, source: Capture, lookup: Lookup) -> Rendering:
         """Run the page in `source` for one more round, and answer its requests through `lookup`.
@@ -81,19 +74,13 @@ class Browser:
         """
         request, key = queued.request, (queued.id, source.id)
         try:
-            program = find_chromium()
+            windows = await self._started()
         except MissingExtraError as error:
             return Rendering.of_failure(request, str(error).removesuffix("."))
-        from playwright.async_api import Error
-
-        from gleanery.fetch.rendering.tab import Tab
-
-        try:
-            chromium = await self._started(program)
-        except Error as error:
-            return Rendering.of_failure(request, f"the browser failed: {error.message.splitlines()[0]}")
+        except BrowserError as error:
+            return Rendering.of_failure(request, f"the browser failed: {error}")
         waiting = self._waiting.pop(key, None)
-        tab = waiting.tab if waiting else Tab(chromium, request, source, lookup, self._settings)
+        tab = waiting.tab if waiting else Tab(windows, request, source, lookup, self._settings)
         try:
             rendering = await tab.advance(queued.attempts)
         except BaseException:  # such as a stop, which cancels this task and not the tab's
@@ -102,23 +89,20 @@ class Browser:
         if rendering.missing:
             self._waiting[key] = _WaitingTab(tab, rendering.steps, time.monotonic())
             await self._close_tabs(keep=MAX_WAITING_TABS)
+        else:
+            await tab.leave()
         return rendering
 
-    async def _started(self, program: str) -> "playwright.Browser":
-        from playwright.async_api import async_playwright
-
-        self._driver = self._driver or await async_playwright().start()
-        if not self._chromium or not self._chromium.is_connected():
-            await self._close_tabs(keep=0)
-            self._chromium = await self._driver.chromium.launch(
-                executable_path=program,
-                args=_FLAGS,
-                chromium_sandbox=os.geteuid() != 0,  # Chromium has no sandbox for root
-                handle_sigint=False,
+    async def _started(self) -> Windows:
+        if not self._windows or self._windows.chromium.session.ended:
+            await self.close()
+            user_agent, whole_pages = self._settings.user_agent, self._settings.whole_pages
+            self._windows = Windows(
+                await Chromium.start(find_chromium(), user_agent, takes_screenshots=whole_pages)
             )
-        return self._chromium
+        return self._windows
 
     async def _close_tabs(self, keep: int) -> None:
         while len(self._waiting) > keep:
             cheapest = min(self._waiting, key=lambda key: self._waiting[key].worth())
-            await self._waiting.pop(cheapest).tab.close()
+            await self._waiting.pop(cheapest).tab.leave()

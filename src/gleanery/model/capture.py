@@ -169,6 +169,7 @@ class Capture:
     revisit: Revisit | None = None
     previous: "Capture | None" = None  # an earlier version for the handler to compare, with its content only
     screenshot: "Capture | None" = None  # a rendered page's, which is stored with it
+    used: tuple[str, ...] = ()  # the URLs that a rendered page was given, for its handler
     replayed: bool = False  # it was read from an archive, perhaps this workspace's own
     content: bytes = b""  # the decoded body, for the handler; of a download, only its start
     content_size: int = 0  # of the whole decoded body

@@ -1,4 +1,4 @@
-"""What passes between the browser and its caller. It can be imported without Playwright."""
+"""What passes between the browser and its caller."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field

@@ -1,8 +1,9 @@
 """Capturing what a tab shows: its markup and, for an archive, its screenshot."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from gleanery.fetch.chromium import screenshots
 from gleanery.model.capture import SCREENSHOT, Body, Capture, Head
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.rendering_note import RenderingNote, actions_key
@@ -13,10 +14,11 @@ from gleanery.model.units import size
 if TYPE_CHECKING:
     from gleanery.fetch.rendering.tab import Tab
 
-WINDOW: Any = {"width": 1280, "height": 720}
 MAX_HEIGHT = 10_000  # of a screenshot, in pixels
 
 _FREEZE, _MARKUP = (Path(__file__).with_name(f"{name}.js").read_text() for name in ("freeze", "markup"))
+_CONTENT = """(document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "")
+  + (document.documentElement?.outerHTML ?? "")"""
 
 
 async def take(tab: "Tab", request: Request, settings: Settings, shortfall: str, left_out: str) -> Capture:
@@ -24,12 +26,10 @@ async def take(tab: "Tab", request: Request, settings: Settings, shortfall: str,
     url, limit = tab.network.url, settings.max_page
     failure = screenshot = None
     if settings.whole_pages:
-        picture = await tab.page.screenshot(
-            full_page=True, clip=WINDOW | {"x": 0, "y": 0, "height": MAX_HEIGHT}, animations="disabled"
-        )
+        picture = await screenshots.of_page(tab.window, MAX_HEIGHT)
         screenshot = Capture(SCREENSHOT + url, Head.of_type("image/png"), Body([picture]))
     await tab.evaluate(_MARKUP, ["escapeEnds"])
-    text = str(await (tab.evaluate(_FREEZE) if settings.whole_pages else tab.page.content()))
+    text = str(await tab.evaluate(_FREEZE if settings.whole_pages else _CONTENT))
     is_literal = not await tab.evaluate(_MARKUP, ["survivesParsing", text])
     text += RenderingNote(is_literal, actions_key(request), shortfall, left_out).comment()
     if len(html := text.encode(errors="replace")) > limit:

@@ -6,23 +6,27 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from playwright import async_api as playwright
-
+from gleanery.fetch.chromium.time_limit import OverTimeError, TimeLimit
+from gleanery.fetch.chromium.window import Window
 from gleanery.fetch.rendering import snapshot, visitor
 from gleanery.fetch.rendering.actor import SCRIPT_SECONDS, Actor, ShortfallError
-from gleanery.fetch.rendering.network import Network
+from gleanery.fetch.rendering.network import MAX_PARTS, Network
 from gleanery.fetch.rendering.result import Lookup, Rendering
-from gleanery.model import actions
+from gleanery.fetch.rendering.windows import OriginWindow, Windows
+from gleanery.model import actions, urls
 from gleanery.model.capture import Capture
+from gleanery.model.errors import BrowserError
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.request import Request
 from gleanery.model.settings import Settings
-from gleanery.model.units import duration
 
 MAX_ROUNDS = 12  # in which a page may ask for more while it loads. Each step of an action adds as many
 
 _IDLE_SECONDS = 0.1  # without a request, after which a page counts as idle
-_REPEATABLE = Path(__file__).with_name("repeatable.js").read_text()
+_SCRIPTS = "".join(
+    Path(__file__).with_name(f"{name}.js").read_text() for name in ("repeatable", "clock", "network")
+)
+_CLOCK = "window[Symbol.for('gleanery.clock')]"
 
 
 class _EndedError(Exception):
@@ -35,23 +39,24 @@ class _EndedError(Exception):
 class Tab:
     """Renders one page in a task of its own, which pauses whenever the page lacks a response."""
 
-    page: playwright.Page
+    window: Window
     network: Network
 
     def __init__(
-        self,
-        chromium: playwright.Browser,
-        request: Request,
-        source: Capture,
-        lookup: Lookup,
-        settings: Settings,
+        self, windows: Windows, request: Request, source: Capture, lookup: Lookup, settings: Settings
     ) -> None:
         self._request, self._source, self._lookup, self._settings = request, source, lookup, settings
+        self._windows = windows
+        self._used: OriginWindow | None = None
+        self._time_limit = TimeLimit(
+            windows.chromium, settings.handler_timeout, lambda: windows.renderers_of_others(self._used)
+        )
+        self._time = 0  # on the page's clock, in milliseconds
         self._rounds = 0
         self._allowed_rounds = MAX_ROUNDS
         self._resumed = asyncio.Event()
         self._paused: asyncio.Future[Rendering] = asyncio.Future()
-        self._task = asyncio.create_task(self._run(chromium))
+        self._task = asyncio.create_task(self._run())
 
     async def advance(self, rounds: int) -> Rendering:
         """Run the page until it is finished or lacks responses, as it has `rounds` times before."""
@@ -64,13 +69,21 @@ class Tab:
         return paused.result()
 
     async def close(self) -> None:
-        """End the rendering, wherever it stands."""
+        """End the rendering, wherever it stands, and close its window."""
         self._task.cancel()
         await asyncio.wait([self._task])
+        self._close_window()
+
+    async def leave(self) -> None:
+        """End a rendering that has finished or is paused, and leave its window to another page."""
+        used, self._used = self._used, None
+        await self.close()
+        if used:
+            await self._windows.give_back(used)
 
     async def evaluate(self, script: str, argument: Any = None) -> Any:
         """Call a script's function in the page."""
-        return await self.page.evaluate(script, argument)
+        return await self.window.evaluate(script, argument)
 
     async def run_clock(self, seconds: float, until: Callable[[], Awaitable[bool]] | None = None) -> bool:
         """Let so much time pass on the page's clock, and answer the requests that it makes.
@@ -83,7 +96,7 @@ class Tab:
             seconds -= 1
             if self.network.steps:  # a long wait is not the page's fault
                 self._allowed_rounds += 1
-                self._restart_time_limit()
+                self._time_limit.restart()
             await self._wait_until_idle()
             if until and await until():
                 return True
@@ -91,68 +104,80 @@ class Tab:
 
     async def run_timers(self, seconds: float) -> None:
         """Let so much time pass on the page's clock, without waiting for its requests."""
-        with contextlib.suppress(playwright.Error):  # an error of one of the page's timers comes out here
-            await self.page.context.clock.run_for(round(1000 * seconds))
+        length = round(1000 * seconds)
+        self._time += length
+        if self.network.steps:  # an action may lead to another page, whose clock must not go back
+            await self._set_clock()
+        await self.window.evaluate_everywhere(f"{_CLOCK}.run({length})")
 
     def renew_limits(self) -> None:
         """Start the limits on time and rounds afresh, within the page's loading."""
         self._allowed_rounds = max(self._allowed_rounds, self._rounds + MAX_ROUNDS)
-        self._restart_time_limit()
+        self._time_limit.restart()
 
     def begin_step(self) -> None:
         """Start the limits on time and requests afresh."""
         self.network.begin_step()
         self._allowed_rounds += MAX_ROUNDS
-        self._restart_time_limit()
+        self._time_limit.restart()
 
-    async def _run(self, chromium: playwright.Browser) -> Rendering:
-        settings = self._settings
+    async def _run(self) -> Rendering:
         try:
-            async with contextlib.AsyncExitStack() as stack:
-                context = await chromium.new_context(
-                    user_agent=settings.user_agent, service_workers="block", accept_downloads=False
-                )
-                stack.push_async_callback(_close, context)
-                async with asyncio.timeout(settings.handler_timeout) as self._time_limit:
-                    await self._open(context)
-                    stack.push_async_callback(self.network.abort_waiting)
-                    stack.push_async_callback(_close, self.page)
-                    return await self._render()
+            async with self._time_limit.applied():
+                return await self._render_in_any_window()
         except _EndedError as ended:
             return ended.result
-        except TimeoutError:
-            reason = f"the page's scripts ran for over {duration(settings.handler_timeout)}"
-        except playwright.Error as error:
-            reason = f"the browser failed: {error.message.splitlines()[0]}"
-        return Rendering.of_failure(self._request, reason)
+        except BrowserError as error:
+            self._close_window()
+            reason = str(error) if isinstance(error, OverTimeError) else f"the browser failed: {error}"
+            return Rendering.of_failure(self._request, reason)
 
-    async def _open(self, context: playwright.BrowserContext) -> None:
-        await context.add_init_script(_REPEATABLE)
-        if self._settings.whole_pages:
-            await context.add_init_script(visitor.init_script())
-        await context.clock.install(time=self._source.time - 60)
-        await context.clock.pause_at(self._source.time)
-        self.page = await context.new_page()
-        self.network = Network(
-            self.page, self._request, self._source, self._lookup, self._settings.whole_pages
-        )
-        self.page.on("popup", lambda _: self.network.note_popup())
+    async def _render_in_any_window(self) -> Rendering:
+        """Render the page, and do so again in a new window if earlier pages may have changed the result."""
+        origin = urls.origin(self._request.url)
+        if idle := self._windows.take_idle(origin):
+            with contextlib.suppress(BrowserError):  # the renderer may have run out of memory
+                rendering = await self._render(idle)
+                cached = self.network.parts_from_cache
+                if not cached or self.network.traffic.parts + cached <= MAX_PARTS:
+                    return rendering
+            self._close_window()
+            self._time_limit.restart()
+        return await self._render(await self._windows.open(origin))
+
+    async def _prepare(self, used: OriginWindow) -> None:
+        self._used, self.window = used, used.window
+        self.network = Network(used, self._request, self._source, self._lookup, self._settings.whole_pages)
+        self.window.router, self.window.on_popup = self.network.route, self.network.note_popup
+        visit = visitor.init_script() if self._settings.whole_pages else ""
+        await self.window.set_script("before the page", _SCRIPTS + visit)
+        self._time = round(1000 * self._source.time)
+        await self._set_clock()
         await self.network.set_cookies(self._request.cookies)
-        await context.route("**/*", self.network.route)
 
-    async def _render(self) -> Rendering:
+    async def _set_clock(self) -> None:
+        await self.window.set_script("time", f"{_CLOCK}.set({self._time})")
+
+    def _close_window(self) -> None:
+        if used := self._used:
+            self._used = None
+            self._windows.close(used)
+
+    async def _render(self, used: OriginWindow) -> Rendering:
+        await self._prepare(used)
         left_out = await self._load()
         problem, shortfall = self.network.traffic.problem, ""
         if not problem:
             shortfall = await Actor(self).run(actions.decode(self._request.actions))
         capture = await snapshot.take(self, self._request, self._settings, shortfall, left_out)
+        capture.used = await self.network.used()
         if problem:
             capture.failure = Failure(Kind.BROWSER, problem)
         return Rendering(capture, cookies=await self.network.cookies())
 
     async def _load(self) -> str:
         """Load the page, and return what a visit to it has left out."""
-        await self.page.goto(self._request.url, wait_until="commit")
+        await self.window.go_to(self._request.url)
         if self._settings.whole_pages:
             return await visitor.visit(self)
         await self.run_clock(SCRIPT_SECONDS)
@@ -178,8 +203,8 @@ class Tab:
         with contextlib.suppress(TimeoutError):
             try:
                 return bool(await asyncio.wait_for(self.evaluate("document.readyState == 'complete'"), 1))
-            except playwright.Error as error:
-                if "navigation" not in error.message:
+            except BrowserError:
+                if self.window.session.ended:  # and otherwise its document has just been replaced
                     raise
         return False
 
@@ -192,17 +217,11 @@ class Tab:
                 raise _EndedError(Rendering.of_failure(self._request, reason))
             await self.network.abort_waiting()
             raise ShortfallError(reason)
-        self._time_limit.reschedule(None)
+        self._time_limit.suspend()
+        if self._used:
+            self._windows.note_renderers(self._used)
         self._resumed.clear()
         self._paused.set_result(Rendering(missing=missing, steps=self.network.steps))
         await self._resumed.wait()
-        self._restart_time_limit()
+        self._time_limit.restart()
         await self.network.answer_waiting()
-
-    def _restart_time_limit(self) -> None:
-        self._time_limit.reschedule(asyncio.get_running_loop().time() + self._settings.handler_timeout)
-
-
-async def _close(opened: playwright.BrowserContext | playwright.Page) -> None:
-    with contextlib.suppress(playwright.Error):  # the browser may have died
-        await opened.close()

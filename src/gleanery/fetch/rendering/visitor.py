@@ -5,16 +5,15 @@ can give it.
 """
 
 import base64
-import contextlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from playwright import async_api as playwright
-
+from gleanery.fetch.chromium import screenshots
 from gleanery.fetch.rendering.actor import SCRIPT_SECONDS
 from gleanery.fetch.rendering.network import MAX_PARTS
 from gleanery.model import urls
+from gleanery.model.errors import BrowserError
 
 if TYPE_CHECKING:
     from gleanery.fetch.rendering.tab import Tab
@@ -49,8 +48,8 @@ async def visit(tab: "Tab") -> str:
         end = await _follow_script(tab)
         shortfalls: list[str] = end["shortfalls"]
         shortfalls += await _photograph_canvases(tab, end["unreadableCanvases"])
-    except playwright.Error as error:  # a page may have replaced what the scripts rely on
-        shortfalls = [f"scrolling and opening failed: {error.message.splitlines()[0][:200]}"]
+    except BrowserError as error:  # a page may have replaced what the scripts rely on
+        shortfalls = [f"scrolling and opening failed: {error}"]
     shortfalls += [
         f"it needs {url}, which failed: {failure.reason}"
         for url, failure in traffic.failed.items()
@@ -84,16 +83,13 @@ async def _photograph_canvases(tab: "Tab", count: int) -> list[str]:
     if not count:
         return []
     position = await tab.evaluate("({left: scrollX, top: scrollY, behavior: 'instant'})")
-    canvases = await tab.page.evaluate_handle(f"{_VISIT}.unreadableCanvases()")
-    for handle in list((await canvases.get_properties()).values())[:MAX_PHOTOGRAPHS]:
-        with contextlib.suppress(playwright.TimeoutError):  # it never stands still
-            if canvas := handle.as_element():
-                data = (
-                    "data:image/png;base64,"
-                    + base64.b64encode(await canvas.screenshot(timeout=5000)).decode()
-                )
-                await canvas.evaluate(f"(canvas, data) => {_VISIT}.keepPhotograph(canvas, data)", data)
-                count -= 1
+    for _ in range(min(count, MAX_PHOTOGRAPHS)):
+        picture = await screenshots.of_box(
+            tab.window, *await tab.evaluate(f"{_VISIT}.showUnreadableCanvas()")
+        )
+        data = "data:image/png;base64," + base64.b64encode(picture).decode()
+        await tab.evaluate(f"data => {_VISIT}.keepPhotograph(data)", data)
+        count -= 1
         tab.renew_limits()
     await tab.evaluate("position => scrollTo(position)", position)
     return [f"{count} of its canvases could not be read"] if count else []

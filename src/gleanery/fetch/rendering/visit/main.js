@@ -51,7 +51,7 @@ async function* visit() {
   if (allElements().some((one) => one.localName === "img" && !one.complete)) yield timersAndNetwork(0);
 }
 
-let course;
+let course, canvasInView;
 Object.defineProperty(window, Symbol.for("gleanery"), {
   value: {
     // Go on until the page needs time, and return how much. At the end, return what was left out.
@@ -61,7 +61,14 @@ Object.defineProperty(window, Symbol.for("gleanery"), {
     },
     unreadableCanvases: () =>
       allElements().filter((one) => one.localName === "canvas" && isOpaque(one) && one.clientHeight && !dataOf(one)),
-    keepPhotograph: (canvas, data) => void photographs.set(canvas, data),
+    // Bring the next one into view, and return its box in the page.
+    showUnreadableCanvas() {
+      [canvasInView] = this.unreadableCanvases();
+      canvasInView.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+      const { left, top, width, height } = canvasInView.getBoundingClientRect();
+      return [left + scrollX, top + scrollY, Math.max(width, 1), Math.max(height, 1)];
+    },
+    keepPhotograph: (data) => void photographs.set(canvasInView, data),
     freeze() {
       makeDialogsClosable();
       noteScriptedAnimations();
