@@ -26,6 +26,9 @@ from gleanery.store.requests import RequestUpdate, State
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
+# The seconds for which a rendering waits for its page's parts. It ends, since their site may be parked.
+_MIN_POSTPONEMENT, _MAX_POSTPONEMENT = 0.2, 60
+
 
 class RequestProcessor:
     """Takes a request to its result. The worker decides when it may do so."""
@@ -153,6 +156,9 @@ class RequestProcessor:
         """Run an archived page in the browser, or first request the parts that are not archived."""
         request = queued.request
         source = await self._decoded(await asyncio.to_thread(self._replay.get, request.source), request.role)
+        if await self._is_too_early(queued, source):
+            when = time.time() + max(self._settings.delay, _MIN_POSTPONEMENT)
+            return FetchResult(queued, RequestUpdate(State.WAITING, queue.name, queued.attempts, when))
         rendering = await self._browser.render(queued, source, self._find_part)
         if rendering.capture and self._settings.revisits:
             rendering.capture = await asyncio.to_thread(
@@ -168,6 +174,15 @@ class RequestProcessor:
             State.HELD, queue.name, queued.attempts + 1, note="it waits for the page's scripts and data"
         )
         return FetchResult(queued, update, outcome=Outcome(rendering.missing))
+
+    async def _is_too_early(self, queued: QueuedRequest, source: Capture) -> bool:
+        """Return whether a page is about to get its own pictures and scripts.
+
+        If it began without them, it would be held until all other pages are fetched, and loaded again.
+        """
+        if queued.attempts or not self._settings.whole_pages or time.time() > source.time + _MAX_POSTPONEMENT:
+            return False
+        return await asyncio.to_thread(self._replay.awaits_parts, queued.request)
 
     async def _find_part(self, request: Request) -> Capture | Request:
         found = await asyncio.to_thread(self._replay.follow, request)

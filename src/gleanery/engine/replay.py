@@ -1,5 +1,6 @@
 """Requests answered from an archive: the run's own captures, or the files given in place of the web."""
 
+import time
 from collections import defaultdict
 
 from gleanery.engine.record_places import PLACES, Place, PlaceReader
@@ -12,6 +13,8 @@ from gleanery.model.request import Request, Role
 from gleanery.store import captures, requests, runs
 from gleanery.warc.url_index import WarcIndex, mark_as_copy
 from gleanery.workspace.folder import Workspace
+
+_NEXT_REQUESTS = 32
 
 
 class Replay:
@@ -70,6 +73,13 @@ class Replay:
         """Return the capture with this id."""
         with self._workspace.store.read() as db:
             return self._workspace.load(captures.by_id(db, [capture])[capture])
+
+    def awaits_parts(self, page: Request) -> bool:
+        """Return whether a part that a page's markup names is among the next requests to the page's site."""
+        url = page.url.partition("#")[0]
+        with self._workspace.store.read() as db:
+            ready = requests.next_ready(db, self._run, urls.site(url), page.lane, time.time(), _NEXT_REQUESTS)
+        return any(one.request.role is Role.PART and one.request.referrer == url for one in ready)
 
     def follow(self, request: Request) -> Capture | Request:
         """Return the capture in which a request's redirects ended, or the hop that is still to be made.

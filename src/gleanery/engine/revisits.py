@@ -91,6 +91,5 @@ class Revisits:
             return capture
         screenshot = capture.screenshot and self.deduplicate_rendering(request, capture.screenshot)
         earlier = self.find_earlier(request, capture.url)
-        return replace(
-            earlier.original if earlier and earlier.has_same_body(capture) else capture, screenshot=screenshot
-        )
+        kept = earlier.original if earlier and earlier.has_same_body(capture) else capture
+        return replace(kept, screenshot=screenshot, used=capture.used)

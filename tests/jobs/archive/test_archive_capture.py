@@ -5,12 +5,17 @@ import hashlib
 import os
 import random
 import signal
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 from archiving import HOME, archive, css, picture, rich_site
 from fakeweb import redirect, reply, text
 from scraping import records, segments, validate
+
+from gleanery.jobs.archive.capture.captured_resources import CapturedResources
+from gleanery.workspace.folder import Workspace
 
 
 def kinds():
@@ -224,3 +229,21 @@ def test_a_depth_stays_on_its_site_after_a_redirect(web):
 def test_an_onload_is_a_script(web, chromium):
     web[HOME], web[f"{HOME}new"] = """<body onload="location = '/new'">Wait""", "Here"
     assert archive(f"{HOME}\n").spec.resources[0].meta[2] == f"{HOME}new"
+
+
+def test_data_that_pages_share_is_needed_by_each_of_them(web, chromium):
+    web[HOME] = web[f"{HOME}two"] = "<h1>Page</h1><script>fetch('/index.json')</script>"
+    web[f"{HOME}index.json"] = text("[]")
+    run = archive(f"{HOME}\n{HOME}two\n").run
+    assert web.paths().count("/index.json") == 1
+    with Workspace(Path("output")) as workspace, workspace.store.read() as db:
+        for _, needed in map(CapturedResources(workspace, db, run).gather, (HOME, f"{HOME}two")):
+            assert f"{HOME}index.json" in [capture.url for capture in needed]
+
+
+def test_a_page_waits_for_its_pictures_and_is_rendered_in_one_round(web, chromium):
+    web[HOME] = "<img src=a.png><img src=b.png><script></script>"
+    web.other = picture("red")
+    archive(f"{HOME}\n", per_minute=120)
+    with closing(sqlite3.connect("output/gleanery.sqlite")) as db:
+        assert db.execute("SELECT attempts FROM requests WHERE queue = '(browser)'").fetchall() == [(1,)]

@@ -138,7 +138,9 @@ class ArchiveHandler:
             for url, needed_as in parts.items()
             if nesting <= MAX_NESTING and not request.context.get("alone")
         )
-        return Outcome(follow_ups, [Item(READ, facts | {"parts": list(parts)})])
+        return Outcome(
+            follow_ups, [Item(READ, facts | {"parts": list(dict.fromkeys([*parts, *capture.used]))})]
+        )
 
     def _rendering(self, request: Request, capture: Capture, page: Page) -> list[Request]:
         """Return the request to render a page in the browser, if it needs one, as a list."""
@@ -160,7 +162,7 @@ class ArchiveHandler:
             and _is_to_be_rendered(request, page)
             and len(line_of(page.root)) < MIN_STATIC_TEXT
         ):
-            warnings.append("scripts seem to build it, and that needs Chromium and the extra 'browser'")
+            warnings.append("scripts seem to build it, and that needs Chromium or Chrome")
         return warnings
 
 
