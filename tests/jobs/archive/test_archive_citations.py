@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gleanery import Memento, Resource, Spec
+from gleanery.cli.reports import archive as archive_report
 from gleanery.jobs import exports
 from gleanery.jobs.archive import addresses
 from gleanery.jobs.archive.exports import citations
@@ -100,6 +101,19 @@ def test_any_other_name_stays_whole(written):
     assert citations.plain_text(citation).startswith(f"{name} (2020). ")
 
 
+@pytest.mark.parametrize(
+    ("author", "hint"),
+    [
+        ("Red Hat", 'Cited as a person: "Red Hat" (family name Hat). In a spec, an organization goes in'),
+        ("Ada Lovelace, Alan Turing", '"Ada Lovelace, Alan Turing" is cited as one person'),
+        ("{Red Hat}; Plato; Lovelace, Ada; García Márquez, Gabriel; Martin King Jr.; The Team", ""),
+    ],
+)
+def test_a_guess_at_a_name_is_told(author, hint):
+    told = cited("2020", author=author).guessed_names
+    assert told.startswith(hint) if hint else not told
+
+
 PIECES = st.sampled_from(["Ab", "van", "and", "AND", "Jr.", "y", "山", *"{},; \\~%\0", " ", ", "])
 
 
@@ -158,10 +172,11 @@ def export(form, file="exported", **options):
     return Path(file).is_file() and Path(file).read_text()
 
 
-def test_a_loopback_address_is_warned_of(web, cli, caplog):
+def test_a_loopback_address_and_a_guessed_name_are_warned_of(web, cli, caplog, capsys):
     web[HOME] = "Fair"
-    archive(f"{HOME}\n")
+    archive_report.show(archive(f"author=Red Hat\n{HOME}\n"))
     done = cli("export", "output", "-f", "text")
+    assert ("like {Red Hat}" in capsys.readouterr().err, "like {Red Hat}" in done.stderr) == (True, True)
     assert ("[Web archive]" in done.stdout, "opens only on the machine" in done.stderr) == (True, True)
     archive(f"{HOME}\n", base_url=NEW, viewer="http://localhost:8090/{url}")
     assert (NEW in export("bibtex"), caplog.text.count("opens only")) == (True, 0)

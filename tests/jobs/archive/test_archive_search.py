@@ -12,6 +12,7 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from gleanery.cli.reports.archive_versions import open_versions
+from gleanery.jobs.archive import corrections
 from gleanery.jobs.archive.search import query, results, snippets, texts
 from gleanery.jobs.archive.search.folding import fold
 from gleanery.model.errors import InputError
@@ -139,7 +140,7 @@ def test_every_kind_of_document_is_searched_or_named(web, cli):
     assert "the query has no word" in cli("search", "output", "?", status=2).stderr
 
 
-def test_texts_are_kept_mended_and_removed_with_their_version(web, cli):
+def test_texts_are_kept_mended_and_removed_with_their_version(web):
     web[HOME], web[f"{HOME}b"] = "<p>Quinces", "<p>More quinces"
     version = archive(f"{HOME}\n{HOME}b").id
     assert search("quinces").total == 2
@@ -150,7 +151,8 @@ def test_texts_are_kept_mended_and_removed_with_their_version(web, cli):
     assert (found.total, [one.reason[-18:] for one in found.unsearched]) == (1, ["damaged or missing"])
     Path("away").rename("output/warc")
     assert search("quinces").total == 2
-    cli("remove", "output", version, "--yes")
+    with open_versions(Path("output")) as versions:
+        corrections.remove(versions, [version])
     assert not kept.parent.exists()
 
 

@@ -11,6 +11,8 @@ from archiving import HOME, archive, get, picture
 from fakeweb import redirect, reply
 from paths import RELEASED
 
+from gleanery.cli.reports import archive as archive_report
+from gleanery.cli.reports import archive_corrections, archive_versions
 from gleanery.jobs.archive import corrections, diff, purging, text_diff
 from gleanery.jobs.archive.identity import Match, Traits, match
 from gleanery.jobs.archive.version_store import VersionStore
@@ -93,12 +95,14 @@ def compared(versions, *ids):
     return [f"{one.change} {one.url} {one.detail}".replace(HOME, "/").strip() for one in changes]
 
 
-def test_the_report_says_which_archive_a_version_joined_and_why(web, cli, versions):
+def test_the_report_says_which_archive_a_version_joined_and_why(web, capsys, versions):
     web.other = lambda hit: f"<title>Home</title><p>{hit.path}"
     archive(f"{HOME}a/")
-    said = cli("archive", f"{HOME}b/", "-i", 600_000).stderr
+    archive_report.show(archive(f"{HOME}b/"))
+    said = capsys.readouterr().err
     assert "It starts the archive tool.test-b: no other archive" in said
-    said = cli("archive", f"{HOME}a/", "-i", 600_000).stderr
+    archive_report.show(archive(f"{HOME}a/"))
+    said = capsys.readouterr().err
     assert "It joins the archive tool.test-a: it was made from the same URL.\nIf it does not belong" in said
     look_up = archive(f"@2017\n{HOME}b/\n")
     archive(f"{HOME}c/", into=" Tool.Test-A ")
@@ -126,7 +130,7 @@ def test_a_move_renumbers_both_archives_and_steers_the_next_version(either_store
             corrections.move(versions, chosen, into)
 
 
-def test_a_purge_frees_only_what_no_other_version_needs(either_store, web, cli, versions):
+def test_a_purge_frees_only_what_no_other_version_needs(either_store, web, cli, capsys, versions):
     web[f"{HOME}a.png"], reports = picture("red"), []
     for word in ("One", "Two", "Three"):
         web[HOME] = f"<p>{word}<img src=a.png>"
@@ -137,7 +141,8 @@ def test_a_purge_frees_only_what_no_other_version_needs(either_store, web, cli, 
     versions.link(
         versions.find(second), {"published": True, "deposited": True, "url": "https://doi.org/10.5555/1"}
     )
-    assert re.search(r" 1 .* published, https://doi.org/10.5555/1\n", cli("archives", "output").stdout)
+    archive_versions.show_entries(versions.entries())
+    assert re.search(r" 1 .* published, https://doi.org/10.5555/1\n", capsys.readouterr().out)
 
     refused = cli("remove", "output", second[:8], look_up[:8], input="", status=2).stderr
     assert re.search("is published.*\n.*has the DOI https://doi.org/10.5555/1(.|\n)*give --yes", refused)
@@ -158,7 +163,7 @@ def test_a_purge_frees_only_what_no_other_version_needs(either_store, web, cli, 
     assert list(versions.problems()) == []
 
 
-def test_a_purge_waits_for_runs_and_can_be_finished(web, cli, versions):
+def test_a_purge_waits_for_runs_and_can_be_finished(web, capsys, versions):
     web[HOME] = "One"
     corrections.remove(versions, [archive(f"{HOME}\n").id])
     store = versions.workspace.store
@@ -170,11 +175,13 @@ def test_a_purge_waits_for_runs_and_can_be_finished(web, cli, versions):
         runs.set_state(db, 1, runs.State.DONE)
         tombstones.mark_unused(db, purging.unused_captures(db))
     assert verify(versions.workspace).problems[-1].endswith("gleanery purge output")
-    assert "Finished an earlier purge" in cli("purge", "output").stderr
+    archive_corrections.purge(versions.workspace, yes=False)
+    assert "Finished an earlier purge" in capsys.readouterr().err
     assert verify(versions.workspace).problems == []
 
 
-def test_archives_that_the_release_mixed_up_can_be_put_right(web, cli):
+def test_archives_that_the_release_mixed_up_can_be_put_right(web, cli, monkeypatch):
+    monkeypatch.delenv("GLEANERY_STORE", raising=False)  # the released workspace is in SQLite
     with tarfile.open(RELEASED / "format-1.tar.xz") as packed:
         packed.extractall(filter="data")
     web["http://boats.test/"] = "<title>Tool</title><p>Boats"
@@ -231,6 +238,33 @@ def test_a_page_beyond_the_cap_has_not_died_and_the_last_line_tells_of_the_cap(w
     assert "max_pages must be" in cli("archive", "spec.txt", "--max-pages", 0, status=2).stderr
 
 
+def test_no_change_passes_for_none_or_for_mere_markup(web, capsys, versions):
+    documents = {
+        "latin": ("text/csv", b"Le caf\xe9 est pr\xeat", b"Le caf\xe8 est pr\xeat"),
+        "broken": ("text/html; charset=utf-8", b"<p>caf\xe9", b"<p>caf\xe8"),
+        "indent": ("text/plain", b"if a:\n  b", b"if a:\nb"),
+        "ends": ("text/plain", b"a\nb", b"a\r\nb"),
+        "title": ("text/html", b"<title>Old</title>Same", b"<title>New</title>Same"),
+        "binary": ("application/zip", b"\0a", b"\0b"),
+    }
+    for side in (0, 1):
+        for name, (kind, *bodies) in documents.items():
+            web[HOME + name] = reply(bodies[side], kind=kind)
+        archive("".join(f"{HOME}{name}\n" for name in [*documents, "dead"]))
+    found = {one.url.removeprefix(HOME): one[2:4] for one in diff.changes(versions, *versions.entries())}
+    assert found.pop("latin")[1][0].startswith("-Le café")
+    assert found == {
+        "broken": ("in bytes that are no text in its encoding", ()),
+        "indent": ("in its text", ("-  b", "+b")),
+        "ends": ("in its line ends only", ()),
+        "title": ("in its text", ("-Title: Old", "+Title: New")),
+        "binary": ("in its bytes, still 2 B", ()),
+    }
+    archive_versions.show_diff(versions, None, None)
+    shown, said = capsys.readouterr()
+    assert ("0 resources unchanged" in shown, f"{HOME}dead is not compared" in said) == (True, True)
+
+
 def test_no_changed_line_of_a_long_text_is_left_out():
     lines = [f"line {number}" for number in range(3 * text_diff.MAX_ALIGNED)]
     assert text_diff.changed_lines(lines, [*lines[:-1], "end"]) == ("in its text", (f"-{lines[-1]}", "+end"))
@@ -239,12 +273,13 @@ def test_no_changed_line_of_a_long_text_is_left_out():
     assert text_diff.changed_lines(["a", "a"], ["a"]) == ("in its text", ("-a",))
 
 
-def test_the_terminal_says_what_it_leaves_out_and_links_to_both_copies(web, cli):
+def test_the_terminal_says_what_it_leaves_out_and_links_to_both_copies(web, cli, capsys, versions):
     web[HOME] = "<a href=a></a>"
     for word in ("Old", "New"):
         web[f"{HOME}a"] = "".join(f"<p>{word} {number}" for number in range(30))
         archive(f"{HOME}\ndepth=1")
-    shown = cli("diff", "output").stdout
+    archive_versions.show_diff(versions, None, None, with_links=True)
+    shown = capsys.readouterr().out
     assert ("40 more lines, which --all shows" in shown, "0 resources unchanged" in shown) == (True, True)
     assert "+ New 29" in cli("diff", "output", "--all").stdout
     server = cli.serve("replay", "output").removesuffix("/archives/")

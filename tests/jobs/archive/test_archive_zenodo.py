@@ -92,7 +92,10 @@ def test_the_record_has_the_names_and_the_days_of_the_captures(web, zenodo):
         ([TEST_DOI], False, "http://127.0.0.1:8080/archives/{}/"),
     ],
 )
-def test_a_released_workspace_gets_back_the_address_that_a_deposit_replaced(deposits, has_options, cited):
+def test_a_released_workspace_gets_back_the_address_that_a_deposit_replaced(
+    deposits, has_options, cited, monkeypatch
+):
+    monkeypatch.delenv("GLEANERY_STORE", raising=False)  # the released workspace is in SQLite
     with tarfile.open(RELEASED / "format-1.tar.xz") as packed:
         packed.extractall(filter="data")
     links = {"url": deposits[-1], "views": {}, "owed": ""} | {f"provider {url}": url for url in deposits}

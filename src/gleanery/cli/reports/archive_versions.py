@@ -12,6 +12,7 @@ from gleanery.jobs.archive.config import PORT
 from gleanery.jobs.archive.exports import wacz
 from gleanery.jobs.archive.exports.site import INDEX, WACZ
 from gleanery.jobs.archive.report import ArchiveReport
+from gleanery.jobs.archive.specs import names
 from gleanery.jobs.archive.specs.spec import Spec, time_of
 from gleanery.jobs.archive.version_store import SHORT, VersionStore
 from gleanery.model.units import count, iso
@@ -41,13 +42,15 @@ def show_spec(spec: Spec) -> None:
 
 
 def show_archive_and_cap(report: ArchiveReport) -> None:
-    """Print which archive a run's version is in and why, and last whether the run stopped at its cap."""
+    """Print any guess at a name, which archive the version is in and why, and last whether it hit the cap."""
     if not report.id:
         return
     with open_versions(report.output) as versions:
         entries = versions.entries()
     for entry in (entry for entry in entries if entry.id == report.id):
         how = "It starts the archive " if entry.number == 1 else "It joins the archive "
+        if report.spec and (guess := names.guesses(report.spec)):
+            say(err, ("note: ", "cyan"), f"{guess}.")
         say(err, how, (entry.name, "bold"), f": {entry.reason}." if entry.reason else ".")
         command = f"gleanery regroup {shell_quote(report.output)} {entry.id[:SHORT]}"
         if entry.reason == identity.UNMATCHED and len(entries) > 1:
@@ -103,7 +106,8 @@ def show_diff(
     """Print the differences between the two versions that `diff.choose_versions` finds for these ids."""
     earlier, later = diff.choose_versions(versions, old, new)
     first, second = (
-        f"version {entry.number}{f' of {entry.name}' * (earlier.name != later.name)} ({_anchor(entry)})"
+        f"version {entry.number}{f' of {entry.name}' * (earlier.name != later.name)} "
+        f"(anchor {_anchor(entry)})"
         for entry in (earlier, later)
     )
     for warning in diff.warnings(versions, earlier, later):
@@ -122,6 +126,7 @@ def show_diff(
             if link and with_links:
                 say(out, (f"{'':<9}{name} copy: {urljoin(f'http://127.0.0.1:{PORT}', link)}", "dim"))
     listed = {result.url for result in versions.version(later.id).results}
+    listed -= set(diff.uncompared(versions, earlier, later))
     unchanged = listed - {url for change in changes for url in change.resources}
     say(out, f"{count(len(unchanged), 'resource')} unchanged.")
     if with_links and changes:

@@ -46,17 +46,27 @@ def choose_versions(
 
 
 def warnings(versions: VersionStore, old: ArchiveEntry, new: ArchiveEntry) -> list[str]:
-    """Return a sentence if two versions of one archive may have been mixed up, as the first release did."""
+    """Return a sentence for each reason not to take a comparison at its word."""
+    found = [
+        f"{url} is not compared, since neither version has it." for url in uncompared(versions, old, new)
+    ]
     if old.name != new.name or (new if new.number > old.number else old).reason:
-        return []
+        return found
+    # The first release gave no reason, and mixed archives up.
     if identity.match(*(identity.Traits.of(versions.version(one.id), one.source) for one in (new, old))):
-        return []
-    return ["These versions do not look like one archive. If they are not, move one of them to another."]
+        return found
+    return ["These versions do not look like one archive. If they are not, move one to another.", *found]
 
 
 def changes(versions: VersionStore, old: ArchiveEntry, new: ArchiveEntry) -> list[VersionChange]:
     """Return all the differences between two versions, resource by resource. Each page comes once."""
     return _Comparison(versions, _Side(versions.version(old.id)), _Side(versions.version(new.id))).changes()
+
+
+def uncompared(versions: VersionStore, old: ArchiveEntry, new: ArchiveEntry) -> list[str]:
+    """Return the URLs of the resources that both versions list, and of which neither has a copy."""
+    before, after = (_Side(versions.version(entry.id)) for entry in (old, new))
+    return [url for url in after.results if url in before.results and not (before.has(url) or after.has(url))]
 
 
 class _Side:

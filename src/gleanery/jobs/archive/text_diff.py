@@ -5,14 +5,18 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 
+from gleanery.engine import safe_display
 from gleanery.jobs.archive.version import Kind, VersionCapture
 from gleanery.jobs.archive.version_store import VersionStore
+from gleanery.model.errors import ContentError
 from gleanery.model.units import size
 from gleanery.page.document import Page
-from gleanery.page.text.plain_text import tidy
+from gleanery.page.text import plain_text
 from gleanery.page.tree import text_of
 
 MAX_ALIGNED = 5000  # the lines that are compared in order, since the time can grow with their square
+
+_PLAIN = (Kind.FILE, Kind.STYLE)
 
 
 def compare(
@@ -21,15 +25,24 @@ def compare(
     """Return how a capture differs from an earlier one and all the lines that do, or None if it does not."""
     if was.digest == now.digest:
         return None
-    old_source, new_source = versions.text(was), versions.text(now)
+    try:
+        old_source, new_source = _source(versions, was), _source(versions, now)
+    except ContentError as error:
+        return f"in its bytes, and a copy cannot be read: {error}", ()
     if old_source is None or new_source is None:
         is_text = all(capture.mime.startswith("text/") for capture in (was, now))
-        return f"from {size(was.size)} to {size(now.size)}{', too long to compare by line' * is_text}", ()
+        sizes = size(was.size), size(now.size)
+        how = f"in its bytes, still {sizes[0]}" if sizes[0] == sizes[1] else f"from {sizes[0]} to {sizes[1]}"
+        return f"{how}{', too long to compare by line' * is_text}", ()
     if old_source == new_source:
-        return None
+        # Bytes that the encoding lacks are all read as one character, which hides a change among them.
+        is_hidden = "\ufffd" in old_source and _content(versions, was) != _content(versions, now)
+        return ("in bytes that are no text in its encoding", ()) if is_hidden else None
     olds, news = _lines(was, old_source), _lines(now, new_source)
+    if was.title != now.title:
+        olds, news = _titled(was, olds), _titled(now, news)
     if olds == news:
-        return "in its markup only", ()
+        return "in its line ends only" if now.kind in _PLAIN else "in its markup only", ()
     return changed_lines(olds, news)
 
 
@@ -60,5 +73,24 @@ def _surplus(sign: str, lines: list[str], others: list[str]) -> Iterator[str]:
             yield sign + line
 
 
+def _source(versions: VersionStore, capture: VersionCapture) -> str | None:
+    """Return a capture's text, or None. The encoding of a file that does not name one is detected."""
+    text = versions.text(capture)
+    if text and "\ufffd" in text and capture.kind in _PLAIN:
+        return plain_text.decode(_content(versions, capture), versions.load(capture).head.charset)
+    return text
+
+
+def _content(versions: VersionStore, capture: VersionCapture) -> bytes:
+    return safe_display.content_of(versions.load(capture))
+
+
 def _lines(capture: VersionCapture, source: str) -> list[str]:
-    return tidy(source if capture.kind in (Kind.FILE, Kind.STYLE) else text_of(Page(source).root)).split("\n")
+    """Return a page's lines of text, or a file's lines as they are, since its tabs and indents count."""
+    if capture.kind in _PLAIN:
+        return source.splitlines()
+    return plain_text.tidy(text_of(Page(source).root)).split("\n")
+
+
+def _titled(capture: VersionCapture, lines: list[str]) -> list[str]:
+    return [f"Title: {capture.title}", *lines] if capture.title else lines

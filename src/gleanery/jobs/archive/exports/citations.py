@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from gleanery.jobs.archive import addresses
 from gleanery.jobs.archive.capture_period import CapturePeriod, capture_period
-from gleanery.jobs.archive.specs.names import Name, names_in
+from gleanery.jobs.archive.specs.names import Name, guesses, names_in
 from gleanery.jobs.archive.version import Version
 from gleanery.model import urls
 from gleanery.model.units import iso
@@ -70,6 +70,11 @@ class Cited:
     def note(self) -> str:
         """The note that says how the version was archived, and when its pages were captured."""
         return f"Archived with gleanery. {self.captured}"
+
+    @property
+    def guessed_names(self) -> str:
+        """The sentences, without the last full stop, on the names that may be misread, or nothing."""
+        return guesses(self.version.spec)
 
     def warning(self, *, with_views: bool = True) -> str:
         """Return why readers could not follow the citation or, `with_views`, its Robust Links, if so."""

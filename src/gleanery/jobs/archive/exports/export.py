@@ -65,6 +65,8 @@ class ArchiveExport(Export):
             else:
                 file.write(citations.STYLES[self.format][2](static_site.cited).encode())
                 _warn_of_address(static_site, with_views=self.format == "robust-links")
+                if self.format != "robust-links" and (guess := static_site.cited.guessed_names):
+                    log.info("%s.", guess)
         return None
 
 

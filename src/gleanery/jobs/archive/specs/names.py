@@ -39,8 +39,33 @@ class Name(NamedTuple):
 
 def names_in(spec: Spec, key: str) -> list[Name]:
     """Return the names in a spec's property, which may be repeated or hold semicolons between names."""
-    written = (text for line in spec.all(key) for text in _split(line, ";；"))
-    return [name for name in map(parse_name, written) if name.family]
+    return [name for name in map(parse_name, _written(spec, key)) if name.family]
+
+
+def guesses(spec: Spec) -> str:
+    """Return sentences, without the last full stop, on the names that may be misread, or nothing."""
+    people, pairs = [], []
+    for text in dict.fromkeys((*_written(spec, "author"), *_written(spec, "creator"))):
+        name = parse_name(text)
+        if not name.given or name.suffix or "{" in text:
+            continue
+        if len(_split(text, ",，")) == 1:
+            people.append((text, name.family))
+        elif all(sum(len(word) > 2 for word in part.split()) > 1 for part in (name.family, name.given)):
+            pairs.append(text)
+    sentences = []
+    if people:
+        read = ", ".join(f'"{text}" (family name {family})' for text, family in people)
+        sentences.append(
+            f"Cited as {'people' if people[1:] else 'a person'}: {read}. "
+            f"In a spec, an organization goes in braces, like {{{people[0][0]}}}"
+        )
+    sentences += [f'"{text}" is cited as one person. In a spec, ";" goes between two' for text in pairs]
+    return ". ".join(sentences)
+
+
+def _written(spec: Spec, key: str) -> list[str]:
+    return [text for line in spec.all(key) for text in _split(line, ";；")]
 
 
 def parse_name(text: str) -> Name:
