@@ -25,6 +25,7 @@ from zoneinfo import ZoneInfo
 import brotli
 
 import gleanery
+from gleanery.export import file_names
 from gleanery.fetch import retry, robots
 from gleanery.inputs.access import Access
 from gleanery.inputs.jsonfile import parse_json
@@ -38,7 +39,7 @@ from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.crawl import config_loader, sitemaps
 from gleanery.jobs.crawl.crawl_scope import CrawlScope
 from gleanery.jobs.ingest.definitions import conversions, project, region
-from gleanery.jobs.scrape import bibjson, downloads
+from gleanery.jobs.scrape import bibjson
 from gleanery.model import content_encoding, cookies, urls
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.errors import GleaneryError
@@ -102,7 +103,7 @@ def heads(content):
     urls.fetchable(head.location, URL)
     links.refresh(page := Page("é".encode(), URL, head.mime, head.charset), head)
     links.directives(page, head, "us")
-    downloads.safe_name(downloads.offered_name(capture), set())
+    file_names.safe_name(file_names.offered_name(capture), set())
     list(records.response(capture, ""))
 
 

@@ -17,6 +17,7 @@ from fakeweb import redirect, text
 from scraping import definition, follow, run_engine
 
 import gleanery
+from gleanery.export import file_names
 from gleanery.inputs import yaml_loader
 from gleanery.inputs.jsonfile import parse_json
 from gleanery.inputs.options_file import Options
@@ -24,7 +25,7 @@ from gleanery.inputs.text import read_text
 from gleanery.inputs.urllist import parse_urls
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.crawl import sitemaps
-from gleanery.jobs.scrape import bibjson, downloads
+from gleanery.jobs.scrape import bibjson
 from gleanery.model import content_encoding
 from gleanery.model.capture import Body, Capture, Head
 from gleanery.model.errors import GleaneryError
@@ -103,7 +104,7 @@ def beside(html, label):
 
 
 def disposition(value):
-    return downloads.offered_name(Capture(URL, Head(b"HTTP/1.1 200 OK\r\nContent-Disposition: " + value)))
+    return file_names.offered_name(Capture(URL, Head(b"HTTP/1.1 200 OK\r\nContent-Disposition: " + value)))
 
 
 LAUGHS = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))

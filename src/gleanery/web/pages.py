@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse, RedirectResponse, Response, StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from gleanery.jobs.scrape import downloads
+from gleanery.export import file_names
 from gleanery.model.errors import InputError
 from gleanery.server import capture_viewer, metrics, workbench
 from gleanery.store import tokens
@@ -204,7 +204,7 @@ def body(supervisor: SupervisorDep, capture: str) -> Response:
     loaded = capture_viewer.load(supervisor.workspace, capture)
     for chunk in loaded.decoded(2**62):  # read it all first, so that a broken body gets an error page
         loaded.content = loaded.content or chunk
-    name = quote(downloads.safe_name(downloads.offered_name(loaded), set()))
+    name = quote(file_names.safe_name(file_names.offered_name(loaded), set()))
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
         "Content-Security-Policy": "sandbox",

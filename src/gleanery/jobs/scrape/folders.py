@@ -9,9 +9,9 @@ from dataclasses import asdict, fields
 
 from pydantic_core import to_json
 
+from gleanery.export.file_names import MAX_NAME
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.scrape.bibjson import bibjson
-from gleanery.jobs.scrape.downloads import MAX_NAME
 from gleanery.jobs.scrape.main_text import MAIN_TEXT, TEXT
 from gleanery.jobs.scrape.results import (
     BIBJSON,

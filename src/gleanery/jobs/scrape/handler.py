@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 
+from gleanery.export import file_names
 from gleanery.jobs.scrape import downloads, listing, login
 from gleanery.jobs.scrape.actions import for_next_page
 from gleanery.jobs.scrape.definition import Definition, choose
@@ -215,7 +216,7 @@ def _file_outcome(link: str, expected: str, capture: Capture) -> Outcome:
     if reason := downloads.mismatch(expected, capture):
         return failed(reason)
     return Outcome(
-        items=[Item(FILE, {"link": link, "expected": expected, "name": downloads.offered_name(capture)})]
+        items=[Item(FILE, {"link": link, "expected": expected, "name": file_names.offered_name(capture)})]
     )
 
 

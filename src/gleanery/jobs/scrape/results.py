@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from gleanery.jobs.scrape.downloads import safe_name
+from gleanery.export.file_names import safe_name
 from gleanery.jobs.scrape.extraction import ROWS, Link, is_filled
 from gleanery.jobs.scrape.handler import GAP, NEXT
 from gleanery.jobs.scrape.main_text import TEXT
