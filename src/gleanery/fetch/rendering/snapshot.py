@@ -1,8 +1,9 @@
-"""Capturing what a tab shows: its markup and, for an archive, its screenshot."""
+"""Capturing what a tab shows: its markup and, for an archive, its screenshot and its survey."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gleanery.fetch.rendering import appearance
 from gleanery.model.capture import SCREENSHOT, Body, Capture, Head
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.rendering_note import RenderingNote, actions_key
@@ -24,9 +25,10 @@ async def take(tab: "Tab", request: Request, settings: Settings, shortfall: str,
     url, limit = tab.network.url, settings.max_page
     failure = screenshot = None
     if settings.whole_pages:
-        picture = await tab.page.screenshot(
-            full_page=True, clip=WINDOW | {"x": 0, "y": 0, "height": MAX_HEIGHT}, animations="disabled"
-        )
+        picture = await appearance.screenshot(tab.page, WINDOW["width"], MAX_HEIGHT)
+        if survey := await appearance.survey(tab.page):  # before freezing changes the page
+            survey.scripts.extend(sorted(tab.network.traffic.failed))
+            picture = survey.added_to(picture)
         screenshot = Capture(SCREENSHOT + url, Head.of_type("image/png"), Body([picture]))
     await tab.evaluate(_MARKUP, ["escapeEnds"])
     text = str(await (tab.evaluate(_FREEZE) if settings.whole_pages else tab.page.content()))
