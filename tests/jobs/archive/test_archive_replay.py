@@ -18,7 +18,7 @@ from scraping import segments, validate
 from gleanery.page.document import Page
 from gleanery.page.replay.rewrite import rewrite_html
 
-SANDBOX = "sandbox allow-popups allow-top-navigation-by-user-activation; default-src 'self'"
+SANDBOX = "sandbox allow-popups allow-top-navigation-by-user-activation allow-downloads; default-src 'self'"
 APP = """<title>App</title><div id=app></div><noscript>Please enable JavaScript</noscript>
 <style id=s>u { color: red }</style><textarea id=t></textarea><img id=b><script>
 t.value = "typed";
@@ -43,6 +43,11 @@ def differing(*screenshots):
     return sum(ImageChops.difference(one, other).histogram()[20:])
 
 
+def without_banner(browser):
+    browser.get_by_label("Hide this notice").click()
+    return browser.screenshot()
+
+
 def views(cli, report):
     """The report, as it is served and as a folder, and the server's own address."""
     cli("export", "output", "site", "-f", "site")
@@ -63,12 +68,12 @@ def test_a_replayed_page_looks_like_the_original_and_asks_nothing_outside(web, b
     asked, browser.asked = len(web.hits), []
     for number, url in enumerate(pages):
         browser.goto(f"{server}/timegate/{url}")
-        assert differing(browser.screenshot(), originals[number]) < 20
+        assert differing(without_banner(browser), originals[number]) < 20
         for home in reports:
             browser.goto(home)
             browser.locator("h3 a").nth(number).click()
             browser.wait_for_load_state()
-            assert differing(browser.screenshot(), originals[number]) < 20, browser.url
+            assert differing(without_banner(browser), originals[number]) < 20, browser.url
     browser.goto(reports[0])
     assert get(browser.get_by_text("Screenshot").evaluate("a => a.href")).content.startswith(b"\x89PNG")
     browser.locator("h3 a").first.click()
@@ -98,7 +103,7 @@ def test_no_archived_script_runs(web, browser, cli):
         browser.goto(home)
         for address in browser.locator("h3 a").evaluate_all("links => links.map(a => a.href)"):
             browser.goto(address)
-            for control in browser.locator("a, button").all():
+            for control in browser.locator("a:not(aside a), button").all():
                 control.evaluate("control => control.click()")
             browser.wait_for_timeout(200)
             assert browser.title() != "ran"
@@ -150,7 +155,7 @@ def test_a_text_keeps_its_letters_and_a_notice_is_no_picture(web, cli):
     report = archive(f"{HOME}\n{HOME}a.txt")
     assert report.warnings == [f"{HOME}a.png: a page came in its place"]
     cli("export", "output", "site", "-f", "site")
-    assert [path.read_bytes() for path in Path("site").glob("*/files/*.txt")] == [
+    assert [path.read_bytes() for path in Path("site").glob("*/files/*/a.txt")] == [
         "blåbær".encode("utf-8-sig")
     ]
 

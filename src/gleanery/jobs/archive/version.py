@@ -52,6 +52,11 @@ class VersionCapture:
         """Whether the response is a success, and no redirect of any kind."""
         return 200 <= self.status < 300 and not self.location
 
+    @property
+    def is_html(self) -> bool:
+        """Whether it is shown as a page."""
+        return self.kind in (Kind.PAGE, Kind.RENDERING)
+
 
 @dataclass(slots=True)
 class ResourceResult:
@@ -164,6 +169,19 @@ class Version:
         return response and (
             self.browser_capture(Kind.RENDERING, url if "#" in url else response.url) or response
         )
+
+    def screenshot_of(self, capture: VersionCapture) -> VersionCapture | None:
+        """Return the screenshot that was taken with a rendering, or None."""
+        return self._by_kind_and_request.get((Kind.SCREENSHOT, capture.request))
+
+    def shown_for(self, result: ResourceResult) -> list[VersionCapture]:
+        """Return the captures to display for a resource and for the pages and files that it led to."""
+        return list(dict.fromkeys(filter(None, map(self.capture_to_show, (result.final_url, *result.pages)))))
+
+    @functools.cached_property
+    def documents(self) -> dict[str, VersionCapture]:
+        """The pages and files that readers open, as against the parts of pages, by id."""
+        return {capture.id: capture for result in self.results for capture in self.shown_for(result)}
 
     def time_of(self, result: ResourceResult) -> float | None:
         """Return when a resource was captured, here or else in another archive, or None."""
