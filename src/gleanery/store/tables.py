@@ -370,6 +370,25 @@ mementos = Table(
     Column("time", Double, nullable=False),  # of the capture
 )
 
+# How the copy of each page of an archive's run compares with the live page. It is no part of a manifest.
+copy_checks = Table(
+    "copy_checks",
+    metadata,
+    Column("run", Integer, primary_key=True),
+    Column("page", Text, primary_key=True),  # the id of the capture that is shown for it
+    Column("key", Text, nullable=False),  # a hash of all that decided it, or empty if no browser did
+    Column("screenshot", Text, nullable=False),  # the digest of the copy's, if that is not the live one
+    Column("result", JSON, nullable=False),
+    Index("copy_checks_by_key", "key"),
+)
+
+copy_screenshots = Table(
+    "copy_screenshots",
+    metadata,
+    Column("digest", Text, primary_key=True),  # the SHA-256 of the file
+    Column("png", LargeBinary, nullable=False),
+)
+
 # The server's access tokens.
 tokens = Table(
     "tokens",

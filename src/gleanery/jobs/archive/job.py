@@ -1,8 +1,9 @@
 """The archive job, and the execution of one of its runs."""
 
 import functools
+import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +12,13 @@ from gleanery.engine.redirect_chains import last_hop
 from gleanery.export.options import Export
 from gleanery.fetch.browser import find_chromium
 from gleanery.inputs.access import Access
+from gleanery.jobs import watch
 from gleanery.jobs.archive import config as configuration
 from gleanery.jobs.archive import publication, resources, startup, version_builder
 from gleanery.jobs.archive.capture.capturer import Capturer, HaltedError, has_browser
 from gleanery.jobs.archive.capture.handler import SCOPE, ArchiveHandler, ArchivePolicy, first_request
+from gleanery.jobs.archive.checks import result as page_checks
+from gleanery.jobs.archive.checks.checker import check_copies
 from gleanery.jobs.archive.config import LoadedConfig, persistent_url
 from gleanery.jobs.archive.report import ArchiveReport, report_of
 from gleanery.jobs.archive.services.extension_points import Hooks, Resolver
@@ -38,7 +42,7 @@ from gleanery.workspace.folder import Workspace
 if TYPE_CHECKING:
     from gleanery.jobs.submission import Submission
 
-MAX_RESOURCES = 200  # the number that the run's page lists
+MAX_RESOURCES = 200  # the number of resources, and of checks, that the run's page lists
 
 
 class ArchiveExecution(Execution[ArchiveReport]):
@@ -75,13 +79,20 @@ class ArchiveExecution(Execution[ArchiveReport]):
     def perform(self, fetch: Callable[[], None]) -> ArchiveReport:
         try:
             spec, gathered = self._gather(self.capturer(fetch))
+            spec = replace(spec, timestamp=self._request.timestamp or timestamp_of(self.run.started))
+            version = version_builder.assemble(self._versions, self.hooks, spec, gathered)
+            check_copies(
+                self._versions,
+                version,
+                self.run.id,
+                self._raise_if_halted,
+                compares=self._loaded.config.check,
+            )
         except HaltedError:
             with self.workspace.store.read() as db:
                 return ArchiveReport(
                     self.workspace.folder, self.run.id, runs.get(db, self.run.id).state.value
                 )
-        spec = replace(spec, timestamp=self._request.timestamp or timestamp_of(self.run.started))
-        version = version_builder.assemble(self._versions, self.hooks, spec, gathered)
         report = report_of(self.workspace, self.run.id, version)
         if (entry := self._save(version, report)) is None:
             return report
@@ -92,6 +103,13 @@ class ArchiveExecution(Execution[ArchiveReport]):
         done = counts[requests.State.DONE]
         failed = counts[requests.State.FAILED] + counts[requests.State.SKIPPED]
         return run_status.progress(db, self.run.id, done, failed, sum(counts.values()))
+
+    def _raise_if_halted(self) -> None:
+        if (watched := watch.current.get()) and watched.stopping.is_set():
+            raise watch.Stopped
+        with self.workspace.store.read() as db:
+            if not runs.may_continue(db, self.run.id, time.time()):
+                raise HaltedError
 
     def _gather(self, capturer: Capturer) -> tuple[Spec, list[ResultWithCaptures]]:
         """Return the spec with what was captured of each resource or, given a timestamp, was looked up."""
@@ -116,7 +134,10 @@ class ArchiveExecution(Execution[ArchiveReport]):
         }
         if provider.function and report.ok:
             links[publication.PENDING_DEPOSIT] = provider.name  # until the deposit succeeds
-        failures = f"{count(len(report.failed), 'resource')} failed" if report.failed else ""
+        failures = (
+            [f"{count(len(report.failed), 'resource')} failed"] if report.failed else report.problems[:1]
+        )
+        reason = "; ".join([*failures, *page_checks.shortcomings(report.checks)])
         with self.workspace.store.write() as db:
             run = runs.get(db, self.run.id)
             entry = None
@@ -126,7 +147,7 @@ class ArchiveExecution(Execution[ArchiveReport]):
                 )
             runs.set_config(db, run.id, run.config | {"archive": entry and entry.id})
             frontier.leave(db, run, [SCOPE], "its site kept refusing requests")
-            runs.set_state(db, run.id, runs.State(report.state), failures or "; ".join(report.problems[:1]))
+            runs.set_state(db, run.id, runs.State(report.state), reason)
         # A server's base URL is only its own address, so it does not replace an earlier run's.
         if entry and entry.run != run.id and not run.managed:
             return publication.update_links(self._versions, entry, self._loaded, self.hooks)
@@ -169,14 +190,21 @@ class ArchiveJob(Job):
     def details(self, db: Db, run: Run) -> Json:
         request = ArchiveRequest.of_run(run)
         listed = []
+        checks = page_checks.of_run(db, run.id)
+        faulty = {check.url.partition("#")[0] for check in checks if check.is_faulty}
         spec = Spec.parse(request.text or run.config.get("spec") or request.source)
         for resource in spec.resources[:MAX_RESOURCES]:
             entry = requests.find(db, run.id, first_request(address(resource), {}))
             entry = entry and last_hop(db, entry)
-            state = entry.state.value if entry else ""
+            state = ("incomplete" if entry.request.url in faulty else entry.state.value) if entry else ""
             reason = entry.failure.reason if entry and entry.failure else None
             listed.append({"url": resource.url, "label": resource.label, "state": state, "reason": reason})
-        return {"resources": listed, "archive": run.config.get("archive")}
+        return {
+            "resources": listed,
+            "archive": run.config.get("archive"),
+            "checks": list(map(asdict, checks[:MAX_RESOURCES])),
+            "checks_tally": page_checks.tally(checks),
+        }
 
     def explain_unfollowed_link(self) -> str:
         return "that link is no part of what was to be archived"

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from gleanery.jobs.archive.capture.handler import OVER_CAP
+from gleanery.jobs.archive.checks import result as page_checks
+from gleanery.jobs.archive.checks.result import PageCheck
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.archive.version import Version
 from gleanery.store import runs
@@ -34,10 +36,11 @@ class ArchiveReport:
     pages_over_cap: int = 0  # how many linked pages were skipped because max_pages was reached
     name: str = ""  # the name of the archive that the version is in
     reason: str = ""  # why it is in that archive
+    checks: list[PageCheck] = field(default_factory=list)  # of each page's copy, the worst first
 
     @property
     def ok(self) -> bool:
-        """Whether a version was made, and no resource or service failed."""
+        """Whether a version was made, no resource or service failed, and no page lost content."""
         return self.state == runs.State.DONE
 
 
@@ -55,10 +58,11 @@ def report_of(workspace: Workspace, run: int, version: Version) -> ArchiveReport
     pages = {url.partition("#")[0] for result in results for url in (result.final_url, *result.pages) if url}
     with workspace.store.read() as db:
         over_cap = runs.counter_values(db, run, [OVER_CAP])[OVER_CAP]
+        checks = page_checks.of_version(db, run, version)
     return ArchiveReport(
         workspace.folder,
         run,
-        "incomplete" if failed or problems else "done",
+        "incomplete" if failed or problems or any(check.is_faulty for check in checks) else "done",
         spec=version.spec,
         analysis=version.analysis,
         failed=failed,
@@ -67,4 +71,5 @@ def report_of(workspace: Workspace, run: int, version: Version) -> ArchiveReport
         distances={url: time - version.time for url, time in times.items() if time is not None},
         pages=len(pages),
         pages_over_cap=over_cap,
+        checks=checks,
     )

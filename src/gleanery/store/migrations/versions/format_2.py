@@ -16,6 +16,7 @@ TEXT = sa.TEXT().with_variant(sa.TEXT(collation="C"), "postgresql")
 
 def upgrade() -> None:
     _add_profiles()
+    _add_copy_checks()
     _add_request_fields()
     _mark_deposits()
     _name_archives()
@@ -87,3 +88,20 @@ def _add_profiles() -> None:
     op.add_column("reviews", sa.Column("reason", TEXT, nullable=False, server_default=""))
     op.add_column("reviews", sa.Column("similar", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("reviews", sa.Column("considered", sa.JSON(), nullable=False, server_default="[]"))
+
+
+def _add_copy_checks() -> None:
+    op.create_table(
+        "copy_checks",
+        sa.Column("run", sa.Integer(), primary_key=True),
+        sa.Column("page", TEXT, primary_key=True),
+        sa.Column("key", TEXT, nullable=False),
+        sa.Column("screenshot", TEXT, nullable=False),
+        sa.Column("result", sa.JSON(), nullable=False),
+    )
+    op.create_index("copy_checks_by_key", "copy_checks", ["key"])
+    op.create_table(
+        "copy_screenshots",
+        sa.Column("digest", TEXT, primary_key=True),
+        sa.Column("png", sa.LargeBinary(), nullable=False),
+    )

@@ -1,0 +1,1 @@
+"""The check of each page's copy against what the live page showed."""
