@@ -18,6 +18,7 @@ from gleanery.model.version import VERSION
 
 if TYPE_CHECKING:
     from gleanery.jobs.archive.api import archive
+    from gleanery.jobs.archive.checks.result import PageCheck
     from gleanery.jobs.archive.report import ArchiveReport
     from gleanery.jobs.archive.services.memento import Memento
     from gleanery.jobs.archive.specs.spec import Resource, Spec
@@ -46,6 +47,7 @@ __all__ = [
     "Memento",
     "MissingExtraError",
     "Night",
+    "PageCheck",
     "Progress",
     "Resource",
     "Result",
@@ -72,6 +74,7 @@ _HOMES = {
     "IngestReport": "jobs.ingest.report",
     "Memento": "jobs.archive.services.memento",
     "Night": "jobs.ingest.report",
+    "PageCheck": "jobs.archive.checks.result",
     "Progress": "model.progress",
     "Resource": "jobs.archive.specs.spec",
     "Result": "jobs.scrape.results",

@@ -59,6 +59,10 @@ def archive(
     ] = None,
     zenodo: Zenodo = False,
     headless: Headless = None,
+    check: Annotated[
+        bool | None,
+        Option("--check/--no-check", help="Compare each rendered page with its copy, as is the default."),
+    ] = None,
     max_pages: Annotated[
         int | None,
         Option(metavar="N", help="The most pages for a URL with a depth or a prefix, if not 500."),
@@ -96,6 +100,7 @@ def archive(
             software_heritage=software_heritage,
             persistence_provider="zenodo" if zenodo else None,
             headless=headless,
+            check=check,
             max_pages=max_pages,
             per_minute=ratelimit,
             allow_private=allow_private,

@@ -30,7 +30,7 @@ STALE_SECONDS = 600  # after which a waiting tab is the first to be closed, sinc
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
 _MAC_PROGRAMS = [f"/Applications/{name}.app/Contents/MacOS/{name}" for name in ("Chromium", "Google Chrome")]
-_FLAGS = [
+FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -112,7 +112,7 @@ class Browser:
             await self._close_tabs(keep=0)
             self._chromium = await self._driver.chromium.launch(
                 executable_path=program,
-                args=_FLAGS,
+                args=FLAGS,
                 chromium_sandbox=os.geteuid() != 0,  # Chromium has no sandbox for root
                 handle_sigint=False,
             )

@@ -20,7 +20,7 @@ from fastapi.responses import (
 
 from gleanery.export.options import replacing
 from gleanery.jobs.archive import addresses
-from gleanery.jobs.archive.exports import site, wacz
+from gleanery.jobs.archive.exports import copies, names, site, wacz
 from gleanery.jobs.archive.exports.site import FILES, WACZ, StaticSite
 from gleanery.jobs.archive.specs.spec import time_of, timestamp_of
 from gleanery.jobs.archive.version import request_key
@@ -36,7 +36,7 @@ MAX_BODY = 10 * MB
 
 _FOLLOWS_TARGETS = "allow-popups allow-top-navigation-by-user-activation"  # for links with a `target`
 SANDBOXED = {
-    "Content-Security-Policy": f"sandbox {_FOLLOWS_TARGETS}; {CONTENT_SECURITY_POLICY}",
+    "Content-Security-Policy": f"sandbox {_FOLLOWS_TARGETS} allow-downloads; {CONTENT_SECURITY_POLICY}",
     "Referrer-Policy": "no-referrer",
 }
 # A sandboxed page has no origin, so its fonts and masks need CORS. So does a WACZ that a replay tool reads.
@@ -98,6 +98,7 @@ class _Replay:
         if not entry or not (shown := self._site(archive, url, entry.number).read(path)):
             return PlainTextResponse("No archive here has such a file.", 404, SANDBOXED)
         headers = SANDBOXED | _CORS if path.startswith(FILES) else {}
+        headers |= self._site(archive, url, entry.number).headers(path)
         return StreamingResponse(shown.chunks, headers=headers | {"Content-Type": shown.type})
 
     def memento(self, request: Request, timestamp: str, body: Annotated[bytes, Depends(_body)]) -> Response:
@@ -130,9 +131,9 @@ class _Replay:
         if archived.location:
             status = archived.status if 300 <= archived.status < 400 else 302  # a refresh came with 200
             return RedirectResponse(link(archived.location, UrlUse.LINK), status, headers)
-        shown = site.render_capture(
-            self._version_store, version, (method == "GET" and version.capture_to_show(url)) or archived, link
-        )
+        capture = (method == "GET" and version.capture_to_show(url)) or archived
+        shown = copies.render_capture(self._version_store, version, capture, link, f"/archives/{version.id}/")
+        headers |= names.saving_headers(self._version_store, capture)
         is_readable = archived.mime.startswith("text/") or archived.mime.endswith(
             ("json", "xhtml+xml", "pdf")
         )

@@ -42,6 +42,7 @@ class Config:
     timeout: Annotated[float, Interval(ge=0.1, le=3600)] = 30
     max_pages: Annotated[int, Interval(ge=1, le=100_000)] = 500
     headless: bool | None = None
+    check: bool = True
     allow_private: list[str] = field(default_factory=list)
 
     spec_proxy: HookValue = ""

@@ -9,7 +9,7 @@ from gleanery.jobs.archive.startup import JOB
 from gleanery.jobs.archive.version_store import SHORT, VersionStore
 from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.units import count, size
-from gleanery.store import archives, runs
+from gleanery.store import archives, copy_checks, runs
 from gleanery.store.archives import ArchiveEntry
 from gleanery.store.database import Db
 
@@ -119,6 +119,7 @@ def _delete(db: Db, entries: list[ArchiveEntry]) -> None:
     for run in runs.list_all(db, JOB):
         if run.config.get("archive") in ids:
             runs.set_config(db, run.id, run.config | {"archive": None, purging.REMOVED: True})
+            copy_checks.remove(db, run.id)
 
 
 def _numbered(entries: list[ArchiveEntry], names: set[str]) -> list[ArchiveEntry]:

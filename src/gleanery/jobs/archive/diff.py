@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gleanery.jobs.archive import identity, text_diff
-from gleanery.jobs.archive.exports import site
+from gleanery.jobs.archive.exports.copies import FILES
+from gleanery.jobs.archive.exports.names import plain_name
 from gleanery.jobs.archive.specs.spec import time_of
 from gleanery.jobs.archive.version import Kind, ResourceResult, Version, VersionCapture, request_key
 from gleanery.jobs.archive.version_store import VersionStore
@@ -96,7 +97,7 @@ class _Side:
     def link(self, url: str) -> str:
         """Return where a page's copy opens, or an empty string."""
         if copy := self.copy(url):
-            return f"/archives/{self.version.id}/{site.FILES}/{site._file_name(copy)}"
+            return f"/archives/{self.version.id}/{FILES}/{plain_name(copy)}"
         elsewhere = self.results[url].ready if url in self.results else []
         return next((copy.link for copy in elsewhere if copy.link), "")
 

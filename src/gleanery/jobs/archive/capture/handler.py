@@ -69,7 +69,8 @@ class ArchivePolicy(FrontierPolicy):
                 if state.get(_PARTS, 0) < MAX_PARTS
                 else Skip(f"its site has given {MAX_PARTS:,} parts")
             )
-        is_over = "hops" in request.context and state.get(request.tag, 0) >= self.max_pages
+        is_linked = "hops" in request.context and request.role is not Role.RENDER  # a kept page is rendered
+        is_over = is_linked and state.get(request.tag, 0) >= self.max_pages
         return Skip(f"max_pages, {self.max_pages:,}, was reached", OVER_CAP) if is_over else request
 
     def reads_body(self, request: Request, capture: Capture) -> bool:
@@ -93,7 +94,8 @@ class ArchiveHandler:
         except ContentError as error:
             return Outcome(failure=Failure(Kind.CONTENT, str(error)))
         counter = request.tag if is_page(request) else _PARTS
-        if counter == _PARTS or request.context.keys() & {"depth", "prefix"}:
+        is_capped = request.role is not Role.RENDER and request.context.keys() & {"depth", "prefix"}
+        if counter == _PARTS or is_capped:
             outcome.state = state | {counter: state.get(counter, 0) + 1}
         return outcome
 

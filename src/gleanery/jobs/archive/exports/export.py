@@ -1,7 +1,7 @@
 """A version in the format that the user asks for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from types import MappingProxyType
 
@@ -88,6 +88,7 @@ def _resources(static_site: StaticSite) -> Iterator[Json]:
             "view": time and static_site.cited.views[result.url],
             "copies": {name: copy._asdict() for name, copy in result.copies.items()},
             "warnings": [*result.problems, *result.warnings],
+            "checks": list(map(asdict, static_site.checks_of(result))),
             "captures": static_site.captures(result),
         }
 
@@ -138,9 +139,7 @@ def _write_version(versions: VersionStore, static_site: StaticSite, subfolder: P
     (subfolder / site.FILES).mkdir(parents=True, exist_ok=True)
     with replacing(subfolder / WACZ) as file:
         wacz.write(versions, static_site.version, file)
-    for path in reversed(list(static_site.paths())):  # the report last, so that it never leads nowhere
-        with replacing(subfolder / path) as file:
-            file.writelines(content.chunks if (content := static_site.read(path)) else ())
+    static_site.write(subfolder)
 
 
 def _has_citations(static_site: StaticSite, subfolder: Path) -> bool:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gleanery.jobs.archive.exports import site
+from gleanery.jobs.archive.exports.copies import FILES
+from gleanery.jobs.archive.exports.names import plain_name
 from gleanery.jobs.archive.search import query, snippets, texts
 from gleanery.jobs.archive.search.folding import fold
 from gleanery.jobs.archive.search.snippets import Piece
@@ -75,7 +76,7 @@ def search(versions: VersionStore, version: Version, asked: str, offset: int, li
         Hit(
             capture.url,
             capture.title,
-            f"/archives/{version.id}/{site.FILES}/{site._file_name(capture)}",
+            f"/archives/{version.id}/{FILES}/{plain_name(capture)}",
             sum(matches[capture]),
             snippets.of_text(text, terms, capture.title),
         )
