@@ -1,9 +1,10 @@
-"""Capturing what a tab shows: its markup and, for an archive, its screenshot."""
+"""Capturing what a tab shows: its markup and, for an archive, its screenshot and its survey."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gleanery.fetch.chromium import screenshots
+from gleanery.fetch.rendering import appearance
 from gleanery.model.capture import SCREENSHOT, Body, Capture, Head
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.rendering_note import RenderingNote, actions_key
@@ -27,6 +28,9 @@ async def take(tab: "Tab", request: Request, settings: Settings, shortfall: str,
     failure = screenshot = None
     if settings.whole_pages:
         picture = await screenshots.of_page(tab.window, MAX_HEIGHT)
+        if survey := await appearance.survey(tab.window):  # before freezing changes the page
+            survey.scripts.extend(sorted(tab.network.traffic.failed))
+            picture = survey.added_to(picture)
         screenshot = Capture(SCREENSHOT + url, Head.of_type("image/png"), Body([picture]))
     await tab.evaluate(_MARKUP, ["escapeEnds"])
     text = str(await tab.evaluate(_FREEZE if settings.whole_pages else _CONTENT))
