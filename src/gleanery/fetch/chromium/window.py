@@ -82,8 +82,11 @@ class Window:
     async def go_to(self, url: str) -> None:
         """Ask for a page, and return once its document has begun."""
         self._loaded.clear()
-        if error := (await self.session.send("Page.navigate", url=url)).get("errorText"):
+        answer = await self.session.send("Page.navigate", url=url)
+        if error := answer.get("errorText"):
             raise BrowserError(f"{error} at {url}")
+        if "loaderId" not in answer:  # only the fragment is another
+            self._loaded.set()
 
     async def load(self, url: str) -> None:
         """Ask for a page, and return once it has loaded."""

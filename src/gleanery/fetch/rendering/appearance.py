@@ -1,12 +1,13 @@
-"""The screenshot and the survey of a page, which are taken in one way of a live page and of its copy."""
+"""The survey of a page, which is taken in one way of a live page and of its copy."""
 
 import asyncio
 import contextlib
 from pathlib import Path
 from typing import Any
 
-from playwright import async_api as playwright
-
+from gleanery.fetch.chromium.frame import Frame
+from gleanery.fetch.chromium.window import Window
+from gleanery.model.errors import BrowserError
 from gleanery.model.survey import Box, Passage, Picture, Survey
 
 MAX_FRAMES = 20  # that are surveyed in one page
@@ -15,33 +16,31 @@ _FRAME_SECONDS = 10  # a frame that never loaded never answers
 _SURVEY = Path(__file__).with_name("survey.js").read_text()
 
 
-async def screenshot(page: playwright.Page, width: int, height: int) -> bytes:
-    """Return a PNG of the whole page, cut off at this size, with its animations stopped."""
-    clip: Any = {"x": 0, "y": 0, "width": width, "height": height}
-    return await page.screenshot(full_page=True, clip=clip, animations="disabled")
-
-
-async def survey(page: playwright.Page) -> Survey | None:
+async def survey(window: Window) -> Survey | None:
     """Return what a page and its visible frames show, or None if its scripts have made that unreadable."""
     try:
-        whole = _parsed(await page.evaluate(_SURVEY), 0, 0)
-        frames = [frame for frame in page.frames if frame.parent_frame and frame.url]
-        for frame in frames[:MAX_FRAMES]:
-            with contextlib.suppress(playwright.Error, TimeoutError):
-                async with asyncio.timeout(_FRAME_SECONDS):
-                    whole = await _with_frame(whole, frame)
-    except (playwright.Error, AttributeError, LookupError, TypeError, ValueError):
+        whole = _parsed(await window.evaluate(_SURVEY), 0, 0)
+        for (top, left), frame in (await _visible_frames(window))[:MAX_FRAMES]:
+            with contextlib.suppress(BrowserError, TimeoutError):
+                found = await asyncio.wait_for(frame.evaluate(_SURVEY), _FRAME_SECONDS)
+                whole = _joined(whole, _parsed(found, left + whole.scroll[0], top + whole.scroll[1]))
+    except (BrowserError, AttributeError, LookupError, TypeError, ValueError):
         return None
     return whole
 
 
-async def _with_frame(whole: Survey, frame: playwright.Frame) -> Survey:
-    element = await frame.frame_element()
-    box = await element.bounding_box()
-    if not box or min(box["width"], box["height"]) <= 2 or not await element.is_visible():
-        return whole
-    left, top = round(box["x"]) + whole.scroll[0], round(box["y"]) + whole.scroll[1]
-    part = _parsed(await frame.evaluate(_SURVEY), left, top)
+async def _visible_frames(window: Window) -> list[tuple[tuple[int, int], Frame]]:
+    """Return each with its top and left, and in that order, which does not depend on when they loaded."""
+    found = []
+    for frame in window.inner_frames():
+        with contextlib.suppress(BrowserError, TimeoutError):
+            box = await asyncio.wait_for(frame.box(), _FRAME_SECONDS)
+            if box and min(box[2:]) > 2:
+                found.append(((round(box[1]), round(box[0])), frame))
+    return sorted(found, key=lambda one: one[0])
+
+
+def _joined(whole: Survey, part: Survey) -> Survey:
     return whole._replace(
         passages=whole.passages + part.passages,
         pictures=whole.pictures + part.pictures,
