@@ -181,7 +181,7 @@ def _name_values(outline):
 
 
 def _text_values(outline):
-    return [{("text", word): 1 for word in words.text_words(block)} for block in outline.blocks]
+    return [{("text", word): 1 for word in words.text_words(block.text)} for block in outline.blocks]
 
 
 def _sparse(rows):

@@ -12,12 +12,18 @@ from gleanery.page.text.inline import BREAKING
 
 MIN_PROSE = 40  # characters outside links, from which a block counts as content
 
-_WORDS = ("nav", "menu", "footer", "sidebar", "cookie", "consent")
+
+def _named(*words: str) -> str:
+    """Return the selector of the elements that have one of these words in their classes or their id."""
+    return ", ".join(
+        f"[{name}]:is({', '.join(f'[{name}*={word} i]' for word in words)})" for name in ("class", "id")
+    )
+
+
 _ANY_HEADING = ", ".join(HEADINGS)
 _NAVIGATION = "nav, footer, body > header, [role]:is([role=navigation], [role=search], [role=contentinfo])"
-_NAMED = ", ".join(
-    f"[{name}]:is({', '.join(f'[{name}*={word} i]' for word in _WORDS)})" for name in ("class", "id")
-)
+_MENU_OR_CONSENT = _named("nav", "menu", "cookie", "consent")
+_NAMED = _named("nav", "menu", "footer", "sidebar", "cookie")
 # A heading or a question may be a button that opens its section.
 _BUTTONS = f"button:not(:is({_ANY_HEADING}, dt, p) *, :has({_ANY_HEADING}))"
 _LANDMARKS = f"{_NAVIGATION}, aside, [role=banner]"
@@ -61,7 +67,7 @@ def pruned_body(page: Page) -> Node:
     That is hidden text, consent banners, navigation and footers without prose, and menus that are all links.
     """
     body = visibility.shown_body(page)
-    for element in body.select(f"{_NAVIGATION}, {_NAMED}"):
+    for element in body.select(f"{_NAVIGATION}, {_MENU_OR_CONSENT}"):
         is_left = element.closest("body") is not None  # It may have gone with an earlier one.
         if is_left and _is_surely_boilerplate(element):
             visibility.take_out(element)

@@ -9,6 +9,7 @@ from gleanery.page.text.classifier.outline import Outline
 NEARNESS = 0.7  # by how much a name's weight shrinks with each container between it and a block
 MAX_NAME = 200  # characters of an element's classes and id that are read
 MAX_WORDS = 12  # of a block's text that are read
+START = 8 * MAX_WORDS  # the characters in which those are looked for
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 # These tell a post's topic, the state of a page or a condition of a style, and not what an element is.
@@ -42,6 +43,7 @@ class WordWeights:
     def __init__(self, near: dict[str, float], around: dict[str, float], text: dict[str, float]) -> None:
         self.near, self.around, self.text = near, around, text
         self._cached_of_name = functools.lru_cache(maxsize=20_000)(self._of_name)
+        self._cached_of_start = functools.lru_cache(maxsize=20_000)(self._of_start)
 
     def of_containers(self, outline: Outline) -> dict[Container | None, tuple[float, float, float]]:
         """Return for each container its sums of `near` and `around`, and the worst name among its own."""
@@ -50,17 +52,17 @@ class WordWeights:
             own_near, own_around = self._cached_of_name(name_of(container, outline))
             near, around, worst = scores[container.parent]
             share = distinctness(container, outline)
-            own = share * (own_near + own_around)
-            scores[container] = (
-                NEARNESS * near + share * own_near,
-                around + share * own_around,
-                min(worst, own),
-            )
+            if (own := share * (own_near + own_around)) < worst:
+                worst = own
+            scores[container] = (NEARNESS * near + share * own_near, around + share * own_around, worst)
         return scores
 
     def of_text(self, block: Block) -> float:
         """Return the sum of the weights of the words with which a block starts."""
-        return sum(filter(None, map(self.text.get, text_words(block))))
+        return self._cached_of_start(block.text[:START])
+
+    def _of_start(self, start: str) -> float:
+        return sum(filter(None, map(self.text.get, text_words(start))))
 
     def _of_name(self, name: tuple[str, str]) -> tuple[float, float]:
         words = name_words(name)
@@ -70,11 +72,14 @@ class WordWeights:
 def name_of(container: Container, outline: Outline) -> tuple[str, str]:
     """Return a container's tag, and its classes together with its id, role and microdata property."""
     attribute, classes = container.element.attr, outline.classes[container]
-    if len(container.element.attrs) == bool(classes):  # It has no other attribute, like most.
+    name, role, item = attribute("id"), attribute("role"), attribute("itemprop")
+    if not (name or role or item):
         return container.tag, classes[:MAX_NAME]
-    is_titled = container.tag in _TITLED or classes.startswith(("sect", "chapter"))
-    name = "" if is_titled else attribute("id", "")
-    return container.tag, f"{name} {attribute('role', '')} {attribute('itemprop', '')} {classes}"[:MAX_NAME]
+    if container.tag in _TITLED or classes.startswith(("sect", "chapter")):
+        name = ""
+    # Without their numbers, the ids of a page's many posts are one name, which is looked up once.
+    name = (name or "").rstrip("0123456789")
+    return container.tag, f"{name} {role or ''} {item or ''} {classes}"[:MAX_NAME]
 
 
 def name_words(name: tuple[str, str]) -> set[str]:
@@ -87,8 +92,12 @@ def name_words(name: tuple[str, str]) -> set[str]:
 def _words_of_class(name: str) -> tuple[str, ...]:
     if _UNTELLING_CLASS.match(name):
         return ()
-    words = " ".join(_NAME_WORD.findall(name)).lower()
-    return *words.split(), *(stem.lastgroup or "" for stem in _STEM.finditer(words))
+    return sum(map(_with_stems, _NAME_WORD.findall(name)), ())
+
+
+@functools.lru_cache(maxsize=50_000)
+def _with_stems(word: str) -> tuple[str, ...]:
+    return word.lower(), *(stem.lastgroup or "" for stem in _STEM.finditer(word.lower()))
 
 
 def distinctness(container: Container, outline: Outline) -> float:
@@ -97,7 +106,7 @@ def distinctness(container: Container, outline: Outline) -> float:
     return 1 - share * share
 
 
-def text_words(block: Block) -> set[str]:
-    """Return the first words and signs of a block, in lower case, with every number as 0."""
-    words = _TEXT_WORD.findall(block.text[: 8 * MAX_WORDS].lower())
+def text_words(text: str) -> set[str]:
+    """Return the first words and signs of a text, in lower case, with every number as 0."""
+    words = _TEXT_WORD.findall(text[:START].lower())
     return {"0" if word.isdigit() else word for word in words[:MAX_WORDS]}
