@@ -22,7 +22,7 @@ from kit import GLEANERY, PEERS
 from gleanery.fetch.browser import find_chromium
 
 FEW = 2  # pages, whose cost is taken for that of starting
-MOST_OF_PLAYWRIGHT = 1.0  # of its CPU for each page
+MOST_OF_PLAYWRIGHT = 0.7  # of its CPU for each page
 
 Tool = Callable[[int, dict[str, str]], kit.Cost]  # does the so many pages of pages.txt, with these variables
 

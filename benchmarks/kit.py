@@ -51,6 +51,8 @@ def serve(site: Site, tls: ssl.SSLContext | None = None, port: int = 0) -> Itera
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).decode()
                 method, target, _ = head.split(" ", 2)
+                if method == "CONNECT" and not tls:  # a browser's own traffic
+                    return
                 if method == "CONNECT":
                     writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
                     await writer.start_tls(tls)
