@@ -72,11 +72,11 @@ class CopyBrowser:
         self._thread.join()
         self._loop.close()
 
-    def open(self, path: str, scroll: tuple[int, int]) -> Survey:
-        """Show the copy at a path, which may have a fragment, and return its survey."""
+    def open(self, path: str, live: Survey) -> Survey:
+        """Return the survey of the copy at a path and fragment, once it is scrolled as the live page was."""
         if self._opened >= MAX_PAGES:
             self._loop.call_soon_threadsafe(self._close_window)
-        return self._call(lambda window: self._open(window, path, scroll))
+        return self._call(lambda window: self._open(window, path, live))
 
     def screenshot(self, *, whole: bool) -> bytes:
         """Return a screenshot of the open copy, or only of its first window, which is much cheaper."""
@@ -116,11 +116,11 @@ class CopyBrowser:
             self._close_window()  # it may be stuck, so the next copy gets another
             raise
 
-    async def _open(self, window: Window, path: str, scroll: tuple[int, int]) -> Survey:
+    async def _open(self, window: Window, path: str, live: Survey) -> Survey:
         self._opened += 1
         await window.load(ORIGIN + path)
-        await window.evaluate(_SETTLE, scroll)
-        if (survey := await appearance.survey(window)) is None:
+        await window.evaluate(_SETTLE, live.scroll)
+        if (survey := await appearance.survey(window, live)) is None:
             raise ContentError("the browser could not read its copy")
         return survey
 

@@ -5,6 +5,7 @@ screenshot in any WARC file, and adds nothing to the page's markup.
 """
 
 import json
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gleanery.model import png
@@ -41,6 +42,7 @@ class Survey(NamedTuple):
     failed_fonts: list[str]  # their families
     scroll: tuple[int, int]
     layout: str  # a hash of the place, the size and the colours of every visible element
+    scrolled_boxes: Mapping[str, Sequence[float]] = {}  # how far each is scrolled, by its tag and its box
 
     def added_to(self, screenshot: bytes) -> bytes:
         """Return a screenshot with this survey in it."""

@@ -41,7 +41,7 @@ def opened(monkeypatch):
     """Return the list of the copies that the check opens."""
     paths, original = [], CopyBrowser.open
     monkeypatch.setattr(
-        CopyBrowser, "open", lambda self, path, scroll: paths.append(path) or original(self, path, scroll)
+        CopyBrowser, "open", lambda self, path, live: paths.append(path) or original(self, path, live)
     )
     return paths
 
@@ -239,3 +239,9 @@ def test_a_page_without_scripts_has_only_its_files_looked_up(web, opened):
     failed = archive(f"{HOME}bare\n")
     assert (report.state, failed.state, opened) == ("done", "incomplete", [])
     assert failed.checks[0].lost == [f"the style sheet {HOME}b.css (HTTP 503 Service Unavailable)"]
+
+
+def test_a_menu_that_a_script_has_scrolled_is_compared_where_it_stood(web, chromium):
+    web[HOME] = f"""{START}<nav style="height: 200px; overflow: auto">{PROSE}<h2>{PROSE}</h2></nav>
+        <script>document.querySelector("nav").scrollTop = 1500</script>"""
+    assert [(check.state, check.score) for check in archive(f"{HOME}\n").checks] == [("passed", 100)]

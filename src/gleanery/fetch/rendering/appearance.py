@@ -16,10 +16,13 @@ _FRAME_SECONDS = 10  # a frame that never loaded never answers
 _SURVEY = Path(__file__).with_name("survey.js").read_text()
 
 
-async def survey(window: Window) -> Survey | None:
-    """Return what a page and its visible frames show, or None if its scripts have made that unreadable."""
+async def survey(window: Window, live: Survey | None = None) -> Survey | None:
+    """Return what a page and its visible frames show, or None if its scripts have made that unreadable.
+
+    The boxes of a copy are first scrolled as those of the `live` page were.
+    """
     try:
-        whole = _parsed(await window.evaluate(_SURVEY), 0, 0)
+        whole = _parsed(await window.evaluate(_SURVEY, live and live.scrolled_boxes), 0, 0)
         for (top, left), frame in (await _visible_frames(window))[:MAX_FRAMES]:
             with contextlib.suppress(BrowserError, TimeoutError):
                 found = await asyncio.wait_for(frame.evaluate(_SURVEY), _FRAME_SECONDS)
@@ -68,4 +71,5 @@ def _parsed(found: Any, left: int, top: int) -> Survey:
         sorted(set(map(str, found["failedFonts"]))),
         (int(found["scroll"][0]), int(found["scroll"][1])),
         str(found["layout"]),
+        {str(place): (float(x), float(y)) for place, (x, y) in found["scrolledBoxes"].items()},
     )

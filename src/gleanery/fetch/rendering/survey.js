@@ -1,6 +1,7 @@
 // List the text and the pictures that a document shows. The same script reads a live page and its copy.
-() => {
-  const passages = [], pictures = [], moving = [];
+// A copy is given the live page's `scrolledBoxes`, since a script may have scrolled a menu to the present page.
+(scrolledLive) => {
+  const passages = [], pictures = [], moving = [], scrolledBoxes = {};
   let layout = 0;
   const range = document.createRange();
   const boxOf = (element) => {
@@ -26,8 +27,10 @@
     const words = text.replace(/\p{Surrogate}/gu, "?").replace(/\0/g, "").replace(/\s+/g, " ").trim();
     if (words) passages.push(hashOf(style.fontFamily + style.fontSize + style.fontWeight + style.color) + " " + words);
   };
+  // A blob's URL is random, and would make each screenshot of a page differ from the last.
+  const sourceOf = (url) => (url.startsWith("data:") ? url.slice(0, 40).split(/[;,]/)[0] : url.replace(/^blob:.*/, "blob:"));
   const addPicture = (kind, url, element, size = [0, 0], hasChoices = false) =>
-    pictures.push([kind, url.startsWith("data:") ? url.slice(0, 40).split(/[;,]/)[0] : url, boxOf(element), size, hasChoices]);
+    pictures.push([kind, sourceOf(url), boxOf(element), size, hasChoices]);
   const addImage = (image) => {
     const [, , width, height] = boxOf(image);
     const declared = ["width", "height"].map((name) => parseInt(image.getAttribute(name)));
@@ -75,6 +78,12 @@
   const isCollapsed = (element, style) =>
     style.overflow !== "visible" && !/^(inline|contents)$/.test(style.display) && element instanceof HTMLElement &&
     !element.matches("html, body") && (element.clientWidth <= 1 || element.clientHeight <= 1);
+  const matchScrolling = (element) => {
+    const place = `${element.localName} ${boxOf(element)}`;
+    const [left, top] = scrolledLive?.[place] ?? [];
+    if (left || top) element.scrollTo({ left, top, behavior: "instant" });
+    if (element.scrollLeft || element.scrollTop) scrolledBoxes[place] = [element.scrollLeft, element.scrollTop];
+  };
   const visit = (element) => {
     const style = getComputedStyle(element);
     if (style.display === "none" || style.opacity === "0" || element.localName === "noscript") return;
@@ -82,6 +91,7 @@
     const isVisible = style.visibility === "visible";
     if (isVisible && style.display !== "contents") addContent(element, style);
     if (isCollapsed(element, style) || /^(select|textarea|canvas|iframe|video|audio)$/.test(element.localName)) return;
+    if (style.overflow !== "visible" && element !== document.scrollingElement) matchScrolling(element);
     let text = ""; // neighbouring nodes of text become one when a page is written out
     for (const child of childrenOf(element)) {
       if (child.nodeType === Node.ELEMENT_NODE) {
@@ -107,6 +117,7 @@
     scripts: [...document.querySelectorAll("script[src]:not([nomodule])")].map((script) => String(script.src)),
     failedFonts,
     scroll: [scrollX, scrollY].map(Math.round),
+    scrolledBoxes,
     layout,
   };
 }

@@ -48,7 +48,7 @@ def inspect(
     browser: "CopyBrowser", parts: Parts, page: VersionCapture, needs: Needs, live: Survey, live_png: bytes
 ) -> tuple[dict[str, Finding], bytes]:
     """Return what a page's copy kept of each kind of content, and its screenshot. Raises ContentError."""
-    copy = browser.open(f"{parts.copies.url(page)}#{banner.HIDDEN}", live.scroll)
+    copy = browser.open(f"{parts.copies.url(page)}#{banner.HIDDEN}", live)
     wanted = {_identified(picture, parts.picture(picture.source)): picture for picture in live.pictures}
     shown = (picture for picture in copy.pictures if picture.source != "data:")  # which stands for no file
     unshown = comparison.lost_pictures(
