@@ -146,7 +146,7 @@ def test_a_repository_is_sent_once_and_whole(web):
 def test_a_broken_viewer_loses_no_version(cli):
     report = archive(f"{HOME}\n{HOME}", viewer=lambda url, timestamp: 1 / 0)
     assert cli.export()[0]["view"].startswith(f"{report.url}files/")
-    assert cli("archives", "output").stdout.split()[-3:] == ["1", "0", HOME]
+    assert cli("archives", "output").stdout.split()[-4:] == ["1", "0", "tool.test", HOME]
 
 
 @pytest.mark.parametrize("is_enriched", [True, False])
