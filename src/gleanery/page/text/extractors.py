@@ -6,7 +6,7 @@ from gleanery.page.document import Page
 from gleanery.page.text import boilerplate, fast_rules, markdown
 from gleanery.page.text.blocks import Block
 from gleanery.page.text.classifier import features, model
-from gleanery.page.text.paragraphs import Paragraph, as_text, of_text
+from gleanery.page.text.paragraphs import Paragraph, of_text
 from gleanery.page.text.plain_text import prose
 
 Extractor = Literal["builtin", "fast", "trafilatura"]
@@ -28,7 +28,7 @@ def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) ->
     if extractor == "builtin":
         declared, body = features.declarations(page), boilerplate.pruned_body(page)
         main = write(model.load().main_blocks(body, declared))
-        return PageText(main, as_text(main))
+        return PageText(main, boilerplate.remove(page))
     full = boilerplate.remove(page)
     if extractor == "fast":
         return PageText(write(fast_rules.main_blocks(page)), full)
