@@ -19,7 +19,7 @@ class PageText(NamedTuple):
     """The text of a page."""
 
     main: list[Paragraph]
-    full: str  # what tells it from the other pages of its site, which may be more than its main text
+    full: str  # all but the boilerplate, by which a crawl tells a repeated page from a new one
 
 
 def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) -> PageText:
@@ -28,7 +28,7 @@ def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) ->
     if extractor == "builtin":
         declared, body = features.declarations(page), boilerplate.pruned_body(page)
         main = write(model.load().main_blocks(body, declared))
-        return PageText(main, boilerplate.remove(page))
+        return PageText(main, boilerplate.remove_from(body))
     full = boilerplate.remove(page)
     if extractor == "fast":
         return PageText(write(fast_rules.main_blocks(page)), full)

@@ -1,4 +1,4 @@
-"""Boosted decision trees, compiled to a Python function, which runs three times as fast as a walk of them."""
+"""Boosted decision trees, compiled to a Python function to spare a loop over their nodes."""
 
 import itertools
 import math
