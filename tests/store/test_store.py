@@ -231,7 +231,7 @@ def test_an_erased_person_leaves_the_files_of_the_store_and_verify_finds_harm(wo
     with workspace.store.write() as db:
         assert [record.id for record in records.of_region(db, "county")] == [stays]
         assert records.history(db, goes) == []
-        db.execute(tables.items.update().values(capture="lost"))
+        db.execute(tables.output.items.update().values(capture="lost"))
     segments()[0].unlink()
     assert {problem.split()[-1] for problem in verify(workspace).problems} == {"store", "--new-run."}
 

@@ -42,8 +42,8 @@ def rows():
     with Workspace(FOLDER) as workspace, workspace.store.read() as db:
         return {
             name: db.execute(table.select().order_by(*table.primary_key)).all()
-            for name, table in tables.metadata.tables.items()
-            if table not in tables.SHARED or table is tables.queues
+            for name, table in tables.metadata.tables.output.items()
+            if table not in tables.frontier.SHARED or table is tables.frontier.queues
         }
 
 

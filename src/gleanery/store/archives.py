@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from gleanery.model.request import Json
 from gleanery.store import workspace_metadata
 from gleanery.store.database import Db, batched
-from gleanery.store.tables import archives, mementos
+from gleanery.store.tables.archive import archives, mementos
 
 ALL_VERSIONS = "mementos"  # in place of a version's id, for what spans all of them
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from gleanery.store.database import STREAM, Db, batched
-from gleanery.store.tables import captures, items, requests
+from gleanery.store.tables.frontier import requests
+from gleanery.store.tables.output import captures, items
 
 c = captures.c
 

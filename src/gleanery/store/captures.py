@@ -9,7 +9,8 @@ from gleanery.model.capture import Capture, Extent
 from gleanery.model.failure import Failure
 from gleanery.model.request import Json, QueuedRequest
 from gleanery.store.database import STREAM, BulkStatement, Db, batched
-from gleanery.store.tables import IS_OPEN, captures, items, requests, runs, segments, workers
+from gleanery.store.tables.frontier import requests, runs, workers
+from gleanery.store.tables.output import IS_OPEN, captures, items, segments
 
 
 class StoredCapture(NamedTuple):

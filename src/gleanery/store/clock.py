@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from gleanery.model.progress import log
 from gleanery.model.units import duration
 from gleanery.store.database import CLOCK_OFFSET, Db
-from gleanery.store.tables import IS_WAITING, backlogs, queues, requests, robots, scopes, workers
+from gleanery.store.tables.frontier import IS_WAITING, backlogs, queues, requests, robots, scopes, workers
 
 RECORD_EVERY = 5  # seconds. A smaller step back may go unnoticed, which only lengthens a wait
 MIN_STEP_FORWARD = 0.25  # seconds. A smaller step forward is ignored

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from gleanery.model.request import Json
 from gleanery.store.database import Db, insert
-from gleanery.store.tables import copy_checks, copy_screenshots
+from gleanery.store.tables.archive import copy_checks, copy_screenshots
 
 c, s = copy_checks.c, copy_screenshots.c
 

@@ -18,7 +18,7 @@ from gleanery.store.nights import Night
 
 _SHRED, _UNSEARCHED = "erasure: shred", "erasure: unsearched"
 
-_IS_ERASED = tables.records.c.state == records.State.ERASED
+_IS_ERASED = tables.ingest.records.c.state == records.State.ERASED
 
 
 class ShredRequest(NamedTuple):
@@ -81,7 +81,7 @@ def nights_to_search(db: Db) -> list[Night]:
 
 def erased_by_region(db: Db) -> dict[str, list[str]]:
     """Return the ids of the erased records of each region that has any."""
-    c = tables.records.c
+    c = tables.ingest.records.c
     by_region: dict[str, list[str]] = {}
     for region, record in db.execute(sa.select(c.region, c.id).where(_IS_ERASED).order_by(c.region, c.id)):
         by_region.setdefault(region, []).append(record)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from gleanery.store.database import Db, insert, now
-from gleanery.store.tables import leases, workers
+from gleanery.store.tables.frontier import leases, workers
 
 
 class Lease(NamedTuple):

@@ -6,7 +6,8 @@ import sqlalchemy as sa
 
 from gleanery.store.database import STREAM, Db, batched
 from gleanery.store.requests import State, StoredRequest, matching
-from gleanery.store.tables import IS_FAILED, IS_PARKED, captures, requests
+from gleanery.store.tables.frontier import IS_FAILED, IS_PARKED, requests
+from gleanery.store.tables.output import captures
 
 c = requests.c
 

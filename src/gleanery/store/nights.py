@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from gleanery.model.request import Json
 from gleanery.store import workspace_metadata
 from gleanery.store.database import Db, batched, insert
-from gleanery.store.tables import files, nights
+from gleanery.store.tables.ingest import files, nights
 
 
 class State(StrEnum):

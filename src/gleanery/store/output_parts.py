@@ -5,7 +5,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from gleanery.store.database import Db
-from gleanery.store.tables import backlogs, items, parts, queues
+from gleanery.store.tables.frontier import backlogs, queues
+from gleanery.store.tables.output import items, parts
 
 
 class Part(NamedTuple):

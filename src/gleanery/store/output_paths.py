@@ -5,7 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from gleanery.store.database import Db, batched, insert
-from gleanery.store.tables import views
+from gleanery.store.tables.output import views
 
 
 def claimed(db: Db, paths: Collection[str]) -> set[str]:

@@ -226,11 +226,12 @@ class PostgresStore(Store):
                 if (encoding := db.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
                     raise InputError(f"{self.name}: has the encoding {encoding}. Make a database with UTF8.")
                 db.execute(sa.schema.CreateSchema(SHARED_SCHEMA))
-                tables.metadata.create_all(db, tables.SHARED, checkfirst=False)
+                tables.metadata.create_all(db, tables.frontier.SHARED, checkfirst=False)
             if self._schema != SHARED_SCHEMA and not has_schema(db):
                 db.execute(sa.schema.CreateSchema(self._schema))
                 create_schema(
-                    db, [table for table in tables.metadata.sorted_tables if table not in tables.SHARED]
+                    db,
+                    [table for table in tables.metadata.sorted_tables if table not in tables.frontier.SHARED],
                 )
 
 

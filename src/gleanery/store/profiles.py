@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from gleanery.store.database import BulkStatement, Db, batched, dumps, insert
 from gleanery.store.records import State
-from gleanery.store.tables import profiles, record_keys, records
+from gleanery.store.tables.ingest import profiles, record_keys, records
 
 
 class ProfileRow(NamedTuple):

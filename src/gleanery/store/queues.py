@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from gleanery.model.outcome import Rank
 from gleanery.store import requests
 from gleanery.store.database import BulkStatement, Db, batched, insert
-from gleanery.store.tables import backlogs, queues
+from gleanery.store.tables.frontier import backlogs, queues
 
 BUCKETS = 256  # part of the format: workers must agree on it
 SHARES = 64  # the number of groups in which buckets are assigned to workers

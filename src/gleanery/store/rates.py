@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from gleanery.store.database import Db, insert
-from gleanery.store.tables import rates
+from gleanery.store.tables.frontier import rates
 
 STEP = 5  # seconds
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from gleanery.store.database import STREAM, Db
-from gleanery.store.tables import records, versions
+from gleanery.store.tables.ingest import records, versions
 
 
 def between(db: Db, region: str, after: int, last: int) -> Iterator[tuple[int, str]]:

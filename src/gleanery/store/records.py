@@ -10,7 +10,7 @@ from isal import isal_zlib
 
 from gleanery.model.request import Json
 from gleanery.store.database import BulkStatement, Db, batched, dumps, insert
-from gleanery.store.tables import record_keys, records, versions
+from gleanery.store.tables.ingest import record_keys, records, versions
 
 
 class State(StrEnum):

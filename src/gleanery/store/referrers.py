@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from gleanery.store.database import Db, batched
 from gleanery.store.requests import State, StoredRequest, at_origin, at_url, in_scopes, matching
-from gleanery.store.tables import requests
+from gleanery.store.tables.frontier import requests
 
 c = requests.c
 

@@ -18,7 +18,7 @@ from gleanery.model.request import Json, QueuedRequest, Request, Role
 from gleanery.model.secret_references import Grant, to_placeholders
 from gleanery.store import postgres_requests
 from gleanery.store.database import STREAM, BulkStatement, Db, batched, dumps, insert
-from gleanery.store.tables import HAS_SCOPE, IS_FAILED, IS_PARKED, backlogs, requests
+from gleanery.store.tables.frontier import HAS_SCOPE, IS_FAILED, IS_PARKED, backlogs, requests
 
 
 class State(StrEnum):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from gleanery.store.database import Db, insert
-from gleanery.store.tables import profiles, reviews
+from gleanery.store.tables.ingest import profiles, reviews
 
 
 class Review(NamedTuple):

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from gleanery.model.request import Request
 from gleanery.store.database import BulkStatement, Db, batched, dumps
 from gleanery.store.requests import State, StoredRequest, at_urls, matching
-from gleanery.store.tables import requests
+from gleanery.store.tables.frontier import requests
 
 c = requests.c
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from gleanery.model.failure import Failure, Kind
 from gleanery.model.outcome import RobotsFile
 from gleanery.store.database import Db, insert
-from gleanery.store.tables import robots
+from gleanery.store.tables.frontier import robots
 
 c = robots.c
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from gleanery.model.request import Json
 from gleanery.model.settings import Settings
 from gleanery.store.database import BulkStatement, Db, insert
-from gleanery.store.tables import counters, runs
+from gleanery.store.tables.frontier import counters, runs
 
 
 class State(StrEnum):

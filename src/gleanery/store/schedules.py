@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from gleanery.model.request import Json
 from gleanery.store.database import Db, insert
-from gleanery.store.tables import alerts, schedules, starts
+from gleanery.store.tables.server import alerts, schedules, starts
 
 
 class Schedule(NamedTuple):

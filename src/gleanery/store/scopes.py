@@ -17,7 +17,8 @@ from gleanery.model.outcome import Item
 from gleanery.model.request import Json
 from gleanery.store import requests
 from gleanery.store.database import STREAM, BulkStatement, Db, batched, dumps, insert
-from gleanery.store.tables import HAS_SCOPE, items, runs, scopes
+from gleanery.store.tables.frontier import HAS_SCOPE, runs, scopes
+from gleanery.store.tables.output import items
 
 
 class State(StrEnum):

@@ -7,7 +7,7 @@ import time
 from typing import NamedTuple
 
 from gleanery.store.database import Db
-from gleanery.store.tables import tokens
+from gleanery.store.tables.server import tokens
 
 
 class Token(NamedTuple):

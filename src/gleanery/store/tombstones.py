@@ -10,7 +10,7 @@ from gleanery.model.request import Request
 from gleanery.store import requests, tables
 from gleanery.store.captures import SegmentRow, StoredCapture
 from gleanery.store.database import BulkStatement, Db, batched
-from gleanery.store.tables import AWAITS_PURGE, IS_OPEN, captures, segments
+from gleanery.store.tables.output import AWAITS_PURGE, IS_OPEN, captures, segments
 
 c, s, r = captures.c, segments.c, requests.c
 
@@ -28,7 +28,7 @@ def mark(db: Db, request: requests.StoredRequest, attempts: Iterable[StoredCaptu
     detail = requests.to_row(request.run, kept)["detail"]
     reason = "it was erased" if request.failure or request.note or request.location else None
     erased = {"url": url, "detail": detail, "reason": reason, "location": None}
-    db.execute(tables.requests.update().where(r.id == request.id).values(erased))
+    db.execute(tables.frontier.requests.update().where(r.id == request.id).values(erased))
 
 
 def mark_unused(db: Db, ids: Iterable[str]) -> None:

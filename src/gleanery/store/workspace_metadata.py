@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from gleanery.store.database import Db, insert
-from gleanery.store.tables import facts
+from gleanery.store.tables.output import facts
 
 
 def get(db: Db, name: str) -> str | None:

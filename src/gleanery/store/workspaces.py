@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from gleanery.store import tables
 from gleanery.store.database import STREAM, Db, Store, insert
-from gleanery.store.tables import workspaces
+from gleanery.store.tables.frontier import workspaces
 
 
 class WorkspaceRow(NamedTuple):
@@ -47,17 +47,17 @@ def copy(source: Db, store: Store, row: WorkspaceRow) -> int:
 
     A queue that the store has already keeps the later of the two next allowed times.
     """
-    new = insert(tables.queues)
-    later = tables.queues.c.next_at < new.excluded.next_at
+    new = insert(tables.frontier.queues)
+    later = tables.frontier.queues.c.next_at < new.excluded.next_at
     merge = new.on_conflict_do_update(
         index_elements=["name"], set_={"next_at": new.excluded.next_at}, where=later
     )
-    private = [table for table in tables.metadata.sorted_tables if table not in tables.SHARED]
+    private = [table for table in tables.metadata.sorted_tables if table not in tables.frontier.SHARED]
     with store.write_concurrently() as db:  # so that other workspaces are not held up
         copied = sum(_copy(source, db, table, table.insert()) for table in private)
     with store.write() as db:
         add(db, row)
-        return copied + _copy(source, db, tables.queues, merge)
+        return copied + _copy(source, db, tables.frontier.queues, merge)
 
 
 def drop(db: Db, workspace: str) -> None:

@@ -70,7 +70,7 @@ def problems():
 def holds(word):
     """Whether any file of the workspace has the word, or any page's drafts."""
     with Workspace(FOLDER) as workspace, workspace.store.read() as db:
-        drafts = [zlib.decompress(row.data) for row in db.execute(tables.items.select())]
+        drafts = [zlib.decompress(row.data) for row in db.execute(tables.output.items.select())]
     files = [path for path in FOLDER.rglob("*") if path.is_file()]
     contents = [gzip.decompress(p.read_bytes()) if p.suffix == ".gz" else p.read_bytes() for p in files]
     return word.lower().encode() in b"".join(drafts + contents).lower()
@@ -92,7 +92,7 @@ def die_at(owner, name, call, work):
 def as_format_1_left_it():
     """Drop all that the first release did not store about an erasure."""
     with Workspace(FOLDER) as workspace, workspace.store.write() as db:
-        db.execute(tables.facts.delete().where(tables.facts.c.name.startswith("erasure")))
+        db.execute(tables.output.facts.delete().where(tables.output.facts.c.name.startswith("erasure")))
         erased = records.by_id(db, records.ids(db, "county", records.State.ERASED)).values()
         records.save(db, [record._replace(data={"traces": record.data["traces"]}) for record in erased])
 
@@ -204,14 +204,14 @@ def test_an_erasure_is_unfinished_while_something_else_keeps_the_pages(web, eras
         with workspace.locked_file(writer):
             with workspace.store.write() as db:
                 workspace.register_worker(db, writer, 0, time.time() + 600)
-                db.execute(tables.segments.update().values(writer=writer))
+                db.execute(tables.output.segments.update().values(writer=writer))
             assert is_held_up("is still being written by a job")
         (workspace.scratch / writer).touch()  # a job that is killed leaves its file, with no lock on it
         with workspace.store.write() as db:
-            db.execute(tables.nights.update().values(state=nights.State.RUNNING))
+            db.execute(tables.ingest.nights.update().values(state=nights.State.RUNNING))
         assert is_held_up("run 1 is unfinished")
         with workspace.store.write() as db:
-            db.execute(tables.nights.update().values(state=nights.State.COMPLETE))
+            db.execute(tables.ingest.nights.update().values(state=nights.State.COMPLETE))
         if not workspace.is_postgres:  # a reader keeps SQLite from emptying its log
             monkeypatch.setattr(sqlite, "LOCK_WAIT", 0)
             with workspace.store.read() as db:
