@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -82,11 +81,10 @@ def test_a_crawl_that_is_left_resumes_with_nothing_lost(web, either_store):
 
 
 def test_an_ingest_yields_each_night_and_resumes_after_a_cancelled_task(web):
-    web["http://a.test/"] = table(["Number", "Name"], ["007", "Doe, Jane"])
+    release = held(web, "http://a.test/", table(["Number", "Name"], ["007", "Doe, Jane"]))
     web["http://b.test/"] = table(["Number", "Name"], ["008", "Roe, Rick"])
     given = project(alder={"extends": "roster"}, birch=region("b.test") | {"rate": 20})
     given["vendors"] = {"roster": region("a.test")}
-    gaps = []
 
     async def read(first):
         async for record in (stream := Stream(gleanery.ingest, given)):
@@ -94,12 +92,11 @@ def test_an_ingest_yields_each_night_and_resumes_after_a_cancelled_task(web):
 
     async def main():
         task = asyncio.create_task(read(first := asyncio.Future()))
-        while not task.done():
-            if first.done() and not task.cancelling():
-                task.cancel()
-            before = time.monotonic()
-            await asyncio.sleep(0.01)
-            gaps.append(time.monotonic() - before)
+        await asyncio.sleep(0)  # The task now waits for the page, which only this loop can release.
+        release.set()
+        await first
+        task.cancel()
+        await asyncio.wait([task])
         assert (first.result(), task.cancelled(), is_locked()) == (("007", True), True, False)
         stream = Stream(gleanery.ingest, given)
         return [record async for record in stream], stream.report
@@ -107,7 +104,6 @@ def test_an_ingest_yields_each_night_and_resumes_after_a_cancelled_task(web):
     records, report = asyncio.run(main())
     assert (records, len(records), report.run, report.ok) == (list(report.records()), 2, 1, True)
     assert web.paths("a.test").count("/") == 1
-    assert max(gaps) < 1
 
 
 def test_an_archive_yields_a_resource_before_the_version_is_saved(web):
