@@ -137,7 +137,7 @@ class DocumentReader:
         described = metadata.of_page(page)
         paragraphs, full_text = extract(page, self._extractor)
         text = as_text(paragraphs)
-        return _Content(full_text, self._identifier.identify(text, paragraphs), text, described)
+        return _Content(full_text(), self._identifier.identify(text, paragraphs), text, described)
 
     def _may_be_wanted(self, identified: Identified, rough: str, shown: str) -> bool:
         """Return whether a page's main text may have a wanted language, given that of its rough text."""

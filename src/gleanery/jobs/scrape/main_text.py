@@ -88,7 +88,8 @@ class MainTextHandler:
         described, advice = metadata.of_page(page), self._advice(page, capture)
         notices = _unspaced("".join(element.text for element in page.root.select("noscript")))
         paragraphs, full_text = extract(page, "builtin", with_markdown=True)
-        doubt = "" if full_text.strip() else "menus, headers or footers"
+        is_short = count_words(as_text(paragraphs)) <= MAX_NOTICE
+        doubt = "menus, headers or footers" if is_short and not full_text().strip() else ""
         if notices and all(_unspaced(paragraph.text) in notices for paragraph in paragraphs):
             doubt = "what it shows without scripts"
         return self._outcome(request, capture, _Document(paragraphs, described, directives, advice, doubt))

@@ -19,6 +19,7 @@ MAX_DEPTH = 600  # below this, an element's text is taken as a whole. The parser
 MARK, CODE, FORMULA = "\0", "c", "f"
 _LINE_BREAK = "\0n\0"
 _EMPTY_LINE = re.compile(f"{_LINE_BREAK}(?: ?{_LINE_BREAK})+")
+_INVISIBLE = "\u200b\ufeff "
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _CODE = frozenset(("code", "kbd", "samp", "tt"))
@@ -109,15 +110,19 @@ class _BlockReader:
         self._end_block(container)
 
     def _read_children(self, parent: Container, owner: Container, in_link: bool, in_control: bool) -> None:
+        pieces = self._pieces
         for node in parent.element:
             if type(node) is Text:
-                self._pieces.append(text := node.data)
-                if not text.isspace():
-                    self._first, self._last = self._first or parent, parent
-                    if in_link:
-                        self._linked += len(text.strip())
-                    if in_control:
-                        self._in_controls += len(text.strip())
+                if (text := node.data).isspace():
+                    if pieces:  # Most white space stands between blocks, where it means nothing.
+                        pieces.append(" ")
+                    continue
+                pieces.append(text)
+                self._first, self._last = self._first or parent, parent
+                if in_link:
+                    self._linked += len(text.strip())
+                if in_control:
+                    self._in_controls += len(text.strip())
             elif type(node) is Element:
                 container = Container(node, tag := node.tag, parent)
                 if self.candidates and node in self.candidates and self._read_candidate(container, owner):
@@ -128,16 +133,16 @@ class _BlockReader:
                 elif container.depth > MAX_DEPTH:
                     self._add(node.text, container)
                 elif tag in BREAKING:
-                    if self._pieces:
+                    if pieces:
                         self._end_block(owner)
                     self._read_children(container, container, in_link, in_control)
-                    if self._pieces:
+                    if pieces:
                         self._end_block(container)
                 elif tag == "a" or tag in _CONTROLS:
                     self._read_link_or_control(container, owner, in_link, in_control)
                 else:
-                    if (last := self._last) and last.parent is parent and self._pieces[-1][-1:].islower():
-                        self._pieces.append(inline.gap(last.element, node))
+                    if (last := self._last) and last.parent is parent and pieces[-1][-1:].islower():
+                        pieces.append(inline.gap(last.element, node))
                     self._read_children(container, owner, in_link, in_control)
 
     def _read_link_or_control(
@@ -220,21 +225,31 @@ class _BlockReader:
             self._first, self._last = self._first or container, container
 
     def _end_block(self, owner: Container) -> None:
-        """Make blocks of the gathered text. Two line breaks in a row end a paragraph too."""
+        """Make blocks of the gathered text."""
         first, last = self._first, self._last
         if first and last:
             innermost = first if first is last else _common_ancestor(first, last)
             if innermost.depth < owner.depth:
                 innermost = owner
             gathered = " ".join("".join(self._pieces).replace("\xad", "").split())
-            for marked in _paragraphs(gathered) if _LINE_BREAK in gathered else (gathered,):
-                if (text := unmarked(marked)).strip("\u200b\ufeff "):
-                    share = len(marked) / len(gathered)
-                    counts = round(self._linked * share), round(self._in_controls * share)
-                    self.blocks.append(Block(text, marked, owner, innermost, *counts))
+            if MARK not in gathered:
+                if gathered.strip(_INVISIBLE):
+                    self.blocks.append(
+                        Block(gathered, gathered, owner, innermost, self._linked, self._in_controls)
+                    )
+            else:
+                self._add_marked(gathered, owner, innermost)
             self._first = self._last = None
             self._linked = self._in_controls = 0
         self._pieces.clear()
+
+    def _add_marked(self, gathered: str, owner: Container, innermost: Container) -> None:
+        """Make blocks of text that has code, formulas or line breaks, two of which end a paragraph."""
+        for marked in _paragraphs(gathered) if _LINE_BREAK in gathered else (gathered,):
+            if (text := unmarked(marked)).strip(_INVISIBLE):
+                share = len(marked) / len(gathered)
+                counts = round(self._linked * share), round(self._in_controls * share)
+                self.blocks.append(Block(text, marked, owner, innermost, *counts))
 
 
 def _paragraphs(gathered: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The extractors of a page's main text, by the names that `text_extractor` takes."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from gleanery.page.document import Page
@@ -19,7 +20,8 @@ class PageText(NamedTuple):
     """The text of a page."""
 
     main: list[Paragraph]
-    full: str  # all but the boilerplate, by which a crawl tells a repeated page from a new one
+    # This returns all but the boilerplate, by which a crawl tells a repeated page from a new one.
+    full: Callable[[], str]
 
 
 def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) -> PageText:
@@ -28,13 +30,14 @@ def extract(page: Page, extractor: Extractor, *, with_markdown: bool = False) ->
     if extractor == "builtin":
         declared, body = features.declarations(page), boilerplate.pruned_body(page)
         main = write(model.load().main_blocks(body, declared))
-        return PageText(main, boilerplate.remove_from(body))
+        return PageText(main, lambda: boilerplate.remove_from(body))
     full = boilerplate.remove(page)
     if extractor == "fast":
-        return PageText(write(fast_rules.main_blocks(page)), full)
+        return PageText(write(fast_rules.main_blocks(page)), lambda: full)
     import trafilatura
 
-    return PageText(of_text(prose(trafilatura.extract(page.root.html, include_comments=False) or "")), full)
+    found = trafilatura.extract(page.root.html, include_comments=False)
+    return PageText(of_text(prose(found or "")), lambda: full)
 
 
 def _plain(blocks: list[Block]) -> list[Paragraph]:

@@ -97,8 +97,8 @@ def _of_words(outline: Outline, weights: WordWeights) -> Columns:
 def _of_landmarks(outline: Outline) -> Columns:
     """Return for each landmark, such as `nav`, the share of the page in the nearest one around each block."""
     columns = {name: [0.0] * len(outline.blocks) for name in _LANDMARKS}
-    for container in outline.containers:
-        name = container.tag if container.tag in columns else _ROLES.get(container.element.attr("role") or "")
+    for container, role in outline.roles.items():
+        name = container.tag if container.tag in columns else role and _ROLES.get(role)
         if name:
             share = outline.size_of(container) / outline.total
             columns[name][container.start : container.end] = [share] * (container.end - container.start)

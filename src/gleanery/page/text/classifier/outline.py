@@ -22,6 +22,7 @@ class Outline:
         self.containers = _containers(blocks)  # each comes after its parent
         self.size_sums = running_sums(self.sizes)
         self.classes = {container: container.element.attr("class") or "" for container in self.containers}
+        self.roles = {container: container.element.attr("role") or "" for container in self.containers}
         self.groups = self._groups()  # for each container, the nearest around it that has more blocks
         self.kinds = self._kinds()  # a number for each block, which those that are marked up alike share
         self.headings = _headings(blocks)  # the position of the last heading before each block, or -1

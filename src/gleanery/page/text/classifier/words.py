@@ -1,6 +1,7 @@
 """What words say of a block: those in the names of its containers, and those of its own text."""
 
 import functools
+import itertools
 import re
 
 from gleanery.page.text.blocks import HEADINGS, Block, Container
@@ -29,7 +30,8 @@ _STEMS = {
     "ad": "advert|publicid|werbung|anzeige|reklam",
 }
 _STEM = re.compile("|".join(f"(?P<{word}>{stem})" for word, stem in _STEMS.items()))
-_TEXT_WORD = re.compile(r"[^\W\d_]+|\d+|[©|»→$€£%@?…]")
+_TEXT_WORD = re.compile(r"([^\W\d_]+|[©|»→$€£%@?…])|\d+")  # A number is found as "".
+_ZEROS = itertools.repeat(0.0)  # the weights of unknown words
 _TITLED = {*HEADINGS, "section", "dt"}  # their ids are made from their titles
 
 
@@ -62,24 +64,24 @@ class WordWeights:
         return self._cached_of_start(block.text[:START])
 
     def _of_start(self, start: str) -> float:
-        return sum(filter(None, map(self.text.get, text_words(start))))
+        return sum(map(self.text.get, text_words(start), _ZEROS))
 
     def _of_name(self, name: tuple[str, str]) -> tuple[float, float]:
         words = name_words(name)
-        return sum(filter(None, map(self.near.get, words))), sum(filter(None, map(self.around.get, words)))
+        return sum(map(self.near.get, words, _ZEROS)), sum(map(self.around.get, words, _ZEROS))
 
 
 def name_of(container: Container, outline: Outline) -> tuple[str, str]:
     """Return a container's tag, and its classes together with its id, role and microdata property."""
     attribute, classes = container.element.attr, outline.classes[container]
-    name, role, item = attribute("id"), attribute("role"), attribute("itemprop")
+    name, role, item = attribute("id"), outline.roles[container], attribute("itemprop")
     if not (name or role or item):
         return container.tag, classes[:MAX_NAME]
     if container.tag in _TITLED or classes.startswith(("sect", "chapter")):
         name = ""
     # Without their numbers, the ids of a page's many posts are one name, which is looked up once.
     name = (name or "").rstrip("0123456789")
-    return container.tag, f"{name} {role or ''} {item or ''} {classes}"[:MAX_NAME]
+    return container.tag, f"{name} {role} {item or ''} {classes}"[:MAX_NAME]
 
 
 def name_words(name: tuple[str, str]) -> set[str]:
@@ -108,5 +110,5 @@ def distinctness(container: Container, outline: Outline) -> float:
 
 def text_words(text: str) -> set[str]:
     """Return the first words and signs of a text, in lower case, with every number as 0."""
-    words = _TEXT_WORD.findall(text[:START].lower())
-    return {"0" if word.isdigit() else word for word in words[:MAX_WORDS]}
+    words = set(_TEXT_WORD.findall(text[:START].lower())[:MAX_WORDS])
+    return words - {""} | {"0"} if "" in words else words
