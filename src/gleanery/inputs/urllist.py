@@ -37,11 +37,11 @@ class UrlList:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "UrlList":
+    def of(cls, texts: Iterable[str], *, hosts: bool = False) -> "UrlList":
         """Return a list of these URLs, whose problems are reported as "URL 1", "URL 2" and so on."""
         listed = cls()
         for number, text in enumerate(texts, 1):
-            listed.add(str(text), f"URL {number}")
+            listed.add(str(text), f"URL {number}", hosts=hosts)
         return listed
 
     @property
@@ -70,9 +70,8 @@ def parse_url(text: str, *, hosts: bool = False) -> str:
     """
     if not (text := _bare(text)):
         raise InputError("has no URL. Give it one, or remove it.")
-    if hosts and _is_host(text):
-        text = f"http://{text}"
-    elif doi := _DOI.fullmatch(text):
+    text = with_scheme(text) if hosts else text
+    if doi := _DOI.fullmatch(text):
         text = "https://doi.org/" + quote(doi[1], safe="/:;()")
     shown = repr(_CREDENTIALS.sub("...@", text)[:120])
     if not _SCHEME.match(text):
@@ -104,6 +103,11 @@ def parse_urls(text: str, path: Path, *, hosts: bool = False) -> UrlList:
     if not listed.entries:
         raise InputError(f"{path}: holds no URL. Put one on each line, starting with https:// or http://.")
     return listed
+
+
+def with_scheme(text: str) -> str:
+    """Return a bare host name, with any path, as a URL. Any other text is returned as it is."""
+    return f"http://{_bare(text)}" if _is_host(text) else text
 
 
 def _bare(text: str) -> str:

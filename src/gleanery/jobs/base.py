@@ -119,6 +119,22 @@ class Job(Protocol):
         """Return the id of the capture of the page behind one of its `results`, or "" if there is none."""
         return str(result["captures"][0]["id"]) if result["captures"] else ""
 
+    def title(self, db: Db, run: Run) -> str:
+        """Return the words by which the app lists a run that has no saved definition."""
+        return run.name
+
+    def warnings(self, db: Db, run: Run) -> list[str]:
+        """Return the signs of a broken definition that are shown wherever the run is. This must be quick."""
+        return []
+
+    def may_retry(self, db: Db, run: Run) -> bool:
+        """Return whether a run that has ended has failures that can be tried again."""
+        return run.state is runs.State.INCOMPLETE
+
+    def requeue_failures(self, db: Db, run: Run) -> bool:
+        """Put an ended run's failed requests back, or return False if a retry needs a run of its own."""
+        return False
+
     def details(self, db: Db, run: Run) -> Json:
         """Return what the API and the run's page show beside the figures that every run has."""
         return {}

@@ -14,7 +14,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from gleanery.jobs.driver import Opener
+from gleanery.model.errors import InputError
 from gleanery.model.settings import Settings
+from gleanery.store.database import Db
+from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
 
 
@@ -52,6 +55,14 @@ class Submission(Model):
     def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
         """Check the submission, and return the function that opens its run. Raise InputError."""
 
+    @classmethod
+    def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Submission":
+        """Return the submission that does a run's work again. Raise InputError if only its command can.
+
+        With `only_failed`, it may leave out the parts that succeeded.
+        """
+        raise needs_command(run, f"a {run.job} cannot be repeated from here")
+
     def restrict(self, settings: Settings, server: ServerConfig, *, is_scheduled: bool) -> Settings:
         """Return the run's settings, with only the operator's private hosts.
 
@@ -59,3 +70,14 @@ class Submission(Model):
         """
         revisits = settings.revisits or is_scheduled
         return replace(settings, private=list(server.allow_private), revisits=revisits)
+
+
+def needs_command(run: Run, reason: str) -> InputError:
+    """Return the error for a run that a server cannot repeat."""
+    return InputError(f"run {run.id} can be repeated only by its own command, since {reason}.")
+
+
+def refuse_credentials(run: Run) -> None:
+    """Raise InputError if a run was given headers, cookies or a proxy, which a submission cannot have."""
+    if (access := run.config["access"]) is None or any(access.values()):
+        raise needs_command(run, "it was given headers, cookies or a proxy")

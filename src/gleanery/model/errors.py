@@ -4,6 +4,7 @@
     ├── InputError              the user's command or file is wrong; nothing was requested
     │   ├── DefinitionError
     │   ├── NotFoundError
+    │   ├── ConflictError
     │   └── MissingExtraError
     ├── ContentError            one response cannot be read; it fails that request alone
     │   └── BrowserError
@@ -33,6 +34,10 @@ class DefinitionError(InputError):
 
 class NotFoundError(InputError):
     """The workspace does not hold what was named."""
+
+
+class ConflictError(InputError):
+    """A name is taken, or what was to be changed has been changed by someone else."""
 
 
 class MissingExtraError(InputError):

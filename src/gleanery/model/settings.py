@@ -1,5 +1,6 @@
 """The settings by which a run fetches. They are stored with the run, so they hold no secret."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from gleanery.model.errors import InputError
@@ -16,6 +17,11 @@ def user_agent(contact: str | None = None) -> str:
     if not plain or ("@" not in contact and "://" not in contact):
         raise InputError(f"the contact {contact!r} is not an address. Give an e-mail address or a URL.")
     return f"gleanery/{VERSION} (+{contact if ':' in contact else 'mailto:' + contact})"
+
+
+def contact_in(agent: str) -> str | None:
+    """Return the address that a User-Agent gives as `user_agent` writes it, if it has one."""
+    return found[1] if (found := re.search(r"\(\+(?:mailto:)?([^ ()]+)\)", agent)) else None
 
 
 @dataclass(frozen=True, slots=True)

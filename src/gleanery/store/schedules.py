@@ -48,6 +48,22 @@ def remove(db: Db, name: str) -> bool:
     return bool(db.execute(schedules.delete().where(c.name == name)).rowcount)
 
 
+def restart(db: Db, name: str, now: float) -> None:
+    """Count a schedule's times from now."""
+    db.execute(schedules.update().where(c.name == name).values(created=now))
+
+
+def rename(db: Db, old: str, new: str) -> None:
+    """Give a schedule another name, and keep its starts."""
+    db.execute(schedules.update().where(c.name == old).values(name=new))
+    db.execute(starts.update().where(s.schedule == old).values(schedule=new))
+
+
+def forget_starts(db: Db, name: str) -> None:
+    """Delete the record of what a schedule of this name has started."""
+    db.execute(starts.delete().where(s.schedule == name))
+
+
 def set_problems(db: Db, name: str, problems: dict[str, str]) -> None:
     """Replace the reasons why a schedule cannot start."""
     db.execute(schedules.update().where(c.name == name).values(problems=problems))
@@ -69,6 +85,12 @@ def last_runs(db: Db, name: str, limit: int) -> list[int]:
     """Return the ids of the last runs that a schedule started, newest first."""
     query = sa.select(s.run).distinct().where(s.schedule == name).order_by(s.run.desc())
     return list(db.scalars(query.limit(limit)))
+
+
+def names_by_run(db: Db, runs: Collection[int]) -> dict[int, str]:
+    """Return the name of the schedule that started each of these runs, if it still exists."""
+    query = sa.select(s.run, s.schedule).distinct().join(schedules, c.name == s.schedule)
+    return {row.run: row.schedule for row in db.execute(query.where(s.run.in_(runs)))}
 
 
 def days_by_run(db: Db, name: str, since: str) -> dict[int, str]:

@@ -1,4 +1,7 @@
-"""The server's access tokens. Only a hash of each is stored."""
+"""The server's access tokens, and the sessions of the browsers that signed in with them.
+
+Only a hash of each is stored.
+"""
 
 import hashlib
 import hmac
@@ -7,7 +10,7 @@ import time
 from typing import NamedTuple
 
 from gleanery.store.database import Db
-from gleanery.store.tables.server import tokens
+from gleanery.store.tables.server import sessions, tokens
 
 
 class Token(NamedTuple):
@@ -46,8 +49,29 @@ def list_all(db: Db) -> list[Token]:
 
 
 def revoke(db: Db, token_id: str) -> bool:
-    """Delete the token with this id, and return whether there was one."""
+    """Delete the token with this id and its sessions, and return whether there was one."""
+    db.execute(sessions.delete().where(sessions.c.token == token_id))
     return bool(db.execute(tokens.delete().where(tokens.c.id == token_id)).rowcount)
+
+
+def begin_session(db: Db, token: Token, lifetime: float) -> str:
+    """Return the secret of a new session, which stands for a token for so many seconds."""
+    secret, now = secrets.token_hex(32), time.time()
+    db.execute(sessions.delete().where(sessions.c.expires <= now))
+    db.execute(sessions.insert().values(hash=_hash(secret), token=token.id, expires=now + lifetime))
+    return secret
+
+
+def of_session(db: Db, secret: str) -> Token | None:
+    """Return the token that a session stands for, or None if the session is unknown or has ended."""
+    is_live = (sessions.c.hash == _hash(secret), sessions.c.expires > time.time())
+    row = db.execute(tokens.select().join(sessions, sessions.c.token == tokens.c.id).where(*is_live)).first()
+    return Token._make(row) if row else None
+
+
+def end_session(db: Db, secret: str) -> None:
+    """End a session, for every copy of its cookie."""
+    db.execute(sessions.delete().where(sessions.c.hash == _hash(secret)))
 
 
 def _hash(secret: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gleanery.cli.terminal import err, say
-from gleanery.jobs.mending import Change, Mending
+from gleanery.jobs.mending import Mending
 from gleanery.model.progress import log
 from gleanery.model.units import count
 from gleanery.page.learning.redesigns import State
@@ -14,7 +14,7 @@ _STYLES = {State.MENDED: "green", State.UNSURE: "yellow", State.LOST: "red"}
 def show_changes(mending: Mending) -> None:
     """Print each change with its evidence, and then the notes."""
     for change in mending.changes:
-        say(err, (f"{change.name}: ", "bold"), (_evidence(change), _STYLES[change.finding.state]))
+        say(err, (f"{change.name}: ", "bold"), (change.evidence, _STYLES[change.finding.state]))
         say(err, (f"  - {change.before}", "dim"))
         if change.after:
             say(err, f"  + {change.after}")
@@ -60,13 +60,3 @@ def show(mending: Mending, others: Sequence[Mending]) -> None:
             ("Unsure: ", "bold yellow"),
             f"{compared}. Check {doubted} before you replace {mending.name}.{again}",
         )
-
-
-def _evidence(change: Change) -> str:
-    finding = change.finding
-    compared = count(finding.compared, change.unit)
-    if finding.state is State.LOST:
-        return f"not mended, since nothing gives the old values of {compared} again"
-    words = f"the values agree on {finding.agreed:,} of {compared}"
-    words += f", and have changed on {finding.changed:,}" if finding.changed else ""
-    return f"unsure, as {finding.doubt}; {words}" if finding.doubt else words

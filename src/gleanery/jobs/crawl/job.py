@@ -26,6 +26,9 @@ from gleanery.model.secrets import Secrets
 from gleanery.model.units import count
 from gleanery.page.text.languages import Languages
 from gleanery.store import queues, requests, runs, scopes
+from gleanery.engine import frontier
+from gleanery.jobs.crawl import losses
+from gleanery.store import losses as store_losses
 from gleanery.store.database import Db
 from gleanery.store.runs import Run, State
 from gleanery.workspace.folder import Workspace
@@ -183,6 +186,16 @@ class CrawlJob(Job):
     def results(self, workspace: Workspace, run: Run, watch: Watch) -> Iterator[Json]:
         documents = corpus.read(workspace, run.id, duplicates=True, reserved=False, polls=watch.polls())
         return (document.record for document in documents)
+
+    def may_retry(self, db: Db, run: Run) -> bool:
+        # A crawl that ended at one of its limits would end again at once.
+        return bool(losses.lost(db, run.id)) and SOURCES not in run.config and not queues.next_due(db, run.id)
+
+    def requeue_failures(self, db: Db, run: Run) -> bool:
+        failed = [entry.id for entry in store_losses.failed(db, run.id)]
+        losses.uncount(db, run.id, failed)
+        frontier.revive(db, run, failed)
+        return True
 
     def details(self, db: Db, run: Run) -> Json:
         return {"harvest": asdict(harvest_of(db, run.id))}

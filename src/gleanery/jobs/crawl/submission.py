@@ -1,7 +1,8 @@
 """The JSON by which a server is asked for a crawl."""
 
+import json
 import os
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +13,8 @@ from gleanery.inputs.options_file import Options
 from gleanery.jobs.crawl import config_loader, startup
 from gleanery.jobs.crawl.refresh.startup import last_named, open_after
 from gleanery.jobs.driver import Opener
-from gleanery.jobs.submission import ServerConfig, Submission
+from gleanery.jobs.submission import ServerConfig, Submission, needs_command, refuse_credentials
+from gleanery.jobs.crawl.config import EARLIER, SOURCES, Config
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
@@ -30,6 +32,17 @@ class Crawl(Submission):
         description="Whether to visit again the last crawl with these languages and this first seed. "
         "If there is none, it is crawled.",
     )
+
+    @classmethod
+    def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Crawl":
+        refuse_credentials(run)
+        stored = asdict(Config(**run.config["options"]))
+        if SOURCES in run.config or stored["custom_fasttext_langid"]:
+            raise needs_command(run, "it read files on the server")
+        defaults = asdict(Config("", [], "")) | {name: stored[name] for name in (*_OPERATOR_ONLY, "output_dir")}
+        options = {name: value for name, value in stored.items() if value != defaults[name]}
+        text = "".join(f"{name}: {json.dumps(value)}\n" for name, value in options.items())
+        return cls(job="crawl", config=text, refresh=EARLIER in run.config)
 
     def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
         options = Options(Path("the configuration"), self.config)

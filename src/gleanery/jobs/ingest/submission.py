@@ -9,11 +9,12 @@ from pydantic import Field
 
 from gleanery.jobs.driver import Opener
 from gleanery.jobs.ingest import startup
-from gleanery.jobs.ingest.definitions.project import REGIONS, Project
+from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, Project
 from gleanery.jobs.ingest.job import IngestJob
 from gleanery.jobs.submission import ServerConfig, Submission
 from gleanery.model.errors import InputError
-from gleanery.model.settings import Settings
+from gleanery.model.settings import Settings, contact_in
+from gleanery.jobs.ingest.definitions import region
 from gleanery.store import nights, runs
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
@@ -28,6 +29,14 @@ class Ingest(Submission):
     )
     deadline: str | None = None
     contact: str | None = None
+
+    @classmethod
+    def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Ingest":
+        of_run = nights.of_run(db, run.id)
+        failed = [night for night in of_run if night.state is not nights.State.COMPLETE or night.summary["reasons"]]
+        chosen = (only_failed and failed) or of_run
+        contact = contact_in(run.settings.user_agent)
+        return cls(job="ingest", regions=[night.region for night in chosen], contact=contact)
 
     def prepare(self, workspace: Workspace, server: ServerConfig, deadline: float | None = None) -> Opener:
         if self.definition and not re.fullmatch(r"\w[\w.-]{0,99}", " ".join(self.regions)):
@@ -48,11 +57,14 @@ class Ingest(Submission):
             project = Project.open(server.project)
         else:
             raise InputError(
-                "this server has no project. Paste a region's definition, or start it with --project."
+                "this server has no project, and no such region is saved. "
+                "Give a region's definition, or start the server with --project."
             )
+        if self.definition and not (self.contact or default_contact(server) or "").strip():
+            raise InputError("give your e-mail address as the contact, so that a site's owner can reach you.")
         deadline = deadline or startup.read_deadline(self.deadline or None)
         request = startup.request_for(
-            project, self.regions, self.contact or server.contact, None, deadline, new_run=True
+            project, self.regions, self.contact or default_contact(server), None, deadline, new_run=True
         )
         if self.definition:  # before any variable is read, so that no answer tells which ones are set
             if proxy := request.regions[0].proxy:
@@ -60,7 +72,7 @@ class Ingest(Submission):
             if use := next(iter(request.regions[0].secrets.values()), None):
                 raise use.error("uses env(), which only a project on the server's disk may. Remove it.")
         startup.secrets_for(request.regions, None)
-        codes = {region.code for region in request.regions}
+        codes = {one.code for one in request.regions}
         with workspace.store.read() as db:  # a stopped run's process may have left before it ended its nights
             unfinished = {night.run for night in nights.running(db) if night.region in codes}
             abandoned = {
@@ -83,3 +95,21 @@ class Ingest(Submission):
         return replace(
             settings, private=[*server.allow_private, *([] if self.definition else settings.private)]
         )
+
+
+def default_contact(server: ServerConfig) -> str | None:
+    """Return the address for sites' owners that the server was given, or else that of its project."""
+    if server.contact or not server.project:
+        return server.contact
+    keys = region.settings(Project.open(server.project))
+    return keys["contact"].text() if "contact" in keys else None
+
+
+def standalone_text(db: Db, code: str) -> str:
+    """Return the text that a region's last night was read with, or "" if that needed a project's files."""
+    for night in nights.recent(db, code, 1):
+        own = [path for path in night.definition if not path.startswith(f"{SCHEMAS}/")]
+        if own == [f"{REGIONS}/{code}.yaml"]:
+            digest = night.definition[own[0]]
+            return nights.file_texts(db, [digest])[digest]
+    return ""

@@ -64,6 +64,7 @@ class Drop(NamedTuple):
 
     sentence: str
     is_break: bool  # whether it was well filled, is nearly empty, and has enough pages to show that
+    element: str = ""
 
 
 def drops(workspace: Workspace, run: runs.Run) -> list[Drop]:
@@ -90,7 +91,7 @@ def drops(workspace: Workspace, run: runs.Run) -> list[Drop]:
             for element, drop in _compare(workspace, before, now):
                 known = found.get((now.name, element))
                 if (drop.is_break and not (known and known.is_break)) or (not age and not known):
-                    found[now.name, element] = drop
+                    found[now.name, element] = drop._replace(element=element)
             if not age and not _may_be_broken(now, count_reading(workspace, now, now.found)):
                 break
     return list(found.values())

@@ -10,20 +10,21 @@ from gleanery.export.options import Export
 from gleanery.inputs.access import Access
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.base import Execution, Job
-from gleanery.jobs.scrape import definition, fill_rates, folders, login, table
+from gleanery.jobs.scrape import definition, emptied_columns, fill_rates, folders, login, startup, table
+from gleanery.model.request import Json
 from gleanery.jobs.scrape.follower import Follower
 from gleanery.jobs.scrape.handler import ScrapeHandler, ScrapePolicy
 from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.main_text import MainTextHandler
 from gleanery.jobs.scrape.report import ScrapeReport, report_of
 from gleanery.jobs.scrape.reservations import ReservationPolicy
-from gleanery.jobs.scrape.results import JOB, Result
+from gleanery.jobs.scrape.results import JOB, Result, newest
 from gleanery.jobs.watch import Watch
 from gleanery.model.outcome import FrontierPolicy, Handler
 from gleanery.model.progress import WAITING, Progress
 from gleanery.model.secrets import Secrets
 from gleanery.runners.process import cores
-from gleanery.store import runs, scopes
+from gleanery.store import requests, runs, scopes
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
 from gleanery.warc.url_index import WarcIndex
@@ -81,7 +82,9 @@ class ScrapeExecution(Execution[ScrapeReport]):
         if has_more:
             fetch()
         drops = fill_rates.drops(workspace, self.run)
+        emptied = emptied_columns.find(workspace, self.run, drops)
         with workspace.store.write() as db:
+            emptied_columns.save(db, self.run, emptied)
             failed = scopes.counts(db, run)[scopes.State.FAILED]
             run_status.conclude(db, run, fill_rates.shortfall(workspace, drops, failed))
         return report_of(workspace, run, self.listed, [drop.sentence for drop in drops])
@@ -124,6 +127,38 @@ class ScrapeJob(Job):
         if isinstance(result, Result):
             return str(result.captures[0]["id"]) if result.captures else ""
         return table.first_capture(result)
+
+    def title(self, db: Db, run: Run) -> str:
+        names = list({name: None for data in run.config["definitions"].values() for name in data["elements"]})
+        what = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "") or "main text"
+        where, listed = run.name.split("://")[-1].removesuffix("/"), sum(scopes.counts(db, run.id).values())
+        return f"{what} from {listed:,} URLs ({where})" if listed > 1 else f"{what} from {where}"
+
+    def warnings(self, db: Db, run: Run) -> list[str]:
+        return list(emptied_columns.of_run(db, run).values())
+
+    def may_retry(self, db: Db, run: Run) -> bool:
+        counts = scopes.counts(db, run.id)
+        return bool(counts[scopes.State.FAILED] or counts[scopes.State.OPEN])
+
+    def requeue_failures(self, db: Db, run: Run) -> bool:
+        with_failures = requests.scopes_with_failures(db, run.id)
+        again = {
+            scope.name: scope.data
+            for scope in newest(db, run.id)
+            if scope.state == scopes.State.FAILED or scope.name in with_failures
+        }
+        startup.retry(db, run, again)
+        scopes.set_data(db, run.id, again, touch=True)
+        return True
+
+    def details(self, db: Db, run: Run) -> Json:
+        counts = scopes.counts(db, run.id)
+        return {
+            "urls": {"done": counts[scopes.State.DONE], "failed": counts[scopes.State.FAILED]},
+            "emptied": list(emptied_columns.of_run(db, run)),
+            "has_definition": bool(run.config["definitions"]),
+        }
 
     def regressions(self, workspace: Workspace, run: Run) -> Iterator[str]:
         return (drop.sentence for drop in fill_rates.drops(workspace, run))

@@ -117,6 +117,11 @@ class Findings:
         return bool(self.pages) and self.pages[0].data["definition"] == MAIN_TEXT
 
     @property
+    def failed_links(self) -> set[str]:
+        """The links to pages and files that failed. Their errors stand in the rows that have them."""
+        return {link for _, link in self._failed_pages} | {link for link, _ in self.failed_files}
+
+    @property
     def markdown(self) -> str:
         """Its main text as Markdown."""
         return self.pages[0].text.decode()

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from gleanery.engine import frontier
@@ -192,11 +192,7 @@ def _apply_list(
         or last[scope.name] is not scope  # Another run wrote its folder last.
         or (scope.state == State.DONE and not folders.is_written(workspace, scope.data["folders"]))
     ]
-    retried = set(again)
-    frontier.revive(
-        db, run, [entry.id for entry in requests.skipped(db, run.id) if entry.request.scope in retried]
-    )
-    frontier.retry(db, run, again)
+    retry(db, run, again)
     scopes.set_data(db, run.id, {url: assigned[url] | stamp for url in [*new, *again]}, touch=True)
     others = [scope for scope in known if scope.run != run.id or scope.name not in listed]
     _move_folders(db, others, assigned, listed, last)
@@ -217,6 +213,14 @@ def _apply_list(
             "again, from the archive where it can answer."
         )
     return notes
+
+
+def retry(db: Db, run: runs.Run, listed: Iterable[str]) -> None:
+    """Put back the failed and the skipped requests of these URLs, and have their results written again."""
+    names = dict.fromkeys(listed)
+    skipped = [entry.id for entry in requests.skipped(db, run.id) if entry.request.scope in names]
+    frontier.revive(db, run, skipped)
+    frontier.retry(db, run, names)
 
 
 def _move_folders(

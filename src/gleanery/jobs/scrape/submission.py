@@ -9,8 +9,14 @@ from gleanery.inputs.access import Access
 from gleanery.inputs.jsonfile import parse_json
 from gleanery.inputs.urllist import UrlList, parse_urls
 from gleanery.jobs.driver import Opener
-from gleanery.jobs.scrape import definition, startup
-from gleanery.jobs.submission import ServerConfig, Submission
+from gleanery.jobs.scrape import definition, main_text, startup
+from gleanery.jobs.scrape.listing import MAX_PAGES
+from gleanery.jobs.scrape.results import newest
+from gleanery.model.settings import contact_in
+from gleanery.store import scopes
+from gleanery.store.database import Db
+from gleanery.store.runs import Run
+from gleanery.jobs.submission import ServerConfig, Submission, needs_command, refuse_credentials
 from gleanery.model.errors import InputError
 from gleanery.workspace.folder import Workspace
 
@@ -20,28 +26,58 @@ class Scrape(Submission):
 
     job: Literal["scrape"]
     urls: list[str] | str = Field(description="A list, or the text of one.")
-    definitions: list[dict[str, Any]] | dict[str, Any] | str = Field(
-        description="A scraperJSON definition, a list of them, or the text of either."
+    definitions: list[dict[str, Any]] | dict[str, Any] | str | None = Field(
+        None,
+        description="A scraperJSON definition, a list of them, or the text of either. "
+        "Without one, each URL gives its main text.",
     )
     per_minute: float = Field(default=20, ge=0.001, le=1e6)
     download: bool = True
     headless: bool | None = None
     contact: str | None = None
+    max_pages: int = Field(default=MAX_PAGES, ge=1, le=10**9, description="Of each listing.")
+
+    @classmethod
+    def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Scrape":
+        refuse_credentials(run)
+        if run.config["warc"]:
+            raise needs_command(run, "it read a WARC file")
+        return cls(
+            job="scrape",
+            urls=[scope.name for scope in newest(db, run.id) if scope.state != scopes.State.LEFT],
+            definitions=list(run.config["definitions"].values()) or None,
+            per_minute=min(max(round(60 / run.settings.delay, 3), 0.001), 1e6),
+            download=run.config["download"],
+            headless=run.config["headless"],
+            contact=contact_in(run.settings.user_agent),
+            max_pages=run.config.get("max_pages", MAX_PAGES),
+        )
 
     def prepare(self, workspace: Workspace, server: ServerConfig) -> Opener:
-        urls = self.urls
-        listed = (
-            parse_urls("\n".join(urls.splitlines()), Path("the list"))
-            if isinstance(urls, str)
-            else UrlList.of(urls)
-        )
+        listed, loaded = self.url_list(), self.compiled()
+        if not loaded:
+            main_text.check_detector()
+        config = startup.config_for(loaded, self.download, self.headless, None, Access(), self.max_pages)
+        settings = startup.settings_for(self.per_minute, self.contact or server.contact)
+        request = startup.ScrapeRequest(listed, listed.urls[0], config, settings, False, False, new_run=True)
+        return lambda db: startup.open_run(workspace, db, request)
+
+    def url_list(self) -> UrlList:
+        """Return the URLs, among which a bare host name stands for its home page. Raise InputError."""
+        if isinstance(self.urls, str):
+            listed = parse_urls("\n".join(self.urls.splitlines()), Path("the list"), hosts=True)
+        else:
+            listed = UrlList.of(self.urls, hosts=True)
         if listed.bad or not listed.urls:
             raise InputError("\n".join(listed.problems[:20]) or "no URL was given.")
-        given = (
-            parse_json(self.definitions, "the definition")
-            if isinstance(self.definitions, str)
-            else self.definitions
-        )
+        return listed
+
+    def compiled(self) -> list[definition.Definition]:
+        """Return the definitions. Raise InputError if one has a mistake, or needs a secret."""
+        given: Any = self.definitions
+        if given is None:
+            return []
+        given = parse_json(given, "the definition") if isinstance(given, str) else given
         numbered = enumerate(given if isinstance(given, list) and given else [given], 1)
         loaded = [definition.parse(data, f"definition {number}") for number, data in numbered]
         if faults := [fault for parsed in loaded for fault in parsed.faults]:
@@ -51,7 +87,4 @@ class Scrape(Submission):
                 f"{named[0]}: login needs a secret from the environment, which a submitted job never gets. "
                 "Run it with gleanery scrape --env."
             )
-        config = startup.config_for(loaded, self.download, self.headless, None, Access())
-        settings = startup.settings_for(self.per_minute, self.contact or server.contact)
-        request = startup.ScrapeRequest(listed, listed.urls[0], config, settings, False, False, new_run=True)
-        return lambda db: startup.open_run(workspace, db, request)
+        return loaded

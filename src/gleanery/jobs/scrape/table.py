@@ -86,6 +86,16 @@ def flat(row: Row, cited: list[Json]) -> dict[str, str]:
     return dict(zip(_listing_titles(names), _listing_cells(row, cited, names), strict=True))
 
 
+def cell(values: list[Any], *, is_listing: bool) -> str:
+    """Return the text that the table has for an element's values."""
+    return "\n".join(_lines(values)) if is_listing else _url_cell(values)
+
+
+def added_titles(*, is_listing: bool) -> list[str]:
+    """Return the columns that the table has besides those of the definition."""
+    return _listing_titles([]) if is_listing else _url_titles([])
+
+
 def first_capture(row: dict[str, str]) -> str:
     """Return the id of the capture of a row's page, or "" if it has none."""
     title = next((title for title in reversed(row) if title.rstrip("_") == CAPTURES), "")
@@ -102,7 +112,7 @@ def _listing_titles(names: list[str]) -> list[str]:
 
 
 def _listing_cells(row: Row, cited: list[Json], names: list[str]) -> list[str]:
-    cells = ("\n".join(_lines(row.values.get(name))) for name in names)
+    cells = (cell(row.values.get(name, []), is_listing=True) for name in names)
     ids = " ".join(capture["id"] for capture in cited)
     return [*cells, row.url, cited[0]["date"] if cited else "", ids, "\n".join(row.errors)]
 

@@ -29,11 +29,13 @@ def read_link(link: str) -> SpecLink | None:
     time = _TIME.search(link)
     if not (match := re.search(r"(?s)[?&]spec=(.*?)&?$", _TIME.sub("", link))):
         return None
-    value = unquote(match[1])
+    # A URL that stands there unescaped keeps its own parameters. Any other value ends at the next one.
+    given = match[1] if re.match(r"(?i)https?://[^&]*\?", match[1]) else re.split(r"[&#]", match[1])[0]
+    value = unquote(given)
     if is_url(value):
         pass
     elif "://" in value:
-        value = value if "%20" in match[1] else unquote_plus(match[1])
+        value = value if "%20" in given else unquote_plus(given)
     elif re.fullmatch(r"[A-Za-z0-9+$ -]{16,}", value):
         # Micrawler took a bare URL with a query for a property, and wrote a space after its "=".
         value = re.sub(r"(?m)^(https?://\S+=) +", r"\1", decompress(value.replace(" ", "+")))

@@ -104,11 +104,13 @@ def load(source: Project, code: str) -> Region:
     files = dict(_chain(source, path, VENDORS, _REGION_KEYS))
     layers = [settings(source), *files.values()]
     keys = _merged(layers)
+    has_own_entities = "entities" in keys
     for key, example in (("schema", "schema: jail"), ("pages", "extends: a_vendor")):
-        if key not in keys:
+        if key not in keys and not (key == "schema" and has_own_entities):
             raise DefinitionError(f"{source.folder / path}: has no {key}. Add a line like '{example}'.")
-    named = source.names(SCHEMAS)
-    schemas = dict(_chain(source, named[keys["schema"].choice(named, "a schema")], SCHEMAS, _SCHEMA_KEYS))
+    named, schemas = source.names(SCHEMAS), {}
+    if "schema" in keys:
+        schemas = dict(_chain(source, named[keys["schema"].choice(named, "a schema")], SCHEMAS, _SCHEMA_KEYS))
     if not (entities := _from_each_layer([*schemas.values(), *layers], "entities")):
         raise keys["schema"].error("names a schema with no entities. Give it some.")
 

@@ -19,7 +19,8 @@ from gleanery.jobs.ingest.fetch import navigation
 from gleanery.jobs.ingest.fetch.replay import Exchange, replay
 from gleanery.jobs.ingest.learning import region_text
 from gleanery.jobs.ingest.learning.mender import Group, Mender
-from gleanery.jobs.mending import Mending
+from gleanery.jobs.mending import SHOWN_VALUES, Mending, Values
+from gleanery.jobs.ingest.records.entities import Basis
 from gleanery.model.errors import ContentError, InputError
 from gleanery.model.units import count
 from gleanery.page.formats import readers
@@ -59,19 +60,23 @@ def regions(workspace: Workspace) -> list[str]:
         return nights.regions(db)
 
 
-def mend(workspace: Workspace, name: str = "") -> list[RegionMending]:
-    """Return the mending of the named region, or of each whose last night had trouble, or of the first."""
+def mend(workspace: Workspace, name: str = "", *, with_values: bool = False) -> list[RegionMending]:
+    """Return the mending of the named region, or of each whose last night had trouble, or of the first.
+
+    `with_values` reads the named region's nights again, for its values before and after.
+    """
     with workspace.store.read() as db:
         if name:
-            return [_mend(workspace, db, find_night(db, Path(name).name.removesuffix(".yaml"), None))]
-        last = [night for code in nights.regions(db) if (night := nights.last(db, code, ENDED))]
+            night = find_night(db, Path(name).name.removesuffix(".yaml"), None)
+            return [_mend(workspace, db, night, with_values=with_values)]
+        last = [one for code in nights.regions(db) if (one := nights.last(db, code, ENDED))]
         troubled = [
             night for night in last if night.state is not State.COMPLETE or night.summary.get("warnings")
         ]
         return [_mend(workspace, db, night) for night in troubled or last[:1]]
 
 
-def _mend(workspace: Workspace, db: Db, night: Night) -> RegionMending:
+def _mend(workspace: Workspace, db: Db, night: Night, *, with_values: bool = False) -> RegionMending:
     region = region_of(db, night)
     path = Project(Path(), region.files).names(REGIONS)[region.code]
     folder = runs.get(db, night.run).config.get("asked", [None])[0]
@@ -114,12 +119,32 @@ def _mend(workspace: Workspace, db: Db, night: Night) -> RegionMending:
         mending.text = region_text.replaced(region.files[path], inherited, list(mender.edits.items()))
         region = load(Project(Path(), {**region.files, path: mending.text}), region.code)
     _check(workspace, db, night, region, mending)
+    if with_values and mending.changes:
+        readings = ((good, before), (night, region_of(db, night)), (night, region))
+        was, now, after = (_first_values(workspace, db, *reading) for reading in readings)
+        mending.values = {
+            label: Values(values, now[label], after[label])
+            for label, values in was.items()
+            if now[label] != after[label] or not now[label]
+        }
     with contextlib.suppress(InputError):
         if mender.edits and Project(project).text(path) != region_of(db, night).files[path]:
             mending.notes.append(
                 f"{mending.file} has changed since run {night.run}. This text lacks those changes."
             )
     return mending
+
+
+def _first_values(workspace: Workspace, db: Db, night: Night, region: Region) -> dict[str, list[str]]:
+    """Return the first texts that a definition reads for each field on a night's pages."""
+    found = dry_run.extract(region, replay(workspace, db, night, region), is_sample=True)
+    values = defaultdict[str, list[str]](list)
+    for record in (*found.records, *found.rejected):
+        for kind, entity, _ in record.walk(region.root.name):
+            for name, cell in entity.cells.items():
+                if cell.basis == Basis.READ and len(texts := values[f"{kind}.{name}"]) < SHOWN_VALUES:
+                    texts.append(cell.raw or str(cell.value))
+    return values
 
 
 def _good_night(db: Db, night: Night) -> Night | None:

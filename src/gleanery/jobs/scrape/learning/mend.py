@@ -5,8 +5,9 @@ import itertools
 from collections import defaultdict
 
 from gleanery.inputs.suggestions import suggest
-from gleanery.jobs.mending import Mending
-from gleanery.jobs.scrape import fill_rates, history
+from gleanery.jobs.mending import SHOWN_VALUES, Mending, Values
+from gleanery.model.request import Json
+from gleanery.jobs.scrape import definition, extraction, fill_rates, history, table
 from gleanery.jobs.scrape.history import Reading
 from gleanery.jobs.scrape.learning import printing
 from gleanery.jobs.scrape.learning.mender import Mender
@@ -29,6 +30,13 @@ def mend(workspace: Workspace, name: str = "") -> list[Mending]:
     return [_mend(workspace, reading) for reading in latest.values() if name in ("", reading.name)]
 
 
+def mend_run(workspace: Workspace, run: runs.Run) -> list[Mending]:
+    """Return the mending of each definition that read a page in this run."""
+    with workspace.store.read() as db:
+        chosen = newest(db, run.id)
+    return [_mend(workspace, reading) for reading in history.readings(workspace, run, chosen)]
+
+
 def _latest_readings(workspace: Workspace) -> dict[str, Reading]:
     """Return by name the last reading of each definition that was the last to read some URL."""
     by_run = defaultdict(list)
@@ -49,10 +57,12 @@ def _mend(workspace: Workspace, latest: Reading) -> Mending:
     data, mending, pages = copy.deepcopy(latest.definition), Mending(latest.name, ""), _Pages(workspace)
     settled: set[str] = set()  # the parts that have been judged by a later run than the one in hand
     unchecked: dict[str, None] = {}
+    compared: list[tuple[Json, dict[str, list[Versions]]]] = []
     for before in sorted(history.earlier(workspace, latest), key=lambda reading: reading.was_broken):
         if versions := pages.versions(before, latest):
             mender = Mender(before.definition, data, versions, settled)
             mender.run()
+            compared.append((before.definition, versions))
             mending.pages = mending.pages or sum(map(len, versions.values()))
             mending.changes += [c for c in mender.changes if c.name not in {c.name for c in mending.changes}]
             settled |= mender.judged
@@ -69,7 +79,33 @@ def _mend(workspace: Workspace, latest: Reading) -> Mending:
         mending.lacks_evidence = bool(mending.changes) or latest.was_broken
         mending.notes.append(f"{', '.join(names)} could not be checked, for lack of new pages or rows.")
     mending.text = printing.as_text(data)
+    for old, versions in compared if mending.changes else ():
+        found = _values(versions, old, latest.definition, data)
+        mending.values |= {name: values for name, values in found.items() if name not in mending.values}
     return mending
+
+
+def _values(versions: dict[str, list[Versions]], old: Json, broken: Json, mended: Json) -> dict[str, Values]:
+    """Return the values of each column that was once filled, and is now empty or is changed by the mend."""
+    before = _read(old, {name: [one.old for one in pairs] for name, pairs in versions.items()})
+    new_pages = {name: [one.new for one in pairs] for name, pairs in versions.items()}
+    now, after = _read(broken, new_pages), _read(mended, new_pages)
+    return {
+        name: Values(values, now[name], after[name])
+        for name, values in before.items()
+        if values and name in mended["elements"] and (now[name] != after[name] or not now[name])
+    }
+
+
+def _read(data: Json, pages: dict[str, list[TextIndex]]) -> dict[str, list[str]]:
+    """Return a definition's first values on some pages, which are given by the element that led to them."""
+    compiled, found = definition.parse(data, "the definition"), defaultdict[str, list[str]](list)
+    for followed, indexes in pages.items():
+        for index in indexes[:SHOWN_VALUES]:
+            for name, values in extraction.read(compiled, index.page, followed).values.items():
+                texts = (table.cell([value], is_listing=True).strip() for value in values)
+                found[name] = [*found[name], *filter(None, texts)][:SHOWN_VALUES]
+    return found
 
 
 class _Pages:
