@@ -63,6 +63,10 @@ class Submission(Model):
         """
         raise needs_command(run, f"a {run.job} cannot be repeated from here")
 
+    def with_texts(self, run: Run, texts: dict[str, str]) -> "Submission":
+        """Return a copy with new texts for some of a run's definitions, which are given by file name."""
+        raise InputError(f"a {run.job} has no definition whose text can be replaced.")
+
     def restrict(self, settings: Settings, server: ServerConfig, *, is_scheduled: bool) -> Settings:
         """Return the run's settings, with only the operator's private hosts.
 

@@ -1,7 +1,9 @@
 """Showing a capture in the browser as one document, with its archived images and styles inlined."""
 
 import base64
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from gleanery.engine import safe_display
 from gleanery.engine.safe_display import HTML, SafeContent
@@ -10,7 +12,11 @@ from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError, NotFoundError, WorkspaceError
 from gleanery.model.request import Json, fingerprint
 from gleanery.model.units import MB
+from gleanery.page.document import looks_like_html
+from gleanery.page.formats import binary_files, readers
+from gleanery.page.replay import excerpts, value_marks
 from gleanery.page.replay.rewrite import EMPTY_URL, UrlUse, rewrite_html
+from gleanery.page.replay.value_marks import Wanted
 from gleanery.page.selectors import selector_suggestions
 from gleanery.store import captures, runs
 from gleanery.workspace.folder import Workspace
@@ -18,6 +24,9 @@ from gleanery.workspace.folder import Workspace
 MAX_INLINED_BYTES = 20 * MB  # of the resources that are inlined in one page
 MAX_LOOKUPS = 500
 MAX_NESTING = 4
+TIMEOUT = 60  # seconds for showing one capture
+
+_NOTHING = Wanted("")
 
 
 def find(workspace: Workspace, capture: str) -> captures.StoredCapture:
@@ -60,23 +69,45 @@ def recent(workspace: Workspace, limit: int = 30) -> list[Json]:
     return [workspace.cite(stored) for stored in reversed(by_url.values())][:limit]
 
 
-def self_contained(workspace: Workspace, capture: str) -> SafeContent:
-    """Return a capture in a form that is safe to show and requests nothing.
+def self_contained(workspace: Workspace, capture: str, wanted: Wanted = _NOTHING) -> SafeContent:
+    """Return a capture in a form that is safe to show and requests nothing, with a value marked in it.
 
-    A page's elements are numbered for the workbench. Raise ContentError if the body cannot be decoded.
+    A page's elements are numbered, so that a click can be traced. Where a page does not show the value, as
+    with one from its metadata, its source is returned. Raise ContentError if the body cannot be decoded.
     """
     loaded = load(workspace, capture)
     loaded.content = next(iter(loaded.decoded(safe_display.MAX_MARKUP)), b"") if not loaded.head.mime else b""
     inliner = _Inliner(workspace, loaded.time)
-    if (use := safe_display.use_of(loaded)) is UrlUse.FRAME:
+    if loaded.head.mime.startswith(("image/", "audio/", "video/")):
+        return safe_display.show(loaded, UrlUse.OTHER, inliner.link)
+    loaded.content = safe_display.content_of(loaded)
+    if form := binary_files.format_of(loaded.content):
+        return _as_page(excerpts.of_file(binary_files.read(loaded, form), wanted))
+    text = readers.decode_json(loaded.content, loaded.head.charset)
+    if readers.is_json(loaded.content, loaded.head.mime):
+        return _as_page(excerpts.of_json(text, wanted))
+    if safe_display.use_of(loaded) is UrlUse.FRAME or looks_like_html(loaded.content):
         page = safe_display.page_of(loaded, guesses=False)  # as its definition reads it
         selector_suggestions.number_elements(page)
-        return SafeContent(HTML, [rewrite_html(page, inliner.link).encode(errors="replace")])
-    if use is UrlUse.STYLE or loaded.head.mime.endswith(("json", "csv", "javascript", "/xml")):
-        return SafeContent(
-            f"text/plain; charset={loaded.head.charset or 'utf-8'}", [safe_display.content_of(loaded)]
-        )
-    return safe_display.show(loaded, UrlUse.OTHER, inliner.link)
+        if value_marks.mark(page, wanted) or not wanted.text or wanted.text not in text:
+            return _as_page(rewrite_html(page, inliner.link))
+    return _as_page(excerpts.of_lines(text.splitlines(), wanted))
+
+
+def read_marked(folder: Path, capture: str, wanted: Wanted) -> tuple[str, bytes]:
+    """Return the type and the body of `self_contained`. It is for a helper process, as a PDF can hang."""
+    with Workspace(folder) as workspace:
+        shown = self_contained(workspace, capture, wanted)
+        return shown.type, b"".join(shown.chunks)
+
+
+def is_viewable(mime: str) -> bool:
+    """Return whether `self_contained` is likely to show a capture of this media type."""
+    return not mime or bool(re.search(r"^(text|image)/|json|xml$|pdf|csv|sheet|excel|octet-stream", mime))
+
+
+def _as_page(markup: str) -> SafeContent:
+    return SafeContent(HTML, [markup.encode(errors="replace")])
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from gleanery.jobs import registry
 from gleanery.model.progress import BYTES, REQUESTS, WAITING
-from gleanery.server import health
+from gleanery.server import region_health
 from gleanery.server.supervisor import Supervisor
 from gleanery.store import runs
 
@@ -38,7 +38,7 @@ class _WorkspaceCollector(Collector):
             yield GaugeMetricFamily(
                 "gleanery_waiting_requests", "Requests that wait in unfinished runs.", waiting
             )
-            regions = health.last_nights(db, self._supervisor.scheduler.timetable, time.time())
+            regions = region_health.last_nights(db, self._supervisor.scheduler.timetable, time.time())
         states = GaugeMetricFamily(
             "gleanery_region_state", "1 for the state of its last night.", labels=["region", "state"]
         )

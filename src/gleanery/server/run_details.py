@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from gleanery.engine import run_status
@@ -9,14 +10,16 @@ from gleanery.engine.redirect_chains import ending, last_hop
 from gleanery.inputs.urllist import parse_url
 from gleanery.jobs import registry
 from gleanery.jobs.crawl.handler import DOCUMENT
-from gleanery.jobs.scrape import results
+from gleanery.jobs.scrape import results, table_pages
 from gleanery.model import urls
-from gleanery.model.errors import NotFoundError
+from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.progress import BYTES
 from gleanery.model.request import Json
 from gleanery.model.units import iso
+from gleanery.server.schedule_spec import NIGHTLY
 from gleanery.server.unrequested_urls import Unrequested, explain
-from gleanery.store import queues, rates, requests, runs, scopes
+from gleanery.server.wording import without_commands
+from gleanery.store import definitions, losses, queues, rates, requests, runs, schedules, scopes
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
@@ -39,21 +42,43 @@ def job_name(workspace: Workspace, number: int) -> str:
         return find(db, number).job
 
 
-def list_runs(workspace: Workspace, before: int | None = None, job: str | None = None) -> list[Json]:
+def list_runs(
+    workspace: Workspace, before: int | None = None, job: str | None = None, limit: int = PAGE_SIZE
+) -> list[Json]:
     """Return a page of runs, newest first. `before` is the last id of the previous page."""
     with workspace.store.read() as db:
-        chosen = runs.newest(db, PAGE_SIZE, before, job)
-    return list(map(_summary, run_status.statuses(workspace, chosen)))
+        chosen = runs.newest(db, limit, before, job)
+    return summaries(workspace, chosen)
+
+
+def summaries(workspace: Workspace, chosen: Sequence[Run]) -> list[Json]:
+    """Return the summary of each of these runs, with its definition, its schedule and its warnings."""
+    statuses, ids = run_status.statuses(workspace, chosen), [run.id for run in chosen]
+    with workspace.store.read() as db:
+        sources, started_by = definitions.sources(db, ids), schedules.names_by_run(db, ids)
+        return [
+            _summary(status)
+            | {
+                "title": source.name if (source := sources.get(run.id)) else title_of(db, run),
+                "definition": source and source._asdict(),
+                "schedule": started_by.get(run.id),
+                "warnings": registry.job(run.job).warnings(db, run),
+            }
+            for run, status in zip(chosen, statuses, strict=True)
+        ]
+
+
+def title_of(db: Db, run: Run) -> str:
+    """Return the words for a run that has no saved definition: the name of its schedule, or its job's own."""
+    schedule = schedules.names_by_run(db, [run.id]).get(run.id)
+    return schedule if schedule and schedule != NIGHTLY else registry.job(run.job).title(db, run)
 
 
 def describe_run(workspace: Workspace, number: int) -> Json:
     """Return a run's summary with its rates, its latest failures, and the details that its job adds."""
     with workspace.store.read() as db:
         run = find(db, number)
-        failures = [
-            {"url": entry.request.url, "reason": run_status.reason(entry, run, None)}
-            for entry in requests.newest_failed(db, number, 20)
-        ]
+        failures = [_failure(entry, run) for entry in requests.newest_failed(db, number, 20)]
         wait = queues.next_due(db, number) if run.state is runs.State.RUNNING else None
         queue, until = wait or ("", 0)
         details = {
@@ -61,9 +86,26 @@ def describe_run(workspace: Workspace, number: int) -> Json:
             "bytes": runs.counter_values(db, number, [BYTES])[BYTES],
             "rates": [span._asdict() for span in rates.spans(db, number, MAX_SPANS)],
             "failures": failures,
+            "may_retry": run.state.has_ended and registry.job(run.job).may_retry(db, run),
         }
         details |= registry.job(run.job).details(db, run)
-    return _summary(run_status.statuses(workspace, [run])[0]) | details
+    return summaries(workspace, [run])[0] | details
+
+
+def list_failures(workspace: Workspace, number: int) -> list[Json]:
+    """Return the URL of each request of a run that failed, with the reason, oldest first."""
+    with workspace.store.read() as db:
+        run = find(db, number)
+        return [_failure(entry, run) for entry in losses.failed(db, number)]
+
+
+def read_table(workspace: Workspace, number: int, offset: int, limit: int) -> Json:
+    """Return some rows of a scrape's table. Raise InputError for a run of another job."""
+    with workspace.store.read() as db:
+        run = find(db, number)
+    if run.job != results.JOB:
+        raise InputError(f"run {number} is of the job {run.job}, and only a scrape has one table.")
+    return table_pages.read(workspace, run, offset, limit)._asdict()
 
 
 def list_sites(workspace: Workspace, number: int, start: str) -> list[Json]:
@@ -169,6 +211,10 @@ def _describe_unrequested(unrequested: Unrequested, url: str) -> Json:
     }
 
 
+def _failure(entry: requests.StoredRequest, run: Run) -> Json:
+    return {"url": entry.request.url, "reason": run_status.reason(entry, run, None)}
+
+
 def _summary(status: run_status.RunStatus) -> Json:
     run = status.run
     return {
@@ -176,7 +222,7 @@ def _summary(status: run_status.RunStatus) -> Json:
         "job": run.job,
         "name": run.name,
         "state": run.state.value if run.managed else status.state,
-        "reason": run.reason,
+        "reason": without_commands(run.reason),
         "started": iso(run.started),
         "ended": run.ended and iso(run.ended),
         "deadline": run.deadline and iso(run.deadline),

@@ -1,18 +1,22 @@
-"""The runs that a server opens: for a submission that comes through the API, or for a schedule."""
+"""The runs that a server opens: for a submission, for a saved definition, or to repeat an earlier run."""
 
 import functools
 import operator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from gleanery.jobs import registry
 from gleanery.jobs.driver import Opener
+from gleanery.jobs.ingest.definitions.project import REGIONS, Project
+from gleanery.jobs.ingest.submission import Ingest
 from gleanery.jobs.submission import ServerConfig, Submission
-from gleanery.model.errors import WorkerError
+from gleanery.model.errors import NotFoundError, WorkerError
+from gleanery.model.request import Json
 from gleanery.runners import placement
-from gleanery.store import runs
+from gleanery.store import definitions, runs
 from gleanery.store.database import Db
+from gleanery.store.definitions import Definition, Source
 from gleanery.workspace.folder import Workspace
 
 MAX_RUNS = 20  # running at once, beyond which only schedules open more
@@ -23,26 +27,90 @@ else:
     _models = (registry.job(name).submission_type() for name in registry.names())
     AnySubmission = Annotated[functools.reduce(operator.or_, _models), Field(discriminator="job")]
 
+parse = TypeAdapter(AnySubmission).validate_python
 
-def submit(server_config: ServerConfig, submission: Submission) -> int:
-    """Check a submission, open its run, and return the run's number."""
+
+class Order(NamedTuple):
+    """A submission, with the version of a saved definition that it is, if it is one."""
+
+    submission: Submission
+    source: Source | None = None
+
+
+def find_definition(db: Db, name: str, version: int | None = None) -> Definition:
+    """Return a version of a saved definition, by default the newest. Raise NotFoundError."""
+    if found := definitions.get(db, name, version):
+        return found
+    raise NotFoundError(f"there is no definition {name}{f' with a version {version}' if version else ''}.")
+
+
+def of_definition(db: Db, name: str) -> Order:
+    """Return the order for the newest version of a saved definition. Raise NotFoundError."""
+    saved = find_definition(db, name)
+    return Order(parse(saved.order), saved.source)
+
+
+def of_run(db: Db, run: runs.Run, server_config: ServerConfig, *, only_failed: bool = False) -> Order:
+    """Return the order that repeats a run, by the newest version of its definition if it has one."""
+    if source := definitions.sources(db, [run.id]).get(run.id):
+        return of_definition(db, source.name)
+    model = registry.job(run.job).submission_type()
+    return resolve(db, server_config, Order(model.of_run(db, run, server_config, only_failed=only_failed)))
+
+
+def region_defined_by(order: Json) -> str:
+    """Return the code of the region whose text a stored submission holds, or "" if it holds none."""
+    return order["regions"][0].lower() if order["job"] == "ingest" and order["definition"] else ""
+
+
+def saved_regions(db: Db) -> dict[str, Definition]:
+    """Return the newest version of each saved definition that holds a region's text, by the region's code."""
+    return {code: saved for saved in definitions.list_newest(db) if (code := region_defined_by(saved.order))}
+
+
+def resolve(db: Db, server_config: ServerConfig, order: Order) -> Order:
+    """Return an order with the text of the region that it only names, unless that is one of the project's.
+
+    The text is that of its saved definition, or else the one that its last night was read with.
+    """
+    asked = order.submission
+    if not isinstance(asked, Ingest) or asked.definition or len(asked.regions) != 1:
+        return order
+    code = asked.regions[0].lower()
+    if server_config.project and code in Project.open(server_config.project).names(REGIONS):
+        return order
+    if saved := saved_regions(db).get(code):
+        known = {"definition": saved.order["definition"], "contact": asked.contact or saved.order["contact"]}
+        return Order(asked.model_copy(update=known), order.source or saved.source)
+    return order._replace(submission=asked.with_last_text(db))
+
+
+def submit(server_config: ServerConfig, order: Order) -> int:
+    """Check an order, open its run, and return the run's number."""
     with Workspace(server_config.folder) as workspace:
-        opener = submission.prepare(workspace, server_config)
+        order, opener = prepare(workspace, server_config, order)
         with workspace.store.write() as db:
             check_room(db)
-            return open_run(workspace, db, submission, opener, server_config)
+            return open_run(workspace, db, order, opener, server_config)
 
 
 def check(server_config: ServerConfig, submission: Submission) -> None:
     """Raise InputError if a submission could not be started."""
     with Workspace(server_config.folder) as workspace:
-        submission.prepare(workspace, server_config)
+        prepare(workspace, server_config, Order(submission))
+
+
+def prepare(workspace: Workspace, server_config: ServerConfig, order: Order) -> tuple[Order, Opener]:
+    """Return an order as it will be run, and the function that opens its run. Raise InputError."""
+    with workspace.store.read() as db:
+        order = resolve(db, server_config, order)
+    return order, order.submission.prepare(workspace, server_config)
 
 
 def open_run(
     workspace: Workspace,
     db: Db,
-    submission: Submission,
+    order: Order,
     opener: Opener,
     server_config: ServerConfig,
     *,
@@ -50,7 +118,10 @@ def open_run(
 ) -> int:
     """Open a run as a managed one, for which a server or the cluster keeps a process going."""
     run = opener(db)
-    runs.set_managed(db, run.id, submission.restrict(run.settings, server_config, is_scheduled=is_scheduled))
+    settings = order.submission.restrict(run.settings, server_config, is_scheduled=is_scheduled)
+    runs.set_managed(db, run.id, settings)
+    if order.source:
+        definitions.set_source(db, run.id, order.source)
     if server_config.cluster:
         placement.place(workspace, db, run.id)
     return run.id

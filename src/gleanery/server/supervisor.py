@@ -6,20 +6,22 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from gleanery.engine import run_status
+from gleanery.engine import frontier, run_status
 from gleanery.inputs.access import Access
 from gleanery.jobs import registry
-from gleanery.jobs.submission import ServerConfig
+from gleanery.jobs.submission import ServerConfig, Submission
 from gleanery.model.errors import GleaneryError, InputError
 from gleanery.model.progress import log
 from gleanery.runners import placement
 from gleanery.runners.helper_process import HelperProcess
 from gleanery.runners.process import Process
-from gleanery.server import run_process, server_snapshot, submissions
+from gleanery.server import run_details, run_process, schedule_editing, server_snapshot, submissions
 from gleanery.server.alerts import Alerter, Channel
-from gleanery.server.schedule import NIGHTLY, ScheduleRunner
-from gleanery.server.submissions import AnySubmission
+from gleanery.server.schedule import ScheduleRunner
+from gleanery.server.schedule_spec import NIGHTLY
+from gleanery.server.submissions import Order
 from gleanery.store import nights, runs, schedules
+from gleanery.store.database import Db
 from gleanery.store.runs import State
 from gleanery.workspace.folder import Workspace
 
@@ -66,35 +68,63 @@ class Supervisor:
         self._closing.set()
         self.helper.close()
 
-    def submit(self, submission: AnySubmission) -> int:
-        """Open and launch a run, and return its id. Raise InputError if the submission is not valid."""
-        number = self.helper.call(OPEN_TIMEOUT, submissions.submit, self.server_config, submission)
+    def submit(self, order: Order) -> int:
+        """Open and launch a run, and return its id. Raise InputError if the order is not valid."""
+        number = self.helper.call(OPEN_TIMEOUT, submissions.submit, self.server_config, order)
         self.launch()
+        return number
+
+    def check(self, submission: Submission) -> None:
+        """Raise InputError if a submission could not be started."""
+        self.helper.call(OPEN_TIMEOUT, submissions.check, self.server_config, submission)
+
+    def start_schedule(self, name: str) -> int:
+        """Open and launch a run of a schedule now, and return its id."""
+        number = self.helper.call(OPEN_TIMEOUT, schedule_editing.start_now, self.server_config, name)
+        self.launch()
+        return number
+
+    def repeat(self, number: int, *, only_failed: bool = False) -> int:
+        """Open and launch a run that does another's work again, and return its id."""
+        with self.workspace.store.read() as db:
+            run = run_details.find(db, number)
+            order = submissions.of_run(db, run, self.server_config, only_failed=only_failed)
+        return self.submit(order)
+
+    def retry(self, number: int) -> int:
+        """Try an ended run's failures again, and return its id, or that of a new run if its job needs one."""
+        self._await_exit(number, "ending")
+        with self.workspace.store.write() as db:
+            run = run_details.find(db, number)
+            job = registry.job(run.job)
+            if not run.state.has_ended or not job.may_retry(db, run):
+                raise InputError(
+                    f"run {number} {'has no failure to retry' if run.ended else 'has not ended'}."
+                )
+            if is_requeued := job.requeue_failures(db, run):
+                Access.from_reference(number, run.config["access"])  # raises if its credentials are gone
+                submissions.check_room(db)
+                frontier.retry_parked(db, run)
+                runs.resume(db, number, None)
+                self._take_over(db, run)
+        if not is_requeued:
+            return self.repeat(number, only_failed=True)
+        self._launch_at_once(number)
         return number
 
     def resume(self, number: int) -> None:
         """Resume an unfinished run as a managed one, even if a command started it."""
         run = run_status.unfinished(self.workspace, number)
-        deadline = time.monotonic() + PAUSE_TIMEOUT
         Access.from_reference(number, run.config["access"])  # raises if its credentials cannot be read
-        while run.state is State.PAUSED and number in self.workspace.locked_runs():
-            if time.monotonic() > deadline:
-                raise InputError(f"run {number} is still pausing. Try again in a moment.")
-            time.sleep(0.1)
+        if run.state is State.PAUSED:
+            self._await_exit(number, "pausing")
         with self.workspace.store.write() as db:
             if not (state := runs.get(db, number).state).has_ended:
                 if state is State.PAUSED:
                     submissions.check_room(db)
-                runs.set_managed(db, number, run.settings)
-                if self.server_config.cluster:
-                    placement.place(self.workspace, db, number)
-                else:
-                    runs.set_placed(db, number, placed=False)
+                self._take_over(db, run)
                 runs.set_state(db, number, State.RUNNING)
-        with self._lock:
-            if number in self._launched:  # a user's resume does not wait for RELAUNCH_AFTER
-                self._launched[number] = -math.inf, self._launched[number][1]
-        self.launch()
+        self._launch_at_once(number)
 
     def launch(self) -> None:
         """Start a process for each managed run that should be running and has none, as after a crash."""
@@ -116,6 +146,31 @@ class Supervisor:
         for run in abandoned:
             if run.state is State.STOPPED:  # it was stopped while pausing, so nothing has ended its nights
                 registry.job(run.job).clean_up(self.workspace, run.id)
+
+    def _await_exit(self, number: int, doing: str) -> None:
+        """Wait until no process works on a run that is not running. Raise InputError if that takes long."""
+        deadline = time.monotonic() + PAUSE_TIMEOUT
+        while number in self.workspace.locked_runs():
+            with self.workspace.store.read() as db:
+                if runs.get(db, number).state is State.RUNNING:
+                    return
+            if time.monotonic() > deadline:
+                raise InputError(f"run {number} is still {doing}. Try again in a moment.")
+            time.sleep(0.1)
+
+    def _take_over(self, db: Db, run: runs.Run) -> None:
+        """Make a run a managed one, which is done by this server or by its cluster."""
+        runs.set_managed(db, run.id, run.settings)
+        if self.server_config.cluster:
+            placement.place(self.workspace, db, run.id)
+        else:
+            runs.set_placed(db, run.id, placed=False)
+
+    def _launch_at_once(self, number: int) -> None:
+        with self._lock:
+            if number in self._launched:  # a user does not wait for RELAUNCH_AFTER
+                self._launched[number] = -math.inf, self._launched[number][1]
+        self.launch()
 
     def _record_exit(self, number: int, crashed_early: bool) -> None:
         """Count the early crashes of a run's process, and pause the run after too many in a row."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from gleanery.model.request import Json
-from gleanery.store.database import Db, batched
+from gleanery.store.database import Db, batched, insert
 from gleanery.store.tables.server import definitions, run_definitions
 
 
@@ -77,7 +77,7 @@ def remove(db: Db, name: str) -> None:
 
 def set_source(db: Db, run: int, source: Source) -> None:
     """Record that a run was started from a version."""
-    db.execute(run_definitions.insert().values(run=run, **source._asdict()))
+    db.execute(insert(run_definitions).values(run=run, **source._asdict()).on_conflict_do_nothing())
 
 
 def sources(db: Db, runs: Collection[int]) -> dict[int, Source]:

@@ -1,4 +1,4 @@
-"""What the Health page needs of regions besides their nights: their sizes, and the dismissed nights."""
+"""What the app needs of regions besides their nights: their sizes, their ids, and the dismissed nights."""
 
 import sqlalchemy as sa
 
@@ -12,7 +12,14 @@ def head_counts(db: Db, region: str | None = None) -> dict[str, int]:
     """Return how many records are present in each region, or only in the one that is named."""
     query = sa.select(records.c.region, sa.func.count()).where(records.c.state == State.PRESENT)
     chosen = query.where(records.c.region == region) if region else query
-    return {code: number for code, number in db.execute(chosen.group_by(records.c.region))}
+    return dict(db.execute(chosen.group_by(records.c.region)).tuples().all())
+
+
+def record_ids(db: Db, region: str, state: str = "") -> list[str]:
+    """Return the ids of a region's records in one state, or of all that are not erased, the newest first."""
+    c = records.c
+    query = sa.select(c.id).where(c.region == region, c.state == state if state else c.state != State.ERASED)
+    return list(db.scalars(query.order_by(c.first_run.desc(), c.id)))
 
 
 def dismissed(db: Db) -> set[tuple[int, str]]:

@@ -125,10 +125,10 @@ def finished(db: Db, run: int, after: int, limit: int) -> list[Scope]:
     return sorted(found)[:limit]
 
 
-def of_job(db: Db, job: str) -> Iterator[Scope]:
-    """Return the scopes of all of a job's runs, in the order in which they were last asked for."""
+def of_job(db: Db, job: str, run: int | None = None) -> Iterator[Scope]:
+    """Return the scopes of a job's runs, or of one, in the order in which they were last asked for."""
     query = scopes.select().join(runs, runs.c.id == c.run).where(runs.c.job == job).order_by(c.touched, c.id)
-    return map(Scope._make, db.execute(query))
+    return map(Scope._make, db.execute(query if run is None else query.where(c.run == run)))
 
 
 def counts(db: Db, run: int) -> dict[State, int]:

@@ -10,6 +10,7 @@ import hmac
 import re
 import time
 from collections import OrderedDict
+from typing import NamedTuple
 from urllib.parse import quote
 
 from starlette.concurrency import run_in_threadpool
@@ -22,6 +23,7 @@ from gleanery.model.errors import UnavailableError
 from gleanery.model.units import MB, size
 from gleanery.store import archives, tokens
 from gleanery.store.tokens import Token
+from gleanery.web.rendering import is_navigation, render
 from gleanery.workspace.folder import Workspace
 
 MAX_BODY = 20 * MB
@@ -36,6 +38,9 @@ _ARCHIVE = re.compile(r"/archives/([0-9a-f]{64})(?:/|$)")
 _MEMENTO = re.compile(r"/(web|timegate|timemap)/")
 _TICKETED = re.compile(r"/replay/(\w+)\.([0-9]{1,12})\.([0-9]{1,12})\.([0-9a-f]{32})(?=/)")
 _READ_ONLY_POSTS = re.compile(r"/signout$|/api/workbench/|/web/")  # POSTs that change nothing
+_FOR_WRITERS = re.compile(
+    r"(/api)?/(tokens|drafts)|/runs/new$|/definitions/[^/]+/schedule$"
+)  # even to look at
 _CSP = (
     "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'self'"
 )
@@ -44,6 +49,23 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+
+
+class _Refusal(NamedTuple):
+    """Why a request is not let through."""
+
+    status: int
+    reason: str
+    headers: dict[str, str] | None = None
+    template: str = "error.html"
+
+    def response(self, request: Request) -> Response:
+        """Return the refusal as a page for a browser that would show it, or else as JSON."""
+        if is_navigation(request):
+            page = render(request, self.template, self.status, message=self.reason)
+            page.headers.update(self.headers or {})
+            return page
+        return JSONResponse({"error": self.reason}, self.status, self.headers)
 
 
 def cookie_name(workspace: Workspace) -> str:
@@ -81,12 +103,13 @@ class AccessControl:
         try:
             token, refusal = await run_in_threadpool(self._authorize, request)
         except UnavailableError:
-            token, refusal = None, _refuse(503, "the store is away. Try again soon.", {"Retry-After": "5"})
+            token, refusal = None, _Refusal(503, "the store is away. Try again soon.", {"Retry-After": "5"})
         scope["state"] = {**scope.get("state", {}), "token": token}
         caller = token.id if token else request.client.host if request.client else ""
         answer = self._rate_limit(caller) or refusal or await _read_body(request)
-        if isinstance(answer, Response):
-            await answer(scope, receive, send_with_headers)
+        if not isinstance(answer, bytes):
+            response = answer.response(request) if isinstance(answer, _Refusal) else answer
+            await response(scope, receive, send_with_headers)
             return
         unread = [{"type": "http.request", "body": answer, "more_body": False}]
 
@@ -95,14 +118,15 @@ class AccessControl:
 
         await self._app(scope, receive_again, send_with_headers)
 
-    def _authorize(self, request: Request) -> tuple[Token | None, Response | None]:
+    def _authorize(self, request: Request) -> tuple[Token | None, _Refusal | Response | None]:
         """Return the request's token, if any, and the refusal or redirect to answer with, if any."""
         path = request.scope["path"]
         is_safe = request.method in ("GET", "HEAD")
         kind, _, bearer = request.headers.get("authorization", "").partition(" ")
         secret = bearer.strip() if kind.lower() == "bearer" else ""
         with self._workspace.store.read() as db:
-            token = tokens.authenticate(db, secret or request.cookies.get(cookie_name(self._workspace), ""))
+            session = request.cookies.get(cookie_name(self._workspace), "")
+            token = tokens.authenticate(db, secret) if secret else tokens.of_session(db, session)
             if ticket := _TICKETED.match(path):
                 owner = tokens.get(db, ticket[1])
                 rest = path[ticket.end() :]
@@ -120,26 +144,30 @@ class AccessControl:
             entry = archives.get(db, archive[1]) if archive else None
             withdrawals = archives.withdrawals(db, area) if (area := _ticket_area(path)) else 0
         if not is_safe and not secret and (token or path in OPEN_PATHS) and not _is_same_origin(request):
-            return token, _refuse(
+            return token, _Refusal(
                 403, "this request came from another site. With a program, send a bearer token."
             )
         if path in OPEN_PATHS or ((is_safe or request.method == "OPTIONS") and entry and entry.is_published):
             return token, None
         if token is None:
-            if is_safe and "text/html" in request.headers.get("accept", "") and not path.startswith("/api/"):
+            # The reader of a citation has no token, and is not told whether the version exists.
+            if is_safe and not archive and is_navigation(request):
                 return None, RedirectResponse(f"/signin?next={quote(_raw_target(request), safe='')}", 303)
-            return None, _refuse(
-                401, "sign in, or send 'Authorization: Bearer TOKEN'.", {"WWW-Authenticate": "Bearer"}
+            reason, challenge = (
+                "sign in, or send 'Authorization: Bearer TOKEN'.",
+                {"WWW-Authenticate": "Bearer"},
             )
+            template = "archives/not_public.html" if archive else "access/signed_out.html"
+            return None, _Refusal(401, reason, challenge, template)
         if not token.may_write and (
-            path.startswith(("/api/tokens", "/tokens")) or not (is_safe or _READ_ONLY_POSTS.match(path))
+            _FOR_WRITERS.match(path) or not (is_safe or _READ_ONLY_POSTS.match(path))
         ):
-            return token, _refuse(403, "this token may only read.")
+            return token, _Refusal(403, "this token may only read.", None, "access/read_only.html")
         if not secret and (_MEMENTO.match(path) or (archive and path.startswith("files/", archive.end()))):
             return token, RedirectResponse(new_ticket(token, path, withdrawals) + _raw_target(request), 307)
         return token, None
 
-    def _rate_limit(self, caller: str) -> Response | None:
+    def _rate_limit(self, caller: str) -> _Refusal | None:
         """Count a request against its caller's allowance, and return a refusal if that is used up."""
         now = time.monotonic()
         left, since = self._allowances.pop(caller, (BURST, now))
@@ -151,14 +179,14 @@ class AccessControl:
             return None
         # A replay tool on another origin waits and tries again, but only if it may see the status.
         headers = {"Retry-After": "1", "Access-Control-Allow-Origin": "*"}
-        return _refuse(429, f"the limit is {RATE} requests a second. Slow down.", headers)
+        return _Refusal(429, f"the limit is {RATE} requests a second. Slow down.", headers)
 
 
-async def _read_body(request: Request) -> bytes | Response:
+async def _read_body(request: Request) -> bytes | _Refusal:
     """Return a request's body, or a refusal if it is too large or cut short."""
     limit = MAX_BODY if request.state.token else MAX_ANONYMOUS_BODY
     body = bytearray()
-    refusal = _refuse(413, f"the request is over the limit of {size(limit)}.", {"Connection": "close"})
+    refusal = _Refusal(413, f"the request is over the limit of {size(limit)}.", {"Connection": "close"})
     if int(request.headers.get("content-length", 0)) > limit:
         return refusal
     while (message := await request.receive())["type"] == "http.request":
@@ -167,7 +195,7 @@ async def _read_body(request: Request) -> bytes | Response:
             return refusal
         if not message.get("more_body"):
             return bytes(body)
-    return _refuse(400, "the request broke off.")
+    return _Refusal(400, "the request broke off.")
 
 
 def _is_same_origin(request: Request) -> bool:
@@ -195,7 +223,3 @@ def _raw_target(request: Request) -> str:
     """Return a request's path and query as they were sent, with their escapes."""
     path, query = request.scope["raw_path"], request.scope["query_string"]
     return str((path + b"?" + query if query else path).decode("latin-1"))
-
-
-def _refuse(status: int, reason: str, headers: dict[str, str] | None = None) -> Response:
-    return JSONResponse({"error": reason}, status, headers)

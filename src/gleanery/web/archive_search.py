@@ -30,14 +30,14 @@ def routes(version_store: VersionStore) -> APIRouter:
         except InputError as error:
             problem = str(error)
         values = {"entry": entry, "q": q, "page": page, "found": found, "problem": problem}
-        return _page(request, "search.html", values, 422 if problem else 200)
+        return _page(request, "archives/search.html", values, 422 if problem else 200)
 
     return router
 
 
 def report(request: Request, values: Json) -> Response:
     """Return a version's report under a search box, which an exported site cannot have."""
-    return _page(request, "searchable_report.html", values | {"q": ""})
+    return _page(request, "archives/searchable_report.html", values | {"q": ""})
 
 
 def _page(request: Request, name: str, values: Json, status: int = 200) -> Response:

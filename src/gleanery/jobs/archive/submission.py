@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from gleanery.inputs.urllist import with_scheme
 from gleanery.jobs import driver
 from gleanery.jobs.archive import api, identity, startup
 from gleanery.jobs.archive import config as configuration
@@ -14,11 +15,10 @@ from gleanery.jobs.archive.specs import links
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.driver import Opener
 from gleanery.jobs.submission import ServerConfig, Submission, refuse_credentials
-from gleanery.inputs.urllist import with_scheme
+from gleanery.model.errors import InputError
 from gleanery.store import archives
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
-from gleanery.model.errors import InputError
 from gleanery.workspace.folder import Workspace
 
 
@@ -64,7 +64,9 @@ def propose(server: ServerConfig, text: str) -> str:
 def _with_schemes(spec: str) -> str:
     """Return a spec in which each bare host name, on a line by itself or after a label, is a URL."""
     parts = (line.rpartition(": ") for line in spec.splitlines())
-    return "\n".join(label + colon + (rest if "=" in label else with_scheme(rest)) for label, colon, rest in parts)
+    return "\n".join(
+        label + colon + (rest if "=" in label else with_scheme(rest)) for label, colon, rest in parts
+    )
 
 
 def server_options(server: ServerConfig, **overrides: Any) -> configuration.LoadedConfig:

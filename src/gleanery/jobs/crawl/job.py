@@ -25,10 +25,8 @@ from gleanery.model.request import Json
 from gleanery.model.secrets import Secrets
 from gleanery.model.units import count
 from gleanery.page.text.languages import Languages
-from gleanery.store import queues, requests, runs, scopes
-from gleanery.engine import frontier
-from gleanery.jobs.crawl import losses
 from gleanery.store import losses as store_losses
+from gleanery.store import queues, requests, runs, scopes
 from gleanery.store.database import Db
 from gleanery.store.runs import Run, State
 from gleanery.workspace.folder import Workspace

@@ -11,10 +11,10 @@ from pydantic import Field
 from gleanery.inputs.access import Access
 from gleanery.inputs.options_file import Options
 from gleanery.jobs.crawl import config_loader, startup
+from gleanery.jobs.crawl.config import EARLIER, SOURCES, Config
 from gleanery.jobs.crawl.refresh.startup import last_named, open_after
 from gleanery.jobs.driver import Opener
 from gleanery.jobs.submission import ServerConfig, Submission, needs_command, refuse_credentials
-from gleanery.jobs.crawl.config import EARLIER, SOURCES, Config
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
@@ -39,7 +39,9 @@ class Crawl(Submission):
         stored = asdict(Config(**run.config["options"]))
         if SOURCES in run.config or stored["custom_fasttext_langid"]:
             raise needs_command(run, "it read files on the server")
-        defaults = asdict(Config("", [], "")) | {name: stored[name] for name in (*_OPERATOR_ONLY, "output_dir")}
+        defaults = asdict(Config("", [], "")) | {
+            name: stored[name] for name in (*_OPERATOR_ONLY, "output_dir")
+        }
         options = {name: value for name, value in stored.items() if value != defaults[name]}
         text = "".join(f"{name}: {json.dumps(value)}\n" for name, value in options.items())
         return cls(job="crawl", config=text, refresh=EARLIER in run.config)

@@ -14,7 +14,7 @@ from gleanery.jobs.base import Execution, Job
 from gleanery.jobs.ingest import finalize, startup
 from gleanery.jobs.ingest.definitions.stored_regions import StoredRegions
 from gleanery.jobs.ingest.fetch.handler import IngestHandler, IngestPolicy
-from gleanery.jobs.ingest.records import erasure
+from gleanery.jobs.ingest.records import erasure, layouts
 from gleanery.jobs.ingest.records.record_reader import RecordReader
 from gleanery.jobs.ingest.report import IngestReport, night_of
 from gleanery.jobs.watch import Watch
@@ -102,7 +102,9 @@ class IngestJob(Job):
                     yield from _records(workspace, region)
 
     def details(self, db: Db, run: Run) -> Json:
-        return {"nights": [asdict(night_of(db, night)) for night in nights.of_run(db, run.id)]}
+        of_run = nights.of_run(db, run.id)
+        entities = list(layouts.load(db, [night.region for night in of_run])[0])
+        return {"nights": [asdict(night_of(db, night)) for night in of_run], "entities": entities}
 
     def problems(self, db: Db, run: Run) -> Iterator[str]:
         for night in nights.of_run(db, run.id):

@@ -2,19 +2,19 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from pydantic import Field
 
 from gleanery.jobs.driver import Opener
 from gleanery.jobs.ingest import startup
+from gleanery.jobs.ingest.definitions import region
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, Project
 from gleanery.jobs.ingest.job import IngestJob
 from gleanery.jobs.submission import ServerConfig, Submission
 from gleanery.model.errors import InputError
 from gleanery.model.settings import Settings, contact_in
-from gleanery.jobs.ingest.definitions import region
 from gleanery.store import nights, runs
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
@@ -33,7 +33,11 @@ class Ingest(Submission):
     @classmethod
     def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Ingest":
         of_run = nights.of_run(db, run.id)
-        failed = [night for night in of_run if night.state is not nights.State.COMPLETE or night.summary["reasons"]]
+        failed = [
+            night
+            for night in of_run
+            if night.state is not nights.State.COMPLETE or night.summary.get("reasons")
+        ]
         chosen = (only_failed and failed) or of_run
         contact = contact_in(run.settings.user_agent)
         return cls(job="ingest", regions=[night.region for night in chosen], contact=contact)
@@ -90,6 +94,23 @@ class Ingest(Submission):
 
         return open_run
 
+    def with_last_text(self, db: Db) -> "Ingest":
+        """Return a copy with the text and the contact of its one region's last night, if that stood alone."""
+        code = self.regions[0].lower()
+        for night in nights.recent(db, code, 1):
+            own = [path for path in night.definition if not path.startswith(f"{SCHEMAS}/")]
+            if own == [f"{REGIONS}/{code}.yaml"]:
+                (text,) = nights.file_texts(db, [night.definition[own[0]]]).values()
+                contact = self.contact or contact_in(runs.get(db, night.run).settings.user_agent)
+                return self.model_copy(update={"definition": text, "contact": contact})
+        return self
+
+    def with_texts(self, run: Run, texts: dict[str, str]) -> "Ingest":
+        path = PurePosixPath(next(iter(texts), ""))
+        if len(texts) != 1 or path.parts[0] != REGIONS:
+            raise InputError("only a region that stands alone can be saved here. Edit the project's files.")
+        return self.model_copy(update={"regions": [path.stem.lower()], "definition": texts[str(path)]})
+
     def restrict(self, settings: Settings, server: ServerConfig, *, is_scheduled: bool) -> Settings:
         """Let the operator's own project keep its private hosts. Each night stores every page anew."""
         return replace(
@@ -103,13 +124,3 @@ def default_contact(server: ServerConfig) -> str | None:
         return server.contact
     keys = region.settings(Project.open(server.project))
     return keys["contact"].text() if "contact" in keys else None
-
-
-def standalone_text(db: Db, code: str) -> str:
-    """Return the text that a region's last night was read with, or "" if that needed a project's files."""
-    for night in nights.recent(db, code, 1):
-        own = [path for path in night.definition if not path.startswith(f"{SCHEMAS}/")]
-        if own == [f"{REGIONS}/{code}.yaml"]:
-            digest = night.definition[own[0]]
-            return nights.file_texts(db, [digest])[digest]
-    return ""

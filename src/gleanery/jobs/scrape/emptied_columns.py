@@ -17,12 +17,14 @@ def find(workspace: Workspace, run: runs.Run, drops: Iterable[fill_rates.Drop]) 
     """
     with workspace.store.read() as db:
         chosen = newest(db, run.id) if run.config["definitions"] else []
-    found = {}
+    found: dict[str, str] = {}
     for reading in history.readings(workspace, run, chosen):
         filled = fill_rates.count_reading(workspace, reading, reading.found).filled
         if not all(filled.values()) and (before := next(history.earlier(workspace, reading), None)):
             with workspace.store.read() as db:
-                found |= {name: text for name, text in of_run(db, before.run).items() if filled.get(name) == 0}
+                found |= {
+                    name: text for name, text in of_run(db, before.run).items() if filled.get(name) == 0
+                }
     found |= {drop.element: drop.sentence for drop in drops}
     if len(names := list(run.config["definitions"])) == 1:  # There is no other to tell it from.
         return {name: text.replace(f" in {names[0]} ", " ", 1) for name, text in found.items()}

@@ -11,7 +11,6 @@ from gleanery.inputs.access import Access
 from gleanery.inputs.urllist import UrlList
 from gleanery.jobs.base import Execution, Job
 from gleanery.jobs.scrape import definition, emptied_columns, fill_rates, folders, login, startup, table
-from gleanery.model.request import Json
 from gleanery.jobs.scrape.follower import Follower
 from gleanery.jobs.scrape.handler import ScrapeHandler, ScrapePolicy
 from gleanery.jobs.scrape.listing import MAX_PAGES
@@ -22,6 +21,7 @@ from gleanery.jobs.scrape.results import JOB, Result, newest
 from gleanery.jobs.watch import Watch
 from gleanery.model.outcome import FrontierPolicy, Handler
 from gleanery.model.progress import WAITING, Progress
+from gleanery.model.request import Json
 from gleanery.model.secrets import Secrets
 from gleanery.runners.process import cores
 from gleanery.store import requests, runs, scopes
@@ -155,7 +155,11 @@ class ScrapeJob(Job):
     def details(self, db: Db, run: Run) -> Json:
         counts = scopes.counts(db, run.id)
         return {
-            "urls": {"done": counts[scopes.State.DONE], "failed": counts[scopes.State.FAILED]},
+            "urls": {
+                "done": counts[scopes.State.DONE],
+                "failed": counts[scopes.State.FAILED],
+                "unfinished": counts[scopes.State.OPEN],
+            },
             "emptied": list(emptied_columns.of_run(db, run)),
             "has_definition": bool(run.config["definitions"]),
         }

@@ -62,8 +62,7 @@ class Result:
 
 def newest(db: Db, run: int | None = None, only: Collection[str] | None = None) -> list[Scope]:
     """Return each URL's scope in one run, or else in the last run that had it. `only` limits the URLs."""
-    in_run = (scope for scope in scopes.of_job(db, JOB) if run in (None, scope.run))
-    last = {scope.name: scope for scope in in_run if only is None or scope.name in only}
+    last = {scope.name: scope for scope in scopes.of_job(db, JOB, run) if only is None or scope.name in only}
     return sorted(last.values(), key=lambda scope: scope.id)
 
 

@@ -12,12 +12,12 @@ from gleanery.jobs.driver import Opener
 from gleanery.jobs.scrape import definition, main_text, startup
 from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.results import newest
+from gleanery.jobs.submission import ServerConfig, Submission, needs_command, refuse_credentials
+from gleanery.model.errors import InputError
 from gleanery.model.settings import contact_in
 from gleanery.store import scopes
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
-from gleanery.jobs.submission import ServerConfig, Submission, needs_command, refuse_credentials
-from gleanery.model.errors import InputError
 from gleanery.workspace.folder import Workspace
 
 
@@ -61,6 +61,11 @@ class Scrape(Submission):
         settings = startup.settings_for(self.per_minute, self.contact or server.contact)
         request = startup.ScrapeRequest(listed, listed.urls[0], config, settings, False, False, new_run=True)
         return lambda db: startup.open_run(workspace, db, request)
+
+    def with_texts(self, run: Run, texts: dict[str, str]) -> "Scrape":
+        changed = run.config["definitions"] | {name: parse_json(text, name) for name, text in texts.items()}
+        only, *others = changed.values()
+        return self.model_copy(update={"definitions": [only, *others] if others else only})
 
     def url_list(self) -> UrlList:
         """Return the URLs, among which a bare host name stands for its home page. Raise InputError."""

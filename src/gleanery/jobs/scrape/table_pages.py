@@ -39,7 +39,9 @@ def _of_urls(workspace: Workspace, chosen: Sequence[Scope], offset: int, limit: 
     return [Row(result.url, result.values, result.evidence, result.errors) for _, result in found], len(ended)
 
 
-def _of_listings(workspace: Workspace, chosen: Sequence[Scope], offset: int, limit: int) -> tuple[list[Row], int]:
+def _of_listings(
+    workspace: Workspace, chosen: Sequence[Scope], offset: int, limit: int
+) -> tuple[list[Row], int]:
     """Count the rows of every page, and read only the pages that hold the wanted ones."""
     rows, total = list[Row](), 0
     for findings, result in with_findings(workspace, chosen, so_far=True):
@@ -66,7 +68,9 @@ def _describe(row: Row, is_listing: bool) -> Json:
     values = {
         name: [
             {"text": table.cell([value], is_listing=is_listing), "capture": capture}
-            for value, capture in zip(found, itertools.chain(row.evidence.get(name, ()), itertools.repeat("")), strict=False)
+            for value, capture in zip(
+                found, itertools.chain(row.evidence.get(name, ()), itertools.repeat("")), strict=False
+            )
         ]
         for name, found in row.values.items()
     }

@@ -84,6 +84,29 @@ def find_columns(page: Page, rows: Sequence[Element]) -> list[Column]:
     return with_distinct_names(columns, [column.name for column in pointers]) + pointers
 
 
+def column_of(page: Page, rows: Sequence[Element], element: Element, attribute: str = "") -> Column | None:
+    """Return the column that an element of one of the rows belongs to, or None if it is in no row.
+
+    The column reads the element's text, or else the named attribute.
+    """
+    above, parts = {element, *element.ancestors}, parts_of(rows)
+    row = next((row for row in rows if not above.isdisjoint((row, *parts.get(row, ())))), None)
+    if row is None:
+        return None
+    finder = _Finder(page, list(dict.fromkeys([row, *rows[:: max(1, len(rows) // SAMPLED_ROWS)]])))
+    if not attribute:
+        for column in (finder.of_table() if row.tag == "tr" else []) or finder.of_blocks():
+            if column.values[0] == line_of(element) and not above.isdisjoint(matches(column.spec, page, row)):
+                return column
+    if part := next((part for part in parts.get(row, ()) if part in above), None):
+        spec = {"selector": step_to(part, row) + _path(element, part)}
+    else:
+        spec = finder.spec(element, row, many=not attribute) or {"selector": f".{_path(element, row)}"}
+    column = finder.column("", spec | ({"attribute": attribute} if attribute else {}))
+    column.name = naming.name_for(element, row, column.values)
+    return column
+
+
 def with_distinct_names(columns: list[Column], taken: Iterable[str] = ()) -> list[Column]:
     """Number the names that repeat or are taken, and return the columns."""
     names = set(taken)
@@ -135,7 +158,7 @@ class _Finder:
         for row in sorted(self.rows, key=lambda row: -len(list(_texts(row))))[:8]:
             for element in (one for one in _texts(row) if labels.isdisjoint(elements(one))):
                 if taken.isdisjoint((element, *css.ancestors(element, row))) and (
-                    spec := self._spec(element, row)
+                    spec := self.spec(element, row)
                 ):
                     column = self.column("", spec)
                     column.name = naming.name_for(element, row, column.values)
@@ -189,7 +212,7 @@ class _Finder:
         ranked = []
         for row in self.rows[:3]:
             for link in [row] * row.matches("a[href]") + row.select("a[href]")[:12]:
-                if spec := self._spec(link, row, many=False):
+                if spec := self.spec(link, row, many=False):
                     column = self.column("link", spec | {"attribute": "href"})
                     own = {
                         url.partition("#")[0]
@@ -209,7 +232,7 @@ class _Finder:
         for row in self.rows[:3]:
             for image in row.select("img")[:4]:
                 attribute = next((name for name in ("data-src", "data-original") if image.attr(name)), "src")
-                if spec := self._spec(image, row, many=False):
+                if spec := self.spec(image, row, many=False):
                     column = self.column("image", spec | {"attribute": attribute})
                     if len({url for url in column.values if url and not url.startswith("data:")}) > 0.6 * len(
                         self.rows
@@ -244,7 +267,7 @@ class _Finder:
             if other.filled >= column.filled:
                 column.spec, column.values = other.spec, other.values
 
-    def _spec(self, element: Element, row: Element, *, many: bool = True) -> Json | None:
+    def spec(self, element: Element, row: Element, *, many: bool = True) -> Json | None:
         """Return the plainest selector that finds an element in its row, and one like it in the others.
 
         With `many`, a series such as a post's tags counts as one.

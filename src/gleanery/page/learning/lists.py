@@ -45,10 +45,15 @@ class Listing:
     is_main: bool
 
 
-def find_list(page: Page) -> Listing | None:
-    """Return the page's most prominent list, or None if it has only menus and prose."""
+def find_list(page: Page, holding: Element | None = None) -> Listing | None:
+    """Return the page's most prominent list, or None if it has only menus and prose.
+
+    With `holding`, only the lists count in one of whose rows that element stands.
+    """
     survey = _Survey(page)
-    scored = [(survey.score(rows), rows) for rows in survey.groups()]
+    above = {holding, *holding.ancestors} if holding is not None else None
+    groups = (rows for rows in survey.groups() if above is None or not above.isdisjoint(rows))
+    scored = [(survey.score(rows), rows) for rows in groups]
     best = sorted((pair for pair in scored if pair[0] > 0), key=lambda pair: -pair[0])[:10]
     for _, rows in best:
         # A few odd rows, such as pinned posts, lower a group's score. They must not be left out for that.

@@ -19,7 +19,7 @@ from gleanery.page.document import Element, Page
 from gleanery.page.learning import css_steps as css
 from gleanery.page.learning import next_words as words
 from gleanery.page.learning.columns import matches
-from gleanery.page.learning.xpath_steps import named_step, quoted
+from gleanery.page.learning.xpath_steps import named_step, normalized, quoted
 
 MIN_SCORE = 4
 MAX_LABEL = 40  # characters
@@ -84,6 +84,19 @@ def find_next(page: Page) -> NextPage | None:
         if fitting:
             return NextPage(target if target.startswith("http") else "", fitting)
     return None
+
+
+def through(link: Element, page: Page) -> NextPage | None:
+    """Return the way to the next page by a link that a user has chosen, or None if it leads nowhere."""
+    if not (target := _target(page, link)):
+        return None
+    named = [{"css": f"{css.tag(link)}{step}"} for step in css.named_steps(link)]
+    # A number leads to one page for ever, and not to the next.
+    is_worded = link.text.strip() and not _NUMBER.fullmatch(link.text)
+    by_text = [{"selector": f"//{link.tag}[normalize-space()={quoted(normalized(link.text))}]"}]
+    candidates = (*_selectors([link], page), *named, *(by_text if is_worded else ()))
+    fitting = [selector for selector in candidates if targets(selector, page) == {target}]
+    return NextPage(target if target.startswith("http") else "", fitting) if fitting else None
 
 
 def best_selector(onward: NextPage, second: Page | None) -> Json:

@@ -14,6 +14,7 @@ TODAY = "today"
 _RESERVED = frozenset(
     "each section let when id region record raw inferred evidence captures first_seen last_seen gone".split()
 )
+_PLAIN_NAME = re.compile(r"[^\W\d_]\w*")
 _ENTITY_KEYS = "fields keys children required repeats closed_when gone gone_with_parent".split()
 _FIELD_KEYS = (
     "type list separator private required identifies default tense not_before from_age parts".split()
@@ -224,10 +225,15 @@ def _mapping(keys: dict[str, Yaml], key: str, known: Collection[str], what: str)
     return keys[key].fields(known, what) if key in keys else {}
 
 
+def is_field_name(name: str) -> bool:
+    """Return whether a field or an entity may have this name, which is in lower case."""
+    return bool(_PLAIN_NAME.fullmatch(name)) and name not in _RESERVED and not name.endswith("_raw")
+
+
 def _name(node: Yaml) -> str:
     name = node.key.strip().lower()
-    if not re.fullmatch(r"[^\W\d_]\w*", name):
+    if not _PLAIN_NAME.fullmatch(name):
         raise node.error("is not a plain name. Use letters, digits and underscores.")
-    if name in _RESERVED or name.endswith("_raw"):
+    if not is_field_name(name):
         raise node.error(f"is a name that gleanery uses itself. Choose another, like {name}_value.")
     return name

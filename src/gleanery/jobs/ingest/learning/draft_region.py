@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.ingest.definitions import conversions
@@ -18,14 +18,16 @@ from gleanery.jobs.ingest.fetch import navigation
 from gleanery.jobs.ingest.fetch.handler import IngestHandler
 from gleanery.jobs.ingest.fetch.replay import Recorded, Replayed, walk
 from gleanery.jobs.ingest.learning.field_words import Target
-from gleanery.jobs.ingest.learning.region_text import Block, inline, lines
+from gleanery.jobs.ingest.learning.region_text import Block, lines
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError, GleaneryError, InputError
 from gleanery.model.outcome import Outcome
 from gleanery.model.request import Request
 from gleanery.page.formats import readers
 
-_CODE = "learned"
+CODE = "learned"
+ENTRY = "entry"  # the one entity of a region that has columns of its own, and no schema
+
 _LOCALES = ("en-US", "en-GB", "de-DE")  # one for each common way to write dates and numbers
 
 
@@ -50,22 +52,57 @@ class Sampler(Protocol):
         """Return the sample of each URL that gives a page."""
 
 
-class DraftRegion:
-    """A region for a schema, to which learners add pages. `folder` is the project that it is meant for."""
+def contexts_of(region: Region, samples: Mapping[str, Sample]) -> dict[str, Context]:
+    """Return the context of each sample as a region's first page, by URL. Raise GleaneryError."""
+    contexts = {}
+    for url, sample in samples.items():
+        try:
+            tree = readers.read(Request(url), sample.capture)
+        except ContentError as error:
+            raise GleaneryError(f"{url}: {error}.") from None
+        contexts[url] = navigation.context_of(region, tree, sample.capture.time, 200, {})
+    return contexts
 
-    def __init__(self, schema: str, folder: Path | None, sampler: Sampler) -> None:
+
+def replay_samples(region: Region, sampler: Sampler, diagnosis: Diagnosis) -> Replayed:
+    """Return what an ingest finds on the sampled pages. Nothing is fetched."""
+    first = navigation.first_request(region, max(one.capture.time for one in sampler.samples.values()))
+    handler, replayed = IngestHandler({region.code: region}, None, diagnosis.observe), Replayed()
+    exchanges = walk([first], _SampledSite(sampler), handler, diagnosis.watch)
+    replayed.add_visit(0, "", (exchange for exchange in exchanges if exchange.response))
+    return replayed
+
+
+class _SampledSite(NamedTuple):
+    """A site that answers from a sampler's pages."""
+
+    sampler: Sampler
+
+    def answer(self, request: Request, parent: str, /) -> Capture | Recorded:
+        sample = self.sampler.samples.get(request.url) if request.method == "GET" else None
+        return sample.capture if sample else Recorded(Outcome())
+
+
+class DraftRegion:
+    """A region to which learners add pages. `folder` is the project that it is meant for.
+
+    Without a schema, a learner must put the region's own `entities` in its `head`.
+    """
+
+    def __init__(self, schema: str | None, folder: Path | None, sampler: Sampler) -> None:
         self.sampler, self.pages = sampler, Block()
         self.warnings: list[str] = []
         self.is_complete = True  # False if it needs the user's hand before it is run
         self._project = Project.open(folder) if folder else Project(Path(), {})
-        if (schema := schema.lower()) not in (known := self._project.names(SCHEMAS)):
+        known = self._project.names(SCHEMAS)
+        if schema is not None and (schema := schema.lower()) not in known:
             own = "" if folder else " For a schema of your own, add --project."
             raise InputError(f"there is no schema {schema!r}. {suggest(schema, known)}{own}")
-        self._head = Block(schema=schema)
+        stand_in = {ENTRY: {"fields": {"name": "text"}, "keys": ["name"]}}
+        self.head = Block(schema=schema) if schema else Block(entities=stand_in)
         self._filled: dict[str, tuple[Target, Sequence[str]]] = {}
-        self._blank = self._load(
-            f"schema: {inline(schema)}\npages: {{start: {{url: 'http://site.example/', record: {{}}}}}}"
-        )
+        no_pages = {"start": {"url": "http://site.example/", "record": {}}}
+        self._blank = self._load("\n".join(lines(Block(self.head, pages=no_pages))))
         self.root, own_conventions = self._blank.root, self._blank.conventions
         others = {name: replace(own_conventions, locale=conversions.locale(name)) for name in _LOCALES}
         self._conventions = {"": own_conventions} if "locale" in settings(self._project) else others
@@ -73,7 +110,7 @@ class DraftRegion:
     @property
     def text(self) -> str:
         """The region's YAML."""
-        return "\n".join(lines(Block(self._head, pages=self.pages)))
+        return "\n".join(lines(Block(self.head, pages=self.pages)))
 
     def fall_short(self, warning: str) -> None:
         """Note something that the user must settle."""
@@ -82,14 +119,7 @@ class DraftRegion:
 
     def read(self, urls: Iterable[str]) -> dict[str, Context]:
         """Return the context of each URL that gives a page, as an ingest reads it."""
-        contexts = {}
-        for url, sample in self.sampler.fetch(urls).items():
-            try:
-                tree = readers.read(Request(url), sample.capture)
-            except ContentError as error:
-                raise GleaneryError(f"{url}: {error}.") from None
-            contexts[url] = navigation.context_of(self._blank, tree, sample.capture.time, 200, {})
-        return contexts
+        return contexts_of(self._blank, self.sampler.fetch(urls))
 
     def converts(self, target: Target, texts: Sequence[str]) -> bool:
         """Return whether nearly all of some texts read as a field's type."""
@@ -117,14 +147,8 @@ class DraftRegion:
         self._choose_locale()
         self._check_keys()
         region = self._load(self.text)
-        diagnosis, replayed = Diagnosis(region), Replayed()
-        first = navigation.first_request(
-            region, max(one.capture.time for one in self.sampler.samples.values())
-        )
-        exchanges = walk(
-            [first], self, IngestHandler({_CODE: region}, None, diagnosis.observe), diagnosis.watch
-        )
-        replayed.add_visit(0, "", (exchange for exchange in exchanges if exchange.response))
+        diagnosis = Diagnosis(region)
+        replayed = replay_samples(region, self.sampler, diagnosis)
         found = extract(region, replayed, is_sample=True)
         records = [*found.records, *found.rejected]
         values: dict[str, object] = {
@@ -137,15 +161,10 @@ class DraftRegion:
         self.is_complete &= bool(found.records) and not (found.gaps or found.rejected)
         return DryRun(replayed.pages, len(records), diagnosis.fields(), values, problems, diagnosis.notes())
 
-    def answer(self, request: Request, parent: str, /) -> Capture | Recorded:
-        """Answer the preview's requests from the samples, and fetch nothing."""
-        sample = self.sampler.samples.get(request.url) if request.method == "GET" else None
-        return sample.capture if sample else Recorded(Outcome())
-
     def _load(self, text: str) -> Region:
-        path = self._project.names(REGIONS)[_CODE] = f"{REGIONS}/{_CODE}.yaml"
+        path = self._project.names(REGIONS)[CODE] = f"{REGIONS}/{CODE}.yaml"
         self._project.texts[path] = text
-        return load(self._project, _CODE)
+        return load(self._project, CODE)
 
     def _values(self, locale: str, target: Target, texts: Sequence[str]) -> list[object]:
         values: list[object] = []
@@ -165,9 +184,9 @@ class DraftRegion:
         best = max(read, key=lambda name: len(read[name]))
         if all(values == read[best] or len(values) < len(read[best]) for values in read.values()):
             if any(values != read[best] for values in read.values()):
-                self._head["locale"] = best
+                self.head["locale"] = best
             return
-        self._head["# locale: en-US  # or en-GB, de-DE and so on"] = None
+        self.head["# locale: en-US  # or en-GB, de-DE and so on"] = None
         self.fall_short(
             "the samples do not show whether a date has its day or its month first, or how numbers are "
             "written. Set the locale in the region or in project.yaml."

@@ -133,7 +133,7 @@ def choose(
     def agreed(spec: Spec) -> int:
         return sum({*map(key, texts(spec, at))} == {*map(key, wanted)} for at, wanted in known)
 
-    finders = distinct(spec for case in known[:MAX_SOURCES] for spec in _finders(case.context))
+    finders = distinct(spec for case in known[:MAX_SOURCES] for spec in candidates(case.context))
     best = None
     for extra in distinct([shapers or {}, {}]):
         scored = [(agreed(spec := _shaped(finder, extra)), spec) for finder in finders]
@@ -182,7 +182,8 @@ def comparer(context: Context, kind: str) -> Callable[[str], object]:
     return functools.cache(key)
 
 
-def _finders(context: Context) -> Iterator[Spec]:
+def candidates(context: Context) -> Iterator[Spec]:
+    """Yield a value for each column, key and label of a place."""
     yield from (own := columns(context))
     if is_data(context.node):
         for name, nodes in context.variables.items():

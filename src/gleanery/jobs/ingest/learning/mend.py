@@ -19,8 +19,8 @@ from gleanery.jobs.ingest.fetch import navigation
 from gleanery.jobs.ingest.fetch.replay import Exchange, replay
 from gleanery.jobs.ingest.learning import region_text
 from gleanery.jobs.ingest.learning.mender import Group, Mender
-from gleanery.jobs.mending import SHOWN_VALUES, Mending, Values
 from gleanery.jobs.ingest.records.entities import Basis
+from gleanery.jobs.mending import SHOWN_VALUES, Mending, Values
 from gleanery.model.errors import ContentError, InputError
 from gleanery.model.units import count
 from gleanery.page.formats import readers

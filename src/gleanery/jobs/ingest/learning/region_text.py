@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from gleanery.inputs.yaml_loader import Yaml
@@ -63,21 +63,44 @@ def node_at(node: Yaml, path: KeyPath) -> Yaml | None:
     return node
 
 
+class EditableText:
+    """A YAML text whose values can be changed in `top`. `str` gives it back with its comments and indents."""
+
+    def __init__(self, text: str) -> None:
+        self._writer = writer = YAML()
+        text = text.replace("\xa0", " ")  # as the reader of definitions does
+        _, indent, offset = load_yaml_guess_indent(text)
+        step = (indent or 2) - (offset or 0)
+        writer.indent(
+            mapping=max(step, 2), sequence=max(indent or 4, 2), offset=2 if offset is None else offset
+        )
+        writer.preserve_quotes, writer.width = True, sys.maxsize
+        writer.representer.add_representer(
+            type(None), lambda representer, _: representer.represent_scalar("tag:yaml.org,2002:null", "null")
+        )
+        self.top: Any = writer.load(text) or CommentedMap()
+
+    def __str__(self) -> str:
+        self._writer.dump(self.top, stream := io.StringIO())
+        return stream.getvalue().rstrip("\n")
+
+
+def on_one_line(value: Any) -> Any:
+    """Return a value in the form that an EditableText writes on one line."""
+    if not isinstance(value, dict | list):
+        return value
+    flowing = CommentedMap(value) if isinstance(value, dict) else CommentedSeq(value)
+    flowing.fa.set_flow_style()
+    return flowing
+
+
 def replaced(text: str, inherited: Yaml, edits: Sequence[tuple[KeyPath, Any]]) -> str:
     """Return a region's text with new values, and with its comments and its order.
 
     `inherited` has what the region's vendors give. A value that stands there gets an override.
     """
-    writer, stream = YAML(), io.StringIO()
-    text = text.replace("\xa0", " ")  # as the reader of definitions does
-    _, indent, offset = load_yaml_guess_indent(text)
-    step = (indent or 2) - (offset or 0)
-    writer.indent(mapping=max(step, 2), sequence=max(indent or 4, 2), offset=2 if offset is None else offset)
-    writer.preserve_quotes, writer.width = True, sys.maxsize
-    writer.representer.add_representer(
-        type(None), lambda representer, _: representer.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    top = writer.load(text) or CommentedMap()
+    editable = EditableText(text)
+    top = editable.top
     for path, value in edits:
         holder = top
         for depth in range(1, len(path)):
@@ -88,11 +111,9 @@ def replaced(text: str, inherited: Yaml, edits: Sequence[tuple[KeyPath, Any]]) -
         if isinstance(value, dict):
             theirs = node_at(inherited, path)
             shapers = theirs.lowercase_mapping() if theirs and isinstance(theirs.value, dict) else {}
-            value = CommentedMap(value | {key: None for key in shapers if key not in (*value, *FINDERS)})
-            value.fa.set_flow_style()
+            value = on_one_line(value | {key: None for key in shapers if key not in (*value, *FINDERS)})
         holder[_spelling(holder, path[-1])] = value
-    writer.dump(top, stream)
-    return stream.getvalue().rstrip("\n")
+    return str(editable)
 
 
 def _spelling(holder: Any, step: str | int) -> Any:

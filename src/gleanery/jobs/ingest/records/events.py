@@ -63,15 +63,8 @@ def history(reader: RecordReader, record: Record) -> Iterator[tuple[Version, lis
         earlier.append(new)
 
 
-def history_in_words(reader: RecordReader, record: Record) -> list[Json]:
-    """Return one record's history as the app's record page and its API show it."""
-    return [
-        {"run": version.run, "date": version.day, "changes": list(map(_event_in_words, events))}
-        for version, events in history(reader, record)
-    ]
-
-
-def _event_in_words(event: Event) -> Json:
+def in_history(event: Event) -> Json:
+    """Return an event as the history of a record has it in the API."""
     return {
         "entity": event.change.entity,
         "change": event.change.change,

@@ -61,7 +61,7 @@ def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
     passed_over = ""
     if listing and columns and not onward and _is_inner_list(page, listing, columns):
         passed_over, columns = f"its list of {count(len(listing.rows), 'row')} ({listing.selector})", []
-    links = _detail_links(page, listing, columns) if listing else []
+    links = pages_among(page, _links_of(page, listing, columns)) if listing else []
     sampler.fetch([*links, *_on_the_same_host(page, [onward.url] if onward else [])])
     second = sample.page if onward and (sample := sampler.samples.get(onward.url)) else None
     if onward:
@@ -74,8 +74,7 @@ def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
         action = json.dumps([{"click": button, "repeat": True}], ensure_ascii=False)
         learned.warnings.append(f'a button seems to load more rows. To click it, add "actions": {action}')
     if listing and columns:
-        path = path_without_totals(page, listing.rows)
-        learned.definition["rows"] = {"selector": path} if path else {"css": listing.selector}
+        learned.definition["rows"] = rows_selector(page, listing)
         learned.definition["elements"] = _elements(columns) | _details(
             page, listing, columns, links, learned, sampler
         )
@@ -98,6 +97,12 @@ def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
             "the page has no main list, so these are its own values. "
             "To choose others, or a list that was missed, give learn a CSV file of examples."
         )
+
+
+def rows_selector(page: Page, listing: Listing) -> Json:
+    """Return the `rows` of a definition for a list, which leaves out its totals."""
+    path = path_without_totals(page, listing.rows)
+    return {"selector": path} if path else {"css": listing.selector}
 
 
 def totals_left(rows: Json, pages: list[Page]) -> list[str]:
@@ -139,10 +144,11 @@ def _links_of(page: Page, listing: Listing, columns: list[Column]) -> list[str]:
     return [(link and urls.fetchable(page.resolve(link) or "")) or "" for link in written]
 
 
-def _detail_links(page: Page, listing: Listing, columns: list[Column]) -> list[str]:
-    links = dict.fromkeys(_on_the_same_host(page, _links_of(page, listing, columns)))
+def pages_among(page: Page, links: list[str]) -> list[str]:
+    """Return the first few of a page's links that are worth sampling as its rows' own pages."""
     is_file = re.compile(r"(?i)\.(pdf|zip|gz|docx?|xlsx?|csv|jpe?g|png|mp[34])(\?|$)").search
-    return [link for link in links if link != page.url and not is_file(link)][:DETAIL_PAGES]
+    distinct = dict.fromkeys(_on_the_same_host(page, links))
+    return [link for link in distinct if link != page.url and not is_file(link)][:DETAIL_PAGES]
 
 
 def _details(

@@ -6,13 +6,13 @@ from collections import defaultdict
 
 from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.mending import SHOWN_VALUES, Mending, Values
-from gleanery.model.request import Json
 from gleanery.jobs.scrape import definition, extraction, fill_rates, history, table
 from gleanery.jobs.scrape.history import Reading
 from gleanery.jobs.scrape.learning import printing
 from gleanery.jobs.scrape.learning.mender import Mender
 from gleanery.jobs.scrape.results import newest
 from gleanery.model.errors import InputError
+from gleanery.model.request import Json
 from gleanery.page.learning.redesigns import Versions
 from gleanery.page.learning.value_places import TextIndex
 from gleanery.page.selectors.data import Reply

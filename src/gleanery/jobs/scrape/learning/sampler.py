@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Any, Self
 
 from gleanery.jobs.scrape import api
+from gleanery.jobs.scrape.report import ScrapeReport
 from gleanery.jobs.scrape.results import Result
 from gleanery.model.capture import Capture
 from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Json
 from gleanery.page.selectors.data import Reply
 from gleanery.store import captures
+from gleanery.store.database import Db
 from gleanery.workspace.folder import Workspace
 
-_ANY_PAGE = {"url": ".", "elements": {"title": {"css": "title"}}}
+ANY_PAGE = {"url": ".", "elements": {"title": {"css": "title"}}}
 
 
 @dataclass
@@ -54,20 +56,22 @@ class Sampler:
         self.options = options
         self.samples: dict[str, Sample] = {}
         self.failures: dict[str, str] = {}  # why each URL without a sample has none
-        self._folder = tempfile.TemporaryDirectory(prefix="gleanery-")
+        self._folder = Path()
 
     def __enter__(self) -> Self:
+        self._temporary = tempfile.TemporaryDirectory(prefix="gleanery-")
+        self._folder = Path(self._temporary.name)
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._folder.cleanup()
+        self._temporary.cleanup()
 
     def fetch(self, urls: Iterable[str]) -> dict[str, Sample]:
         """Return the sample of each URL that gave a page, in order. Give URLs as `parse_url` does."""
         wanted = list(dict.fromkeys(urls))
         if new := [url for url in wanted if url not in self.samples and url not in self.failures]:
-            report = api.scrape(new, _ANY_PAGE, self._folder.name, **self.options)
-            with Workspace(Path(self._folder.name)) as workspace:
+            report = self._scrape(new)
+            with Workspace(self._folder) as workspace:
                 for result in report.results():
                     self._keep(workspace, result)
             for url in new:
@@ -81,12 +85,19 @@ class Sampler:
             raise GleaneryError(f"{url}: {self.failures[url]}.")
         return self.samples[url]
 
+    def _scrape(self, urls: list[str]) -> ScrapeReport:
+        return api.scrape(urls, ANY_PAGE, self._folder, **self.options)
+
     def _keep(self, workspace: Workspace, result: Result) -> None:
-        if not result.captures:
+        with workspace.store.read() as db:
+            stored = self._capture_of(db, result)
+        if stored is None:
             self.failures[result.url] = "; ".join(result.errors)
             return
-        with workspace.store.read() as db:
-            (stored,) = captures.by_id(db, [result.captures[0]["id"]]).values()
         capture = workspace.load(stored)
         capture.content = b"".join(capture.decoded(sys.maxsize))  # The engine has checked its size.
         self.samples[result.url] = Sample(capture)
+
+    def _capture_of(self, db: Db, result: Result) -> captures.StoredCapture | None:
+        ids = [cited["id"] for cited in result.captures[:1]]
+        return next(iter(captures.by_id(db, ids).values()), None)

@@ -1,0 +1,9 @@
+// The script of every page. Those of single areas are loaded beside it.
+
+import "./forms.js";
+import { keepLive } from "./live.js";
+import { localise, ownZone } from "./times.js";
+
+localise(document);
+keepLive();
+for (const field of document.querySelectorAll("[data-own-zone]")) field.value ||= ownZone;
