@@ -135,7 +135,7 @@ def routes():
         needed = () if name in replies else schema.get("required", ())  # a reply may gain keys
         yield f"JSON {name}", {key: value(one, key in needed) for key, one in schema["properties"].items()}
     for route in (*pages.router.routes, *replay.routes(None).routes):
-        if route.path != "/app.js":
+        if not route.path.startswith("/scripts/"):
             asked = {f"?{one.alias}": [] for one in route.dependant.query_params}
             yield from ((f"{method} {route.path_format}", asked) for method in sorted(route.methods))
 

@@ -16,8 +16,10 @@ from ingesting import Jail, ingest, region, write
 from gleanery.jobs import driver
 from gleanery.jobs.ingest.submission import Ingest
 from gleanery.jobs.submission import ServerConfig
-from gleanery.server import health, submissions
-from gleanery.server.schedule import NIGHTLY, ScheduleRunner, ScheduleSpec, next_start, save_schedule_spec
+from gleanery.model.errors import ConflictError
+from gleanery.server import region_health, schedule_editing, submissions
+from gleanery.server.schedule import ScheduleRunner
+from gleanery.server.schedule_spec import NIGHTLY, ScheduleSpec, next_start
 from gleanery.store import nights, runs, schedules
 from gleanery.workspace.folder import Workspace
 
@@ -63,7 +65,7 @@ def seen(workspace, scheduler, now):
     """Each region's state and reasons on the Health page, after a round."""
     scheduler.open_due(now)
     with workspace.store.read() as db:
-        rows = health.last_nights(db, scheduler.timetable, now)
+        rows = region_health.last_nights(db, scheduler.timetable, now)
     return {row["region"]: " ".join([row["state"], *row["reasons"]]) for row in rows}
 
 
@@ -174,7 +176,7 @@ def test_a_night_that_a_stopped_run_left_open_does_not_hold_its_region(web, work
     Jail(web, 1)
     tick(workspace, server(workspace), at("2030-06-01 18:00"))
     policy = ServerConfig(workspace.folder, "http://app.test", Path("project").resolve())
-    assert submissions.submit(policy, Ingest(job="ingest")) == 2
+    assert submissions.submit(policy, submissions.Order(Ingest(job="ingest"))) == 2
 
 
 def test_health_knows_a_long_day_a_missed_night_and_a_broken_project(web, workspace):
@@ -207,13 +209,61 @@ def test_a_plan_with_new_times_starts_when_it_says(web, workspace):
     def save(time, now):
         plan = ScheduleSpec(order=scrape_of("http://a.test/"), at=time, timezone=" america/chicago")
         with workspace.store.write() as db:
-            save_schedule_spec(db, "daily", plan, at(now))
+            schedule_editing.create(db, "daily", plan, at(now))
             return local(next_start(db, schedules.list_all(db)["daily"], at(now)))
 
     assert save("21:00", "2030-06-01 12:00") == "06-01 21:00 CDT"
     assert save("14:00", "2030-06-01 15:00") == "06-02 14:00 CDT"
     assert [scheduler.open_due(at(f"2030-06-{now}")) for now in ("01 15:00", "02 14:00")] == [[], [1]]
     assert save("18:00", "2030-06-02 15:00") == "06-03 18:00 CDT"
+
+
+def test_a_start_before_midnight_is_made_up_after_it_and_counts_for_its_own_day(web, workspace):
+    scheduler = ScheduleRunner(ServerConfig(workspace.folder, "http://app.test"))
+    plan = ScheduleSpec(order=scrape_of("http://a.test/"), at="23:50", timezone="America/Chicago")
+    with workspace.store.write() as db:
+        schedule_editing.create(db, "late", plan, at("2030-11-01 12:00"))
+    started = []
+    for now in ("01 23:49", "02 00:10", "02 23:49", "02 23:50", "03 00:10", "03 23:49", "03 23:50"):
+        for number in scheduler.open_due(at(f"2030-11-{now}")):
+            driver.halt(workspace, number, runs.State.STOPPED)
+            started.append(now)
+    assert started == ["02 00:10", "02 23:50", "03 23:50"]  # the clocks went back on the 3rd
+
+
+def test_a_new_schedule_does_not_inherit_the_starts_of_one_that_had_its_name(web, workspace):
+    config = ServerConfig(workspace.folder, "http://app.test")
+    scrape, crawl = (ScheduleSpec(order=make("http://a.test/"), at="9:00") for make in (scrape_of, crawl_of))
+
+    def first_run_of(plan, **options):
+        with workspace.store.write() as db:
+            schedule_editing.create(db, "daily", plan, at("2030-06-01 02:00"), **options)
+            assert schedules.last_runs(db, "daily", 5) == []
+        (number,) = ScheduleRunner(config).open_due(at("2030-06-01 05:00"))
+        return driver.halt(workspace, number, runs.State.STOPPED).job
+
+    assert first_run_of(scrape) == "scrape"
+    with workspace.store.write() as db:
+        schedule_editing.remove(db, "daily")
+    assert first_run_of(scrape) == "scrape"
+    for plan, options in ((crawl, {}), (scrape, {"replace": False})):
+        with pytest.raises(ConflictError, match="exists already"):
+            first_run_of(plan, **options)
+    assert first_run_of(crawl, replace=True) == "crawl"
+
+
+def test_a_start_by_hand_leaves_the_usual_one(web, workspace):
+    config = ServerConfig(workspace.folder, "http://app.test")
+    with workspace.store.write() as db:
+        schedule_editing.create(
+            db, "daily", ScheduleSpec(order=scrape_of("http://a.test/")), at("2030-06-01 02:00")
+        )
+    assert schedule_editing.start_now(config, "daily") == 1
+    with pytest.raises(ConflictError, match="run 1 of daily is still going"):
+        schedule_editing.start_now(config, "daily")
+    assert ScheduleRunner(config).open_due(at("2030-06-01 17:00")) == []
+    driver.halt(workspace, 1, runs.State.STOPPED)
+    assert ScheduleRunner(config).open_due(at("2030-06-01 17:00")) == [2]
 
 
 @pytest.mark.parametrize(

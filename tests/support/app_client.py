@@ -67,6 +67,7 @@ class App:
         return self.wait(self("runs", order, 201)["id"])
 
     def sign_in(self, tab):
-        tab.on("dialog", lambda dialog: dialog.accept())
+        tab.questions = []
+        tab.on("dialog", lambda dialog: tab.questions.append(dialog.message) or dialog.accept())
         tab.goto(f"{self.url}/signin?token={self.token}")
         return tab

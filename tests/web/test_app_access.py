@@ -110,6 +110,18 @@ def test_a_cookie_works_only_from_our_own_pages(app):
         assert app.send("GET", f"/signin?token={app.token}&next={onward}").headers["Location"] == "/"
 
 
+def test_a_session_is_no_token_and_ends_on_the_server(app):
+    cookie = cookie_of(app.start()).partition(";")[0]
+    name, _, session = cookie.partition("=")
+    assert app("runs", token="", cookie=cookie) == []
+    app("runs", token=session, status=401)
+    app("runs", token="", cookie=f"{name}={app.token}", status=401)
+    other = cookie_of(app).partition(";")[0]
+    assert app.send("POST", "/signout", token="", cookie=cookie, origin=app.url).status == 303
+    app("runs", token="", cookie=cookie, status=401)
+    assert app("runs", token="", cookie=other) == []
+
+
 def test_a_ticket_opens_one_archive_for_a_while(web, app):
     rich_site(web)
     first, second = archive(HOME).id, archive(HOME).id
@@ -213,6 +225,7 @@ def test_private_addresses_are_reached_only_if_the_operator_allows_them(direct, 
         for number in [app("runs", order, 201)["id"] for order in orders]:
             app.wait(number)
         assert "private address" in app("specs", {"spec": f"{inner.url}/"}, 502)["error"]
+        assert "private address" in app("drafts", {"url": f"{inner.url}/"}, 422)["error"]
         assert "command line" in app.refusal(crawl_of(f"{inner.url}/", allow_private=["127.0.0.1"]))
         assert [one["values"].get("title") for one in app("runs/1/results")] == [None, None, None, ["Open"]]
         assert {one["run"] for one in app(f"why?url={inner.url}/") if "private" in one["reason"]} == {

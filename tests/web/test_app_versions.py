@@ -2,11 +2,8 @@
 
 import re
 
-import pytest
 from archiving import HOME, archive
-
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=120_000)
+from browsing import expect
 
 
 def test_versions_are_compared_moved_and_removed_in_the_app(web, app, browser):
@@ -27,8 +24,8 @@ def test_versions_are_compared_moved_and_removed_in_the_app(web, app, browser):
 
     web[f"{HOME}other"] = "Other"
     tab.goto(f"{app.url}/archives?again={ids[1]}")
-    tab.get_by_label("A URL, or a spec").fill(f"{HOME}other")
-    tab.get_by_role("button", name="Archive it").click()
+    tab.get_by_role("textbox", name="Pages").first.fill(f"{HOME}other")
+    tab.get_by_role("button", name="Start").click()
     tab.get_by_role("link", name="Open the report").click()
     expect(tab.locator("main")).to_contain_text("In the archive <b>tool: that archive was asked for by name.")
     tab.get_by_role("link", name="Move or remove").click()

@@ -365,6 +365,6 @@ def test_lists_times_partial_dates_and_places_in_every_format(permits):
         for name in ("built=1981-03-01", "visits=2026-02-01", "filed=2026-03-05"):
             with pytest.raises(InputError, match="no such record"):
                 shelf.find(name)
-        (night,) = events.history_in_words(shelf, shelf.find("n1"))
-    assert ("café; bar", "page 3") in pick(night["changes"], "new", "place")
+        ((_, happened),) = events.history(shelf, shelf.find("n1"))
+    assert ("café; bar", "page 3") in pick(map(events.in_history, happened), "new", "place")
     assert in_words(Cell(["a", "b"], "a, b"), False) == 'a; b ("a, b")'
