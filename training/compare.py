@@ -1,4 +1,4 @@
-"""Prints each extractor's F1 on WCXB's pages, and its CPU for each page, parsing included.
+"""Prints each extractor's F1 on WCXB's pages.
 
     python training/compare.py FOLDER
 
@@ -6,7 +6,6 @@ The builtin model was fitted to the development set, so only `main_text.py judge
 """
 
 import sys
-import time
 from pathlib import Path
 from statistics import mean
 from typing import get_args
@@ -18,20 +17,10 @@ from gleanery.page.text.paragraphs import as_text
 
 
 def compare(pages):
-    names = get_args(Extractor)
     articles = [n for n, page in enumerate(pages) if page.kind == "article"]
-    scores, seconds = {name: [] for name in names}, dict.fromkeys(names, 0.0)
-    for name in names:  # What is loaded once is no page's cost.
-        extract(pages[0].parse(), name)
-    for page in pages:
-        for name in names:  # They take turns, so that a busy moment slows them all.
-            began = time.process_time()
-            text = as_text(extract(page.parse(), name).main)
-            seconds[name] += time.process_time() - began
-            scores[name].append(wcxb.f1(text, page.main_text))
-    for name in names:
-        of_articles, cost = mean(scores[name][n] for n in articles), 1000 * seconds[name] / len(pages)
-        print(f"{name}: F1 {mean(scores[name]):.3f}, on articles {of_articles:.3f}, {cost:.1f} ms")
+    for name in get_args(Extractor):
+        scores = [wcxb.f1(as_text(extract(page.parse(), name).main), page.main_text) for page in pages]
+        print(f"{name}: F1 {mean(scores):.3f}, on articles {mean(scores[n] for n in articles):.3f}")
 
 
 if __name__ == "__main__":

@@ -173,7 +173,7 @@ def _name_values(outline):
         inherited = values[container.parent].items()
         own = {key: value * (words.NEARNESS if key[0] == "near" else 1) for key, value in inherited}
         share = words.distinctness(container, outline)
-        for word in words.name_words(words.name_of(container, outline)) if share else ():
+        for word in words.name_words(words.name_of(container)) if share else ():
             for key in (("near", word), ("around", word)):
                 own[key] = own.get(key, 0) + share
         values[container] = own

@@ -14,7 +14,8 @@ MATHML = """<math><semantics><mrow><mi>α</mi></mrow>
 
 
 def written(markup):
-    paragraphs = markdown.paragraphs(blocks.read([visibility.shown_body(Page(markup))]))
+    visibility.remove_hidden(body := visibility.body_of(Page(markup)))
+    paragraphs = markdown.paragraphs(blocks.read([body]))
     return as_text(paragraphs), as_markdown(paragraphs)
 
 

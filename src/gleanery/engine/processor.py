@@ -270,7 +270,7 @@ class RequestProcessor:
                 capture.decode(limit)
         except ContentError as error:
             if capture.failure is None:
-                capture.failure = Failure(Kind.CONTENT, str(error))
+                capture.failure = Failure.of_content(error)
             elif not capture.truncated:
                 capture.failure = Failure(capture.failure.kind, f"{capture.failure.reason}, and {error}")
         return capture

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import brotli
 from isal import igzip_lib
 
-from gleanery.model.errors import ContentError
+from gleanery.model.errors import ContentError, TooLargeError
 from gleanery.model.units import size
 
 if sys.version_info >= (3, 14):
@@ -84,7 +84,7 @@ def _limited(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
     for chunk in chunks:
         total += len(chunk)
         if total > limit:
-            raise ContentError(f"the body is over the limit of {size(limit)} once decoded")
+            raise TooLargeError(f"the body is over the limit of {size(limit)} once decoded")
         yield chunk
 
 

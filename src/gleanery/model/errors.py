@@ -40,7 +40,11 @@ class MissingExtraError(InputError):
 
 
 class ContentError(GleaneryError):
-    """A response's body cannot be decoded, or is too large once it is."""
+    """A response's body cannot be decoded or read."""
+
+
+class TooLargeError(ContentError):
+    """A response's body is over the limit once it is decoded."""
 
 
 class BrowserError(ContentError):

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from http import HTTPStatus
 
+from gleanery.model.errors import ContentError, TooLargeError
+
 
 class Kind(StrEnum):
     """The cause of a failure. Its values are stored."""
@@ -63,6 +65,11 @@ class Failure:
     def is_status(self, status: int) -> bool:
         """Return whether the reply's status, which is given, is what failed, and not its body or its type."""
         return status >= 300 and self.kind is self.of_status(status).kind
+
+    @classmethod
+    def of_content(cls, error: ContentError) -> "Failure":
+        """Return the failure of a body that cannot be decoded or read."""
+        return cls(Kind.TOO_LARGE if isinstance(error, TooLargeError) else Kind.CONTENT, str(error))
 
     @classmethod
     def of_status(cls, status: int) -> "Failure":

@@ -17,6 +17,7 @@ from gleanery.model.capture import Capture, Head
 from gleanery.model.errors import ContentError, InputError, WorkerError, WorkspaceError
 from gleanery.model.progress import log
 from gleanery.model.units import MB, count, duration
+from gleanery.page import responses
 from gleanery.page.text.extractors import Extractor
 from gleanery.page.text.paragraphs import Paragraph, of_text
 from gleanery.runners.helper_process import HelperProcess
@@ -101,7 +102,10 @@ class _Readers:
             capture.content = b"".join(capture.decoded(MAX_BODY))
         except (ContentError, WorkspaceError) as error:
             return functools.partial(_fail, error)
-        if item.kind != DOCUMENT and not document_reader.has_accepted_type(capture, self._crawl_scope):
+        mime = responses.sniff_mime(capture)
+        if item.kind != DOCUMENT and not document_reader.is_accepted_type(
+            mime, capture.head, self._crawl_scope
+        ):
             return list
         arguments = (capture.url, capture.head.raw, capture.content, self._extractor)
         self._pages += 1

@@ -10,7 +10,7 @@ from gleanery.jobs.crawl.crawl_scope import CrawlScope
 from gleanery.jobs.crawl.link_language import LinkLanguage
 from gleanery.jobs.crawl.sitemaps import MAX_LINKS
 from gleanery.model import urls
-from gleanery.model.capture import Capture
+from gleanery.model.capture import Capture, Head
 from gleanery.model.request import Json
 from gleanery.page import metadata, responses
 from gleanery.page.document import Page
@@ -28,7 +28,7 @@ LARGE_SHARE = 0.2  # of a page's text, from which a language counts for the scou
 MIN_ROUGH_SHARE = 0.6  # of what a page shows, from which its rough text speaks for all of it
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class ParsedDocument:
     """What was read from one response."""
 
@@ -39,9 +39,9 @@ class ParsedDocument:
     full_text: str  # the main text and what stands around it
     language: str
     wanted_languages: list[str]  # those that have a large share of the text
-    rejection: str  # why it is left out of the corpus, or ""
     item_data: Json  # what is stored in the page's item
-    rejection_cause: str  # under which the summary counts it, or ""
+    rejection: str = ""  # why it is left out of the corpus
+    rejection_cause: str = ""  # under which the summary counts it
 
 
 @dataclass(slots=True)
@@ -73,7 +73,7 @@ class DocumentReader:
         mime = responses.sniff_mime(capture)
         page = responses.parse_html(mime, capture) if mime in HTML else None
         directives = links.directives(page, capture.head, self._token)
-        is_accepted = has_accepted_type(capture, self._crawl_scope)
+        is_accepted = is_accepted_type(mime, capture.head, self._crawl_scope)
         item_data: Json = {"url": capture.url, "encoding": page and page.encoding}
         needs_links = for_links or len(self._wanted) > 1
         page_links = (
@@ -82,46 +82,53 @@ class DocumentReader:
         if page:
             item_data["declared_language"] = plain_text.language(page)
             may_keep = is_accepted and directives.isdisjoint(NO_KEEP_DIRECTIVES)
-            content = self._read_page(page, capture, may_keep)
+            content = self._read_page(page, mime, capture, may_keep)
         else:
             text, described, is_reserved = (
                 responses.read_file(mime, capture) if is_accepted else responses.NO_FILE
             )
             content = _Content(text, self._identifier.identify(text), text, described)
             directives = responses.with_own_reservation(directives, is_reserved)
-        main_text, identified = content.main_text, content.identified
-        item_data |= content.described._asdict()
-        item_data |= identified.fields()
-        language, shares = identified.language, identified.shares
-        wanted = [code for code in self._wanted if code == language or shares.get(code, 0) >= LARGE_SHARE]
-
-        if refusal := directives & NO_KEEP_DIRECTIVES:
-            cause, rejection = min(refusal), f"it says {min(refusal)} to robots"
-        elif not is_accepted:
-            cause, rejection = losses.UNWANTED_TYPE, f"accepted_content does not admit {mime or 'its type'}"
-        elif language not in self._wanted:
-            cause = "language unknown" if language == UNKNOWN else "other language"
-            rejection = "its language cannot be told" if language == UNKNOWN else f"it is in {language}"
-            for code in wanted:
-                rejection += f"; export --language {code} gives the {shares[code]:.0%} that is in {code}"
-        else:
-            cause = rejection = ""
-            item_data["words"] = plain_text.count_words(main_text)
-            item_data["translations"] = self._translations(page, page_links, language) if page else {}
-        return ParsedDocument(
-            page,
-            page_links,
-            directives,
-            main_text,
-            content.full_text,
-            language,
-            wanted,
-            rejection,
-            item_data,
-            cause,
+        language, shares = content.identified.language, content.identified.shares
+        document = ParsedDocument(
+            page=page,
+            links=page_links,
+            directives=directives,
+            text=content.main_text,
+            full_text=content.full_text,
+            language=language,
+            wanted_languages=[
+                code for code in self._wanted if code == language or shares.get(code, 0) >= LARGE_SHARE
+            ],
+            item_data=item_data | content.described._asdict() | content.identified.fields(),
         )
+        if rejection := self._rejection(document, mime, is_accepted):
+            document.rejection_cause, document.rejection = rejection
+        else:
+            document.item_data["words"] = plain_text.count_words(document.text)
+            document.item_data["translations"] = (
+                self._translations(page, page_links, language) if page else {}
+            )
+        return document
 
-    def _read_page(self, page: Page, capture: Capture, may_keep: bool) -> _Content:
+    def _rejection(self, document: ParsedDocument, mime: str, is_accepted: bool) -> tuple[str, str] | None:
+        """Return the cause and the reason for leaving a document out of the corpus, or None to keep it."""
+        if refusal := document.directives & NO_KEEP_DIRECTIVES:
+            return min(refusal), f"it says {min(refusal)} to robots"
+        if not is_accepted:
+            return losses.UNWANTED_TYPE, f"accepted_content does not admit {mime or 'its type'}"
+        if document.language in self._wanted:
+            return None
+        shares = document.item_data["languages"]
+        advice = "".join(
+            f"; export --language {code} gives the {shares[code]:.0%} that is in {code}"
+            for code in document.wanted_languages
+        )
+        if document.language == UNKNOWN:
+            return "language unknown", f"its language cannot be told{advice}"
+        return "other language", f"it is in {document.language}{advice}"
+
+    def _read_page(self, page: Page, mime: str, capture: Capture, may_keep: bool) -> _Content:
         """Return a page's text, and spend the extractor's time only on a page that may be wanted.
 
         This takes the page apart.
@@ -133,11 +140,11 @@ class DocumentReader:
             identified = self._identifier.identify(rough)
             if not may_keep or not self._may_be_wanted(identified, rough, shown):
                 return _Content(full_text, identified)
-            page = responses.parse_html(responses.sniff_mime(capture), capture)
+            page = responses.parse_html(mime, capture)
         described = metadata.of_page(page)
-        paragraphs, full_text = extract(page, self._extractor)
-        text = as_text(paragraphs)
-        return _Content(full_text(), self._identifier.identify(text, paragraphs), text, described)
+        extracted = extract(page, self._extractor)
+        text = as_text(extracted.main)
+        return _Content(extracted.full(), self._identifier.identify(text, extracted.main), text, described)
 
     def _may_be_wanted(self, identified: Identified, rough: str, shown: str) -> bool:
         """Return whether a page's main text may have a wanted language, given that of its rough text."""
@@ -172,7 +179,6 @@ def read_paragraphs(capture: Capture, extractor: Extractor) -> list[Paragraph]:
     return of_text(responses.read_file(mime, capture).text)
 
 
-def has_accepted_type(capture: Capture, crawl_scope: CrawlScope) -> bool:
-    """Return whether a crawl keeps documents of a response's type."""
-    mime = responses.sniff_mime(capture)
-    return crawl_scope.accepts(capture.head.get("content-type") if mime == capture.head.mime else mime)
+def is_accepted_type(mime: str, head: Head, crawl_scope: CrawlScope) -> bool:
+    """Return whether a crawl keeps documents of a type, which `sniff_mime` gave for a response."""
+    return crawl_scope.accepts(head.get("content-type") if mime == head.mime else mime)

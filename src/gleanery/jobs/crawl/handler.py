@@ -53,7 +53,7 @@ class CrawlHandler:
             else:
                 parsed = self._reader.read(capture)
         except ContentError as error:
-            parsed = Failure(Kind.CONTENT, str(error))
+            parsed = Failure.of_content(error)
         return self._outcome(request, capture, state, parsed)
 
     def _outcome(

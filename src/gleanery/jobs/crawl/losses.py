@@ -17,7 +17,6 @@ LOST, NOT_KEPT, SKIPPED = "lost", "not kept", "skipped"
 PARKED, RESERVED, UNRECORDED = "parked", "rights reserved", "cause not recorded"
 UNWANTED_TYPE, FILE_ENDING = "unwanted type", "file ending"
 
-_TOO_LARGE = "too large"
 _RESERVED_IN_FIRST_RELEASE = "out of the corpus"  # how its notes on such pages start
 _FAILURES = {
     Kind.DNS: "unknown host",
@@ -28,7 +27,7 @@ _FAILURES = {
     Kind.CERTIFICATE: "untrusted certificate",
     Kind.PROTOCOL: "invalid HTTP",
     Kind.PROXY: "refused by the proxy",
-    Kind.TOO_LARGE: _TOO_LARGE,
+    Kind.TOO_LARGE: "too large",
     Kind.CONTENT: "unreadable",
     Kind.HANDLER: "unreadable",
     Kind.HANDLER_TIMEOUT: "too slow to read",
@@ -59,8 +58,6 @@ def cause_of_failure(request: Request, failure: Failure, status: int) -> str:
         return ""
     if failure.is_status(status):
         return f"HTTP {status}"
-    if failure.kind is Kind.CONTENT and "over the limit" in failure.reason:  # once it was decoded
-        return _TOO_LARGE
     return _FAILURES.get(failure.kind) or failure.kind.replace("-", " ")
 
 

@@ -17,7 +17,8 @@ from gleanery.page.metadata.surroundings import (
     Surroundings,
     shown_text,
 )
-from gleanery.page.metadata.wording import letters, one_line
+from gleanery.page.metadata.wording import one_line
+from gleanery.page.text.plain_text import letters
 
 MAX_AUTHORS = 100
 MAX_IMAGES = 200

@@ -7,7 +7,8 @@ from typing import Any
 from gleanery.model.request import Json
 from gleanery.page.document import Page
 from gleanery.page.metadata import json_ld
-from gleanery.page.metadata.wording import letters, unescaped
+from gleanery.page.metadata.wording import unescaped
+from gleanery.page.text.plain_text import letters
 
 MAX_TAGS = 2_000
 

@@ -5,7 +5,8 @@ import re
 from gleanery.page.document import Element, Page
 from gleanery.page.metadata.declarations import Declarations
 from gleanery.page.metadata.surroundings import is_hidden, shown_text
-from gleanery.page.metadata.wording import letters, one_line
+from gleanery.page.metadata.wording import one_line
+from gleanery.page.text.plain_text import letters
 
 MAX_HEADINGS = 20  # of each rank
 MAX_HEADING_LENGTH = 250

@@ -66,7 +66,6 @@ NOT_PUBLISHED = re.compile(
 
 _TAG = re.compile(r"</?(?:a|b|br|em|i|p|span|strong|sub|sup)(?:\s[^<>]*)?/?>")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\ud800-\udfff\ufeff]")
-_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def one_line(text: str) -> str:
@@ -80,8 +79,3 @@ def one_line(text: str) -> str:
 def unescaped(text: str) -> str:
     """Return a declared value as `one_line` does, without the entities and tags that templates leave."""
     return one_line(_TAG.sub("", html.unescape(text[: 4 * MAX_LENGTH])))
-
-
-def letters(text: str) -> str:
-    """Return a text's letters and digits in lower case, by which two spellings of it are compared."""
-    return _NOT_LETTERS.sub("", text.casefold())

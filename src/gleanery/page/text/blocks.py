@@ -11,6 +11,7 @@ from gleanery.page.text import data_tables, formulas, inline, listings
 from gleanery.page.text.inline import BREAKING
 from gleanery.page.text.innertext import PREFORMATTED
 from gleanery.page.text.paragraphs import Kind
+from gleanery.page.text.plain_text import single_spaced
 
 MAX_DEPTH = 600  # below this, an element's text is taken as a whole. The parser itself nests only 512 deep
 
@@ -24,6 +25,7 @@ _INVISIBLE = "\u200b\ufeff "
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _CODE = frozenset(("code", "kbd", "samp", "tt"))
 _SPECIAL = _CODE | PREFORMATTED | {"br", "sup", "sub", "table"}
+_TEXTLESS = frozenset(("img", "input", "link", "meta", "source", "wbr"))
 _CONTROLS = frozenset(("button", "label"))
 _CLASSES = ", ".join(f".{name}" for name in (*formulas.CLASSES, *listings.CLASSES))
 _FORMULA_OR_LISTING = f"{formulas.TAGS}, {listings.STYLED}, [class]:is({_CLASSES})"
@@ -32,7 +34,13 @@ _FORMULA_OR_LISTING = f"{formulas.TAGS}, {listings.STYLED}, [class]:is({_CLASSES
 class Container:
     """An element that holds text. Its blocks are those from `start` up to `end`, in the page's list."""
 
-    __slots__ = ("depth", "element", "end", "parent", "start", "tag")
+    __slots__ = ("classes", "depth", "element", "end", "group", "parent", "role", "size", "start", "tag")
+
+    # An `Outline` sets these, and the range of blocks.
+    classes: str
+    role: str
+    size: float  # of all its text
+    group: "Container"  # the nearest around it that has more blocks
 
     def __init__(self, element: Element, tag: str, parent: "Container | None") -> None:
         self.element, self.tag, self.parent = element, tag, parent
@@ -60,9 +68,9 @@ class Block:
         if self.owner.tag in PREFORMATTED:
             return "code"
         if (
-            self.marked.startswith(MARK + FORMULA)
+            self.marked[-1] == MARK
+            and self.marked.startswith(MARK + FORMULA)
             and self.marked.count(MARK) == 2
-            and self.marked[-1] == MARK
         ):
             return "formula"
         return "heading" if self.heading_level else "prose"
@@ -75,7 +83,7 @@ class Block:
 
 
 def read(roots: Iterable[Node]) -> list[Block]:
-    """Return the blocks of some parts of a page, from which `visibility.shown_body` has taken the rest."""
+    """Return the blocks of some parts of a page, from which what is hidden has been removed."""
     reader = _BlockReader()
     for root in roots:
         if isinstance(root, Element):
@@ -110,7 +118,7 @@ class _BlockReader:
         self._end_block(container)
 
     def _read_children(self, parent: Container, owner: Container, in_link: bool, in_control: bool) -> None:
-        pieces = self._pieces
+        pieces, candidates = self._pieces, self.candidates
         for node in parent.element:
             if type(node) is Text:
                 if (text := node.data).isspace():
@@ -124,8 +132,11 @@ class _BlockReader:
                 if in_control:
                     self._in_controls += len(text.strip())
             elif type(node) is Element:
-                container = Container(node, tag := node.tag, parent)
-                if self.candidates and node in self.candidates and self._read_candidate(container, owner):
+                tag, is_candidate = node.tag, candidates and node in candidates
+                if tag in _TEXTLESS and not is_candidate:
+                    continue
+                container = Container(node, tag, parent)
+                if is_candidate and self._read_candidate(container, owner):
                     continue
                 if tag in _SPECIAL and self._read_special(container, parent, owner):
                     if in_link and tag in _CODE:
@@ -231,7 +242,7 @@ class _BlockReader:
             innermost = first if first is last else _common_ancestor(first, last)
             if innermost.depth < owner.depth:
                 innermost = owner
-            gathered = " ".join("".join(self._pieces).replace("\xad", "").split())
+            gathered = single_spaced("".join(self._pieces).replace("\xad", ""))
             if MARK not in gathered:
                 if gathered.strip(_INVISIBLE):
                     self.blocks.append(

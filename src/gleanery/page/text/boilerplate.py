@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import string
 
 from turbohtml import Text
 
@@ -9,6 +10,7 @@ from gleanery.page.document import Element, Node, Page
 from gleanery.page.text import data_tables, visibility
 from gleanery.page.text.blocks import HEADINGS
 from gleanery.page.text.inline import BREAKING
+from gleanery.page.text.plain_text import letters
 
 MIN_PROSE = 40  # characters outside links, from which a block counts as content
 
@@ -66,12 +68,19 @@ def pruned_body(page: Page) -> Node:
 
     That is hidden text, consent banners, navigation and footers without prose, and menus that are all links.
     """
-    body = visibility.shown_body(page)
-    for element in body.select(f"{_NAVIGATION}, {_MENU_OR_CONSENT}"):
+    body = visibility.body_of(page)
+    # These are quick to find and hold a large part of a page, which the dearer searches can then skip.
+    _prune(body, "nav, footer")
+    visibility.remove_hidden(body)
+    _prune(body, f"{_NAVIGATION}, {_MENU_OR_CONSENT}")
+    return body
+
+
+def _prune(body: Node, selector: str) -> None:
+    for element in body.select(selector):
         is_left = element.closest("body") is not None  # It may have gone with an earlier one.
         if is_left and _is_surely_boilerplate(element):
             visibility.take_out(element)
-    return body
 
 
 def is_prose(element: Element, min_length: float = 0) -> bool:
@@ -149,10 +158,8 @@ def _name(element: Element) -> str:
 
 
 def _is_section(element: Element) -> bool:
-    """Return whether an element's id is made from its heading, as a manual's sections have it."""
-    heading, name = element.select_one(_ANY_HEADING), element.attr("id") or ""
-    return heading is not None and _letters(name) == _letters(heading.text) != ""
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.lower()))
+    """Return whether an element's id is made from its heading, but for its number, as in a manual."""
+    if not (name := letters(element.attr("id") or "").strip(string.digits)):
+        return False
+    heading = element.select_one(_ANY_HEADING)
+    return heading is not None and name == letters(heading.text).strip(string.digits)

@@ -13,6 +13,7 @@ from gleanery.page.text.line_wrapping import unwrapped
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _SCRIPTS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana and Han
 _UNSPACED = re.compile(f"[{_SCRIPTS}]|[^\\s{_SCRIPTS}]+")
+_NOT_LETTERS = re.compile(r"[\W_]+")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]")
 
 
@@ -55,6 +56,18 @@ def tidy(text: str) -> str:
     """Return a text without blank lines, and with single spaces between its words."""
     lines = filter(None, map(str.strip, text.splitlines()))
     return "\n".join([" ".join(line.split()) if "  " in line or "\t" in line else line for line in lines])
+
+
+def single_spaced(text: str) -> str:
+    """Return a text with one space for each run of white space, and none at its ends."""
+    text = text.strip()
+    # The space is the only white space that counts as printable. Most paragraphs are spared the splitting.
+    return text if text.isprintable() and "  " not in text else " ".join(text.split())
+
+
+def letters(text: str) -> str:
+    """Return a text's letters and digits in lower case, by which two spellings of it are compared."""
+    return _NOT_LETTERS.sub("", text.casefold())
 
 
 def split_words(text: str) -> list[str]:

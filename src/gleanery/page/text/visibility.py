@@ -17,6 +17,7 @@ _NEVER_TEXT = (
 )
 _FOR_SCREEN_READERS = "sr-only visually-hidden visuallyhidden screen-reader-text element-invisible".split()
 _HIDING_CLASSES = frozenset(["hidden", "d-none", "is-hidden", *_FOR_SCREEN_READERS])
+_ARTICLE = "main, article, h1"
 _DIALOG = "dialog, [role$=dialog], [popover], .modal[aria-hidden=true]"
 _MAYBE_HIDDEN = (
     "noscript, dialog:not([open]), [role$=dialog], [hidden], [popover], "
@@ -37,21 +38,24 @@ _STREAMED = re.compile(r"S:[0-9a-f]+")
 _PANEL_NAME = re.compile(r"(?i)\btabs?(?:\b|_)|tab_?(?:pane|content)|accordion|collaps|answer|faq|spoiler")
 
 
-def shown_body(page: Page) -> Node:
-    """Remove what a reader cannot see from a page, in place, and return its body.
+def body_of(page: Page) -> Node:
+    """Remove from a page the elements that never hold text, in place, and return its body."""
+    return (page.root.select_one("body") or page.root).remove(_NEVER_TEXT)
+
+
+def remove_hidden(body: Node) -> None:
+    """Remove what a reader cannot see from the result of `body_of`.
 
     Tabs and answers that open on a click stay. So does a hidden article on a page that shows little else,
     since the page's scripts would reveal it.
     """
-    body = (page.root.select_one("body") or page.root).remove(_NEVER_TEXT)
     hidden = [element for element in body.select(_MAYBE_HIDDEN) if _is_hidden(element)]
     placeholders = [(element, _set_aside(element)) for element in hidden]
-    if any(len(element.text) >= MIN_SHOWN for element in hidden):
+    if long := [pair for pair in placeholders if _may_be_content(pair[0])]:
         shown = unlinked_length(body)
-        for element, placeholder in placeholders:
-            if _awaits_scripts(element, shown):
+        for element, placeholder in long:
+            if shown < MIN_SHOWN or (element.select_one(_ARTICLE) and unlinked_length(element) > shown):
                 placeholder.replace_with(element)
-    return body
 
 
 def take_out(element: Element) -> None:
@@ -115,10 +119,8 @@ def _set_aside(element: Element) -> Element:
     return placeholder
 
 
-def _awaits_scripts(element: Element, shown: int) -> bool:
-    """Return whether a hidden element holds the page's content, given how much the page shows without it."""
-    has_article = element.select_one("main, article, h1") is not None
-    if element.matches(_DIALOG) and not has_article:
+def _may_be_content(hidden: Element) -> bool:
+    """Return whether a hidden element could be the page's content, which its scripts will reveal."""
+    if len(hidden.text) < MIN_SHOWN or (hidden.matches(_DIALOG) and not hidden.select_one(_ARTICLE)):
         return False
-    length = unlinked_length(element)
-    return length >= MIN_SHOWN and (shown < MIN_SHOWN or (has_article and length > shown))
+    return unlinked_length(hidden) >= MIN_SHOWN

@@ -43,7 +43,7 @@ class ArchiveHandler:
         try:
             document = self._reader.read(capture, for_links=False)
         except ContentError as error:
-            return Outcome(failure=Failure(Kind.CONTENT, str(error)))
+            return Outcome(failure=Failure.of_content(error))
         directives, site = document.directives, urls.site(capture.url)
         if request.context.get(LISTED_AS_RESERVED) and "no-tdm" not in directives:
             directives = directives | {"tdm"}

@@ -22,6 +22,7 @@ LIST = "list"  # short for a list of texts
 # Schemas could give these names to their enums before they were types, so such an enum comes first.
 SHADOWED_TYPES = ("datetime", "partial_date", LIST)
 IGNORE = "ignore"
+NAME_SUFFIXES = ("jr", "sr", "ii", "iii", "iv")
 MAX_LENGTH = 200  # in characters, of a text that is converted to another type
 # Dates in definitions are read as of this day, so that a year of two digits is of this century.
 ANY_DAY = date(2070, 1, 1)
@@ -35,7 +36,7 @@ _NOTHING = re.compile(rf"(?i)n/?a|none|null|unknown|tbd|[\W_]*|0+[/.-]0+[/.-]0+(
 _TRUTHS = dict.fromkeys(("y", "yes", "t", "true", "1", "x"), True) | dict.fromkeys(
     ("n", "no", "f", "false", "0"), False
 )
-_SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv)\.?")
+_SUFFIX = re.compile(rf"(?i)({'|'.join(NAME_SUFFIXES)})\.?")
 
 
 @dataclass(slots=True)

@@ -206,7 +206,7 @@ class ArchivedVisit:
         try:
             capture.content = b"".join(capture.decoded(self._run.settings.max_page))
         except ContentError as error:
-            capture.failure = Failure(Kind.CONTENT, str(error))
+            capture.failure = Failure.of_content(error)
         return capture
 
     def _find(self, request: Request) -> StoredRequest | None:

@@ -9,12 +9,12 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from gleanery.jobs.ingest.definitions.conversions import NAME_SUFFIXES
 from gleanery.jobs.ingest.definitions.schema import EntityType, Field
 from gleanery.jobs.ingest.records import keys
 from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity
 
 _NOT_FROM_THE_SITE = (Basis.DEFAULT, Basis.ABSENCE)
-_SUFFIXES = ("jr", "sr", "ii", "iii", "iv")
 _SPELLED = ("name", "text")  # the types that are compared word by word
 
 
@@ -155,7 +155,7 @@ def _trait(field: Field, cell: Cell) -> Trait | None:
     surname, _, given = str(cell.value).partition(",") if field.type == "name" else (str(cell.value), "", "")
     if not (words := keys.words(f"{given} {surname}")):
         return None
-    suffix = next((word for word in words[1:] if word in _SUFFIXES), "") if len(words) > 2 else ""
+    suffix = next((word for word in words[1:] if word in NAME_SUFFIXES), "") if len(words) > 2 else ""
     words, given_words = ([w for w in part if w != suffix] for part in (words, keys.words(given)))
     whole = ("".join(words) + suffix,)  # so that O'BRIEN is OBRIEN
     spelled = tuple(Word(word, word[0]) for word in words)

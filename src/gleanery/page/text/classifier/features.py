@@ -1,5 +1,6 @@
 """The numbers that describe each block to the first set of trees: its text, its markup and its place."""
 
+import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -23,6 +24,7 @@ _ROLES = {
     "banner": "header",
     "complementary": "aside",
 }
+_SIZE = operator.attrgetter("size")
 _WORD = re.compile(r"\w+")
 _PAGE_TYPES = {
     "is_article": re.compile(r"(?i)article|blogposting"),
@@ -46,9 +48,9 @@ def declarations(page: Page) -> dict[str, str]:
 
 def of_blocks(outline: Outline, declared: dict[str, str], weights: WordWeights) -> Columns:
     """Return all the features that need no score of another block."""
-    link_shares = [min(block.linked / len(block.text), 1) for block in outline.blocks]
+    link_shares = [min(block.linked / len(block.text), 1.0) for block in outline.blocks]
     prose = [
-        unlinked if (unlinked := size * (1 - share)) >= MIN_PROSE else 0
+        unlinked if (unlinked := size * (1 - share)) >= MIN_PROSE else 0.0
         for size, share in zip(outline.sizes, link_shares, strict=True)
     ]
     return {
@@ -90,50 +92,48 @@ def _of_words(outline: Outline, weights: WordWeights) -> Columns:
         "near_names": [near for near, _, _ in names],
         "worst_name": [worst for _, _, worst in names],
         "words": texts,
-        "heading_words": [texts[heading] if heading >= 0 else 0 for heading in outline.headings],
+        "heading_words": [texts[heading] if heading >= 0 else 0.0 for heading in outline.headings],
     }
 
 
 def _of_landmarks(outline: Outline) -> Columns:
     """Return for each landmark, such as `nav`, the share of the page in the nearest one around each block."""
     columns = {name: [0.0] * len(outline.blocks) for name in _LANDMARKS}
-    for container, role in outline.roles.items():
-        name = container.tag if container.tag in columns else role and _ROLES.get(role)
+    for container in outline.containers:
+        name = container.tag if container.tag in columns else container.role and _ROLES.get(container.role)
         if name:
-            share = outline.size_of(container) / outline.total
+            share = container.size / outline.total
             columns[name][container.start : container.end] = [share] * (container.end - container.start)
     return {f"in_{name}": column for name, column in columns.items()}
 
 
 def _of_kind(outline: Outline, link_shares: list[float]) -> Columns:
     """Return what the blocks that are marked up like each block are like, taken together."""
-    sizes, linked, counts = (
-        defaultdict[int, float](float),
-        defaultdict[int, float](float),
-        Counter(outline.kinds),
-    )
+    kinds = max(outline.kinds) + 1
+    sizes, linked, counts = [0.0] * kinds, [0.0] * kinds, [0.0] * kinds
     for kind, size, share in zip(outline.kinds, outline.sizes, link_shares, strict=True):
         sizes[kind] += size
         linked[kind] += size * share
-    largest = max(sizes.values())
-    return {
-        "kind_share": [sizes[kind] / outline.total for kind in outline.kinds],
-        "kind_of_largest": [sizes[kind] / largest for kind in outline.kinds],
-        "kind_count": [counts[kind] for kind in outline.kinds],
-        "kind_mean_size": [sizes[kind] / counts[kind] for kind in outline.kinds],
-        "kind_link_share": [linked[kind] / sizes[kind] for kind in outline.kinds],
+        counts[kind] += 1
+    largest = max(sizes)
+    by_kind = {
+        "kind_share": [size / outline.total for size in sizes],
+        "kind_of_largest": [size / largest for size in sizes],
+        "kind_count": counts,
+        "kind_mean_size": list(map(operator.truediv, sizes, counts)),
+        "kind_link_share": list(map(operator.truediv, linked, sizes)),
     }
+    return {name: [values[kind] for kind in outline.kinds] for name, values in by_kind.items()}
 
 
 def _of_groups(outline: Outline, link_shares: list[float], prose: list[float]) -> Columns:
     """Return what the three nearest containers that hold other blocks too are like."""
     link_sums = running_sums([size * share for size, share in zip(outline.sizes, link_shares, strict=True)])
-    prose_sums, size_sums = running_sums(prose), outline.size_sums
+    prose_sums = running_sums(prose)
     all_prose = prose_sums[-1] or 1
     described = {}
-    for group in set(outline.groups.values()):
-        start, end = group.start, group.end
-        size = size_sums[end] - size_sums[start]
+    for group in set().union(*outline.levels):
+        start, end, size = group.start, group.end, group.size
         described[group] = (
             size / outline.total,
             (link_sums[end] - link_sums[start]) / size,
@@ -141,7 +141,7 @@ def _of_groups(outline: Outline, link_shares: list[float], prose: list[float]) -
             (prose_sums[end] - prose_sums[start]) / all_prose,
         )
     columns: Columns = {}
-    for level, groups in enumerate(outline.levels(), 1):
+    for level, groups in enumerate(outline.levels, 1):
         values = zip(*[described[group] for group in groups], strict=True)
         names = ("share", "link_share", "mean_size", "prose_share")
         columns |= {f"group{level}_{name}": column for name, column in zip(names, values, strict=True)}
@@ -160,9 +160,9 @@ def _of_position(outline: Outline, prose: list[float], declared: dict[str, str])
         "prose_after": [1 - prose_sums[n + 1] / all_prose for n in positions],
         "blocks_from_headline": [n - headline for n in positions],
         "prose_from_headline": [(prose_sums[n] - prose_sums[headline]) / all_prose for n in positions],
-        "share_with_headline": shares_with(outline, blocks[headline].owner, outline.size_of),
+        "share_with_headline": shares_with(outline, blocks[headline].owner, _SIZE),
         "blocks_from_richest": distances(richest, len(blocks)),
-        "share_with_richest": shares_with(outline, richest, outline.size_of),
+        "share_with_richest": shares_with(outline, richest, _SIZE),
         "depth_from_richest": [block.owner.depth - richest.depth for block in blocks],
     }
 
@@ -172,7 +172,7 @@ def _of_page(outline: Outline, prose: list[float], declared: dict[str, str]) -> 
         name: bool(pattern.search(declared["types"])) for name, pattern in _PAGE_TYPES.items()
     }
     values |= {"page_size": outline.total, "page_prose_share": sum(prose) / outline.total}
-    return {name: [value] * len(outline.blocks) for name, value in values.items()}
+    return {name: [float(value)] * len(outline.blocks) for name, value in values.items()}
 
 
 def _headline(outline: Outline, title: str) -> int:
@@ -192,8 +192,8 @@ def richest_container(outline: Outline, worth: Sequence[float]) -> Container:
     totals = defaultdict[Container, float](float)
     for block, value in zip(outline.blocks, worth, strict=True):
         if value:
-            totals[group := outline.groups[block.owner]] += value
-            totals[outline.groups[group]] += value / 2
+            totals[group := block.owner.group] += value
+            totals[group.group] += value / 2
     return max(totals, key=totals.__getitem__, default=outline.containers[0])
 
 

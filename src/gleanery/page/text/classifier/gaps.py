@@ -5,7 +5,7 @@ It may distrust a box for its name, or the late parts of a long manual, which fe
 
 from collections import Counter
 
-from gleanery.page.text.blocks import HEADINGS, Container
+from gleanery.page.text.blocks import HEADINGS
 from gleanery.page.text.classifier.features import Columns
 from gleanery.page.text.classifier.outline import Outline, running_sums
 
@@ -44,9 +44,17 @@ class _ChosenText:
         self._styles = Counter[tuple[str, str]]()
         for n in self._positions:
             self._styles[self._style(n)] += outline.sizes[n]
-        self._is_within: dict[Container | None, bool] = {None: False}
+        sums, least = self._sums, MIN_TEXT_SHARE * self._sums[-1]
+        self._own = {
+            container
+            for container in outline.containers
+            if (taken := sums[container.end] - sums[container.start]) > least
+            and taken > MIN_CHOSEN_SHARE * container.size
+        }
+        self._within = set(self._own)  # those, and all that stand in them
         for container in outline.containers:
-            self._is_within[container] = self._is_within[container.parent] or self._is_own(container)
+            if container.parent in self._within:
+                self._within.add(container)
 
     def extent(self) -> tuple[int, int]:
         """Return the text's first and last block. It goes on where many more sentences are styled alike."""
@@ -73,24 +81,18 @@ class _ChosenText:
             self._is_sentence(n) or (self._has_own_style(n) and outline.sizes[n] >= MIN_SENTENCE)
         ):
             return True
-        if self._is_styled_alike(n) and (outline.sizes[n] >= MIN_SENTENCE or self._is_within[block.owner]):
+        if self._is_styled_alike(n) and (outline.sizes[n] >= MIN_SENTENCE or block.owner in self._within):
             return True
-        if outline.kinds[n] in self._kinds and self._is_own(outline.groups[block.owner]):
+        if outline.kinds[n] in self._kinds and block.owner.group in self._own:
             return True
         return (self._is_sentence(n) or block.kind in ("code", "formula", "table")) and self._is_plausible(n)
 
     def _style(self, n: int) -> tuple[str, str]:
         owner = self._outline.blocks[n].owner
-        return owner.tag, self._outline.classes[owner].partition(" ")[0]
-
-    def _is_own(self, container: Container) -> bool:
-        taken = self._sums[container.end] - self._sums[container.start]
-        return taken > max(
-            MIN_CHOSEN_SHARE * self._outline.size_of(container), MIN_TEXT_SHARE * self._sums[-1]
-        )
+        return owner.tag, owner.classes.partition(" ")[0]
 
     def _is_plausible(self, n: int) -> bool:
-        return self._is_within[self._outline.blocks[n].owner] and self._columns["chance"][n] > MIN_CHANCE
+        return self._columns["chance"][n] > MIN_CHANCE and self._outline.blocks[n].owner in self._within
 
     def _has_own_style(self, n: int) -> bool:
         return self._styles[self._style(n)] > MIN_STYLE_SHARE * self._sums[-1]

@@ -15,7 +15,7 @@ from gleanery.page.text.classifier.outline import Outline
 from gleanery.page.text.classifier.trees import Trees
 from gleanery.page.text.classifier.words import WordWeights
 
-SURE = 0.05  # a chance so near to 0 or 1 is not worth the time of a second rating
+SURE = 0.15  # a chance so near to 0 or 1 is not worth the time of a second rating
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from gleanery.page.text.blocks import HEADINGS, Block, Container
 
@@ -17,58 +17,30 @@ class Outline:
 
     def __init__(self, blocks: list[Block]) -> None:
         self.blocks = blocks
-        self.sizes = [min(_size(block.text), MAX_SIZE) for block in blocks]
+        self.sizes = [_size(block.text) for block in blocks]
         self.total = sum(self.sizes)
-        self.containers = _containers(blocks)  # each comes after its parent
         self.size_sums = running_sums(self.sizes)
-        self.classes = {container: container.element.attr("class") or "" for container in self.containers}
-        self.roles = {container: container.element.attr("role") or "" for container in self.containers}
-        self.groups = self._groups()  # for each container, the nearest around it that has more blocks
-        self.kinds = self._kinds()  # a number for each block, which those that are marked up alike share
+        self.containers = _containers(blocks)  # each comes after its parent
+        _describe(self.containers, self.size_sums)
+        # The group of each block, then the group of each of those, and then of each of those.
+        self.levels = [[block.owner.group for block in blocks]]
+        for _ in range(2):
+            self.levels.append([group.group for group in self.levels[-1]])
+        self.kinds = _kinds(blocks)  # a number for each block, which those that are marked up alike share
         self.headings = _headings(blocks)  # the position of the last heading before each block, or -1
-
-    def size_of(self, container: Container) -> float:
-        """Return the size of all the text in a container."""
-        return self.size_sums[container.end] - self.size_sums[container.start]
-
-    def levels(self) -> Iterator[list[Container]]:
-        """Yield the group of each block, then the group of each of those, and then of each of those."""
-        groups = [block.owner for block in self.blocks]
-        for _ in range(3):
-            yield (groups := [self.groups[group] for group in groups])
-
-    def _groups(self) -> dict[Container, Container]:
-        groups: dict[Container, Container] = {}
-        for container in self.containers:
-            if not (parent := container.parent):
-                groups[container] = container
-            else:
-                is_larger = parent.start < container.start or parent.end > container.end
-                groups[container] = parent if is_larger else groups[parent]
-        return groups
-
-    def _kinds(self) -> list[int]:
-        numbers: dict[object, int] = {}
-        kinds = []
-        for block in self.blocks:
-            owner, parent = block.owner, block.owner.parent or block.owner
-            first_classes = (self.classes[owner].partition(" ")[0], self.classes[parent].partition(" ")[0])
-            kinds.append(
-                numbers.setdefault((owner.tag, owner.depth, parent.tag, first_classes), len(numbers))
-            )
-        return kinds
 
 
 def running_sums(values: Iterable[float]) -> list[float]:
     """Return the sum of the values before each position, and then the sum of all."""
-    return list(itertools.accumulate(values, initial=0))
+    return list(itertools.accumulate(values, initial=0.0))
 
 
 def _size(text: str) -> int:
-    """Return how many letters a text would have if it were written in an alphabet."""
-    if text.isascii():
-        return len(text)
-    return len(text) + (IDEOGRAPH_SIZE - 1) * sum(map(len, _IDEOGRAPHS.findall(text)))
+    """Return how many letters a text would have if it were written in an alphabet, up to MAX_SIZE."""
+    size = len(text)
+    if size < MAX_SIZE and not text.isascii():
+        size += (IDEOGRAPH_SIZE - 1) * sum(map(len, _IDEOGRAPHS.findall(text)))
+    return min(MAX_SIZE, size)
 
 
 def _containers(blocks: list[Block]) -> list[Container]:
@@ -87,6 +59,30 @@ def _containers(blocks: list[Block]) -> list[Container]:
         if (parent := container.parent) and parent.end < container.end:
             parent.end = container.end
     return containers
+
+
+def _describe(containers: list[Container], size_sums: list[float]) -> None:
+    """Set each container's classes, role, size and group."""
+    for container in containers:
+        container.classes = container.element.attr("class") or ""
+        container.role = container.element.attr("role") or ""
+        container.size = size_sums[container.end] - size_sums[container.start]
+        if parent := container.parent:
+            container.group = parent if parent.size > container.size else parent.group
+        else:
+            container.group = container
+
+
+def _kinds(blocks: list[Block]) -> list[int]:
+    numbers: dict[object, int] = {}
+    kinds = []
+    for block in blocks:
+        owner, parent = block.owner, block.owner.parent or block.owner
+        own_class, parent_class = owner.classes.partition(" ")[0], parent.classes.partition(" ")[0]
+        kinds.append(
+            numbers.setdefault((owner.tag, owner.depth, parent.tag, own_class, parent_class), len(numbers))
+        )
+    return kinds
 
 
 def _headings(blocks: list[Block]) -> list[int]:

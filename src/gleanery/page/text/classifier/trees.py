@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from gleanery.page.text.classifier.features import Columns
@@ -22,9 +22,9 @@ class Trees:
 
     def chances(self, columns: Columns, wanted: Sequence[bool] | None = None) -> list[float]:
         """Return each block's chance of being main text, or only the chances of the wanted blocks."""
-        used = [columns[name] for name in self._features]
-        # Python compares two floats much faster than a float with an integer.
-        values = [map(float, itertools.compress(column, wanted) if wanted else column) for column in used]
+        values: list[Iterable[float]] = [columns[name] for name in self._features]
+        if wanted:
+            values = [itertools.compress(column, wanted) for column in values]
         return [1 / (1 + math.exp(-log_odds)) for log_odds in map(self._log_odds, *values)]
 
     def _expression(self, tree: Tree) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import re
 
 from gleanery.page.text.blocks import HEADINGS, Block, Container
@@ -14,7 +15,7 @@ START = 8 * MAX_WORDS  # the characters in which those are looked for
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 # These tell a post's topic, the state of a page or a condition of a style, and not what an element is.
-_UNTELLING_CLASS = re.compile(r"(?:tag|category|has|no|with|without)[-_]|\w+:")
+_UNTELLING_CLASS = re.compile(r"\s(?:(?:tag|category|has|no|with|without)[-_]|\w++:)\S*")
 # Names are often run together, as in "navfooter", or are in another language than English.
 _STEMS = {
     "nav": "nav",
@@ -31,6 +32,7 @@ _STEMS = {
 }
 _STEM = re.compile("|".join(f"(?P<{word}>{stem})" for word, stem in _STEMS.items()))
 _TEXT_WORD = re.compile(r"([^\W\d_]+|[©|»→$€£%@?…])|\d+")  # A number is found as "".
+_ASCII_TEXT_WORD = re.compile(r"([a-z]+|[|$%@?])|[0-9]+")  # It finds the same in ASCII, and faster.
 _ZEROS = itertools.repeat(0.0)  # the weights of unknown words
 _TITLED = {*HEADINGS, "section", "dt"}  # their ids are made from their titles
 
@@ -49,14 +51,15 @@ class WordWeights:
 
     def of_containers(self, outline: Outline) -> dict[Container | None, tuple[float, float, float]]:
         """Return for each container its sums of `near` and `around`, and the worst name among its own."""
-        scores: dict[Container | None, tuple[float, float, float]] = {None: (0, 0, 0)}
+        scores: dict[Container | None, tuple[float, float, float]] = {None: (0.0, 0.0, 0.0)}
         for container in outline.containers:
-            own_near, own_around = self._cached_of_name(name_of(container, outline))
             near, around, worst = scores[container.parent]
-            share = distinctness(container, outline)
-            if (own := share * (own_near + own_around)) < worst:
-                worst = own
-            scores[container] = (NEARNESS * near + share * own_near, around + share * own_around, worst)
+            if share := distinctness(container, outline):
+                own_near, own_around = self._cached_of_name(name_of(container))
+                near, around = NEARNESS * near + share * own_near, around + share * own_around
+                if (own := share * (own_near + own_around)) < worst:
+                    worst = own
+            scores[container] = near, around, worst
         return scores
 
     def of_text(self, block: Block) -> float:
@@ -64,17 +67,22 @@ class WordWeights:
         return self._cached_of_start(block.text[:START])
 
     def _of_start(self, start: str) -> float:
-        return sum(map(self.text.get, text_words(start), _ZEROS))
+        return _total(self.text, text_words(start))
 
     def _of_name(self, name: tuple[str, str]) -> tuple[float, float]:
         words = name_words(name)
-        return sum(map(self.near.get, words, _ZEROS)), sum(map(self.around.get, words, _ZEROS))
+        return _total(self.near, words), _total(self.around, words)
 
 
-def name_of(container: Container, outline: Outline) -> tuple[str, str]:
+def _total(weights: dict[str, float], words: set[str]) -> float:
+    """Return the sum of the words' weights. It is exact, since a set's order differs between processes."""
+    return math.fsum(map(weights.get, words, _ZEROS))
+
+
+def name_of(container: Container) -> tuple[str, str]:
     """Return a container's tag, and its classes together with its id, role and microdata property."""
-    attribute, classes = container.element.attr, outline.classes[container]
-    name, role, item = attribute("id"), outline.roles[container], attribute("itemprop")
+    attribute, classes = container.element.attr, container.classes
+    name, role, item = attribute("id"), container.role, attribute("itemprop")
     if not (name or role or item):
         return container.tag, classes[:MAX_NAME]
     if container.tag in _TITLED or classes.startswith(("sect", "chapter")):
@@ -87,14 +95,8 @@ def name_of(container: Container, outline: Outline) -> tuple[str, str]:
 def name_words(name: tuple[str, str]) -> set[str]:
     """Return the words of a name, and its tag in angle brackets."""
     tag, attributes = name
-    return {f"<{tag}>"}.union(*map(_words_of_class, attributes.split()))
-
-
-@functools.lru_cache(maxsize=50_000)
-def _words_of_class(name: str) -> tuple[str, ...]:
-    if _UNTELLING_CLASS.match(name):
-        return ()
-    return sum(map(_with_stems, _NAME_WORD.findall(name)), ())
+    words = _NAME_WORD.findall(_UNTELLING_CLASS.sub("", f" {attributes}"))
+    return {f"<{tag}>"}.union(*map(_with_stems, words))
 
 
 @functools.lru_cache(maxsize=50_000)
@@ -104,11 +106,15 @@ def _with_stems(word: str) -> tuple[str, ...]:
 
 def distinctness(container: Container, outline: Outline) -> float:
     """Return how much a container's name counts: not at all if the whole page is in it, whatever it says."""
-    share = (outline.size_sums[container.end] - outline.size_sums[container.start]) / outline.total
+    share = container.size / outline.total
     return 1 - share * share
 
 
 def text_words(text: str) -> set[str]:
     """Return the first words and signs of a text, in lower case, with every number as 0."""
-    words = set(_TEXT_WORD.findall(text[:START].lower())[:MAX_WORDS])
-    return words - {""} | {"0"} if "" in words else words
+    start = text[:START].lower()
+    words = set((_ASCII_TEXT_WORD if start.isascii() else _TEXT_WORD).findall(start)[:MAX_WORDS])
+    if "" in words:
+        words.remove("")
+        words.add("0")
+    return words
