@@ -133,8 +133,7 @@ class DocumentReader:
 
         This takes the page apart.
         """
-        declared = plain_text.language(page).lower().replace("_", "-").partition("-")[0]
-        if not may_keep or declared not in self._tags:
+        if not (may_keep and self._looks_wanted(page)):
             shown = (body := boilerplate.pruned_body(page)).text
             full_text, rough = boilerplate.remove_from(body), fast_rules.rough_text(page)
             identified = self._identifier.identify(rough)
@@ -145,6 +144,13 @@ class DocumentReader:
         extracted = extract(page, self._extractor)
         text = as_text(extracted.main)
         return _Content(extracted.full(), self._identifier.identify(text, extracted.main), text, described)
+
+    def _looks_wanted(self, page: Page) -> bool:
+        """Return whether a page declares a wanted language, or some of its paragraphs are in one."""
+        declared = plain_text.language(page).lower().replace("_", "-").partition("-")[0]
+        return (
+            declared in self._tags or self._identifier.main_language(plain_text.excerpt(page)) in self._wanted
+        )
 
     def _may_be_wanted(self, identified: Identified, rough: str, shown: str) -> bool:
         """Return whether a page's main text may have a wanted language, given that of its rough text."""

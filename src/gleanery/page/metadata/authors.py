@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from gleanery.page.document import Element
 from gleanery.page.metadata import dates, names, wording
@@ -28,11 +29,20 @@ MAX_PIECES = 40  # of a line, at which a byline may start
 _ANYWHERE = 'a[rel~=author], a[href*="/author"], [class*=author i], [class*=byline i]'
 _TAGS = "dc.creator dcterms.creator parsely-author sailthru.author byl article:author author".split()
 _JOINER = re.compile(rf"[,;、]|(?:, ?)?(?:{wording.AND})")
+_GAP = re.compile(r"[\d|•·/—–-](?:(?<=\d)(?:[.,]| ?[ap]m))?? ")  # after a date, a time or a separator
 _OTHER_CREDIT = re.compile(
     r"(?i)\b(?:review(?:ed|er)?|edit(?:ed|or)?|checked|photos?|photograph\w*|images?|fotos?|illustrat\w+"
     r"|translat\w+|powered|sponsored|designed|sort(?:ed)?|filter|shop|browse|approved|verified|trusted|sold"
     r"|shipped)(?: by)? ?:?$"
 )
+
+
+class _Byline(NamedTuple):
+    """The names in what may be a byline, and the text at which they start."""
+
+    names: list[str]
+    piece: Piece
+    has_lead: bool  # whether a word such as "By" stands before them
 
 
 def find(declared: Declarations, around: Surroundings, *, is_dated: bool) -> list[str]:
@@ -53,7 +63,9 @@ def _is_site(name: str, declared: Declarations, around: Surroundings) -> bool:
         return True
     if declared.is_declared(name, "Person"):
         return False
-    return declared.is_declared(name, "Organization") or [name] not in _bylines(around, declared, _is_named)
+    return declared.is_declared(name, "Organization") or [name] not in _accepted(
+        _possible_bylines(around, declared), around, _is_named
+    )
 
 
 def _candidates(declared: Declarations, around: Surroundings, is_dated: bool) -> Iterator[list[str]]:
@@ -68,18 +80,20 @@ def _candidates(declared: Declarations, around: Surroundings, is_dated: bool) ->
         found = listed(declared.names(work.get("author") or work.get("creator")))
         if len(found) == 1:  # it may be the account of whoever put the text in, and then the byline differs
             accepts = _is_credited if " " in found[0] else _is_person
-            shown = next(_bylines(around, declared, accepts, BYLINE_LINES), [])
+            shown = next(_accepted(_possible_bylines(around, declared, BYLINE_LINES), around, accepts), [])
             yield [] if letters(found[0]) in letters("".join(shown)) and " " in found[0] else shown
         yield found
     if declared.is_catalogue and not declared.works:
         return
     yield from (listed([_name_in(element)]) for element in around.microdata("author"))
-    yield from _bylines(around, declared, _is_named)
+    # Most pages have no byline, and their lines need not be searched twice for one.
+    first_look, second_look = itertools.tee(_possible_bylines(around, declared))
+    yield from _accepted(first_look, around, _is_named)
     yield from (listed(declared.all(tag)) for tag in _TAGS)
     if names.lead(language).fullmatch(declared.first("twitter:label1")):
         yield listed(declared.all("twitter:data1"))
     yield from (listed(declared.names(item.get("author"))) for item in declared.web_pages[:5])
-    yield from _bylines(around, declared, _is_marked)
+    yield from _accepted(second_look, around, _is_marked)
     yield from _bare_names(around, declared.language, is_dated)
     yield from _far_from_heading(around, language, is_dated)
 
@@ -128,13 +142,20 @@ def _is_marked(name: str, piece: Piece, has_lead: bool) -> bool:
     return names.is_capitalised(name) if " " in name else piece.element.tag == "a" or name.istitle()
 
 
-def _bylines(
-    around: Surroundings,
-    declared: Declarations,
-    accepts: Callable[[str, Piece, bool], bool],
-    limit: int = MAX_LINES,
+def _accepted(
+    bylines: Iterable[_Byline], around: Surroundings, accepts: Callable[[str, Piece, bool], bool]
 ) -> Iterator[list[str]]:
-    """Yield the accepted names of each byline around the heading."""
+    """Yield the accepted names of each byline that is the page's own."""
+    for listed, piece, has_lead in bylines:
+        found = [name for name in listed if accepts(name, piece, has_lead)]
+        if found and around.is_own(piece.element):
+            yield found
+
+
+def _possible_bylines(
+    around: Surroundings, declared: Declarations, limit: int = MAX_LINES
+) -> Iterator[_Byline]:
+    """Yield what may be a byline in the lines around the heading."""
     language = declared.language.partition("-")[0]
     lead, before = names.lead(language), ""
     for line, following in itertools.pairwise(itertools.chain(around.lines(limit), [[]])):
@@ -150,10 +171,7 @@ def _bylines(
             elif start:
                 rest[0] = piece._replace(text=piece.text[start.end() :])
             if rest and (start or rest[0].role < Role.DATE):
-                found = names.of_byline(_run_of_names(rest), language)
-                found = [name for name in found if accepts(name, rest[0], bool(start))]
-                if found and around.is_own(rest[0].element):
-                    yield found
+                yield _Byline(names.of_byline(_run_of_names(rest), language), rest[0], bool(start))
 
 
 def _bare_names(around: Surroundings, language: str, is_dated: bool) -> Iterator[list[str]]:
@@ -193,8 +211,10 @@ def _start_of_byline(piece: Piece, lead: re.Pattern[str]) -> re.Match[str] | Non
         return lead.fullmatch(text)  # "By Train" heads a section
     if (match := lead.match(text)) or len(text) > 120:
         return match
-    gaps = re.finditer(r"(?:\d[.,]?|\d ?[ap]m|[|•·/—–-]) ", text)
-    return next(filter(None, (lead.match(text, gap.end()) for gap in gaps)), None)
+    for gap in _GAP.finditer(text):
+        if match := lead.match(text, gap.end()):
+            break
+    return match
 
 
 def _run_of_names(pieces: Line) -> str:

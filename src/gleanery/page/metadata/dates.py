@@ -45,7 +45,7 @@ _DECLARED_FORMS = [
     re.compile(rf"{_YEAR} {_NAME}(?: {_DAY})?"),
     re.compile(rf"\w{{3}} {_NAME} {_DAY} [\d:]{{8}} (?:\S+ )?{_YEAR}"),
 ]
-_HAS_DATE = re.compile(r"\d{4}|\d[./-]\d\d?[./-]\d\d")
+_HAS_DATE = re.compile(r"\d(?:\d{3}|[./-]\d\d?[./-]\d\d)")
 _ACCENTS = re.compile("[\u0300-\u036f.]")
 
 

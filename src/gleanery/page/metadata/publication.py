@@ -126,18 +126,22 @@ def _is_in_modified(element: Element) -> bool:
 
 def _shown(around: Surroundings, language: str, limit: int = MAX_LINES) -> Iterator[str]:
     """Yield the dates in the lines around the heading."""
-    label = ""
+    before = ""
     for line in around.lines(limit):
         text = " ".join(piece.text for piece in line)[:MAX_LENGTH]
-        for value, element in _of_line(line, text, label, language):
-            if around.is_own(element):
-                yield value
-        label = text if len(text) < 30 and not any(map(str.isdigit, text)) else ""
+        mentions = dates.mentions(text, language)
+        if mentions or any(piece.role >= Role.DATE for piece in line):
+            is_label = len(before) < 30 and not any(map(str.isdigit, before))
+            for value, element in _of_line(line, text, mentions, before if is_label else "", language):
+                if around.is_own(element):
+                    yield value
+        before = text
 
 
-def _of_line(line: Line, text: str, label: str, language: str) -> Iterator[tuple[str, Element]]:
+def _of_line(
+    line: Line, text: str, mentions: list[dates.Mention], label: str, language: str
+) -> Iterator[tuple[str, Element]]:
     """Yield a line's dates of publication. `label` is the line before it, if that may tell what they are."""
-    mentions = dates.mentions(text, language)
     start = since = 0
     for piece in line:
         end = start + len(piece.text)

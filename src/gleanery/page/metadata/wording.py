@@ -4,6 +4,8 @@ import html
 import re
 import unicodedata
 
+from gleanery.page.text.plain_text import single_spaced
+
 MAX_LENGTH = 500
 
 
@@ -70,10 +72,12 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202
 
 def one_line(text: str) -> str:
     """Return the start of a text on one line, without control characters."""
-    line = " ".join(text.lstrip()[: 20 * MAX_LENGTH].split())[:MAX_LENGTH]
+    line = single_spaced(text.lstrip()[: 20 * MAX_LENGTH])[:MAX_LENGTH]
     if line.isascii() and line.isprintable():
         return line
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", line)).split())
+    return single_spaced(
+        unicodedata.normalize("NFC", line if line.isprintable() else _INVISIBLE.sub("", line))
+    )
 
 
 def unescaped(text: str) -> str:

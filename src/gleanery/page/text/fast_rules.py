@@ -7,8 +7,8 @@ from gleanery.page.document import Element, Node, Page
 from gleanery.page.text import blocks
 from gleanery.page.text.blocks import Block
 from gleanery.page.text.boilerplate import is_paragraph, is_prose
-from gleanery.page.text.plain_text import prose
-from gleanery.page.text.visibility import unlinked_length
+from gleanery.page.text.plain_text import is_at_least, prose, single_spaced
+from gleanery.page.text.visibility import linked_length, unlinked_length
 from gleanery.page.tree import elements
 
 MIN_SHARE = 0.4  # of a page's text. A main text with less is probably the wrong block
@@ -24,11 +24,13 @@ def main_blocks(page: Page) -> list[Block]:
     """Return the blocks of a page's main text. Call `boilerplate.remove` first."""
     scope = _main_part(page)
     parts = _article(scope)
-    length = sum(map(_length, parts))
-    rest = unlinked_length(scope) if length >= MIN_ARTICLE else _length(scope)
-    if length < MIN_SHARE * rest:
-        return blocks.read([scope])  # as for lists, indexes and short notices
-    return blocks.read([*_lead(parts[0], scope), *parts] if parts else [])
+    found = blocks.read(parts)
+    length = sum([len(block.text) + 1 for block in found])
+    if length < MIN_SHARE * len(scope.text):  # That is the most that the rest can be, and is quick to count.
+        rest = unlinked_length(scope) if length >= MIN_ARTICLE else _length(scope)
+        if length < MIN_SHARE * rest:
+            return blocks.read([scope])  # as for lists, indexes and short notices
+    return blocks.read(_lead(parts[0], scope)) + found if parts else []
 
 
 def rough_text(page: Page) -> str:
@@ -44,13 +46,13 @@ def _main_part(page: Page) -> Node:
     """Return what the page marks as its main part or, if that is only a stub, its body."""
     body = page.root.select_one("body") or page.root
     for main in body.select(_MAIN):
-        if (length := _length(main)) >= MIN_ARTICLE or length >= _length(body) / 2:
+        if is_at_least(main.text, MIN_ARTICLE) or _length(main) >= _length(body) / 2:
             return main
     return body
 
 
 def _length(node: Node) -> int:
-    return len(" ".join(node.text.split()))
+    return len(single_spaced(node.text))
 
 
 def _article(scope: Node) -> list[Element]:
@@ -68,7 +70,8 @@ def _article(scope: Node) -> list[Element]:
 
 
 def _is_mostly_links(element: Element) -> bool:
-    return 2 * unlinked_length(element) < _length(element)
+    linked = linked_length(element)
+    return linked > 0 and not is_at_least(element.text, 2 * linked)
 
 
 def _ancestor_pairs(node: Element, scope: Node) -> Iterator[tuple[Element, Element]]:

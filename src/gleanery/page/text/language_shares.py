@@ -64,12 +64,18 @@ class LanguageIdentifier:
         It is read line by line only if a sample shows a second language.
         """
         language, score, may_be_mixed = self._survey(text)
-        passages = self._passages(paragraphs or of_text(text), language) if may_be_mixed else []
-        if not (shares := _shares(passages)) or list(shares) == [language]:
+        if not may_be_mixed:
+            return Identified(language, score, {language: 1.0})
+        paragraphs = paragraphs or [Paragraph(line, "") for line in text.splitlines()]
+        if not (shares := _shares(self._passages(paragraphs, language))) or list(shares) == [language]:
             return Identified(language, score, {language: 1.0})
         if language == UNKNOWN:
             return Identified(language, score, shares)
         return Identified(*next(iter(shares.items())), shares)
+
+    def main_language(self, text: str) -> str:
+        """Return the language of most of a text, or UNKNOWN."""
+        return self._codes.get(self._detector.detect(text)[0], UNKNOWN)
 
     def keep(
         self, paragraphs: Sequence[Paragraph], wanted: Collection[str]

@@ -10,6 +10,8 @@ from turbohtml.detect import detect
 from gleanery.page.document import Page
 from gleanery.page.text.line_wrapping import unwrapped
 
+EXCERPT = 300  # characters
+
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _SCRIPTS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana and Han
 _UNSPACED = re.compile(f"[{_SCRIPTS}]|[^\\s{_SCRIPTS}]+")
@@ -25,6 +27,15 @@ def title(page: Page) -> str:
 def language(page: Page) -> str:
     """Return the language tag that a page declares in its `lang` attribute, or ""."""
     return ((page.root.root and page.root.root.attr("lang")) or "").strip()[:35]
+
+
+def excerpt(page: Page) -> str:
+    """Return a few sentences from the middle one of a page's `p` elements and those after it, or ""."""
+    paragraphs, text = page.root.select("p"), ""
+    for paragraph in paragraphs[len(paragraphs) // 2 :][:10]:
+        if len(text := f"{text} {paragraph.text.strip()}") >= EXCERPT:
+            break
+    return text[:EXCERPT]
 
 
 def decode(content: bytes, charset: str | None) -> str:
@@ -63,6 +74,12 @@ def single_spaced(text: str) -> str:
     text = text.strip()
     # The space is the only white space that counts as printable. Most paragraphs are spared the splitting.
     return text if text.isprintable() and "  " not in text else " ".join(text.split())
+
+
+def is_at_least(text: str, length: float) -> bool:
+    """Return whether a text with single spaces has so many characters, without reading all of a long one."""
+    enough = int(length) // 2 + 1  # words, as each has a letter and a space
+    return len(text) >= length and len(" ".join(text.split(maxsplit=enough))) >= length
 
 
 def letters(text: str) -> str:

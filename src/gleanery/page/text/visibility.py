@@ -6,6 +6,7 @@ from turbohtml import Text
 
 from gleanery.page.document import Element, Node, Page
 from gleanery.page.text.inline import BREAKING
+from gleanery.page.text.plain_text import single_spaced
 
 MIN_SHOWN = 200  # characters outside links. A page that shows fewer is waiting for its scripts to reveal more
 
@@ -68,8 +69,12 @@ def take_out(element: Element) -> None:
 
 def unlinked_length(node: Node) -> int:
     """Return the number of characters in a node's text that are outside links, with single spaces."""
-    linked = " ".join([link.text for link in node.select("a")])
-    return len(" ".join(node.text.split())) - len(" ".join(linked.split()))
+    return len(single_spaced(node.text)) - linked_length(node)
+
+
+def linked_length(node: Node) -> int:
+    """Return the number of characters in a node's links, with single spaces."""
+    return len(single_spaced(" ".join([link.text for link in node.select("a")])))
 
 
 def _is_hidden(element: Element) -> bool:
