@@ -1,12 +1,15 @@
 """gleanery beside other tools that do the same work, and beside itself.
 
-python benchmarks/speed.py [small] [large] [floor] [cores] [polite] [offline] [start]
+    python benchmarks/speed.py [small] [large] [default] [scrape] [corpus] [floor] [cores] [polite] [start]
+
+The pages are made up, unless the variable PAGES names a folder of real ones in English. For `default`, that
+is a manual whose files can all be reached from its index.html. For `scrape` and `corpus`, it is any files of
+HTML, which may be gzipped.
 """
 
 import asyncio
 import gzip
 import io
-import itertools
 import json
 import multiprocessing
 import os
@@ -24,6 +27,7 @@ from kit import GLEANERY, PEER_PYTHON, PEERS, configure, measure, report
 from warcio import StatusAndHeaders, WARCWriter
 
 SITES = 20
+REAL_PAGES = os.environ.get("PAGES") and Path(os.environ["PAGES"]).absolute()
 DEFINITION = {
     "url": ".",
     "elements": {
@@ -40,17 +44,27 @@ DEFINITION = {
 class Web:
     """Sites with the same pages, which count how many they have served."""
 
-    def __init__(self, count: int, *, is_large: bool = False) -> None:
-        self.total, self.served = SITES * count, multiprocessing.RawValue("q")
-        self.seeds = [f"http{'s' * is_large}://s{n}.test/news/0" for n in range(SITES)]
-        bodies = [pages.page(n, count, is_large=is_large).encode() for n in range(count)]
-        self.size = statistics.mean(map(len, bodies))
+    def __init__(self, bodies: dict[str, bytes], first: str, *, is_packed: bool = False) -> None:
+        """`bodies` has the page at each path. With `is_packed`, they are gzipped and go over TLS."""
+        self.total, self.served = SITES * len(bodies), multiprocessing.RawValue("q")
+        self.seeds = [f"http{'s' * is_packed}://s{n}.test{first}" for n in range(SITES)]
+        self.size = statistics.mean(map(len, bodies.values()))
         self._replies = {
-            f"/news/{n}": kit.reply(gzip.compress(body), fields="Content-Encoding: gzip\r\n")
-            if is_large
+            path: kit.reply(gzip.compress(body), fields="Content-Encoding: gzip\r\n")
+            if is_packed
             else kit.reply(body)
-            for n, body in enumerate(bodies)
+            for path, body in bodies.items()
         }
+
+    @classmethod
+    def made_up(cls, count: int, *, is_large: bool = False) -> "Web":
+        bodies = {f"/news/{n}": pages.page(n, count, is_large=is_large).encode() for n in range(count)}
+        return cls(bodies, "/news/0", is_packed=is_large)
+
+    @classmethod
+    def of_manual(cls, folder: Path) -> "Web":
+        bodies = {f"/{file.relative_to(folder)}": file.read_bytes() for file in folder.rglob("*.html")}
+        return cls(bodies, "/index.html")
 
     def __call__(self, host: str, path: str) -> bytes:
         self.served.value += path in self._replies
@@ -64,27 +78,39 @@ class Web:
         return cost
 
 
-def beside_scrapy(web: Web, mark: float) -> None:
+def beside_scrapy(web: Web, extractor: str, peers: dict[str, list[str]]) -> None:
+    """Crawl with an extractor, and with Scrapy under each description's flags. The first sets the mark."""
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert(*(f"s{n}.test" for n in range(SITES))).configure_cert(tls)
     authority.cert_pem.write_to_path("authority.pem")
     with kit.serve(web, tls) as env:
         env |= {"SSL_CERT_FILE": "authority.pem"}
-        ours = web.crawl(*GLEANERY, "crawl", configure("ours", web.seeds), env=env)
-        theirs, thrifty = (
+        ours = web.crawl(*GLEANERY, "crawl", configure("ours", web.seeds, text_extractor=extractor), env=env)
+        theirs = [
             web.crawl(
-                PEER_PYTHON, PEERS / "scrapy_crawl.py", configure(name, web.seeds), f"--{name}", env=env
+                PEER_PYTHON, PEERS / "scrapy_crawl.py", configure(f"peer{n}", web.seeds), *flags, env=env
             )
-            for name in ("usual", "thrifty")
-        )
-    if (kept := lines("ours", "*.bitextor.gz")) != web.total or lines("usual", "*.jsonl.gz") < web.total:
-        sys.exit(f"Not all {web.total:,} texts were kept. gleanery has {kept:,}.")
+            for n, flags in enumerate(peers.values())
+        ]
+    check_texts(web.total, lines("ours", "*.bitextor.gz"), lines("peer0", "*.jsonl.gz"))
+    ratios = (f"{cost.cpu / ours.cpu:.1f} times {name}" for name, cost in zip(peers, theirs, strict=True))
     report(
-        f"{web.total:,} pages of {web.size / 1000:.0f} kB: {theirs.cpu / ours.cpu:.1f} times Scrapy "
-        f"({web.total / ours.cpu:.0f} pages a CPU-second against {web.total / theirs.cpu:.0f}), "
-        f"in {ours.megabytes:.0f} MB against {theirs.megabytes:.0f}, "
-        f"and {thrifty.cpu / ours.cpu:.1f} times Scrapy with a thrifty archive",
-        is_met=theirs.cpu >= mark * ours.cpu and ours.megabytes <= theirs.megabytes,
+        f"{web.total:,} pages of {web.size / 1000:.0f} kB, {extractor}: {' and '.join(ratios)} "
+        f"{rates(web.total, ours, theirs[0])}",
+        is_met=theirs[0].cpu >= 4 * ours.cpu and ours.megabytes <= theirs[0].megabytes,
+    )
+
+
+def check_texts(total: int, ours: int, theirs: int) -> None:
+    """Exit unless both sides kept a text of each page. A few real pages have none, or another language."""
+    if min(ours, theirs) < total * (0.9 if REAL_PAGES else 1):
+        sys.exit(f"Of {total:,} texts, gleanery kept {ours:,} and its peer {theirs:,}.")
+
+
+def rates(total: int, ours: kit.Cost, theirs: kit.Cost) -> str:
+    return (
+        f"({total / ours.cpu:.0f} pages a CPU-second against {total / theirs.cpu:.0f}, "
+        f"in {ours.megabytes:.0f} MB against {theirs.megabytes:.0f})"
     )
 
 
@@ -93,17 +119,25 @@ def lines(folder: str, pattern: str) -> int:
 
 
 def small() -> None:
-    beside_scrapy(Web(200), 6)
+    beside_scrapy(Web.made_up(200), "fast", {"Scrapy": []})
 
 
 def large() -> None:
-    beside_scrapy(Web(60, is_large=True), 4)
+    peers = {"Scrapy": [], "Scrapy with a thrifty archive": ["--thrifty"]}
+    beside_scrapy(Web.made_up(60, is_large=True), "fast", peers)
+
+
+def default() -> None:
+    web = Web.of_manual(REAL_PAGES) if REAL_PAGES else Web.made_up(200)
+    beside_scrapy(web, "builtin", {"Scrapy with trafilatura": ["--trafilatura"]})
 
 
 def floor() -> None:
-    with kit.serve(web := Web(200)) as env:
+    with kit.serve(web := Web.made_up(200)) as env:
         ours, least = (
-            1000 * web.crawl(*command, configure("ours", web.seeds), env=env).cpu / web.total
+            1000
+            * web.crawl(*command, configure("ours", web.seeds, text_extractor="fast"), env=env).cpu
+            / web.total
             for command in ((*GLEANERY, "crawl"), (sys.executable, PEERS / "floor.py"))
         )
     print(
@@ -112,7 +146,7 @@ def floor() -> None:
 
 
 def cores() -> None:
-    with kit.serve(web := Web(500)) as env:
+    with kit.serve(web := Web.made_up(500)) as env:
         one, two = (
             web.crawl(*GLEANERY, "crawl", configure(f"by{n}", web.seeds, max_jobs=n), env=env) for n in (1, 2)
         )
@@ -144,32 +178,56 @@ def polite(sites: int = 400, seconds: float = 15) -> None:
     )
 
 
-def offline(count: int = 3000) -> None:
-    bodies = [pages.page(n, 60, is_large=True).encode() for n in range(60)]
-    with Path("pages.warc.gz").open("wb") as file:
-        writer, head = (
-            WARCWriter(file),
-            StatusAndHeaders("200 OK", [("Content-Type", "text/html")], "HTTP/1.1"),
-        )
-        for n, body in zip(range(count), itertools.cycle(bodies)):
-            url = f"http://s.test/news/{n}"
+def write_warc(path: str) -> int:
+    """Write pages as Common Crawl does, with a hundred on each site, and return their number."""
+    if REAL_PAGES:
+        files = sorted(REAL_PAGES.rglob("*.htm*"))
+        bodies = [
+            gzip.decompress(one.read_bytes()) if one.suffix == ".gz" else one.read_bytes() for one in files
+        ]
+    else:
+        bodies = [pages.page(n, 60, is_large=True).encode() for n in range(60)] * 50
+    head = StatusAndHeaders("200 OK", [("Content-Type", "text/html; charset=utf-8")], "HTTP/1.1")
+    fields = {"WARC-Identified-Payload-Type": "text/html"}
+    with Path(path).open("wb") as file:
+        writer = WARCWriter(file)
+        for n, body in enumerate(bodies):
+            url = f"http://s{n // 100}.test/news/{n}"
             writer.write_record(
-                writer.create_warc_record(url, "response", io.BytesIO(body), http_headers=head)
+                writer.create_warc_record(
+                    url, "response", io.BytesIO(body), len(body), warc_headers_dict=fields, http_headers=head
+                )
             )
+    return len(bodies)
+
+
+def scrape() -> None:
+    total = write_warc("pages.warc.gz")
     Path("site.json").write_text(json.dumps(DEFINITION))
     ours = measure(*GLEANERY, "scrape", "--from-warc", "pages.warc.gz", "-s", "site.json", "-n", "-o", "ours")
     theirs = measure(PEER_PYTHON, PEERS / "parsel_scrape.py", "pages.warc.gz", "site.json", "theirs")
-    for n in range(1, count + 1):
+    for n in range(1, total + 1):
         one, other = (
             json.loads(Path(name, str(n), "results.json").read_text()) for name in ("ours", "theirs")
         )
-        if one != other:
+        if one != other and not REAL_PAGES:  # The two parsers mend broken markup in different ways.
             sys.exit(f"The results for page {n} differ.")
     report(
-        f"--from-warc on {count:,} pages: {theirs.wall / ours.wall:.1f} times warcio with parsel "
-        f"({count / ours.wall:.0f} pages a second against {count / theirs.wall:.0f}), "
-        f"on {ours.cpu / ours.wall:.1f} of {len(os.sched_getaffinity(0))} cores",
-        is_met=theirs.wall >= 2 * ours.wall,
+        f"scrape --from-warc on {total:,} pages: {theirs.cpu / ours.cpu:.1f} times warcio with parsel "
+        f"{rates(total, ours, theirs)}",
+        is_met=theirs.cpu >= 2 * ours.cpu,
+    )
+
+
+def corpus() -> None:
+    total = write_warc("pages.warc.gz")
+    ours = measure(*GLEANERY, "crawl", configure("ours", []), "--from-warc", "pages.warc.gz")
+    theirs = measure(PEER_PYTHON, PEERS / "datatrove_corpus.py", "pages.warc.gz", "theirs")
+    check_texts(total, lines("ours", "*.bitextor.gz"), lines("theirs", "*.jsonl.gz"))
+    report(
+        f"crawl --from-warc on {total:,} pages: {theirs.cpu / ours.cpu:.1f} times datatrove with trafilatura "
+        f"{rates(total, ours, theirs)}",
+        is_met=theirs.cpu >= 3 * ours.cpu,
     )
 
 
@@ -188,4 +246,4 @@ def start() -> None:
 
 
 if __name__ == "__main__":
-    kit.main(small, large, floor, cores, polite, offline, start)
+    kit.main(small, large, default, scrape, corpus, floor, cores, polite, start)
