@@ -97,7 +97,8 @@ def test_tabs_that_no_rendering_has_opened_are_all_shown():
 
 def test_a_link_does_not_take_the_clicks_of_a_label():
     labels = '<label for="a"><a href="#a">Tab</a></label><label for="b">See <a href="#t">terms</a></label>'
-    assert [link.text for link in copy_of(f"<script></script>{labels}")[1].root.select("a")] == ["terms"]
+    links = copy_of(f"<script></script>{labels}")[1].root.select("label > a[href]")  # as a theme selects them
+    assert [link.attr("style") for link in links] == ["pointer-events:none!important", None]
 
 
 @pytest.mark.parametrize(

@@ -42,10 +42,9 @@ class Export(ABC):
     run: int | None  # the run that the user named
     newest: int  # that run, or else the job's last
 
-    @property
-    def is_of_newest_run(self) -> bool:
-        """Whether the export holds results of the run `newest`. The user is warned if that is unfinished."""
-        return True
+    def expected_runs(self, workspace: Workspace) -> set[int]:
+        """Return the runs whose results the user expects in the export. Each unfinished one is warned of."""
+        return {self.newest}
 
     @abstractmethod
     def write(self, workspace: Workspace) -> None:

@@ -30,24 +30,26 @@ def export(
     Without a format, the file's suffix decides. `options` are the job's own, named after their flags.
     One that is None or False counts as not given.
     """
-    newest = _newest_run(workspace, job, run)
+    statuses = run_status.statuses(workspace)
+    newest = _newest_run(workspace, statuses, job, run)
     _refuse_own_file(workspace, file)
     export_type = registry.job(name := newest.run.job).export_type()
     chosen = _format(export_type, name, format_name, file)
     given = {key: value for key, value in options.items() if value not in (None, False)}
     own = _own_options(export_type, name, given)
     asked = export_type(chosen, file, run, newest.run.id, **own)
-    if newest.state != "done" and asked.is_of_newest_run:
-        log.warning(
-            "run %s is %s.", newest.run.id, ": ".join(filter(None, (newest.state, newest.run.reason)))
-        )
+    expected = asked.expected_runs(workspace)
+    for one in statuses:
+        if one.run.id in expected and one.state != "done":
+            log.warning("run %s is %s.", one.run.id, ": ".join(filter(None, (one.state, one.run.reason))))
     asked.write(workspace)
 
 
-def _newest_run(workspace: Workspace, job: str | None, run: int | None) -> run_status.RunStatus:
+def _newest_run(
+    workspace: Workspace, every: list[run_status.RunStatus], job: str | None, run: int | None
+) -> run_status.RunStatus:
     if job is not None:
         job = registry.job(job.lower()).name
-    every = run_status.statuses(workspace)
     fitting = [one for one in every if job in (None, one.run.job) and run in (None, one.run.id)]
     if not fitting:
         asked = " ".join(filter(None, (job, "run", "" if run is None else str(run))))

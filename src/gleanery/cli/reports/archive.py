@@ -7,7 +7,7 @@ from gleanery.cli.reports.common import describe, verdict
 from gleanery.cli.terminal import err, say
 from gleanery.export.text_formats import shell_quote
 from gleanery.jobs.archive.checks import result as page_checks
-from gleanery.jobs.archive.checks.result import PASSED, UNCHECKED, PageCheck
+from gleanery.jobs.archive.checks.result import LOST, PASSED, UNCHECKED, UNRENDERED, PageCheck
 from gleanery.jobs.archive.config import BASE_URL
 from gleanery.jobs.archive.report import ArchiveReport
 from gleanery.model.units import count, distance
@@ -31,11 +31,13 @@ def show(report: ArchiveReport) -> None:
         if abs(offset) > NEAR_ANCHOR
     ]
     failed = [*(f"{url}: {reason}" for url, reason in report.failed.items()), *report.problems]
+    # A page that was captured in part has its line among the warnings.
+    losses = [_loss_line(check) for check in report.checks if check.state in (UNRENDERED, LOST)]
     for label, style, lines in (
         ("note", "cyan", far),
         ("warning", "yellow", report.warnings),
         ("failed", "red", failed),
-        ("copy", "red", [_loss_line(check) for check in report.checks if check.is_faulty]),
+        ("copy", "red", losses),
     ):
         for line in lines[:MAX_LINES]:
             say(err, (f"{label}: ", style), line)

@@ -63,6 +63,7 @@ _FLAGS = (
         "--disable-default-apps",
     ),
     *("--password-store=basic", "--use-mock-keychain", "--mute-audio", "--disable-field-trial-config"),
+    "--animation-duration-scale=0",  # of its own tabs and toolbar, and not of pages
     "--disable-dev-shm-usage",  # which is too small in a container
     f"--disable-features={','.join(_UNWANTED_FEATURES)}",
 )

@@ -91,11 +91,13 @@ class Window:
     async def load(self, url: str) -> None:
         """Ask for a page, and return once it has loaded."""
         await self.go_to(url)
-        while not self._loaded.is_set():
-            if self.session.ended:
-                raise BrowserError(self.session.ended)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._loaded.wait(), _POLL_SECONDS)
+        await self._wait_for_load()
+
+    async def replace_markup(self, html: str) -> None:
+        """Parse other markup in place of the page's, at the same address, and return once it has loaded."""
+        self._loaded.clear()
+        await self.session.send("Page.setDocumentContent", frameId=self._target.frame, html=html)
+        await self._wait_for_load()
 
     async def set_script(self, name: str, source: str) -> None:
         """Run a script in each new document before its own, in place of the last one of this name."""
@@ -136,6 +138,13 @@ class Window:
         return await self.chromium.session.send(
             f"Storage.{command}", browserContextId=self._context, **params
         )
+
+    async def _wait_for_load(self) -> None:
+        while not self._loaded.is_set():
+            if self.session.ended:
+                raise BrowserError(self.session.ended)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._loaded.wait(), _POLL_SECONDS)
 
     def _is_leaving(self, frame: Frame) -> bool:
         return frame.id in self._documents and not self._documents[frame.id].is_answered

@@ -27,7 +27,7 @@ async def take(tab: "Tab", request: Request, settings: Settings, shortfall: str,
     url, limit = tab.network.url, settings.max_page
     failure = screenshot = None
     if settings.whole_pages:
-        picture = await screenshots.of_page(tab.window, MAX_HEIGHT)
+        picture = await tab.unblocked(screenshots.of_page(tab.window, MAX_HEIGHT))
         if survey := await appearance.survey(tab.window):  # before freezing changes the page
             survey.scripts.extend(sorted(tab.network.traffic.failed))
             picture = survey.added_to(picture)

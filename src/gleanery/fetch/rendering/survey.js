@@ -8,10 +8,14 @@
     const { left, top, width, height } = element.getBoundingClientRect();
     return [left + scrollX, top + scrollY, width, height].map(Math.round);
   };
-  const hashOf = (text, hash = 0) => {
-    for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
+  const mixed = (hash, number) => (Math.imul(hash, 1000003) + number) | 0;
+  const hashOf = (text) => {
+    let hash = 0;
+    for (let at = 0; at < text.length; at++) hash = mixed(hash, text.charCodeAt(at));
     return hash;
   };
+  const hashes = new Map(); // a page has few distinct styles
+  const styleHashOf = (text) => hashes.get(text) ?? hashes.set(text, hashOf(text)).get(text);
 
   // Animations are put where a screenshot has them: at their end or, if they have none, before their start.
   const stopAnimations = (root) => {
@@ -23,9 +27,10 @@
   };
 
   const addText = (text, style) => {
+    if (!text.trim()) return;
     // Markup can hold neither half of a surrogate pair nor a null.
     const words = text.replace(/\p{Surrogate}/gu, "?").replace(/\0/g, "").replace(/\s+/g, " ").trim();
-    if (words) passages.push(hashOf(style.fontFamily + style.fontSize + style.fontWeight + style.color) + " " + words);
+    if (words) passages.push(`${styleHashOf(style.fontFamily + style.fontSize + style.fontWeight + style.color)} ${words}`);
   };
   // A blob's URL is random, and would make each screenshot of a page differ from the last.
   const sourceOf = (url) => (url.startsWith("data:") ? url.slice(0, 40).split(/[;,]/)[0] : url.replace(/^blob:.*/, "blob:"));
@@ -43,14 +48,17 @@
     if (url && !isSpeck) addPicture("image", url, image, [image.naturalWidth, image.naturalHeight], hasChoices);
   };
   const addBackgrounds = (element, style) => {
-    for (const [, url] of (style.backgroundImage + style.maskImage).matchAll(/url\("((?:https?|data|blob):(?:[^"\\]|\\.)*)"/g)) {
+    const images = style.backgroundImage + style.maskImage;
+    if (!images.includes("url(")) return;
+    for (const [, url] of images.matchAll(/url\("((?:https?|data|blob):(?:[^"\\]|\\.)*)"/g)) {
       const [, , width, height] = boxOf(element);
       if (width * height > 4) addPicture("background", url.replace(/\\(.)/g, "$1"), element);
     }
   };
   const addContent = (element, style) => {
     const name = element.localName;
-    layout = hashOf(boxOf(element) + style.backgroundColor + style.borderTopColor + style.fill + style.opacity, layout);
+    const colours = styleHashOf(style.backgroundColor + style.borderTopColor + style.fill + style.opacity);
+    layout = [...boxOf(element), colours].reduce(mixed, layout);
     if (name === "img") addImage(element);
     else if (name === "canvas" && element.width && element.clientWidth > 2) {
       addPicture("canvas", "", element, [element.width, element.height]);
@@ -78,6 +86,10 @@
   const isCollapsed = (element, style) =>
     style.overflow !== "visible" && !/^(inline|contents)$/.test(style.display) && element instanceof HTMLElement &&
     !element.matches("html, body") && (element.clientWidth <= 1 || element.clientHeight <= 1);
+  const isLaidOut = (node) => {
+    range.selectNode(node);
+    return range.getClientRects().length > 0;
+  };
   const matchScrolling = (element) => {
     const place = `${element.localName} ${boxOf(element)}`;
     const [left, top] = scrolledLive?.[place] ?? [];
@@ -99,8 +111,7 @@
         text = "";
         visit(child);
       } else if (child.nodeType === Node.TEXT_NODE && isVisible) {
-        range.selectNode(child);
-        if (!child.data.trim() || range.getClientRects().length) text += child.data;
+        if (!child.data.trim() || isLaidOut(child)) text += child.data;
       }
     }
     addText(text, style);

@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gleanery.fetch.chromium.time_limit import OverTimeError, TimeLimit
 from gleanery.fetch.chromium.window import Window
@@ -23,10 +23,13 @@ from gleanery.model.settings import Settings
 MAX_ROUNDS = 12  # in which a page may ask for more while it loads. Each step of an action adds as many
 
 _IDLE_SECONDS = 0.1  # without a request, after which a page counts as idle
+_BLOCKED_SECONDS = 1.0  # without an answer, after which a page may be waiting for a response
 _SCRIPTS = "".join(
     Path(__file__).with_name(f"{name}.js").read_text() for name in ("repeatable", "clock", "network")
 )
 _CLOCK = "window[Symbol.for('gleanery.clock')]"
+
+T = TypeVar("T")
 
 
 class _EndedError(Exception):
@@ -83,7 +86,22 @@ class Tab:
 
     async def evaluate(self, script: str, argument: Any = None) -> Any:
         """Call a script's function in the page."""
-        return await self.window.evaluate(script, argument)
+        return await self.unblocked(self.window.evaluate(script, argument))
+
+    async def unblocked(self, call: Coroutine[Any, Any, T]) -> T:
+        """Return the result of a call into the page, and have the responses fetched that hold it up.
+
+        A synchronous request stops all of a page's scripts, and a screenshot waits for fonts.
+        """
+        task = asyncio.create_task(call)
+        try:
+            while not (await asyncio.wait([task], timeout=_BLOCKED_SECONDS))[0]:
+                if self.network.missing and self.network.requested == self.network.answered:
+                    await self._pause()
+            return task.result()
+        finally:
+            if not task.cancel() and not task.cancelled():
+                task.exception()  # or asyncio would log one that came while the tab was paused
 
     async def run_clock(self, seconds: float, until: Callable[[], Awaitable[bool]] | None = None) -> bool:
         """Let so much time pass on the page's clock, and answer the requests that it makes.
@@ -108,7 +126,7 @@ class Tab:
         self._time += length
         if self.network.steps:  # an action may lead to another page, whose clock must not go back
             await self._set_clock()
-        await self.window.evaluate_everywhere(f"{_CLOCK}.run({length})")
+        await self.unblocked(self.window.evaluate_everywhere(f"{_CLOCK}.run({length})"))
 
     def renew_limits(self) -> None:
         """Start the limits on time and rounds afresh, within the page's loading."""
@@ -127,6 +145,8 @@ class Tab:
                 return await self._render_in_any_window()
         except _EndedError as ended:
             return ended.result
+        except ShortfallError as error:  # the page would not stop asking while it was being read
+            return Rendering.of_failure(self._request, str(error))
         except BrowserError as error:
             self._close_window()
             reason = str(error) if isinstance(error, OverTimeError) else f"the browser failed: {error}"
@@ -202,7 +222,8 @@ class Tab:
         """Return whether the page has loaded. The browser does not answer while the tab changes pages."""
         with contextlib.suppress(TimeoutError):
             try:
-                return bool(await asyncio.wait_for(self.evaluate("document.readyState == 'complete'"), 1))
+                asked = self.window.evaluate("document.readyState == 'complete'")
+                return bool(await asyncio.wait_for(asked, 1))
             except BrowserError:
                 if self.window.session.ended:  # and otherwise its document has just been replaced
                     raise

@@ -5,6 +5,7 @@ can give it.
 """
 
 import base64
+import functools
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,8 +26,10 @@ MAX_PHOTOGRAPHS = 10  # of canvases that scripts may not read
 
 _SCRIPTS = ("hooks", "tree", "copying", "switches", "scrolling", "controls", "opening", "main")
 _VISIT = "window[Symbol.for('gleanery')]"
+_ADVANCE = f"hasInnerFrames => {_VISIT}.advance(hasInnerFrames)"
 
 
+@functools.cache
 def init_script() -> str:
     """Return the script that must be in a page before its own, if it is to be visited and frozen."""
     limits = json.dumps({"steps": MAX_STEPS, "loads": MAX_LOADS, "presses": MAX_PRESSES})
@@ -65,7 +68,7 @@ async def _follow_script(tab: "Tab") -> Any:
     """Give the page the time that the visit asks for, and return the script's last answer."""
     network = tab.network
     parts, requested = network.traffic.parts, network.requested
-    while "seconds" in (step := await tab.evaluate(f"{_VISIT}.advance()")):
+    while "seconds" in (step := await tab.evaluate(_ADVANCE, bool(tab.window.inner_frames()))):
         tab.renew_limits()
         if not step["awaitsNetwork"]:
             await tab.run_timers(step["seconds"])

@@ -40,7 +40,7 @@ class ArchiveReport:
 
     @property
     def ok(self) -> bool:
-        """Whether a version was made, no resource or service failed, and no page lost content."""
+        """Whether a version was made, no resource or service failed, and no page lacks content."""
         return self.state == runs.State.DONE
 
 

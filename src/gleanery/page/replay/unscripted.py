@@ -24,14 +24,17 @@ def show_panels(html: Element) -> None:
         wanted[panel] = wanted.get(panel, True) and not is_readable
     for panel_element in html.select("[id]") if any(wanted.values()) else ():
         if wanted.get(panel_element.attr("id") or "") and panel_element.text.strip():
-            panel_element.attrs["style"] = f"{panel_element.attr('style') or ''};{_SHOWN}".lstrip(";")
+            _add_style(panel_element, _SHOWN)
 
 
 def free_labels(html: Element) -> None:
-    """Let a click reach each label that is filled by a link within the page, whose script passed it on."""
+    """Let a click reach each label that is filled by a link within the page, whose script passed it on.
+
+    The link stays one, since style sheets select it.
+    """
     for link in html.select('label[for] > a[href^="#"]:only-child'):
         if link.parent and link.parent.text.strip() == link.text.strip():
-            link.tag = "span"
+            _add_style(link, "pointer-events:none!important")
 
 
 def mark_undefined(html: Element) -> None:
@@ -39,3 +42,7 @@ def mark_undefined(html: Element) -> None:
     for element in html.iter_elements():
         if "-" in element.tag and element.namespace.value == "html":
             element.attrs[STATE] = "undefined"
+
+
+def _add_style(element: Element, declarations: str) -> None:
+    element.attrs["style"] = f"{element.attr('style') or ''};{declarations}".lstrip(";")

@@ -5,7 +5,7 @@ const shadowRootsByHost = new WeakMap(); // closed ones too
 const internalsByElement = new WeakMap();
 const activity = {
   listensToScrolling: false,
-  observesIntersections: false,
+  needsFrames: false, // to learn what is in view, or that scrolling has ended
   requests: 0,
   refusedRequests: 0, // to the page's own host
   refusedNavigations: 0,
@@ -36,12 +36,13 @@ for (const canvas of [HTMLCanvasElement, OffscreenCanvas]) {
 }
 intercept(EventTarget.prototype, "addEventListener", (proceed, type) => {
   if (type === "scroll" || type === "scrollend") activity.listensToScrolling = true;
+  if (type === "scrollend") activity.needsFrames = true;
   return proceed();
 });
 const { observe: observeUnnoticed } = IntersectionObserver.prototype;
 const NativeIntersectionObserver = IntersectionObserver;
 intercept(IntersectionObserver.prototype, "observe", (proceed) => {
-  activity.observesIntersections = true;
+  activity.needsFrames = true;
   return proceed();
 });
 

@@ -51,13 +51,21 @@ async function* visit() {
   if (allElements().some((one) => one.localName === "img" && !one.complete)) yield timersAndNetwork(0);
 }
 
+const MAX_STEPS_AT_ONCE = 20; // which share one limit on time
+
 let course, canvasInView;
 Object.defineProperty(window, Symbol.for("gleanery"), {
   value: {
     // Go on until the page needs time, and return how much. At the end, return what was left out.
-    async advance() {
-      const { done, value } = await (course ??= visit()).next();
-      return done ? { shortfalls: [...shortfalls], unreadableCanvases: this.unreadableCanvases().length } : value;
+    // The browser draws a frame at nearly each return, so a page without inner frames runs its own clock if it can.
+    async advance(hasInnerFrames) {
+      for (let steps = 1; ; steps++) {
+        const { done, value } = await (course ??= visit()).next();
+        if (done) return { shortfalls: [...shortfalls], unreadableCanvases: this.unreadableCanvases().length };
+        if (!value.needsNoTab || hasInnerFrames || steps === MAX_STEPS_AT_ONCE) return value;
+        await queuedTasks();
+        await window[Symbol.for("gleanery.clock")].run(1000 * value.seconds);
+      }
     },
     unreadableCanvases: () =>
       allElements().filter((one) => one.localName === "canvas" && isOpaque(one) && one.clientHeight && !dataOf(one)),

@@ -11,7 +11,7 @@ const passingRows = new Map(); // elements that scrolling added, with where they
 // Return whether scrolling can make the page's scripts do anything.
 const reactsToScrolling = () =>
   activity.listensToScrolling ||
-  activity.observesIntersections ||
+  activity.needsFrames ||
   Boolean(window.onscroll || document.onscroll) ||
   allElements().some((one) => one.onscroll || (one.localName === "img" && Object.keys(one.dataset).length));
 
@@ -50,7 +50,7 @@ async function* scrollAlong(box, axis, isAtEnd = () => false) {
   let faded = fadedElements();
   let added = [];
   const stop = watchChanges((record) => added.push(...record.addedNodes), { childList: true });
-  for (let loads = 0, knownLength = box[length], hasWaited = false; box.isConnected;) {
+  for (let loads = 0, knownLength = box[length], hasWaited = false, hasAdded = false; box.isConnected;) {
     if (stepsLeft-- <= 0) {
       shortfalls.add(`scrolling was stopped after ${LIMITS.steps} steps`);
       break;
@@ -58,8 +58,9 @@ async function* scrollAlong(box, axis, isAtEnd = () => false) {
     const [from, { requests }] = [box[offset], activity];
     if (!isAtEnd()) scrollBox(box, { [axis]: from + direction * STEP * Math.min(box[view], innerHeight) });
     const hasMoved = Math.abs(box[offset] - from) >= 1;
-    if (activity.observesIntersections) await nextFrame();
-    yield timers(hasMoved ? STEP_SECONDS : 2);
+    if (activity.needsFrames) await nextFrame();
+    // A node that was added may be a script or a frame, which only the tab can see to.
+    yield hasMoved ? (hasAdded ? timers : ownTimers)(STEP_SECONDS) : timers(2);
     if (activity.requests !== requests) yield timersAndNetwork(1);
     if (faded.length) noteFadeIns(faded);
     const isLonger = added.length > 0 && box[length] > knownLength;
@@ -67,7 +68,7 @@ async function* scrollAlong(box, axis, isAtEnd = () => false) {
     if (added.length) {
       noteRows(added);
       loadLazyPictures();
-      [added, faded] = [[], fadedElements()];
+      [added, faded, hasAdded] = [[], fadedElements(), true];
     }
     knownLength = box[length];
     if (isLonger && wasNearEnd && ++loads > LIMITS.loads) {

@@ -14,7 +14,8 @@ const APPEARANCE = [
   ...SIDES.flatMap((side) => [side, `margin-${side}`, `padding-${side}`]),
   ...SIDES.flatMap((side) => ["color", "style", "width"].map((part) => `border-${side}-${part}`)),
 ];
-const INHERITED = ["visibility", "color", "font-weight", "pointer-events"];
+// These are taken to be inherited where they equal the parent's. A colour is not: a link has its own.
+const INHERITED = ["visibility", "pointer-events"];
 const MAX_CONTROL_ELEMENTS = 30; // whose looks are recorded
 
 let lastNumber = 0;

@@ -91,6 +91,10 @@ const nextFrame = () =>
 // The visit is a generator. It yields one of these to have visitor.py run the page's clock.
 const timers = (seconds) => ({ seconds, awaitsNetwork: false });
 const timersAndNetwork = (seconds) => ({ seconds, awaitsNetwork: true });
+const ownTimers = (seconds) => ({ ...timers(seconds), needsNoTab: true }); // which the page may run by itself
+
+// Wait until the page has done the work that it has queued, such as a framework's redrawing.
+const queuedTasks = scheduler.postTask.bind(scheduler, () => {}, { priority: "background" });
 
 const MAX_REACTION_SECONDS = 5;
 

@@ -11,7 +11,15 @@ from gleanery.fetch.browser import find_chromium
 from gleanery.jobs.archive.checks import inspection
 from gleanery.jobs.archive.checks.comparison import listed
 from gleanery.jobs.archive.checks.parts import Parts
-from gleanery.jobs.archive.checks.result import LOST, NO_SCRIPTS, PASSED, UNCHECKED, UNRENDERED, PageCheck
+from gleanery.jobs.archive.checks.result import (
+    LOST,
+    NO_SCRIPTS,
+    PARTIAL,
+    PASSED,
+    UNCHECKED,
+    UNRENDERED,
+    PageCheck,
+)
 from gleanery.jobs.archive.exports.copies import copy_screenshot_path
 from gleanery.jobs.archive.version import Kind, Version, VersionCapture, sha256
 from gleanery.jobs.archive.version_store import VersionStore
@@ -95,6 +103,8 @@ class _Checker:
         self._unstored = []
 
     def _add(self, page: VersionCapture, check: PageCheck, key: str = "", digest: str = "") -> None:
+        if page.kind == Kind.RENDERING:
+            check = _with_left_out(check, RenderingNote.of(b"".join(self._versions.load(page).body)).left_out)
         self._unstored.append({"page": page.id, "key": key, "screenshot": digest, "result": asdict(check)})
         if len(self._unstored) >= BATCH and not digest:
             self.flush()
@@ -125,8 +135,6 @@ class _Checker:
         scripts = inspection.missing_scripts(self._parts, page, live)
         if not (live.passages or live.pictures or scripts):
             raise ContentError("the live page showed no text or picture to look for")
-        if left_out := RenderingNote.of(b"".join(self._versions.load(page).body)).left_out:
-            check = replace(check, reason=f"it may have more than was captured: {left_out}")
         needs = self._parts.needs(page)
         # A lost file's cause is quoted in the result, and another release may replay in another way.
         causes = (self._parts.described("", url) for url in needs.missing)
@@ -155,6 +163,15 @@ class _Checker:
 
             self._browser = self._closing.enter_context(CopyBrowser(program, self._parts.file))
         return self._browser
+
+
+def _with_left_out(check: PageCheck, left_out: str) -> PageCheck:
+    """Return a check with what the page's visit did not reach, which no comparison can find."""
+    if not left_out:
+        return check
+    reasons = [f"it may have more than was captured: {left_out}", check.reason]
+    state = LOST if check.state == LOST else PARTIAL
+    return replace(check, state=state, reason=". It is unchecked: ".join(filter(None, reasons)))
 
 
 def _with_screenshot(check: PageCheck, digest: str) -> PageCheck:

@@ -9,7 +9,15 @@ from gleanery.model.units import count
 from gleanery.store import copy_checks
 from gleanery.store.database import Db
 
-UNRENDERED, LOST, UNCHECKED, PASSED = STATES = ("unrendered", "lost", "unchecked", "passed")  # worst first
+STATES = ("unrendered", "lost", "partial", "unchecked", "passed")  # worst first
+UNRENDERED, LOST, PARTIAL, UNCHECKED, PASSED = STATES
+_WORDS = {
+    PASSED: "passed",
+    PARTIAL: "captured in part",
+    LOST: "lost content",
+    UNRENDERED: "failed to render",
+    UNCHECKED: "unchecked",
+}
 NO_SCRIPTS = "it has no scripts, so it was not opened in a browser"
 
 _BEFORE_CHECKS = "its version was made before copies were checked"
@@ -23,7 +31,7 @@ class PageCheck:
     """
 
     url: str
-    state: str  # passed, lost, unrendered or unchecked
+    state: str  # passed, partial, lost, unrendered or unchecked
     score: int | None = None  # the lowest of `scores`, or None if nothing was compared
     scores: dict[str, int] = field(
         default_factory=dict
@@ -37,8 +45,8 @@ class PageCheck:
 
     @property
     def is_faulty(self) -> bool:
-        """Whether the page failed to render or lost content, which makes its run incomplete."""
-        return self.state in (UNRENDERED, LOST)
+        """Whether the page is unrendered, lost or partial, which makes its run incomplete."""
+        return self.state in (UNRENDERED, LOST, PARTIAL)
 
 
 def of_run(db: Db, run: int) -> list[PageCheck]:
@@ -64,8 +72,7 @@ def worst_first(checks: Iterable[PageCheck]) -> list[PageCheck]:
 def tally(checks: list[PageCheck]) -> str:
     """Return how many pages are in each state, such as "3 passed, 1 lost content"."""
     counts = Counter(check.state for check in checks)
-    words = {PASSED: "passed", LOST: "lost content", UNRENDERED: "failed to render", UNCHECKED: "unchecked"}
-    return ", ".join(f"{counts[state]:,} {said}" for state, said in words.items() if counts[state])
+    return ", ".join(f"{counts[state]:,} {said}" for state, said in _WORDS.items() if counts[state])
 
 
 def shortcomings(checks: list[PageCheck]) -> list[str]:
@@ -75,9 +82,7 @@ def shortcomings(checks: list[PageCheck]) -> list[str]:
         "failed to render": sum(check.state == UNRENDERED for check in checks),
         "lost content": sum(check.state == LOST for check in checks),
         "came without some pictures or styles": sum(bool(check.lost) for check in unchecked),
-        "may have more than was captured": sum(
-            check.state == PASSED and bool(check.reason) for check in checks
-        ),
+        "may have more than was captured": sum(check.state == PARTIAL for check in checks),
         "went unchecked": sum(check.reason != NO_SCRIPTS for check in unchecked),
     }
     return [f"{count(number, 'page')} {said}" for said, number in counts.items() if number]

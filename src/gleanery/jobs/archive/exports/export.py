@@ -1,5 +1,6 @@
 """A version in the format that the user asks for."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -7,15 +8,16 @@ from types import MappingProxyType
 
 from gleanery.export import text_formats
 from gleanery.export.options import Export, replacing
-from gleanery.jobs.archive import addresses
+from gleanery.jobs.archive import addresses, purging
 from gleanery.jobs.archive.config import is_base_url, persistent_url
 from gleanery.jobs.archive.exports import citations, site, wacz
 from gleanery.jobs.archive.exports.site import INDEX, WACZ, StaticSite
 from gleanery.jobs.archive.version_store import SHORT, VersionStore
-from gleanery.model.errors import InputError, WorkspaceError
+from gleanery.model.errors import InputError, NotFoundError, WorkspaceError
 from gleanery.model.progress import log
 from gleanery.model.request import Json
 from gleanery.model.units import iso
+from gleanery.store import runs
 from gleanery.store.archives import ArchiveEntry
 from gleanery.workspace.folder import Workspace, disk_errors
 
@@ -33,9 +35,14 @@ class ArchiveExport(Export):
     archive: str | None = None
     base_url: str | None = None
 
-    @property
-    def is_of_newest_run(self) -> bool:
-        return not self.archive
+    def expected_runs(self, workspace: Workspace) -> set[int]:
+        """Return the version's run and, unless the user chose the version, a later one that has made none."""
+        with workspace.store.read() as db:
+            is_removed = runs.get(db, self.newest).config.get(purging.REMOVED)
+        expected = set() if self.archive or is_removed else {self.newest}
+        with contextlib.suppress(NotFoundError):  # which `write` reports, after the warning that explains it
+            expected.add(VersionStore(workspace).find(self.archive, self.run).run)
+        return expected
 
     def write(self, workspace: Workspace) -> None:
         if self.base_url and not is_base_url(self.base_url):
