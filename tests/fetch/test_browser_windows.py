@@ -107,8 +107,15 @@ def test_pages_share_their_scripts_and_each_is_known_to_need_them(site):
 
 def test_a_page_finds_nothing_that_an_earlier_one_stored(site):
     script = f"<script>{STORES}</script>"
-    assert site.says("await store().then(stored)", script) == "c=1lsnd"
-    assert site.says("await stored() + history.length", script) == "nothing2"
+    site.files[f"{A}stores.js"] = "setInterval(() => indexedDB.open('worker'), 5)"
+    forbids = """<meta http-equiv=Content-Security-Policy content="require-trusted-types-for 'script'">"""
+    for markup, address in ((forbids, "other"), ("", "#again")):  # either way of leaving a page
+        assert site.says("await store().then(stored)", markup + script) == "c=1lsnd"
+        assert site.says("await stored() + history.length", script, A + address) == "nothing2"
+    site.render("<script>new Worker('stores.js')</script>")
+    assert site.says("await stored()", script) == "nothing"
+    assert [idle.pages > 5 for idle in site.browser._windows._idle] == [True]
+    site.asked.clear()
 
     other = "http://other.a.test/"
     site.files[f"{other}frame"] = f"{script}<script>stored().then((s) => fetch(s)).then(store)</script>"
@@ -142,6 +149,21 @@ def test_each_page_has_a_clock_of_its_own_which_its_frames_share(site):
     for markup in ("", f"<iframe src={B}frame></iframe>"):
         assert site.says(timers, markup) == "f8 i700 i1400 a3000 5000 true"
     assert f"{B}late" in site.asked
+
+
+def test_a_page_that_a_request_holds_up_has_it_fetched(site, monkeypatch):
+    monkeypatch.setattr("gleanery.fetch.rendering.tab._BLOCKED_SECONDS", 0.05)
+    script = """setTimeout(() => { const request = new XMLHttpRequest();
+        request.open("GET", "word", false); request.send(); document.title = request.response }, 100)"""
+    source, archive = response(A, f"<script>{script}</script>"), {}
+    queued = QueuedRequest(-1, Request(A).rendering(source.id))
+
+    async def lookup(request):
+        return archive.get(request.url, request)
+
+    (missing,) = site.runner.run(site.browser.render(queued, source, lookup)).missing
+    archive[missing.url] = response(missing.url, "Quinces")
+    assert b"Quinces" in b"".join(site.runner.run(site.browser.render(queued, source, lookup)).capture.body)
 
 
 def test_a_page_gets_its_workers_and_data_but_no_stream_of_events(site):

@@ -4,9 +4,9 @@ import pytest
 from archiving import HOME, archive, css, picture
 from fakeweb import reply, text
 
-PANELS = """<!doctype html><style>.on { color: red }
+PANELS = """<!doctype html><style>.on, .on b { color: red } b { color: black }
 .fade { opacity: 0 } .fade.seen { opacity: 1 }</style>
-<div role=tablist><a href=#a role=tab class=on>One</a><a href=#b role=tab>Two</a></div>
+<div role=tablist><a href=#a role=tab class=on>One</a><a href=#b role=tab><b>Two</b></a></div>
 <div id=panel>First</div>
 <button aria-expanded=false id=ask>How do I delete it?</button>
 <details id=later><summary>Later</summary></details>
@@ -40,6 +40,9 @@ STATES = """<!doctype html><link rel=stylesheet href=a.css><x-a>Defined</x-a><x-
 <canvas id=foreign width=40 height=30></canvas>
 <iframe id=frame></iframe><a href=#end>Down</a><a href=/states#end target=other>Away</a>
 <div style="height: 200vh"></div><a name=end>End</a><dialog id=consent><button>Close</button></dialog><script>
+const made = new CSSStyleSheet(), border = "{ border: solid var(--width, 2px) green; border-top-width: 5px }";
+made.replaceSync("x-a" + border); document.adoptedStyleSheets = [made];
+document.head.appendChild(document.createElement("style")).sheet.insertRule("#note" + border);
 customElements.define("x-a", class extends HTMLElement { constructor() {
   super().attachInternals().states.add("on");
   this.attachShadow({mode: "closed"}).innerHTML = "<style>:host(:state(on)) { color: green }</style><slot>";
@@ -79,7 +82,9 @@ def style(locator, name):
 
 def test_all_that_a_visitor_can_open_is_read_and_nothing_else_is_touched(web, browser, replayed):
     web[HOME], web[f"{HOME}Second"] = PANELS, text("Second")
-    (warning,) = replayed(HOME).warnings
+    report = replayed(HOME)
+    assert (report.state, [check.state for check in report.checks]) == ("incomplete", ["partial"])
+    (warning,) = report.warnings
     assert warning == (
         f"{HOME}: its copy may lack content: a list still grew after scrolling had loaded "
         "more of it 20 times; "
@@ -98,7 +103,7 @@ def test_all_that_a_visitor_can_open_is_read_and_nothing_else_is_touched(web, br
         browser.get_by_label(label).click()
     browser.get_by_text("Later").click()
     assert shown() == ["Second", "Answer", "Detail", "Rest", "Row 20"]
-    assert style(browser.get_by_role("tab", name="Two"), "color") == "rgb(255, 0, 0)"
+    assert style(browser.locator("b", has_text="Two").first, "color") == "rgb(255, 0, 0)"
     browser.get_by_label("One").click()
     assert shown()[:2] == ["First", "Answer"]
 
@@ -112,6 +117,7 @@ def test_a_copy_keeps_what_markup_does_not_say(web, browser, replayed):
             True,
             GREEN,
         )
+    assert [style(browser.locator(name), "borderWidth") for name in ("x-a", "#note")] == ["5px 2px 2px"] * 2
     assert browser.locator("#gl").bounding_box()["width"] == 50
     assert browser.locator("#gl").evaluate(COLOUR) == [0, 0, 255, 255]
     assert browser.locator("#foreign").evaluate(COLOUR) == [255, 0, 0, 255]

@@ -79,10 +79,10 @@ class Tab:
 
     async def leave(self) -> None:
         """End a rendering that has finished or is paused, and leave its window to another page."""
-        used, self._used = self._used, None
+        used, self._used, is_finished = self._used, None, self._task.done()
         await self.close()
         if used:
-            await self._windows.give_back(used)
+            await self._windows.give_back(used, is_finished=is_finished)
 
     async def evaluate(self, script: str, argument: Any = None) -> Any:
         """Call a script's function in the page."""
@@ -167,6 +167,8 @@ class Tab:
 
     async def _prepare(self, used: OriginWindow) -> None:
         self._used, self.window = used, used.window
+        if used.pages:
+            await used.make_ready_for(self._request.url)
         self.network = Network(used, self._request, self._source, self._lookup, self._settings.whole_pages)
         self.window.router, self.window.on_popup = self.network.route, self.network.note_popup
         visit = visitor.init_script() if self._settings.whole_pages else ""

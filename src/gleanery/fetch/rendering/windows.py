@@ -5,6 +5,7 @@ holds nothing of its last page but the scripts, styles, pictures and fonts in it
 """
 
 import asyncio
+import contextlib
 from dataclasses import dataclass, field
 
 from gleanery.fetch.chromium.process import Chromium
@@ -17,7 +18,11 @@ MAX_IDLE = 3  # windows, of about 100 MB each
 MAX_PAGES = 100  # in one window, since a renderer does not give all its memory back
 
 _CLEARING_SECONDS = 10  # after which a window is closed instead, which loses nothing
+_ENDING_POLLS, _POLL_SECONDS = 4, 0.02  # after which an empty page is loaded instead, which loses nothing
 _BLANK_PATH = "/.gleanery-blank"
+_IS_LEFT = "window[Symbol.for('gleanery.left')]"
+_LEAVE_ADDRESS = f"""url => new URL(url).href.split("#")[0] === location.href.split("#")[0]
+  && history.replaceState(null, "", "{_BLANK_PATH}")"""
 
 
 @dataclass(slots=True, eq=False)
@@ -29,6 +34,10 @@ class OriginWindow:
     pages: int = 0  # that it has finished
     cached: dict[str, str] = field(default_factory=dict)  # the kind of each response that it may keep, by URL
     renderers: set[int] = field(default_factory=set)  # the ids of its processes, as far as they are known
+
+    async def make_ready_for(self, url: str) -> None:
+        """Change the address of a cleared window if it is this URL's, which would not be loaded afresh."""
+        await self.window.evaluate(_LEAVE_ADDRESS, url)
 
 
 class Windows:
@@ -51,7 +60,7 @@ class Windows:
         self._open.append(opened := OriginWindow(await Window.open(self.chromium), origin))
         return opened
 
-    async def give_back(self, used: OriginWindow) -> None:
+    async def give_back(self, used: OriginWindow, *, is_finished: bool) -> None:
         """Clear a window for its origin's next page, or close it if anything might remain."""
         used.pages += 1
         try:
@@ -59,7 +68,7 @@ class Windows:
             if used.pages >= MAX_PAGES or used.window.origins != {used.origin}:
                 return self.close(used)
             async with asyncio.timeout(_CLEARING_SECONDS):
-                await _clear(used.window, used.origin)
+                await _clear(used.window, used.origin, is_finished)
         except (BrowserError, TimeoutError):
             return self.close(used)
         if used.window.origins != {used.origin}:  # the page did so as it left
@@ -83,11 +92,34 @@ class Windows:
         return {pid for other in self._open if other is not used for pid in other.renderers}
 
 
-async def _clear(window: Window, origin: str) -> None:
-    """Leave the page first, since it may store something as it goes.
+async def _clear(window: Window, origin: str, is_finished: bool) -> None:
+    """Leave the page first, since it may store something as it goes."""
+    window.stop_routing()
+    # A page that waits for a response may run no script until it has that.
+    if not (is_finished and await _end_document(window)):
+        await _load_empty_page(window, origin)
+    await window.evaluate("(sessionStorage.clear(), (name = ''))")
+    await window.session.send("Page.resetNavigationHistory")
+    await window.session.send("Storage.clearDataForOrigin", origin=origin, storageTypes="all")
+    await window.storage("clearCookies")
 
-    The empty page is of the same origin, because about:blank would get another renderer and an empty cache.
+
+async def _end_document(window: Window) -> bool:
+    """Put an empty document in the page's place, and return whether its policy has allowed that.
+
+    A `javascript:` URL ends a document with its scripts and workers, for a fraction of a navigation's CPU.
     """
+    await window.evaluate(f"""void ({_IS_LEFT} = true, location.href = "javascript:''")""")
+    for _ in range(_ENDING_POLLS):
+        await asyncio.sleep(_POLL_SECONDS)
+        with contextlib.suppress(BrowserError):  # the document ended during the question
+            if await window.evaluate(f"!{_IS_LEFT}"):
+                return True
+    return False
+
+
+async def _load_empty_page(window: Window, origin: str) -> None:
+    """Load one of the same origin, because about:blank would get another renderer and an empty cache."""
 
     async def answer(route: Route) -> None:
         if route.is_navigation and route.url == origin + _BLANK_PATH:
@@ -95,11 +127,7 @@ async def _clear(window: Window, origin: str) -> None:
         else:
             route.abort()
 
-    window.stop_routing()
     window.router = answer
     await window.load(origin + _BLANK_PATH)
-    if await window.evaluate("(sessionStorage.clear(), (name = ''), location.pathname)") != _BLANK_PATH:
+    if await window.evaluate("location.pathname") != _BLANK_PATH:
         raise BrowserError("the page would not leave")
-    await window.session.send("Page.resetNavigationHistory")
-    await window.session.send("Storage.clearDataForOrigin", origin=origin, storageTypes="all")
-    await window.storage("clearCookies")

@@ -61,6 +61,16 @@ function isAsWritten({ sheet, textContent }) {
   return rulesOf(written) === rulesOf({ cssRules: [...sheet.cssRules].filter((rule) => !rule.href) });
 }
 
+// Return a sheet's CSS. The browser cannot write out a shorthand with `var()` of which a part was set anew, and
+// leaves its other parts empty. The script's own text is then taken, if that still says the same.
+function cssOf(sheet) {
+  const css = rulesOf(sheet);
+  if (!css.includes(": ;")) return css;
+  const ofRules = () => [...sheet.cssRules].map((rule) => writtenCss.get(rule) ?? rule.cssText).join("\n");
+  const textContent = String(writtenCss.get(sheet) ?? ofRules());
+  return isAsWritten({ sheet, textContent }) ? textContent : css;
+}
+
 // Return a canvas or a picture as a data URL, or nothing if it shows something from another origin.
 function dataOf(element) {
   try {
@@ -128,7 +138,7 @@ function copyChildren(parent, target) {
 function stylesFor(root) {
   const adopted = root.adoptedStyleSheets.filter((sheet) => !sheet.disabled);
   const texts = adopted.map((sheet) =>
-    sheet.media.length ? `@media ${sheet.media.mediaText}{${rulesOf(sheet)}}` : rulesOf(sheet),
+    sheet.media.length ? `@media ${sheet.media.mediaText}{${cssOf(sheet)}}` : cssOf(sheet),
   );
   // An important declaration in a layer outranks those of the page, whatever their selectors.
   if (rulesByRoot.has(root)) texts.push(`@layer gleanery{\n${[...rulesByRoot.get(root)].join("\n")}\n}`);
@@ -162,7 +172,7 @@ function writeState(element, copy, states) {
 
 const STATE_WRITERS = {
   style(style, copy) {
-    if (style.sheet && !isAsWritten(style)) copy.textContent = escapeEnds(rulesOf(style.sheet), "style");
+    if (style.sheet && !isAsWritten(style)) copy.textContent = escapeEnds(cssOf(style.sheet), "style");
   },
   input(input, copy) {
     if (/^(checkbox|radio)$/.test(input.type)) copy.toggleAttribute("checked", input.checked);

@@ -3,6 +3,7 @@
 
 const shadowRootsByHost = new WeakMap(); // closed ones too
 const internalsByElement = new WeakMap();
+const writtenCss = new WeakMap(); // of the sheets and rules that scripts have made
 const activity = {
   listensToScrolling: false,
   needsFrames: false, // to learn what is in view, or that scrolling has ended
@@ -27,6 +28,17 @@ intercept(Element.prototype, "attachShadow", function (proceed) {
 intercept(HTMLElement.prototype, "attachInternals", function (proceed) {
   internalsByElement.set(this, proceed());
   return internalsByElement.get(this);
+});
+for (const name of ["replace", "replaceSync"]) {
+  intercept(CSSStyleSheet.prototype, name, function (proceed, css) {
+    writtenCss.set(this, css);
+    return proceed();
+  });
+}
+intercept(CSSStyleSheet.prototype, "insertRule", function (proceed, css) {
+  const index = proceed();
+  if (String(css).includes("var(")) writtenCss.set(this.cssRules[index], css);
+  return index;
 });
 // WebGL otherwise clears its picture as soon as it has been shown.
 for (const canvas of [HTMLCanvasElement, OffscreenCanvas]) {
