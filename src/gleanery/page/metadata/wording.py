@@ -4,6 +4,8 @@ import html
 import re
 import unicodedata
 
+from gleanery.page.text.plain_text import single_spaced
+
 MAX_LENGTH = 500
 
 
@@ -66,22 +68,18 @@ NOT_PUBLISHED = re.compile(
 
 _TAG = re.compile(r"</?(?:a|b|br|em|i|p|span|strong|sub|sup)(?:\s[^<>]*)?/?>")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\ud800-\udfff\ufeff]")
-_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def one_line(text: str) -> str:
     """Return the start of a text on one line, without control characters."""
-    line = " ".join(text.lstrip()[: 20 * MAX_LENGTH].split())[:MAX_LENGTH]
+    line = single_spaced(text.lstrip()[: 20 * MAX_LENGTH])[:MAX_LENGTH]
     if line.isascii() and line.isprintable():
         return line
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", line)).split())
+    return single_spaced(
+        unicodedata.normalize("NFC", line if line.isprintable() else _INVISIBLE.sub("", line))
+    )
 
 
 def unescaped(text: str) -> str:
     """Return a declared value as `one_line` does, without the entities and tags that templates leave."""
     return one_line(_TAG.sub("", html.unescape(text[: 4 * MAX_LENGTH])))
-
-
-def letters(text: str) -> str:
-    """Return a text's letters and digits in lower case, by which two spellings of it are compared."""
-    return _NOT_LETTERS.sub("", text.casefold())

@@ -3,9 +3,10 @@
 
 const shadowRootsByHost = new WeakMap(); // closed ones too
 const internalsByElement = new WeakMap();
+const writtenCss = new WeakMap(); // of the sheets and rules that scripts have made
 const activity = {
   listensToScrolling: false,
-  observesIntersections: false,
+  needsFrames: false, // to learn what is in view, or that scrolling has ended
   requests: 0,
   refusedRequests: 0, // to the page's own host
   refusedNavigations: 0,
@@ -28,6 +29,17 @@ intercept(HTMLElement.prototype, "attachInternals", function (proceed) {
   internalsByElement.set(this, proceed());
   return internalsByElement.get(this);
 });
+for (const name of ["replace", "replaceSync"]) {
+  intercept(CSSStyleSheet.prototype, name, function (proceed, css) {
+    writtenCss.set(this, css);
+    return proceed();
+  });
+}
+intercept(CSSStyleSheet.prototype, "insertRule", function (proceed, css) {
+  const index = proceed();
+  if (String(css).includes("var(")) writtenCss.set(this.cssRules[index], css);
+  return index;
+});
 // WebGL otherwise clears its picture as soon as it has been shown.
 for (const canvas of [HTMLCanvasElement, OffscreenCanvas]) {
   intercept(canvas.prototype, "getContext", (proceed, kind, options) =>
@@ -36,12 +48,13 @@ for (const canvas of [HTMLCanvasElement, OffscreenCanvas]) {
 }
 intercept(EventTarget.prototype, "addEventListener", (proceed, type) => {
   if (type === "scroll" || type === "scrollend") activity.listensToScrolling = true;
+  if (type === "scrollend") activity.needsFrames = true;
   return proceed();
 });
 const { observe: observeUnnoticed } = IntersectionObserver.prototype;
 const NativeIntersectionObserver = IntersectionObserver;
 intercept(IntersectionObserver.prototype, "observe", (proceed) => {
-  activity.observesIntersections = true;
+  activity.needsFrames = true;
   return proceed();
 });
 
