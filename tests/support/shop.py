@@ -29,7 +29,8 @@ class Shop:
                 ".book { border: 1px solid rgb(1, 2, 3); margin: 8px } .tab { display: none }",
                 kind="text/css",
             )
-        head = "<title>Books</title><link rel=stylesheet href=/shop.css><nav><a href=/>Home</a> <a href=/about>About</a></nav>"
+        head = "<title>Books</title><link rel=stylesheet href=/shop.css>"
+        head += "<nav><a href=/>Home</a> <a href=/about>About</a></nav>"
         return head + (
             self.book(int(path[6:])) if path.startswith("/book/") else self.list(2 if "=2" in path else 1)
         )
@@ -37,7 +38,8 @@ class Shop:
     def list(self, page):
         cards = (
             f"<article class=book><h2><a href=/book/{n}>{TITLES[n].replace('<', '&lt;')}</a></h2>"
-            f"<p class={self.price_class}>£{9 + n}.50</p><p class=binding>Paperback</p><button>Buy {n}</button></article>"
+            f"<p class={self.price_class}>£{9 + n}.50</p>"
+            f"<p class=binding>Paperback</p><button>Buy {n}</button></article>"
             for n in range(len(TITLES))[page * 5 - 5 : page * 5]
         )
         onward = "<a class=next href='/books?page=2'>Next</a>" if page == 1 else ""
@@ -45,5 +47,6 @@ class Shop:
 
     def book(self, n):
         facts = f"<table><tr><th>Pages<td>{180 + n}<tr><th>Shop<td>Harbour Street</table>"
-        hidden = f"<div style='height: 300vh'></div><div class=tab><details><summary>More</summary><dl><dt>ISBN<dd>978-{n}</dl></details></div>"
+        isbn = f"<details><summary>More</summary><dl><dt>ISBN<dd>978-{n}</dl></details>"
+        hidden = f"<div style='height: 300vh'></div><div class=tab>{isbn}</div>"
         return f"<main><h1>{TITLES[n].replace('<', '&lt;')}</h1>{facts}{hidden}</main>"

@@ -72,7 +72,9 @@ def test_a_newsroom_sees_what_broke_and_settles_its_doubts(web, app, browser):
     web[URL] = table(["Id", "Name", "Age"], *rows, ["", "Lum, Ob", 30])
     ingest()
     tab = app.start().sign_in(browser)
-    expect(tab.get_by_role("row", name="west").first).to_contain_text(re.compile(r"(?s)incomplete.*HTTP 503"))
+    expect(tab.get_by_role("row", name="west").first).to_contain_text(
+        re.compile(r"incomplete.*HTTP 503", re.DOTALL)
+    )
     press(tab, "Health")
     expect(tab.get_by_role("row", name="west").get_by_role("cell", name="7", exact=True)).to_be_visible()
     press(tab, "west")
@@ -91,6 +93,7 @@ def test_a_newsroom_sees_what_broke_and_settles_its_doubts(web, app, browser):
     press(tab, "Start", "east", "Dismiss it")
     is_in(tab, "dismissed")
     assert [(one["region"], one["records"]) for one in app("attention")["regions"]] == [("west", 7)]
+    assert app("runs/2")["nights"][1]["state"] == "dismissed"
     press(tab, "Undo the dismissal")
     is_in(tab, "doubtful")
 

@@ -70,7 +70,7 @@ def test_a_table_is_made_by_clicking_scheduled_and_mended(web, app, browser):
     shop.broken, hits = set(), len(web.hits)
     press(tab, "Retry what failed")
     is_in(tab, "done")
-    assert [hit.path for hit in web.hits[hits:]] == ["/book/7"]
+    assert [hit.path for hit in web.hits[hits:]] == ["/robots.txt", "/book/7"]
     press(tab, "978-3")
     expect(marked(tab)).to_have_text("978-3")
     tab.go_back()
@@ -86,10 +86,12 @@ def test_a_table_is_made_by_clicking_scheduled_and_mended(web, app, browser):
     for name in ("Runs", "Definitions", "Schedules", "Health", "Start"):
         press(tab, name)
         expect(tab.get_by_role("row", name="Ib's books").first).to_contain_text(
-            re.compile(r"(?s)(?=.*broken).*Price is filled on 0% of rows")
+            re.compile(r"(?=.*broken).*Price is filled on 0% of rows", re.DOTALL)
         )
     press(tab, "Mend it")
-    expect(tab.get_by_role("row", name="price")).to_contain_text(re.compile(r"(?s)£9\.50.*empty.*£9\.50"))
+    expect(tab.get_by_role("row", name="price")).to_contain_text(
+        re.compile(r"£9\.50.*empty.*£9\.50", re.DOTALL)
+    )
     press(tab, "Only save it")
     shows(tab, "Version 2: Mended after run 2")
     press(tab, "Schedules", "Run now")

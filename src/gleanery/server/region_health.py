@@ -67,6 +67,14 @@ def describe_night(db: Db, night: Night, dismissed: set[tuple[int, str]]) -> Jso
     return asdict(night_of(db, night)) | {"state": _state(night, dismissed)}
 
 
+def mark_dismissed(db: Db, described: Iterable[Json]) -> None:
+    """Give the dismissed ones among some nights, as their job describes them, that state."""
+    dismissed = region_health.dismissed(db)
+    for night in described:
+        if night["state"] == nights.State.DOUBTFUL and (night["run"], night["region"]) in dismissed:
+            night["state"] = "dismissed"
+
+
 def overview(
     workspace: Workspace, timetable: Timetable | None, now: float, words: str, state: str, page: int
 ) -> Json:

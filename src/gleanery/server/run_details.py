@@ -10,12 +10,14 @@ from gleanery.engine.redirect_chains import ending, last_hop
 from gleanery.inputs.urllist import parse_url
 from gleanery.jobs import registry
 from gleanery.jobs.crawl.handler import DOCUMENT
+from gleanery.jobs.ingest.startup import JOB as INGEST
 from gleanery.jobs.scrape import results, table_pages
 from gleanery.model import urls
 from gleanery.model.errors import InputError, NotFoundError
 from gleanery.model.progress import BYTES
 from gleanery.model.request import Json
 from gleanery.model.units import iso
+from gleanery.server import region_health
 from gleanery.server.schedule_spec import NIGHTLY
 from gleanery.server.unrequested_urls import Unrequested, explain
 from gleanery.server.wording import without_commands
@@ -89,6 +91,8 @@ def describe_run(workspace: Workspace, number: int) -> Json:
             "may_retry": run.state.has_ended and registry.job(run.job).may_retry(db, run),
         }
         details |= registry.job(run.job).details(db, run)
+        if run.job == INGEST:
+            region_health.mark_dismissed(db, details["nights"])
     return summaries(workspace, [run])[0] | details
 
 

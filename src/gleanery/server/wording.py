@@ -14,9 +14,10 @@ _ADVICE = {
     r"List their URLs in a file[\w, ]*--urllist": "Add their addresses as more pages like this one",
     r"Set the locale in the region or in project\.yaml": "Choose how the site writes them",
     r"Ask the Wayback Machine with --wayback, or capture it with --new-run": (
-        "Archive it again, and tick either that the Wayback Machine is asked or that it is captured afresh"
+        "Under “More options” of its form, ask the Wayback Machine or capture it as it is today"
     ),
-    r"(?:[Uu]se|[Aa]dd) --new-run": "run it again",
+    r"(?:use|add) --new-run": "run it again",
+    r" with --new-run": "",
     r"Take that back first, with --undo": "Undo that first",
 }
 

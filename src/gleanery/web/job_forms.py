@@ -5,6 +5,7 @@ A crawl and an archive are defined by a text, so their forms have two views: fie
 
 import json
 import re
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
@@ -120,18 +121,18 @@ class IngestForm(JobForm):
         return str(order["definition"])
 
 
-class TextForm(JobForm):
+class TextForm(JobForm, ABC):
     """A form whose fields are written into one text, which the user may also edit as it is."""
 
     key: ClassVar[str]  # of the text, in the submission
 
+    @abstractmethod
     def write(self, values: Values) -> str:
         """Return the text for the fields, blank as some may be."""
-        raise NotImplementedError
 
+    @abstractmethod
     def read(self, text: str) -> Values | None:
         """Return the fields for a text, or None if it holds more than they can. Raise InputError."""
-        raise NotImplementedError
 
     def order(self, values: Values) -> Json:
         if values.get("view") == TEXT:

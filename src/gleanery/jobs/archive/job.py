@@ -145,7 +145,10 @@ class ArchiveExecution(Execution[ArchiveReport]):
                 entry = self._versions.save(
                     db, version, run.id, self._request.source, links, is_new=not is_look_up
                 )
-            runs.set_config(db, run.id, run.config | {"archive": entry and entry.id})
+            outcome: Json = {"archive": entry and entry.id}
+            if is_look_up:  # which has made no requests that could tell this
+                outcome["not_found"] = report.failed
+            runs.set_config(db, run.id, run.config | outcome)
             frontier.leave(db, run, [SCOPE], "its site kept refusing requests")
             runs.set_state(db, run.id, runs.State(report.state), reason)
         # A server's base URL is only its own address, so it does not replace an earlier run's.
@@ -198,6 +201,9 @@ class ArchiveJob(Job):
             entry = entry and last_hop(db, entry)
             state = ("incomplete" if entry.request.url in faulty else entry.state.value) if entry else ""
             reason = entry.failure.reason if entry and entry.failure else None
+            if "not_found" in run.config:
+                reason = run.config["not_found"].get(address(resource))
+                state = "failed" if reason else "done"
             listed.append({"url": resource.url, "label": resource.label, "state": state, "reason": reason})
         return {
             "resources": listed,

@@ -96,7 +96,9 @@ class RegionEditor:
             for record in records
         ]
         shown.total, shown.added = len(found.records), list(record_table.ADDED_HEADINGS)
-        shown.warnings = [*found.gaps, *found.warnings, *([] if records else ["no record was found"])]
+        shown.warnings = [*found.gaps, *found.warnings]
+        if not records:
+            shown.warnings.insert(0, "no record can be kept yet" if shown.warnings else "no record was found")
         return shown
 
     def _add_controls(self, shown: Preview, simple: SimpleRegion, page: Context) -> list[Target]:
