@@ -16,12 +16,19 @@ def press(tab, *names):
         ).first.click()
 
 
+def send(tab):
+    """Send the form that has the focus, by the keyboard."""
+    tab.wait_for_load_state()
+    tab.keyboard.press("Control+Enter")
+
+
 def shows(tab, text):
     expect(tab.locator("main")).to_contain_text(text)
 
 
 def is_in(tab, state):
     expect(tab.locator("strong[role=status]")).to_have_text(state)
+    tab.wait_for_load_state()
 
 
 def downloaded(tab, name):

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from app_client import scrape_of
 from archiving import HOME, rich_site
-from browsing import downloaded, expect, is_in, marked, press, shows
+from browsing import downloaded, expect, is_in, marked, press, send, shows
 from crawling import page
 from fakeweb import reply
 from ingesting import URL, Jail, ingest
@@ -27,7 +27,7 @@ def test_a_librarian_archives_cites_and_publishes(web, app, browser):
     expect(tab.get_by_role("textbox", name="Spec")).to_have_value(re.compile("title=Tool"))
     tab.get_by_role("textbox", name="Spec").fill(spec := f"title=A <b>tool\nHome: {HOME}\nNews: {HOME}news")
     web[f"{HOME}news"] = "<p>Version 1"
-    tab.keyboard.press("Control+Enter")
+    send(tab)
     expect(tab.get_by_role("row", name="Home")).to_contain_text("done")
     press(tab, "Open the report")
     shows(tab, "A <b>tool")
@@ -87,10 +87,10 @@ def test_a_crawl_is_started_steered_and_explained(web, app, browser):
     press(tab, "Edit its configuration as text")
     config = tab.get_by_label("Configuration").input_value()
     tab.get_by_label("Configuration").fill(f"{config}scout_steps: soon")
-    tab.keyboard.press("Control+Enter")
+    send(tab)
     expect(tab.get_by_role("alert")).to_contain_text("line 8: scout_steps")
     tab.get_by_label("Configuration").fill(f"{config}scout_steps: 3")
-    tab.keyboard.press("Control+Enter")
+    send(tab)
     expect(tab.get_by_role("row", name="b.test")).to_contain_text("no wanted language in 3 pages")
     shows(tab, "Words by language")
     expect(tab.get_by_role("img", name="requests over time")).to_be_visible()
@@ -218,7 +218,7 @@ def test_a_scrape_is_scheduled_and_a_token_is_given_out(web, app, browser):
     shows(tab, re.compile(r"at 21:00, next on \w+ [\d-]+ 21:00 \(Asia/Tokyo\)"))
     press(tab, "News", "Edit")
     tab.get_by_role("textbox", name="Pages").fill("www.b.test")
-    tab.keyboard.press("Control+Enter")
+    send(tab)
     shows(tab, "Version 2")
     assert app("schedules")[0]["order"]["urls"] == "www.b.test"
     press(tab, "Ib's list, #2?", "Remove")

@@ -31,7 +31,7 @@ def test_versions_are_compared_moved_and_removed_in_the_app(web, app, browser):
     tab.get_by_role("link", name="Move or remove").click()
     tab.get_by_role("button", name="Move…", exact=True).click()
     tab.get_by_role("button", name="Yes, move it").click()
-    expect(tab.locator("main")).to_contain_text("In the archive tool.test-other: it was moved there.")
+    expect(tab.locator("main")).to_contain_text("In the archive home: it was moved there.")
 
     tab.goto(f"{app.url}/versions/{ids[0]}")
     tab.get_by_role("button", name="Remove…").click()

@@ -16,7 +16,7 @@ FILLED = {
     "ingest": {"region": "town", "definition": "schema: jail", "deadline": "8h"},
     "crawl": {
         "urls": 'a.test/?q="x"\nb.test',
-        "languages": "Catalan, no",
+        "languages": "ca, no",
         "endings": "cat",
         "max_pages": "10",
         "delay": "0",

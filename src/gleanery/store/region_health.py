@@ -12,7 +12,7 @@ def head_counts(db: Db, region: str | None = None) -> dict[str, int]:
     """Return how many records are present in each region, or only in the one that is named."""
     query = sa.select(records.c.region, sa.func.count()).where(records.c.state == State.PRESENT)
     chosen = query.where(records.c.region == region) if region else query
-    return dict(db.execute(chosen.group_by(records.c.region)).tuples().all())
+    return {row[0]: row[1] for row in db.execute(chosen.group_by(records.c.region))}
 
 
 def record_ids(db: Db, region: str, state: str = "") -> list[str]:

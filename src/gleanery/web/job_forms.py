@@ -16,6 +16,7 @@ from gleanery.jobs.scrape.learning import printing
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json
 from gleanery.model.settings import contact_in, user_agent
+from gleanery.page.text import languages
 from gleanery.server.drafts import region_code
 
 Values = dict[str, str]  # the text of each field, by its name. A box that is not ticked is left out
@@ -191,7 +192,10 @@ class CrawlForm(TextForm):
         lines = [f"user_agent: {json.dumps(user_agent(values.get('contact', '').strip() or None))}"]
         for option, name in self._LISTS.items():
             parts = re.split(r"[\r\n]" if name == "urls" else r"[,;]", values.get(name, ""))
-            if (items := [part.strip() for part in parts if part.strip()]) or name != "endings":
+            items = [part.strip() for part in parts if part.strip()]
+            if name == "languages":
+                items = [languages.code_of(item) or item for item in items]
+            if items or name != "endings":
                 lines.append(f"{option}: {json.dumps(items, ensure_ascii=False)}")
         for option, name in self._NUMBERS.items():
             if text := values.get(name, "").strip():

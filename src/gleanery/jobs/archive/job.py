@@ -33,7 +33,7 @@ from gleanery.model.errors import InputError
 from gleanery.model.progress import Progress, log
 from gleanery.model.request import Json
 from gleanery.model.units import count
-from gleanery.store import requests, runs
+from gleanery.store import archives, requests, runs
 from gleanery.store.archives import ArchiveEntry
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
@@ -189,6 +189,10 @@ class ArchiveJob(Job):
             return bool(services) and not any(service.function for service in services)
 
         return resources.follow(workspace, run.id, watch, is_ours)
+
+    def title(self, db: Db, run: Run) -> str:
+        entry = archives.get(db, run.config.get("archive") or "")
+        return entry.title if entry else run.name
 
     def details(self, db: Db, run: Run) -> Json:
         request = ArchiveRequest.of_run(run)

@@ -24,7 +24,7 @@ from gleanery.model.progress import BYTES, PAGES, WAITING, log
 from gleanery.model.request import Json
 from gleanery.model.secrets import Secrets
 from gleanery.model.units import count
-from gleanery.page.text.languages import Languages
+from gleanery.page.text.languages import Languages, name_of
 from gleanery.store import losses as store_losses
 from gleanery.store import queues, requests, runs, scopes
 from gleanery.store.database import Db
@@ -184,6 +184,13 @@ class CrawlJob(Job):
     def results(self, workspace: Workspace, run: Run, watch: Watch) -> Iterator[Json]:
         documents = corpus.read(workspace, run.id, duplicates=True, reserved=False, polls=watch.polls())
         return (document.record for document in documents)
+
+    def title(self, db: Db, run: Run) -> str:
+        options = run.config["options"]
+        wanted = ", ".join(map(name_of, options["langs_of_interest"][:3])) or "All"
+        first, *others = options["seed_urls"] or [run.name]
+        more = f" and {len(others):,} more" if others else ""
+        return f"{wanted} text from {first.split('://')[-1].removesuffix('/')}{more}"
 
     def may_retry(self, db: Db, run: Run) -> bool:
         # A crawl that ended at one of its limits would end again at once.

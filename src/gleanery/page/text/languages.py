@@ -40,8 +40,17 @@ def guess(given: str, labels: list[str]) -> str:
     """Return a sentence to add to an error, if the user wrote a language's name or a needless script."""
     if code := recognise(_canonical(given), labels):
         return f" Without a script, as {code}, it is known."
-    named = [code for code, name in _names_in("en").items() if name.lower() == given.lower()]
-    return f" The code of {given} is {named[0]}." if named else ""
+    return f" The code of {given} is {code}." if (code := code_of(given)) else ""
+
+
+def code_of(name: str) -> str | None:
+    """Return the code of the language that has this English name, in any letter case."""
+    return next((code for code, known in _names_in("en").items() if known.lower() == name.lower()), None)
+
+
+def name_of(code: str) -> str:
+    """Return a language's English name, or its code if it has none."""
+    return _names_in("en").get(code, code)
 
 
 def describe(wanted: list[str], labels: list[str]) -> Languages:
