@@ -63,9 +63,8 @@ def measure(folder: Path) -> dict[str, float]:
         try:
             record = json.loads(fetch("/api/regions/r1/records"))[0]
             capture = record["values"][0]["capture"]
-            paths = (
-                "/regions /regions/r1 /runs /runs/1 /why /why?url=http://r1.test/ /reviews /metrics".split()
-            )
+            paths = "/ /regions /regions/r1 /regions/r1/records /regions/r1/records?q=a /runs /runs/1".split()
+            paths += "/why /why?url=http://r1.test/ /reviews /metrics".split()
             paths += [
                 f"/records/{record['id']}",
                 f"/evidence/{capture}/page",

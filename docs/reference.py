@@ -109,7 +109,7 @@ def members(kind):
 
 def routes():
     yield "## Routes"
-    yield "[The guide](serving.md#the-api) tells how to call the API. `/api/openapi.json` describes each body."
+    yield "[The guide](serving.md#the-api) shows some calls. `/api/openapi.json` describes each body."
     yield table(
         ["Route", "What it does"],
         [

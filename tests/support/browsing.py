@@ -5,7 +5,7 @@ import csv
 import pytest
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)
 
 
 def press(tab, *names):

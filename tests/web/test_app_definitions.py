@@ -6,6 +6,7 @@ from app_client import crawl_of, scrape_of
 from crawling import page
 from fakeweb import in_turn, reply
 from ingesting import URL, Jail, name_of, table
+from scraping import scrape
 
 REGION = f"""
 schema: licences
@@ -117,6 +118,13 @@ def test_what_failed_is_tried_again_and_nothing_else(web, app):
     first = app.run({"job": "archive", "spec": "headless=false\na.test/1"})
     second = app.wait(app(f"runs/{first['id']}/repeat", {}, 201)["id"])
     assert app(f"archives/{second['archive']}")["number"] == 2
+
+
+def test_a_run_that_had_credentials_is_left_to_its_own_command(web, app):
+    web["http://a.test/"] = "<h1>Moths</h1>"
+    scrape(["http://a.test/"], proxy=web.url)
+    assert "only by its own command, since it was given" in app.start()("runs/1/repeat", {}, 422)["error"]
+    assert "Run again" not in app.send("GET", "/runs/1").text
 
 
 def test_a_cited_time_with_no_capture_is_explained_without_a_command(web, app):

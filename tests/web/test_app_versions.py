@@ -40,7 +40,7 @@ def test_versions_are_compared_moved_and_removed_in_the_app(web, app, browser):
     tab.get_by_role("button", name="Yes, remove it").click()
     expect(tab.get_by_role("row", name="<b>tool")).to_contain_text("private")
     assert [(one["name"], one["number"]) for one in app("archives")] == [
-        ("tool.test-other", 1),
+        ("home", 1),
         ("<b>tool", 1),
     ]
     assert app("runs/1")["archive"] is None

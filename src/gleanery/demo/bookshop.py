@@ -8,6 +8,9 @@ SITE = "http://bookshop.example/"
 LIST = f"{SITE}books"
 PAGE_SIZE = 3  # books on a page of the list
 
+_STYLE = """body { font: 16px Georgia, serif; margin: 1.5rem } a { color: #7a3b12 } h2 { font-size: 1.2rem }
+.book { background: #faf5ec; margin: .8rem 0; padding: .1rem 1rem } p { width: fit-content }"""
+
 
 class Book(NamedTuple):
     """One book. The list shows its title, subject and price, and its own page the rest."""
@@ -56,4 +59,4 @@ def _card(path: str, book: Book) -> str:
 
 def _document(title: str, body: str) -> str:
     head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>'
-    return f"{head}<h1>{escape(title)}</h1>{body}"
+    return f"{head}<style>{_STYLE}</style><h1>{escape(title)}</h1>{body}"

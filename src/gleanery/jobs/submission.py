@@ -56,12 +56,17 @@ class Submission(Model):
         """Check the submission, and return the function that opens its run. Raise InputError."""
 
     @classmethod
+    def why_unrepeatable(cls, run: Run) -> str:
+        """Return a clause that says why only its own command can repeat a run, or "" if `of_run` can."""
+        return f"a {run.job} cannot be repeated from here"
+
+    @classmethod
     def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Submission":
-        """Return the submission that does a run's work again. Raise InputError if only its command can.
+        """Return the submission that does a run's work again.
 
         With `only_failed`, it may leave out the parts that succeeded.
         """
-        raise needs_command(run, f"a {run.job} cannot be repeated from here")
+        raise InputError(f"{cls.why_unrepeatable(run)}.")
 
     def with_texts(self, run: Run, texts: dict[str, str]) -> "Submission":
         """Return a copy with new texts for some of a run's definitions, which are given by file name."""
@@ -76,12 +81,7 @@ class Submission(Model):
         return replace(settings, private=list(server.allow_private), revisits=revisits)
 
 
-def needs_command(run: Run, reason: str) -> InputError:
-    """Return the error for a run that a server cannot repeat."""
-    return InputError(f"run {run.id} can be repeated only by its own command, since {reason}.")
-
-
-def refuse_credentials(run: Run) -> None:
-    """Raise InputError if a run was given headers, cookies or a proxy, which a submission cannot have."""
-    if (access := run.config["access"]) is None or any(access.values()):
-        raise needs_command(run, "it was given headers, cookies or a proxy")
+def credentials_of(run: Run) -> str:
+    """Return a clause if a run was given headers, cookies or a proxy, which no submission has, or else ""."""
+    has_some = (access := run.config["access"]) is None or any(access.values())
+    return "it was given headers, cookies or a proxy" if has_some else ""

@@ -83,12 +83,13 @@ def describe_run(workspace: Workspace, number: int) -> Json:
         failures = [_failure(entry, run) for entry in requests.newest_failed(db, number, 20)]
         wait = queues.next_due(db, number) if run.state is runs.State.RUNNING else None
         queue, until = wait or ("", 0)
-        details = {
+        details: Json = {
             "waits_for": {"site": queue, "until": iso(until)} if until > time.time() + LONG_WAIT else None,
             "bytes": runs.counter_values(db, number, [BYTES])[BYTES],
             "rates": [span._asdict() for span in rates.spans(db, number, MAX_SPANS)],
             "failures": failures,
             "may_retry": run.state.has_ended and registry.job(run.job).may_retry(db, run),
+            "unrepeatable": registry.job(run.job).submission_type().why_unrepeatable(run) or None,
         }
         details |= registry.job(run.job).details(db, run)
         if run.job == INGEST:

@@ -11,7 +11,7 @@ from gleanery.jobs.driver import Opener
 from gleanery.jobs.ingest.definitions.project import REGIONS, Project
 from gleanery.jobs.ingest.submission import Ingest
 from gleanery.jobs.submission import ServerConfig, Submission
-from gleanery.model.errors import NotFoundError, WorkerError
+from gleanery.model.errors import InputError, NotFoundError, WorkerError
 from gleanery.model.request import Json
 from gleanery.runners import placement
 from gleanery.store import definitions, runs
@@ -55,6 +55,8 @@ def of_run(db: Db, run: runs.Run, server_config: ServerConfig, *, only_failed: b
     if source := definitions.sources(db, [run.id]).get(run.id):
         return of_definition(db, source.name)
     model = registry.job(run.job).submission_type()
+    if reason := model.why_unrepeatable(run):
+        raise InputError(f"run {run.id} can be repeated only by its own command, since {reason}.")
     return resolve(db, server_config, Order(model.of_run(db, run, server_config, only_failed=only_failed)))
 
 

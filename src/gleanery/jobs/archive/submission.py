@@ -14,7 +14,7 @@ from gleanery.jobs.archive.services.extension_points import Resolver
 from gleanery.jobs.archive.specs import links
 from gleanery.jobs.archive.specs.spec import Spec
 from gleanery.jobs.driver import Opener
-from gleanery.jobs.submission import ServerConfig, Submission, refuse_credentials
+from gleanery.jobs.submission import ServerConfig, Submission, credentials_of
 from gleanery.model.errors import InputError
 from gleanery.store import archives
 from gleanery.store.database import Db
@@ -30,9 +30,12 @@ class Archive(Submission):
     into: str | None = Field(default=None, description="The name of its archive, which is made if need be.")
 
     @classmethod
+    def why_unrepeatable(cls, run: Run) -> str:
+        return credentials_of(run)
+
+    @classmethod
     def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Archive":
         """Return the submission of a whole new version, since a saved version never changes."""
-        refuse_credentials(run)
         request = startup.ArchiveRequest.of_run(run)
         entry = archives.get(db, run.config.get("archive") or "")
         text = re.sub(r"^@\d+\n", "", request.text or request.source)

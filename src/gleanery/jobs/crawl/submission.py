@@ -14,7 +14,7 @@ from gleanery.jobs.crawl import config_loader, startup
 from gleanery.jobs.crawl.config import EARLIER, SOURCES, Config
 from gleanery.jobs.crawl.refresh.startup import last_named, open_after
 from gleanery.jobs.driver import Opener
-from gleanery.jobs.submission import ServerConfig, Submission, needs_command, refuse_credentials
+from gleanery.jobs.submission import ServerConfig, Submission, credentials_of
 from gleanery.store.database import Db
 from gleanery.store.runs import Run
 from gleanery.workspace.folder import Workspace
@@ -34,11 +34,13 @@ class Crawl(Submission):
     )
 
     @classmethod
+    def why_unrepeatable(cls, run: Run) -> str:
+        has_files = SOURCES in run.config or run.config["options"]["custom_fasttext_langid"]
+        return "it read files on the server" if has_files else credentials_of(run)
+
+    @classmethod
     def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Crawl":
-        refuse_credentials(run)
         stored = asdict(Config(**run.config["options"]))
-        if SOURCES in run.config or stored["custom_fasttext_langid"]:
-            raise needs_command(run, "it read files on the server")
         defaults = asdict(Config("", [], "")) | {
             name: stored[name] for name in (*_OPERATOR_ONLY, "output_dir")
         }

@@ -31,6 +31,10 @@ class Ingest(Submission):
     contact: str | None = None
 
     @classmethod
+    def why_unrepeatable(cls, run: Run) -> str:
+        return ""
+
+    @classmethod
     def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Ingest":
         of_run = nights.of_run(db, run.id)
         failed = [

@@ -12,7 +12,7 @@ from gleanery.jobs.driver import Opener
 from gleanery.jobs.scrape import definition, main_text, startup
 from gleanery.jobs.scrape.listing import MAX_PAGES
 from gleanery.jobs.scrape.results import newest
-from gleanery.jobs.submission import ServerConfig, Submission, needs_command, refuse_credentials
+from gleanery.jobs.submission import ServerConfig, Submission, credentials_of
 from gleanery.model.errors import InputError
 from gleanery.model.settings import contact_in
 from gleanery.store import scopes
@@ -38,10 +38,11 @@ class Scrape(Submission):
     max_pages: int = Field(default=MAX_PAGES, ge=1, le=10**9, description="Of each listing.")
 
     @classmethod
+    def why_unrepeatable(cls, run: Run) -> str:
+        return "it read a WARC file" if run.config["warc"] else credentials_of(run)
+
+    @classmethod
     def of_run(cls, db: Db, run: Run, server: ServerConfig, *, only_failed: bool = False) -> "Scrape":
-        refuse_credentials(run)
-        if run.config["warc"]:
-            raise needs_command(run, "it read a WARC file")
         return cls(
             job="scrape",
             urls=[scope.name for scope in newest(db, run.id) if scope.state != scopes.State.LEFT],
