@@ -60,6 +60,7 @@ class Preview:
     pages: list[PreviewPage]
     follows_next: bool
     next_url: str = ""
+    presses_for_more: bool = False  # whether a run presses a button that loads more rows
     added: list[str] = field(default_factory=list)  # the columns that a download has besides these
     unfilled: list[PreviewColumn] = field(default_factory=list)  # the fields of a schema that have no value
     locale: str | None = None  # None if the draft converts no dates or numbers

@@ -18,6 +18,7 @@ from pydantic import Field
 from gleanery.inputs import cluster
 from gleanery.inputs.urllist import parse_url
 from gleanery.jobs.editing import Edit, Editor, Preview
+from gleanery.jobs.ingest.definitions import stored_regions
 from gleanery.jobs.ingest.learning.editor import RegionEditor
 from gleanery.jobs.ingest.learning.simple_region import first_url
 from gleanery.jobs.ingest.submission import Ingest, default_contact
@@ -33,7 +34,8 @@ from gleanery.page.replay.value_marks import Wanted
 from gleanery.runners.helper_process import HelperProcess
 from gleanery.server import capture_viewer, names, submissions
 from gleanery.server.wording import without_commands
-from gleanery.store import nights
+from gleanery.store import definitions, nights
+from gleanery.store.database import Db
 from gleanery.store.definitions import Definition
 from gleanery.workspace.folder import Workspace
 
@@ -68,6 +70,7 @@ class _Site(NamedTuple):
     request: DraftRequest
     folder: Path
     server: ServerConfig
+    stored: frozenset[str]  # the fields of the records that a saved region has
 
     def sampler(self) -> KeptSampler:
         cluster.stay_local()
@@ -78,17 +81,26 @@ class _Site(NamedTuple):
         asked = self.request
         if asked.job == "scrape":
             return TableEditor(asked.url, self.sampler())
-        return RegionEditor(asked.url, self.sampler(), asked.schema_name or None, asked.per_minute)
+        return RegionEditor(
+            asked.url, self.sampler(), asked.schema_name or None, asked.per_minute, self.stored
+        )
 
 
 class Draft:
     """A definition's text with its earlier texts, and what it gives on the sampled pages."""
 
-    def __init__(self, request: DraftRequest, server: ServerConfig, saved: Definition | None) -> None:
-        self.id, self.saved = secrets.token_hex(8), saved
+    def __init__(
+        self,
+        request: DraftRequest,
+        server: ServerConfig,
+        saved: Definition | None,
+        name: str,
+        stored: frozenset[str],
+    ) -> None:
+        self.id, self.saved, self._name = secrets.token_hex(8), saved, name
         self._folder = tempfile.TemporaryDirectory(prefix="gleanery-")
         self._helper, self._lock = HelperProcess(), threading.Lock()
-        self._site = _Site(request, Path(self._folder.name), server)
+        self._site = _Site(request, Path(self._folder.name), server, stored)
         self._texts: list[str] = []
         self._notes: list[str] = []
         self._preview = Preview([], [], 0, [], False)
@@ -125,7 +137,10 @@ class Draft:
             "job": asked.job,
             "url": asked.url,
             "definition": self.saved and self.saved.name,
-            "name": names.unused(urls.host(asked.url).removeprefix("www."), ()),
+            "name": self._name,
+            "headless": asked.headless,
+            "per_minute": asked.per_minute,
+            "contact": asked.contact,
             "text": self._texts[-1],
             "may_undo": len(self._texts) > 1,
             "warnings": list(dict.fromkeys(map(without_commands, (*self._notes, *preview.warnings)))),
@@ -181,10 +196,9 @@ class Drafts:
             with self._workspace.store.read() as db:
                 saved = submissions.find_definition(db, request.definition)
             request, text = _request_for(saved)
-        try:
-            url = parse_url(request.url, hosts=True)
-        except InputError as error:
-            raise InputError(f"the address {error}" if not request.url.strip() else str(error)) from None
+        if not request.url.strip():
+            raise InputError("the address is empty. Fill it in.")
+        url = parse_url(request.url, hosts=True)
         contact = (request.contact or "").strip() or default_contact(self._server)
         if request.job == "ingest" and not contact:
             raise InputError(
@@ -192,7 +206,12 @@ class Drafts:
             )
         if request.job == "ingest" and request.headless:
             raise InputError("a register's pages are read without their scripts. Make a table of this one.")
-        draft = Draft(request.model_copy(update={"url": url, "contact": contact}), self._server, saved)
+        with self._workspace.store.read() as db:
+            taken = {one.name for one in definitions.list_newest(db)}
+            stored = _stored_fields(db, saved)
+        name = names.unused(urls.host(url).removeprefix("www."), taken)
+        request = request.model_copy(update={"url": url, "contact": contact})
+        draft = Draft(request, self._server, saved, name, stored)
         try:
             draft.begin(text)
         except BaseException:
@@ -201,8 +220,8 @@ class Drafts:
         with self._lock:
             self._drafts[draft.id] = draft
             dropped = list(self._drafts)[:-MAX_DRAFTS]
-        for name in dropped:
-            self.drop(name)
+        for old in dropped:
+            self.drop(old)
         return draft
 
     def find(self, name: str) -> Draft:
@@ -231,6 +250,15 @@ class Drafts:
 def region_code(name: str) -> str:
     """Return the code of a new region whose definition has this name."""
     return "-".join(re.findall(r"\w+", name.lower())) or "region"
+
+
+def _stored_fields(db: Db, saved: Definition | None) -> frozenset[str]:
+    """Return the fields of a saved region's records. There are none until a night has written some."""
+    code = submissions.region_defined_by(saved.order) if saved else ""
+    last = nights.last(db, code, nights.WRITTEN)
+    if last is None or not last.summary["seen"]:
+        return frozenset()
+    return frozenset(stored_regions.region_of(db, last).root.fields)
 
 
 def _request_for(saved: Definition) -> tuple[DraftRequest, str]:

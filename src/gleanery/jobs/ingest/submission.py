@@ -9,7 +9,7 @@ from pydantic import Field
 
 from gleanery.jobs.driver import Opener
 from gleanery.jobs.ingest import startup
-from gleanery.jobs.ingest.definitions import region
+from gleanery.jobs.ingest.definitions import region, stored_regions
 from gleanery.jobs.ingest.definitions.project import REGIONS, SCHEMAS, Project
 from gleanery.jobs.ingest.job import IngestJob
 from gleanery.jobs.submission import ServerConfig, Submission
@@ -66,7 +66,7 @@ class Ingest(Submission):
         else:
             raise InputError(
                 "this server has no project, and no such region is saved. "
-                "Give a region's definition, or start the server with --project."
+                "Give a region's definition, or ask whoever runs the server to start it with --project."
             )
         if self.definition and not (self.contact or default_contact(server) or "").strip():
             raise InputError("give your e-mail address as the contact, so that a site's owner can reach you.")
@@ -81,7 +81,10 @@ class Ingest(Submission):
                 raise use.error("uses env(), which only a project on the server's disk may. Remove it.")
         startup.secrets_for(request.regions, None)
         codes = {one.code for one in request.regions}
-        with workspace.store.read() as db:  # a stopped run's process may have left before it ended its nights
+        with workspace.store.read() as db:
+            for one in request.regions:  # so that a definition which cannot start is not saved either
+                stored_regions.check_keys(db, one)
+            # A stopped run's process may have left before it ended its nights.
             unfinished = {night.run for night in nights.running(db) if night.region in codes}
             abandoned = {
                 run for run in unfinished if runs.get(db, run).state.has_ended

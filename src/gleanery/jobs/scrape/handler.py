@@ -24,6 +24,8 @@ PAGE, FILE, NOT_PAGE = "page", "file", "not page"  # the kinds of item. The last
 NEXT, SPANS, GAP = "(next)", "(spans)", "(gap)"
 _INCOMPLETE_STATUSES = (202, 204, 205, 206)  # Firewalls send 202 with a challenge.
 
+IS_A_FILE = "it is not a page but"  # how the reason for such a failure starts
+
 
 class ScrapePolicy(FrontierPolicy):
     """Gives a site's requests its session, and keeps a listing's pages apart if they redirect to one URL.
@@ -93,7 +95,7 @@ class ScrapeHandler:
         definition = self._named(name) if name else choose(self.definitions, url)
         is_data = bool(definition and definition.reads_data and is_json(capture.content, head.mime))
         if not is_data and not is_markup(head.mime, capture.content):
-            reason = f"it is not a page but {head.mime or 'a file'}"
+            reason = f"{IS_A_FILE} {head.mime or 'a file'}"
             if followed and definition and definition.rows:
                 return Outcome(items=[Item(NOT_PAGE, request.context | {"reason": reason})], note=reason)
             return Outcome(note=reason) if followed else failed(reason)

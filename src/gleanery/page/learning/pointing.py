@@ -33,6 +33,8 @@ def column_at(pages: Sequence[Page], rows: Sequence[Element], element: Element, 
     if not attribute and not line_of(element):
         raise InputError("that part of the page has no text. Click some words, or a picture.")
     column = column_of(pages[0], rows, element, attribute) or _value_of(pages, element, attribute, bool(rows))
+    if not attribute and not any(column.values):
+        raise InputError("that holds several values. Click the words of just one.")
     column.name = _NAMES.get(attribute) or column.name
     return column
 

@@ -13,7 +13,7 @@ const DONE = {
   add: "The column is added. Type over its heading to name it.",
   replace: "The column has its new values.",
   rows: "The table now has the rows of that list.",
-  next: "That link now leads to the next page.",
+  next: "A run now goes on by that link or button.",
 };
 const TAKEN = "[data-gleanery-taken] { background: #3f8f4f33 !important; outline: 1px solid #3f8f4f !important }";
 
@@ -81,6 +81,9 @@ frame.addEventListener("load", () => {
   frame.contentDocument?.head?.append(make("style", {}, TAKEN));
   watchClicks(frame, (place) => pointAt({ place }));
   markTaken();
+  // A site's menus may fill the frame, so its first row is brought into view.
+  const top = frame.contentDocument?.querySelector("[data-gleanery-taken]")?.getBoundingClientRect().top;
+  if (top > frame.clientHeight / 2) frame.contentWindow.scrollBy(0, top - frame.clientHeight / 4);
 });
 
 draft.addEventListener("click", ({ target }) => {
@@ -105,7 +108,7 @@ byId("by-words").addEventListener("submit", (event) => {
 });
 
 // The draft is saved only once its last change has been made.
-draft.querySelector("form[data-api]").addEventListener("submit", (event) => {
+byId("save").addEventListener("submit", (event) => {
   if (!draft.ariaBusy) return;
   event.preventDefault();
   event.stopPropagation();

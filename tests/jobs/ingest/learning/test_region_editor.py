@@ -1,8 +1,10 @@
 """Changing a region by pointing at its pages."""
 
+import json
+
 import pytest
 from fakeweb import reply
-from ingesting import URL, Jail, night, region, table, write
+from ingesting import URL, Jail, night, region, table, workbook, write
 
 from gleanery import InputError
 from gleanery.jobs.editing import Edit
@@ -15,10 +17,10 @@ PERMITS = [[1, "P-9", "Una", "3/4/2025"], [2, "P-10", "Ib", "3/5/2025"], [3, "P-
 
 
 class Draft:
-    def __init__(self, folder, schema=None):
+    def __init__(self, folder, schema=None, stored=()):
         sampler = KeptSampler(folder / "samples", ServerConfig(folder, ""), per_minute=600_000)
-        self._editor = RegionEditor(URL, sampler, schema, 600_000)
-        self.text, _ = self._editor.propose()
+        self._editor = RegionEditor(URL, sampler, schema, 600_000, stored)
+        self.text, self.notes = self._editor.propose()
 
     def __call__(self, action, **keys):
         self.text = self._editor.apply(self.text, Edit(action=action, **keys))
@@ -58,8 +60,52 @@ def test_a_file_of_rows_needs_no_click(web, tmp_path):
     web[URL] = reply("Licence,Holder\r\nL1,Una\r\nL2,Ib\r\n", kind="text/csv")
     draft = Draft(tmp_path)
     assert (draft.preview.rows, draft.keys()) == ([["L1", "Una"], ["L2", "Ib"]], ["Licence"])
-    with pytest.raises(InputError, match="a file of data"):
-        draft("add", words="Una")
+    assert draft.notes == []
+    for words in ("holder", "Ib"):
+        draft("remove", column="holder")
+        draft("add", words=words)
+        assert draft.first_row == {"Licence": "L1", "Holder": "Una"}
+    with pytest.raises(InputError, match="columns are: Licence, Holder"):
+        draft("add", words="Zebra")
+
+
+def test_a_workbook_is_read_and_a_sheet_of_notes_is_named_as_left_out(web, tmp_path):
+    def add_notes(book):
+        notes = book.create_sheet("Notes")
+        for row in (["Code", "Meaning"], ["a", "Active"], ["b", "Barred"]):
+            notes.append(row)
+
+    rows = [[f"L{n}", "Una"] for n in range(6)]
+    web[URL] = reply(
+        workbook(["Licence", "Holder"], *rows, change=add_notes), kind="application/vnd.ms-excel"
+    )
+    draft = Draft(tmp_path)
+    assert (draft.preview.rows, draft.keys()) == (rows, ["Licence"])
+    assert draft.notes == ["it leaves out 2 rows with other columns, as on another sheet."]
+
+
+def test_json_gives_every_page_every_key_and_its_lists(web, tmp_path):
+    entries = [{"id": f"L{n}", "trades": ["roofs", "pipes"]} for n in range(9)]
+    entries[6]["note"] = "Barred"
+    for url, part, onward in ((URL, entries[:7], f"{URL}?page=2"), (f"{URL}?page=2", entries[7:], None)):
+        web[url] = reply(json.dumps({"next": onward, "results": part}), kind="application/json")
+    draft = Draft(tmp_path)
+    assert (draft.preview.rows[6], draft.notes) == (["L6", "roofs; pipes", "Barred"], [])
+    write("project.yaml", "contact: desk@paper.example")
+    region(draft.text)
+    assert len(night()[1]) == 9
+
+
+def test_a_register_that_has_records_keeps_its_keys_and_its_names(web, tmp_path):
+    web[URL] = table(["#", "Permit", "Holder", "Issued"], *PERMITS)
+    draft = Draft(tmp_path, stored={"permit", "holder"})
+    assert [column.may_rename for column in draft.preview.columns] == [False, False, True]
+    for action, column in (("rename", "holder"), ("identify", "holder"), ("remove", "permit")):
+        with pytest.raises(InputError, match="this register has records"):
+            draft(action, column=column, value="Other")
+    draft("rename", column="issued", value="Since")
+    draft("remove", column="holder")
+    assert list(draft.first_row) == ["Permit", "Since"]
 
 
 def test_a_click_fills_a_field_of_a_schema(web, tmp_path):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from fakeweb import reply
 from shop import TITLES, URL, Shop
 
 import gleanery
@@ -70,12 +71,31 @@ def test_another_list_is_chosen_by_one_of_its_rows(web, sampler):
     assert (table.first_row, table.preview.total) == ({"name": "Shop 0", "town": "Town 0"}, 3)
 
 
+def test_a_button_that_loads_more_rows_is_chosen_as_a_next_link_is(web, sampler):
+    books = "".join(f"<li><b>{title}</b> <i>A long review, with many words</i>" for title in TITLES[4:])
+    web[URL] = f"<main><ul>{books}</ul><button id=more><b>Load more</b></button></main>"
+    table = Table(URL, sampler)
+    table("next", words="Load more")
+    assert json.loads(table.text)["actions"] == [{"click": {"css": "#more"}, "repeat": True}]
+    assert (table.preview.presses_for_more, table.preview.warnings) == (True, [])
+    table("no_next")
+    assert "actions" not in table.text
+
+
+def test_a_file_is_sent_to_the_form_for_registers(web, sampler):
+    web[URL] = reply("Title,Price\r\nRain,9\r\n", kind="text/csv")
+    with pytest.raises(InputError, match="Follow a public register"):
+        Table(URL, sampler)
+
+
 def test_an_edit_that_cannot_be_made_says_why(web, sampler):
     Shop(web)
     table = Table(URL, sampler)
+    row = [element.tag for element in sampler.samples[URL].page.root.iter_elements()].index("article")
     for words, action, keys in (
         ("does not show that", "add", {"words": "Zebra"}),
         ("does not show that", "add", {"place": 10**6}),
+        ("just one", "add", {"place": row}),
         ("no link", "add", {"words": "Paperback", "link": True}),
         ("no column 'cost'", "remove", {"column": "cost"}),
         ("another column is named title", "rename", {"column": "price", "value": "title"}),

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from gleanery.jobs.editing import PREVIEW_ROWS, Edit, Preview, PreviewColumn, PreviewPage, no_such_column
@@ -22,14 +22,21 @@ from gleanery.model import urls
 from gleanery.model.errors import ContentError, InputError
 from gleanery.page.document import Element, Node
 from gleanery.page.learning import next_page, pointing
+from gleanery.page.replay.value_marks import squeezed
 from gleanery.page.tree import is_data, line_of
 
 
 class RegionEditor:
-    """The editor of a region whose first page is at a URL. Without a schema, it has columns of its own."""
+    """The editor of a region whose first page is at a URL. Without a schema, it has columns of its own.
 
-    def __init__(self, url: str, sampler: Sampler, schema: str | None, rate: float | None) -> None:
+    `stored` names the fields of the records that the region has already. These keep their names and keys.
+    """
+
+    def __init__(
+        self, url: str, sampler: Sampler, schema: str | None, rate: float | None, stored: Collection[str] = ()
+    ) -> None:
         self._url, self._sampler, self._schema, self._rate = url, sampler, schema, rate
+        self._stored = stored
 
     def propose(self, each: Spec | None = None) -> tuple[str, list[str]]:
         draft = DraftRegion(self._schema, None, self._sampler)
@@ -66,7 +73,9 @@ class RegionEditor:
                 simple.top.pop("locale", None)
                 simple.top.insert(0, "locale", edit.value)
             case _:
-                _change_column(simple, _target(simple, edit.column), edit)
+                target = _target(simple, edit.column)
+                self._check_stored(simple, target, edit)
+                _change_column(simple, target, edit)
         return str(simple)
 
     def preview(self, text: str) -> Preview:
@@ -106,7 +115,9 @@ class RegionEditor:
         values, root, is_own = dict(simple.filled()), simple.root, simple.own_entity is not None
         in_keys = {path[0] for key in root.keys for path in key}
         for target in field_words.targets(root):
-            column = PreviewColumn(target.label, _heading(target, root.name), is_own)
+            column = PreviewColumn(
+                target.label, _heading(target, root.name), is_own and target.field not in self._stored
+            )
             if is_own:
                 is_private = root.fields[target.field].private
                 column = column._replace(is_key=target.field in in_keys, is_private=is_private)
@@ -122,6 +133,17 @@ class RegionEditor:
             shown.pages.append(PreviewPage(detail.tree.page.url, detail.tree.capture, taken))
         return list(values)
 
+    def _check_stored(self, simple: SimpleRegion, target: Target, edit: Edit) -> None:
+        """Raise InputError for an edit after which the stored records would not be recognised."""
+        is_key = any(path[0] == target.field for path in simple.root.keys[0])
+        if self._stored and (edit.action == "identify" or (edit.action == "remove" and is_key)):
+            raise InputError(
+                "this register has records, so the columns that identify them stay as they are. "
+                "To choose others, follow it anew under another name."
+            )
+        if edit.action == "rename" and target.field in self._stored:
+            raise InputError("this register has records with that column, so it keeps its name.")
+
     def _fill(self, simple: SimpleRegion, edit: Edit) -> None:
         """Give a new or a named field the value that reads what was pointed at."""
         page = self._first_page(simple.region)
@@ -134,11 +156,15 @@ class RegionEditor:
             places = pages[:1]
         else:
             pages, places = [page], _rows(simple, page)
-        element = self._element_at(pages[0], edit)
         target = _target(simple, edit.column) if edit.action == "replace" else None
         if target and (edit.page or simple.follow is None):
             places = list(_within_children(simple, target, places))
-        words, spec = _value_at(pages, places, element, as_link=edit.link)
+        if is_data(page.node):
+            words, spec = _column_with(places, edit.words)
+        else:
+            words, spec = _value_at(pages, places, self._element_at(pages[0], edit), as_link=edit.link)
+        if simple.own_entity is not None and places:
+            spec = own_columns.joined(spec, places)
         if target is None:
             if simple.own_entity is None:
                 raise InputError("a schema has its own fields. Choose the one that the click fills.")
@@ -167,7 +193,7 @@ class RegionEditor:
 
     def _element_at(self, page: Context, edit: Edit) -> Element:
         if is_data(page.node):
-            raise InputError("this is a file of data, and no page. All its columns are listed already.")
+            raise InputError("this is a file of data, which has no other list and no link to click.")
         if edit.page and edit.action in ("rows", "next"):
             raise InputError("choose the rows and the next page on the list, and not on a row's own page.")
         return pointing.element_at(page.tree.page, edit.place, edit.words)
@@ -211,6 +237,22 @@ def _nodes(spec: Spec, place: Context) -> list[Node]:
 def _taken(page: Context, places: Sequence[Context], specs: Sequence[Spec]) -> list[int]:
     found = (node for spec in specs for place in places for node in _nodes(spec, place))
     return [] if is_data(page.node) else pointing.places_of(page.tree.page, found)
+
+
+def _column_with(rows: Sequence[Context], words: str) -> tuple[str, Spec]:
+    """Return the heading and the value of the column of data that has this heading, or else this text."""
+    rows, wanted = rows[:PREVIEW_ROWS], squeezed(words)
+    specs = finders.distinct(spec for row in rows for spec in finders.columns(row))
+    columns = [(finders.heading_of(spec, rows), spec) for spec in specs]
+    found = [column for column in columns if squeezed(column[0]) == wanted] or [
+        (heading, spec)
+        for heading, spec in columns
+        if any(squeezed(text) == wanted for row in rows for text in finders.texts(spec, row))
+    ]
+    if not found:
+        headings = ", ".join(heading for heading, _ in columns[:20])
+        raise InputError(f"no column has that heading or value. The file's columns are: {headings}.")
+    return found[0]
 
 
 def _value_at(

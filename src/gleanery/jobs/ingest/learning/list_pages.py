@@ -10,8 +10,10 @@ from gleanery.jobs.ingest.learning.finders import Spec
 from gleanery.jobs.ingest.learning.region_text import Block
 from gleanery.model import urls
 from gleanery.model.request import Json
-from gleanery.page.learning import next_page
+from gleanery.page.formats import binary_files
+from gleanery.page.learning import data_lists, next_page
 from gleanery.page.learning.lists import find_list
+from gleanery.page.selectors.data import Reply
 from gleanery.page.tree import is_data, line_of
 
 DETAIL_PAGES = 3
@@ -46,7 +48,7 @@ def add_paging(draft: DraftRegion, block: Block, page: Context, each: Spec) -> N
     """Give a list page its `expect` and its `next`, and warn if it may have rows that these do not reach."""
     block["expect"] = each
     if is_data(page.node):
-        draft.warnings.append("if this reply is one page of several, add a 'next' to the region.")
+        _add_data_paging(draft, block, page)
     elif onward := next_page.find_next(page.tree.page):
         second = draft.read(_on_the_same_host(page, [onward.url])).get(onward.url)
         block["next"] = as_link(next_page.best_selector(onward, second.tree.page if second else None))
@@ -54,6 +56,19 @@ def add_paging(draft: DraftRegion, block: Block, page: Context, each: Spec) -> N
             draft.warnings.append("the next page was not tried. Check it with gleanery try.")
     elif next_page.find_more_button(page.tree.page):
         draft.fall_short("a script seems to load more rows, which the region does not reach. Add a 'next'.")
+
+
+def _add_data_paging(draft: DraftRegion, block: Block, page: Context) -> None:
+    """Follow the URL that a JSON reply gives for its next page. A spreadsheet or a PDF has no such page."""
+    captures = (sample.capture for sample in draft.sampler.samples.values())
+    capture = next(capture for capture in captures if capture.id == page.tree.capture)
+    if binary_files.format_of(capture.content) or capture.head.mime == "text/csv":
+        return
+    reply = Reply(capture.content, capture.url, capture.head.mime, capture.head.charset)
+    if reply.json is not None and (onward := data_lists.find_table(reply).next):
+        block["next"] = onward["data"]
+    else:
+        draft.warnings.append("if this reply is one page of several, add a 'next' to the region.")
 
 
 def link_in(rows: Sequence[Context]) -> str | None:

@@ -1,7 +1,7 @@
 """The learning of a region that has no schema. Its fields are the columns of its list, kept as text."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gleanery.jobs.ingest.definitions.context import Context
 from gleanery.jobs.ingest.definitions.schema import is_field_name
@@ -11,9 +11,11 @@ from gleanery.jobs.ingest.learning.finders import Spec
 from gleanery.jobs.ingest.learning.region_text import Block, literal
 from gleanery.model.errors import GleaneryError
 from gleanery.model.request import Json
+from gleanery.model.units import count
 from gleanery.page.document import Element
 from gleanery.page.learning import naming
 from gleanery.page.learning.columns import find_columns
+from gleanery.page.tree import is_data
 
 MAX_ROWS = 200  # by whose texts the key is chosen
 
@@ -23,9 +25,15 @@ def learn(url: str, draft: DraftRegion, each: Spec | None = None) -> None:
     if (page := draft.read([url]).get(url)) is None:
         raise GleaneryError(f"{url}: {draft.sampler.failures[url]}.")
     each = each or list_pages.main_list(page)
-    rows = finders.rows(each, page)[:MAX_ROWS] if each else []
-    if not (specs := _columns(rows) if rows else {}):
+    every = finders.rows(each, page) if each else []
+    if not (specs := _columns(every[:MAX_ROWS]) if every else {}):
         raise GleaneryError(f"{url}: has no list. If it is a search form, give the address of its results.")
+    filled = [row for row in every if _has_values(row, specs.values())]
+    if is_data(page.node) and (left_out := len(every) - len(filled)):
+        draft.warnings.append(
+            f"it leaves out {count(left_out, 'row')} with other columns, as on another sheet."
+        )
+    rows = filled[:MAX_ROWS]
     texts = {name: ["\n".join(finders.texts(spec, row)) for row in rows] for name, spec in specs.items()}
     key = _key(texts)
     is_code = len(key) == 1 and all(re.fullmatch(r"\S*\d\S*", text) for text in texts[key[0]])
@@ -48,8 +56,26 @@ def as_value(element: Json) -> Spec:
     return {key: value for key, value in element.items() if (key, value) != ("attribute", "innerText")}
 
 
+def joined(spec: Spec, rows: Sequence[Context]) -> Spec:
+    """Return a value that joins its texts if a row may give several, which would have its record rejected.
+
+    In a page, a selector may do so on any later row, as one for tags does.
+    """
+    full = spec if isinstance(spec, dict) else {"selector": spec}
+    is_one_cell = is_data(rows[0].node) or "column" in full or "label" in full
+    if is_one_cell and all(len(finders.texts(spec, row)) < 2 for row in rows[:MAX_ROWS]):
+        return spec
+    return full | {"join": "; "}
+
+
+def _has_values(row: Context, specs: Iterable[Spec]) -> bool:
+    return any(finders.texts(spec, row) for spec in specs)
+
+
 def _columns(rows: Sequence[Context]) -> dict[str, Spec]:
     specs = finders.distinct(spec for row in rows[: finders.MAX_SOURCES] for spec in finders.columns(row))
+    alike = (row for row in rows if is_data(row.node) and _has_values(row, specs))  # JSON may omit a key
+    specs = finders.distinct([*specs, *(spec for row in alike for spec in finders.columns(row))])
     found = [(finders.heading_of(spec, rows), spec) for spec in specs]
     if not found:
         elements = [row.node for row in rows if isinstance(row.node, Element)]
@@ -57,7 +83,7 @@ def _columns(rows: Sequence[Context]) -> dict[str, Spec]:
     named: dict[str, Spec] = {}
     for words, spec in found:
         if not _counts_rows(["".join(finders.texts(spec, row)) for row in rows], words):
-            named[field_name(words, named)] = spec
+            named[field_name(words, named)] = joined(spec, rows)
     return named
 
 

@@ -16,6 +16,7 @@ from gleanery.page.learning.columns import find_columns, matches
 MAX_NAME = 100  # characters
 
 _FILE = "the definition"
+_SHEETS = ("text/csv", "text/tab-separated-values")
 
 
 class TableEditor:
@@ -24,8 +25,12 @@ class TableEditor:
     def __init__(self, url: str, sampler: Sampler) -> None:
         self._url, self._sampler = url, sampler
         self._sample = sampler.fetch_one(url)
-        if not is_markup(self._sample.capture.head.mime, self._sample.capture.content):
-            raise InputError(f"{url} is a file and no page. To keep its rows, follow it as a register.")
+        mime = self._sample.capture.head.mime
+        if mime in _SHEETS or not is_markup(mime, self._sample.capture.content):
+            raise InputError(
+                f"{url} is a file and no page. If it is a CSV file, a spreadsheet or a PDF, "
+                "choose “Follow a public register” to get its rows."
+            )
         self._page = self._sample.page
 
     def propose(self) -> tuple[str, list[str]]:
@@ -50,11 +55,11 @@ class TableEditor:
                 data["elements"] = {one.name: one.spec for one in find_columns(self._page, listing.rows)}
                 data.pop("followables", None)
             case "next":
-                onward = pointing.next_page_at(self._page, self._element_at(edit))
-                second = self._fetch([onward.url])
-                data["next"] = next_page.best_selector(onward, second[0].page if second else None)
+                self._page_by(data, self._element_at(edit))
             case "no_next":
                 data.pop("next", None)
+                if self._presses_for_more(data):
+                    del data["actions"]
             case "rename":
                 _rename(data, edit.column, " ".join(edit.value.split()))
             case "remove":
@@ -88,6 +93,7 @@ class TableEditor:
             next_url=next((url for url in onward if url.startswith("http")), ""),
             added=table.added_titles(is_listing=is_listing),
             warnings=self._warnings(compiled),
+            presses_for_more=self._presses_for_more(compiled.data),
         )
 
     def _compile(self, text: str) -> definition.Definition:
@@ -100,9 +106,25 @@ class TableEditor:
         found = from_url.totals_left(compiled.data["rows"], [self._page]) if compiled.rows else []
         if compiled.fit(self._page.url) is None:
             found.append("the definition's url does not match this page, so a run would give nothing.")
-        if compiled.actions or compiled.login:
+        if (compiled.actions and not self._presses_for_more(compiled.data)) or compiled.login:
             found.append("a run also does the definition's actions or login, which this preview does not.")
         return found
+
+    def _page_by(self, data: Json, element: Element) -> None:
+        """Have a definition go on by what was pointed at: a link, or a button that loads more rows."""
+        button = next_page.find_more_button(self._page)
+        if button and not {element, *element.ancestors}.isdisjoint(
+            matches(button, self._page, self._page.root)
+        ):
+            data["actions"] = from_url.presses_of(button)
+            return
+        onward = pointing.next_page_at(self._page, element)
+        second = self._fetch([onward.url])
+        data["next"] = next_page.best_selector(onward, second[0].page if second else None)
+
+    def _presses_for_more(self, data: Json) -> bool:
+        button = next_page.find_more_button(self._page) if "actions" in data else None
+        return button is not None and data["actions"] == from_url.presses_of(button)
 
     def _element_at(self, edit: Edit) -> Element:
         if edit.page:

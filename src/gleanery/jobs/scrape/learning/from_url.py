@@ -71,7 +71,7 @@ def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
                 f"the next page could not be tried: {onward.url}: {sampler.failures[onward.url]}."
             )
     elif button := next_page.find_more_button(page):
-        action = json.dumps([{"click": button, "repeat": True}], ensure_ascii=False)
+        action = json.dumps(presses_of(button), ensure_ascii=False)
         learned.warnings.append(f'a button seems to load more rows. To click it, add "actions": {action}')
     if listing and columns:
         learned.definition["rows"] = rows_selector(page, listing)
@@ -97,6 +97,11 @@ def _learn_page(page: Page, learned: Learned, sampler: Sampler) -> None:
             "the page has no main list, so these are its own values. "
             "To choose others, or a list that was missed, give learn a CSV file of examples."
         )
+
+
+def presses_of(button: Json) -> list[Json]:
+    """Return the actions that press a button until it loads no more rows."""
+    return [{"click": button, "repeat": True}]
 
 
 def rows_selector(page: Page, listing: Listing) -> Json:

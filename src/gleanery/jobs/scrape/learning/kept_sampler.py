@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from gleanery.engine.redirect_chains import last_hop
 from gleanery.jobs import driver
+from gleanery.jobs.scrape.handler import IS_A_FILE
 from gleanery.jobs.scrape.learning.sampler import ANY_PAGE, Sampler
 from gleanery.jobs.scrape.report import ScrapeReport
 from gleanery.jobs.scrape.results import Result, newest, results
@@ -48,6 +49,6 @@ class KeptSampler(Sampler):
         for entry in requests.for_url(db, result.url):
             last = last_hop(db, entry)
             for stored in captures.attempts_of(db, last.id, last.request.fingerprint):
-                if stored.status == 200 and not stored.reason:
+                if stored.status == 200 and (stored.reason or IS_A_FILE).startswith(IS_A_FILE):
                     return stored
         return None
