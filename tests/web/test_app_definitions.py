@@ -64,6 +64,9 @@ def test_a_pasted_region_is_started_by_its_name_mended_and_searched(either_store
     assert (values["broken"], values["mended"]) == ([], values["before"])
     saved = app("runs/2/definition", {"files": {mending["file"]: mending["text"]}, "start": True})
     assert (saved["version"], app.wait(saved["run"])["state"]) == (2, "done")
+    rekeyed = "entities: {licence: {fields: {number: id, holder: text}, keys: [holder]}}"
+    change = {"order": region_of(REGION.replace("schema: licences", rekeyed))}
+    assert "are known by number" in app(f"definitions/{saved['name']}", change, 422, "PUT")["error"]
     assert "is defined by" in app("definitions", {"name": "Twin", "order": region_of()}, 409)["error"]
 
     def found(query):
@@ -107,10 +110,12 @@ def test_what_failed_is_tried_again_and_nothing_else(web, app):
     assert "http://a.test/1,HTTP 404" in app.send("GET", "/api/runs/1/failures").text
     harvest = app.wait(app("runs/1/retry", {})["id"])["harvest"]
     assert (harvest["documents"], harvest["lost"], web.paths("a.test").count("/")) == (2, {}, 1)
+    assert len(app.send("GET", "/api/runs/1/export?language=Catalan").text.splitlines()) == 2
     assert "no failure to retry" in app("runs/1/retry", {}, 422)["error"]
     assert app.wait(app("runs/1/repeat", {}, 201)["id"])["harvest"]["documents"] == 2
 
-    number = app.run({"job": "ingest"})["id"]
+    app("definitions", {"name": "Both", "order": {"job": "ingest"}}, 201)
+    number = app.wait(app("definitions/Both/runs", {}, 201)["id"])["id"]
     west.broken.clear()
     nights = app.wait(app(f"runs/{number}/retry", {})["id"])["nights"]
     assert [(night["region"], night["state"]) for night in nights] == [("west", "complete")]
@@ -118,6 +123,26 @@ def test_what_failed_is_tried_again_and_nothing_else(web, app):
     first = app.run({"job": "archive", "spec": "headless=false\na.test/1"})
     second = app.wait(app(f"runs/{first['id']}/repeat", {}, 201)["id"])
     assert app(f"archives/{second['archive']}")["number"] == 2
+
+
+def test_a_table_is_judged_by_its_own_runs_and_its_schedule_shows_that(web, app):
+    def save(name, rows):
+        listing = {"url": ".", "rows": {"css": rows}, "elements": {"word": {"css": "b"}}}
+        app("definitions", {"name": name, "order": scrape_of("a.test", "b.test", definitions=listing)}, 201)
+        return app.wait(app(f"definitions/{name}/runs", {}, 201)["id"])
+
+    web["http://a.test/"] = "<p><b>One</b>" + "<li><b>Two</b>" * 6
+    app.start()
+    assert save("Long", "li")["warnings"] == save("Short", "p")["warnings"] == []
+    assert '6 rows <span class="soft">and 1 failure<' in app.send("GET", "/runs/1").text
+
+    app("schedules", {"name": "Daily", "definition": "Long"}, 201)
+    web["http://a.test/"] = "<li><i>Two</i>" * 6
+    broken = app.wait(app("runs/1/repeat", {}, 201)["id"])["id"]
+    for path in ("/schedules", "/schedules/Daily"):
+        assert "Word is filled on 0% of rows" in app.send("GET", path).text
+    app("definitions/Long", {"order": scrape_of("a.test")}, method="PUT")
+    assert "would undo the later changes" in app.send("GET", f"/runs/{broken}/mend").text
 
 
 def test_a_run_that_had_credentials_is_left_to_its_own_command(web, app):

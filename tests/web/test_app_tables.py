@@ -40,7 +40,8 @@ def test_a_table_is_made_by_clicking_scheduled_and_mended(web, app, browser):
     press(tab, "Remove pages", "Replace binding", "The page of one row")
     has_columns(tab, "title", "price", "address", "isbn", "binding")
     press(tab, "Replace binding")
-    tab.get_by_label("Text on the page").fill("harbour")
+    tab.get_by_role("link", name="Skip the page's links").press("Enter")
+    tab.keyboard.type("harbour")
     tab.keyboard.press("Enter")
     expect(tab.locator(".grid")).to_contain_text("Harbour Street")
     press(tab, "Undo")
@@ -54,6 +55,7 @@ def test_a_table_is_made_by_clicking_scheduled_and_mended(web, app, browser):
     is_in(tab, "incomplete")
     shows(tab, "1 of 1 URL failed, wholly or in part")
     titles, *rows = downloaded_rows(tab)
+    expect(tab.locator("#download")).to_contain_text("Run 1 is incomplete: 1 URL failed.")
     assert titles == [
         "title",
         "price",

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from pathlib import Path
 
 import pytest
 from paths import ROOT
@@ -54,10 +53,24 @@ def test_advice_for_the_command_line_is_left_out():
     assert wording.without_commands("Fetch it again with --new-run.") == "Fetch it again."
 
 
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        (
+            "entry.fee matched nothing (regions/town.yaml, line 9)",
+            "the column fee matched nothing (line 9 of its definition)",
+        ),
+        ("http://entry.example is down", "http://entry.example is down"),
+        ("{column: Name} may be holder", "“Name” may be holder"),
+        ("rows has 0 matches, down from 7", "the first page's list has 0 rows, down from 7"),
+    ],
+)
+def test_a_page_has_words_for_the_notation_of_definitions(message, shown):
+    assert wording.in_plain_words(message) == shown
+
+
 def test_each_advice_that_is_replaced_is_still_given_somewhere():
-    files = set((ROOT / "src/gleanery").rglob("*.py")) - {Path(wording.__file__)}
-    nodes = [
-        node for file in files if "cli" not in file.parts for node in ast.walk(ast.parse(file.read_text()))
-    ]
+    files = [file for area in ("jobs", "fetch") for file in (ROOT / "src/gleanery" / area).rglob("*.py")]
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
     texts = {node.value for node in nodes if isinstance(getattr(node, "value", None), str)}
     assert [advice for advice in wording._ADVICE if not any(re.search(advice, text) for text in texts)] == []

@@ -82,6 +82,8 @@ def describe_run(workspace: Workspace, number: int) -> Json:
         run = find(db, number)
         failures = [_failure(entry, run) for entry in requests.newest_failed(db, number, 20)]
         wait = queues.next_due(db, number) if run.state is runs.State.RUNNING else None
+        source = definitions.sources(db, [number]).get(number)
+        saved = definitions.get(db, source.name) if source else None
         queue, until = wait or ("", 0)
         details: Json = {
             "waits_for": {"site": queue, "until": iso(until)} if until > time.time() + LONG_WAIT else None,
@@ -90,6 +92,7 @@ def describe_run(workspace: Workspace, number: int) -> Json:
             "failures": failures,
             "may_retry": run.state.has_ended and registry.job(run.job).may_retry(db, run),
             "unrepeatable": registry.job(run.job).submission_type().why_unrepeatable(run) or None,
+            "newest_version": saved.version if saved else None,
         }
         details |= registry.job(run.job).details(db, run)
         if run.job == INGEST:
@@ -158,6 +161,8 @@ def list_results(workspace: Workspace, number: int, after: int) -> list[Json]:
 
 def why(workspace: Workspace, url: str) -> list[Json]:
     """Return what each run made of a URL, newest first, with the runs that should have met it and did not."""
+    if not url.strip():
+        raise InputError("the address is empty. Fill it in.")
     url = parse_url(url, hosts=True)
     with workspace.store.read() as db:
         histories = list(run_status.url_histories(db, url))

@@ -53,7 +53,11 @@ def of_definition(db: Db, name: str) -> Order:
 def of_run(db: Db, run: runs.Run, server_config: ServerConfig, *, only_failed: bool = False) -> Order:
     """Return the order that repeats a run, by the newest version of its definition if it has one."""
     if source := definitions.sources(db, [run.id]).get(run.id):
-        return of_definition(db, source.name)
+        order = of_definition(db, source.name)
+        if only_failed and isinstance(order.submission, Ingest) and not order.submission.definition:
+            failed = Ingest.of_run(db, run, server_config, only_failed=True).regions
+            return order._replace(submission=order.submission.model_copy(update={"regions": failed}))
+        return order
     model = registry.job(run.job).submission_type()
     if reason := model.why_unrepeatable(run):
         raise InputError(f"run {run.id} can be repeated only by its own command, since {reason}.")

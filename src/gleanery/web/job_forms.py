@@ -220,7 +220,8 @@ class CrawlForm(TextForm):
             return message
         names = self._LISTS | self._NUMBERS | {"user_agent": "contact"}
         place = rf"the configuration, line \d+: ({'|'.join(names)})"
-        return re.sub(place, lambda found: self.labels[names[found[1]]], message)
+        message = re.sub(place, lambda found: self.labels[names[found[1]]], message)
+        return re.sub(r"the configuration, line \d+: ", "", message)
 
 
 class ArchiveForm(TextForm):

@@ -16,7 +16,7 @@ from markupsafe import Markup
 from gleanery.jobs.archive.exports import site
 from gleanery.jobs.ingest.records.wording import name_in_words
 from gleanery.model.units import duration, iso
-from gleanery.server.wording import without_commands
+from gleanery.server.wording import in_plain_words
 from gleanery.web import charts
 
 MAX_VALUE = 200  # characters of a value that a link to its evidence carries
@@ -38,7 +38,7 @@ def _moment(when: str | float) -> Markup:
 
 def _sentence(message: str) -> str:
     """Return a message with a capital and a full stop, and without advice for the command line."""
-    message = without_commands(message).strip()
+    message = in_plain_words(message).strip()
     if re.match(r"[a-z]+[ ,]", message):  # and not a URL, a key or a file's name
         message = message[0].upper() + message[1:]
     return message if message.endswith((".", "?", "!")) else f"{message}."
@@ -60,6 +60,7 @@ templates.filters = templates.filters | {
     ),
     "line": charts.line,
     "sentence": _sentence,
+    "plain": in_plain_words,
     "words": name_in_words,
     "segment": lambda name: quote(str(name), safe=""),
     "evidence_url": _evidence_url,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gleanery.jobs.base import STOPPED_MATCHING
 from gleanery.jobs.scrape.rows import Findings
 from gleanery.model.request import Json
-from gleanery.store import runs, scopes
+from gleanery.store import definitions, runs, scopes
 from gleanery.store.scopes import Scope
 from gleanery.workspace.folder import Workspace
 
@@ -51,6 +51,9 @@ def earlier(workspace: Workspace, latest: Reading) -> Iterator[Reading]:
     """
     with workspace.store.read() as db:
         others = [run for run in runs.list_all(db, latest.run.job) if run.id < latest.run.id]
+        sources = definitions.sources(db, [latest.run.id, *(run.id for run in others)])
+    if own := sources.get(latest.run.id):  # Another saved definition may read another list of the same page.
+        others = [run for run in others if sources.get(run.id, own).name == own.name]
     left = {False: GOOD_RUNS, True: BROKEN_RUNS}
     for run in sorted(others, key=lambda run: (run.name != latest.run.name, -run.id)):
         names = [name for name in run.config["definitions"] if _is_version(Reading(run, name, {}), latest)]

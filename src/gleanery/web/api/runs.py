@@ -10,6 +10,7 @@ from gleanery.jobs import driver, exports
 from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json
+from gleanery.page.text import languages
 from gleanery.server import run_details
 from gleanery.server.submissions import AnySubmission, Order
 from gleanery.server.supervisor import Supervisor
@@ -52,7 +53,7 @@ class Download(Model):
     bom: bool = Field(False, description="Whether a CSV starts with the byte order mark that Excel needs.")
     markdown: bool = Field(False, description="This and the options after it apply only to a crawl.")
     language: str | None = Field(
-        None, description="The languages whose paragraphs are kept, such as `ca,es`."
+        None, description="The languages whose paragraphs are kept, such as `ca,Spanish`."
     )
     drop_repeated_lines: bool = False
     drop_duplicates: bool = False
@@ -134,7 +135,8 @@ def export_run(supervisor: SupervisorDep, run: RunId, download: Annotated[Downlo
     job = run_details.job_name(supervisor.workspace, run)
     choices = download.model_dump(exclude={"format", "region", "language"})
     choices["region"] = (download.region,) if download.region else None
-    choices["language"] = (download.language,) if download.language else None
+    names = filter(None, map(str.strip, (download.language or "").split(",")))
+    choices["language"] = tuple(languages.code_of(name) or name for name in names) or None
     choices["entity"] = download.entity or None
 
     def write(file: Path) -> None:

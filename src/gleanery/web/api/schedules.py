@@ -8,11 +8,12 @@ from pydantic import Field
 from gleanery.jobs.submission import Model
 from gleanery.model.errors import InputError
 from gleanery.model.request import Json
-from gleanery.server import run_details, saved_definitions, schedule_editing
+from gleanery.server import health, run_details, saved_definitions, schedule_editing
 from gleanery.server.names import Name
 from gleanery.server.schedule_spec import NIGHTLY, ScheduleSpec
 from gleanery.server.submissions import AnySubmission
 from gleanery.server.supervisor import Supervisor
+from gleanery.store import definitions as stored_definitions
 from gleanery.store import runs, schedules
 from gleanery.web.api import definitions
 from gleanery.web.api.runs import Run, started
@@ -110,4 +111,11 @@ def save_order_as_definition(supervisor: SupervisorDep, author: AuthorDep, name:
 def _with_summaries(supervisor: Supervisor, row: Json) -> Json:
     with supervisor.workspace.store.read() as db:
         last = [runs.get(db, number) for number in row["runs"]]
-    return row | {"last_runs": run_details.summaries(supervisor.workspace, last)}
+        of_definition = stored_definitions.last_runs(db, row.get("definition") or "", health.HISTORY)
+        ended = [run for number in of_definition if (run := runs.get(db, number)).state.has_ended]
+    # Its definition may have been run since, by hand, and have been found broken or mended then.
+    newest = run_details.summaries(supervisor.workspace, ended[:1])
+    return row | {
+        "last_runs": run_details.summaries(supervisor.workspace, last),
+        "definition_run": next(iter(newest), None),
+    }

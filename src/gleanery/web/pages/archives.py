@@ -51,7 +51,8 @@ def _follow_link(request: Request, version_store: VersionStore) -> Response:
     try:
         link = links.read_link(f"?{request.url.query}")
         if link is None or not link.value.strip():
-            raise InputError("this link has an empty spec. Check that it was copied whole.")
+            fault = "a spec that cannot be read" if request.query_params["spec"].strip() else "an empty spec"
+            raise InputError(f"this link has {fault}. Check that it was copied whole.")
         spec = read_spec(link.value)
         timestamp = link.timestamp or spec.timestamp
         wanted = time_of(timestamp) if timestamp else None

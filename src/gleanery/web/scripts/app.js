@@ -1,5 +1,6 @@
 // The script of every page. Those of single areas are loaded beside it.
 
+import "./downloads.js";
 import "./forms.js";
 import { keepLive } from "./live.js";
 import { localise, ownZone } from "./times.js";

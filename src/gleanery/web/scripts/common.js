@@ -6,17 +6,27 @@ export function make(tag, properties, ...children) {
   return element;
 }
 
-// Returns the API's reply. A refusal is thrown as an Error with a sentence and the response's `status`.
-export async function callApi(url, body, method = "POST") {
-  const headers = { "Content-Type": "application/json" };
-  const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(() => {
+// Returns the API's response. A refusal is thrown as an Error with a sentence and the response's `status`.
+export async function request(url, options) {
+  const response = await fetch(url, options).catch(() => {
     throw new Error("The server does not answer. Check whether it took effect before you try again.");
   });
+  if (response.ok) return response;
   const data = await response.json().catch(() => ({}));
-  if (response.ok) return data;
   const message = response.status === 401 ? "you are signed out. Sign in again." : data.error;
-  const sentence = message?.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
-  throw Object.assign(new Error(sentence ?? `The server answered ${response.status}.`), { status: response.status });
+  const sentence = message ? capitalised(message) : `The server answered ${response.status}.`;
+  throw Object.assign(new Error(sentence), { status: response.status });
+}
+
+export async function callApi(url, body, method = "POST") {
+  const headers = { "Content-Type": "application/json" };
+  const response = await request(url, { method, headers, body: JSON.stringify(body) });
+  return response.json().catch(() => ({}));
+}
+
+// A message that starts with a URL or a key stays as it is.
+export function capitalised(message) {
+  return message.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
 }
 
 // Shows an error at the end of a container, in place of the last one. With no error, that is only removed.
