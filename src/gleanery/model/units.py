@@ -1,5 +1,6 @@
 """Numbers and times as people read them."""
 
+import re
 from datetime import UTC, datetime
 
 MB = 1_000_000
@@ -27,8 +28,10 @@ def distance(seconds: float) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """Return a number with its noun, such as "1 page" or "1,200 pages"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Return a number with its noun, such as "1 page" or "1,200 entries". Only regular plurals are known."""
+    if number != 1:
+        noun = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|x|ch|sh)$", r"\1e", noun)) + "s"
+    return f"{number:,} {noun}"
 
 
 def iso(seconds: float, timespec: str = "seconds") -> str:
