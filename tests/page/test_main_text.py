@@ -1,10 +1,12 @@
 """What of a page is its main text."""
 
+import gc
+
 import pytest
 from crawling import prose
 
 from gleanery.page.document import Page
-from gleanery.page.text import extractors
+from gleanery.page.text import blocks, extractors
 from gleanery.page.text.paragraphs import as_text
 
 CHROME = (
@@ -20,6 +22,19 @@ def main_text(request):
 
 
 by_rules = pytest.mark.parametrize("main_text", ["fast"], indirect=True)  # where the model weighs more signs
+
+
+def test_a_page_is_freed_without_the_garbage_collector_which_does_not_see_its_size(main_text):
+    def containers():
+        return sum(type(one) is blocks.Container for one in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = containers()
+        assert main_text(f"<article><p>{A}<p>{B}</article>") == f"{A}\n{B}"
+        assert containers() == before
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(

@@ -34,18 +34,23 @@ _FORMULA_OR_LISTING = f"{formulas.TAGS}, {listings.STYLED}, [class]:is({_CLASSES
 class Container:
     """An element that holds text. Its blocks are those from `start` up to `end`, in the page's list."""
 
-    __slots__ = ("classes", "depth", "element", "end", "group", "parent", "role", "size", "start", "tag")
+    __slots__ = ("classes", "depth", "element", "end", "parent", "role", "size", "start", "tag", "wider")
 
     # An `Outline` sets these, and the range of blocks.
     classes: str
     role: str
     size: float  # of all its text
-    group: "Container"  # the nearest around it that has more blocks
+    wider: "Container | None"  # its group. A root that named itself would keep its whole page in memory
 
     def __init__(self, element: Element, tag: str, parent: "Container | None") -> None:
         self.element, self.tag, self.parent = element, tag, parent
         self.depth: int = parent.depth + 1 if parent else 0
         self.start = self.end = 0
+
+    @property
+    def group(self) -> "Container":
+        """The nearest container around it that has more blocks, or else the root."""
+        return self.wider or self
 
 
 @dataclass(slots=True)

@@ -68,9 +68,9 @@ def _describe(containers: list[Container], size_sums: list[float]) -> None:
         container.role = container.element.attr("role") or ""
         container.size = size_sums[container.end] - size_sums[container.start]
         if parent := container.parent:
-            container.group = parent if parent.size > container.size else parent.group
+            container.wider = parent if parent.size > container.size else parent.group
         else:
-            container.group = container
+            container.wider = None
 
 
 def _kinds(blocks: list[Block]) -> list[int]:
