@@ -4,8 +4,9 @@ A reader is a process of its own. A thread would not do, since native parsers ke
 cannot be interrupted, and take the whole process with them when they crash.
 """
 
+import asyncio
+import contextlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from gleanery.engine.scheduler import ActiveQueue
@@ -20,13 +21,15 @@ MAX_CRASHES = 2  # after so many, a request is archived without being handled
 LARGE = 1 * MB  # decoded bytes. A page of this size takes some tens of milliseconds
 SLOW = 0.5  # seconds of CPU time
 AFTER_SLOW = 100  # how many of a queue's captures go to a reader after an ordinary one was slow
+MAX_WAIT = 0.5  # seconds for which a capture waits for its turn on the event loop
+STEPS_OF_REQUEST = 5  # the iterations of the event loop from a request's timer to the end of a quick reply
 
 # The starts of PDF, ZIP, Office and gzip files, whose sizes say little of the work that is in them.
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 _PDF = b"%PDF-"
 
 # Wraps the handling of one request, so that a hang or a crash in it is counted against that request.
-Watchdog = Callable[[QueuedRequest], AbstractContextManager[None]]
+Watchdog = Callable[[QueuedRequest], contextlib.AbstractContextManager[None]]
 
 
 class Readers(Protocol):
@@ -51,6 +54,7 @@ class HandlerCaller:
     def __init__(self, job: JobCode, time_limit: float) -> None:
         self._job, self._time_limit = job, time_limit
         self._slow_queues: dict[str, int] = {}  # how many more captures of each go to a reader
+        self._turn = asyncio.Lock()
 
     async def call(
         self, queued: QueuedRequest, request: Request, capture: Capture, queue: ActiveQueue
@@ -60,6 +64,8 @@ class HandlerCaller:
         if is_suspect or queue.name in self._slow_queues:
             reading = await self._call_in_reader(queued, request, capture, queue.state)
         else:
+            if queue.delay:
+                await self._wait_for_turn(min(queue.delay / 2, MAX_WAIT))
             with self._job.watchdog(queued):
                 reading = call_handler(self._job.handler, request, capture, queue.state)
         if not is_suspect:  # what made this one slow, such as a selector, is likely to slow its site's next
@@ -75,6 +81,17 @@ class HandlerCaller:
             return Failure(Kind.HANDLER, f"{start} crashed its worker")
         advice = "Check the patterns and selectors"
         return Failure(Kind.HANDLER_TIMEOUT, f"{start} took over {duration(self._time_limit)}. {advice}")
+
+    async def _wait_for_turn(self, seconds: float) -> None:
+        """Let the event loop send and receive before each call of the handler, but for no longer than this.
+
+        A site's delay counts from when its reply is read. A reply that waited behind a row of handlers would
+        put off all of that site's later requests, while a handler that waits only uses up some of the delay.
+        """
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds), self._turn:
+                for _ in range(STEPS_OF_REQUEST):
+                    await asyncio.sleep(0)
 
     def _looks_slow(self, request: Request, capture: Capture) -> bool:
         start = capture.content[:1024]
