@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from collections import Counter
 from datetime import UTC, datetime
@@ -16,15 +17,17 @@ from app_client import scrape_of
 from crawling import archived, configure, page
 from fakeweb import until
 from ingesting import SETTINGS, Jail, region, table, write
+from paths import ROOT
 from scraping import FAST, inputs, read_json
 from services import SECRET, sql
 
 from gleanery.engine import run_status
+from gleanery.server import server_snapshot
 from gleanery.store import nights, requests, runs
 from gleanery.workspace.folder import Workspace
 
-DELAY = 0.4
-SITES = [f"s{n}.test" for n in range(12)]
+DELAY, LEASE = 0.5, 6
+SITES = [f"s{n}.test" for n in range(6)]
 COUNTIES = {
     "a.test": "vendor",
     "b.test": "vendor",
@@ -36,7 +39,7 @@ COUNTIES = {
 @pytest.fixture
 def join(on_postgres, temporal, cli, monkeypatch):
     """Start a worker, with a disk of its own."""
-    monkeypatch.setenv("GLEANERY_LEASE", "6")
+    monkeypatch.setenv("GLEANERY_LEASE", str(LEASE))
 
     def start():
         (disk := Path(f"machine{len(cli.started)}").resolve()).mkdir()
@@ -145,7 +148,7 @@ def test_a_crawl_and_an_ingest_come_through_every_fault(web, cli, join, objects,
     workers = [join()]
     all_go_on()
     workers += [join(), join()]
-    until(lambda: len(crew()) == 3 and max(hand.buckets for hand in crew()) <= 8, 300, 0.5)
+    until(lambda: len(held := crew()) == 3 and max(hand.buckets for hand in held) <= 4, 300, 0.5)
     # Shares keep changing hands, so at any one moment a worker may hold none.
     until(lambda: len(re.findall(r"(?m)^ +1 +\S+ +\d+ +\d+$", cli("runs", "laptop").stdout)) == 3, 300)
 
@@ -160,22 +163,31 @@ def test_a_crawl_and_an_ingest_come_through_every_fault(web, cli, join, objects,
     woken = time.monotonic()
     all_go_on()
 
-    for service, name, forgets in (
-        (postgres, "postgresql://gleanery@", False),
-        (objects, "s3://shelf/ours", False),
-        (temporal, "Temporal", False),
-        (temporal, "Temporal", True),
-    ):
+    def stop_until_missed(service, name, how=None):
         known = len(said())
-        service.stop(signal.SIGQUIT if service is postgres else None)
-        for path in temporal.folder.glob("temporal.db*") if forgets else ():
-            path.unlink()
-        until(lambda known=known, name=name: re.search(f"{name}.* is away", said()[known:]), pause=0.2)
-        service.start()
-        until(lambda: standings("laptop"))
-        if service is temporal:  # the slices that were under way have to end first
-            time.sleep(6)
-        all_go_on()
+        service.stop(how)
+        until(lambda: re.search(f"{name}.* is away", said()[known:]), pause=0.2)
+
+    stop_until_missed(postgres, "postgresql://gleanery@", signal.SIGQUIT)
+    postgres.start()
+    all_go_on()
+
+    # The object store is slow to start, so Temporal has its own restart meanwhile.
+    stop_until_missed(objects, "s3://shelf/ours")
+    objects.start()
+    shares_end = time.monotonic() + LEASE  # those that are under way need no Temporal
+    stop_until_missed(temporal, "Temporal")
+    temporal.start()
+    time.sleep(max(shares_end - time.monotonic(), 0))
+    all_go_on()
+
+    temporal.stop()
+    shares_end = time.monotonic() + LEASE
+    for path in temporal.folder.glob("temporal.db*"):
+        path.unlink()
+    temporal.start()
+    time.sleep(max(shares_end - time.monotonic(), 0))
+    all_go_on()
 
     sites.goes_on = False
     until(lambda: all(one.run.ended for one in standings("laptop")), 300, 0.5)
@@ -235,15 +247,34 @@ def test_each_job_is_submitted_by_a_flag_by_the_app_or_by_the_schedule(web, cli,
     assert app.run(scrape_of("http://a.test/"))["state"] == "done"
     leave(worker)
 
+    def snapshot():
+        with Workspace(Path("output")) as workspace, workspace.store.read() as db:
+            return server_snapshot.read(db)
+
+    until(snapshot, pause=0.2)
+    before = snapshot()
     Jail(web, 2, more=f"start: {(hour - 2) % 24}\nstop: {(hour + 3) % 24}")
-    time.sleep(6)  # in which the server hands the edit over, and opens nothing itself
+    until(lambda: snapshot() != before, pause=0.2)
     os.killpg(app.process.pid, signal.SIGKILL)
     shutil.rmtree("project")
     assert not web.paths(jail.host)
+    assert standings()[-1].run.job == "scrape"  # the server hands the edit over, and opens nothing itself
     join()
     until(lambda: (last := standings()[-1]).run.job == "ingest" and last.state == "done", 300, 0.5)
     assert len(cli.export("output", "--job", "ingest")) == 2
     assert not Path("output/logs").exists()
+
+
+def test_a_workflow_of_the_first_release_goes_on_and_takes_up_a_longer_lease(join, monkeypatch):
+    monkeypatch.setenv("GLEANERY_LEASE", "300")
+    script = [sys.executable, ROOT / "tests/support/released_workflow.py"]
+    with subprocess.Popen(script, stdout=subprocess.PIPE, text=True) as release:
+        try:
+            assert release.stdout.readline() == "left\n"
+            join()
+            assert release.stdout.readline() == "150.0\n"
+        finally:
+            release.kill()
 
 
 def test_one_command_starts_a_cluster(web, cli, postgres, temporal, real_interpreters):

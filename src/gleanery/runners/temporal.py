@@ -1,16 +1,21 @@
 """The link to Temporal, which assigns tasks to a cluster's workers and reassigns those of a silent one.
 
-A task is a few ids. Its workflow repeats it for as long as the activity returns True, each time on
+A task is a few ids. Its workflow repeats it for as long as its activity asks for that, each time on
 whichever worker is next in line. Temporal holds nothing else, so losing its database loses no work.
+
+A workflow's heartbeat timeout follows from the lease. Each attempt keeps to the timeout that it was given,
+and returns the one that its worker wants for the next. So a new lease reaches workflows that never end.
 """
 
 import asyncio
 import concurrent.futures
 import contextlib
 import logging
+import math
 import re
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass
 from datetime import timedelta
@@ -68,6 +73,12 @@ class ActivityContext:
     attempt: int
     cancelled: threading.Event  # set when the task is taken away from this worker
     start: Callable[[Iterable[ClusterTask]], None]  # starts other tasks, unless they are running
+    outdated_at: float = math.inf  # on the monotonic clock
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a task that never ends should return True now, to be repeated under this worker's lease."""
+        return time.monotonic() > self.outdated_at
 
 
 Activity = Callable[[ActivityContext], bool]  # returns whether the task is to be repeated
@@ -75,21 +86,30 @@ Activity = Callable[[ActivityContext], bool]  # returns whether the task is to b
 
 @workflow.defn(name=NAME)
 class RepeatWorkflow:
-    """The one workflow, which repeats a task until its activity returns False."""
+    """The one workflow, which repeats a task until its activity returns no timeout for another turn."""
 
     @workflow.run
     async def run(self, task: ClusterTask, heartbeat_timeout: float) -> None:
         """Repeat a task. It goes to another worker after `heartbeat_timeout` seconds of silence."""
         for _ in range(MAX_REPEATS):
-            if not await workflow.execute_activity(
+            result = await workflow.execute_activity(
                 NAME,
                 task,
                 start_to_close_timeout=timedelta(days=3650),
                 heartbeat_timeout=timedelta(seconds=heartbeat_timeout),
                 retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=5)),
-            ):
+            )
+            if not result:
                 return
-        workflow.continue_as_new(args=[task, heartbeat_timeout])
+            if result is not True:  # which the first release's activity returned
+                heartbeat_timeout = result
+        workflow.continue_as_new(
+            args=[task, heartbeat_timeout], task_timeout=_task_timeout(heartbeat_timeout)
+        )
+
+
+def _task_timeout(heartbeat_timeout: float) -> timedelta:
+    return timedelta(seconds=min(heartbeat_timeout, 10))
 
 
 class TemporalWorker:
@@ -184,7 +204,7 @@ class TemporalWorker:
                     id="-".join(map(str, (NAME, *astuple(task)))),
                     task_queue=NAME,
                     id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                    task_timeout=timedelta(seconds=min(self._heartbeat_timeout, 10)),
+                    task_timeout=_task_timeout(self._heartbeat_timeout),
                     rpc_timeout=RPC_TIMEOUT,
                 )
                 self._set_availability(unavailable=False)
@@ -205,16 +225,22 @@ class TemporalWorker:
         self._is_unavailable = unavailable
 
     @activity.defn(name=NAME)
-    async def _perform(self, task: ClusterTask) -> bool:
+    async def _perform(self, task: ClusterTask) -> float:
+        """Do a task. Return the heartbeat timeout for its next turn, or 0 if it is to have none."""
+
         def start(tasks: Iterable[ClusterTask]) -> None:
             asyncio.run_coroutine_threadsafe(self._start(tasks), self._loop).result()
 
-        context = ActivityContext(task, activity.info().attempt, threading.Event(), start)
+        info, wanted = activity.info(), self._heartbeat_timeout
+        given = info.heartbeat_timeout.total_seconds() if info.heartbeat_timeout else wanted
+        # It works for a while even so, or workers with different leases would only pass it round.
+        outdated_at = math.inf if abs(given - wanted) < 0.01 else time.monotonic() + min(given, wanted)
+        context = ActivityContext(task, info.attempt, threading.Event(), start, outdated_at)
         future = self._loop.run_in_executor(self._threads, self._activity, context)
         try:
-            while not (await asyncio.wait([future], timeout=self._heartbeat_timeout / 4))[0]:
+            while not (await asyncio.wait([future], timeout=min(given, wanted) / 4))[0]:
                 activity.heartbeat()
-            return future.result()
+            return wanted if future.result() else 0
         except Exception as error:
             if not isinstance(error, GleaneryError):
                 log.exception("a task failed")
