@@ -1,6 +1,6 @@
 """A crawl under Temporal: what does each page cost PostgreSQL, and how long does a takeover take?
 
-    python benchmarks/cluster.py [--sites 300] [--delay 3] [--seconds 25]
+    python benchmarks/cluster.py [--sites 300] [--delay 3] [--seconds 25] [--processes 1]
 
 It needs Linux, and the programs that gleanery cluster needs. Two workers crawl endless sites. Each page
 has 3 kB of text and 40 links, of which 2 are new. Then one worker is killed, as if with its machine.
@@ -30,8 +30,7 @@ from gleanery.inputs import cluster
 WORKERS = 2
 PATIENCE = 90
 
-TURN_IS_HELD = """SELECT count(*) FROM pg_locks
-    WHERE locktype = 'advisory' AND classid = 0 AND objsubid = 2 AND granted"""
+WAITING = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
 TOTALS = """SELECT sum(n_tup_ins), sum(n_tup_upd), sum(n_tup_del), sum(pg_total_relation_size(relid)),
     pg_current_wal_lsn() - '0/0' FROM pg_stat_user_tables"""
 
@@ -76,7 +75,7 @@ def wait_until(condition) -> None:
 
 def totals(db, folder: Path, database: int, temporal: int, workers: list[int]) -> Counter:
     schema = f"gleanery_{json.loads((folder / 'output/gleanery.json').read_text())['id']}"
-    count = db.execute(f"SELECT value FROM {schema}.tallies WHERE name = 'pages'").fetchone()[0]
+    (count,) = db.execute(f"SELECT sum(value)::int8 FROM {schema}.tallies WHERE name = 'pages'").fetchone()
     names = ("inserted", "updated", "deleted", "stored", "logged")
     found = dict(zip(names, map(float, db.execute(TOTALS).fetchone()), strict=True))
     spent = {"database": cpu(database, but=db.info.backend_pid), "temporal": cpu(temporal)}
@@ -86,17 +85,17 @@ def totals(db, folder: Path, database: int, temporal: int, workers: list[int]) -
 def measure_pages(db, seconds: float, *where) -> None:
     spent, samples = totals(db, *where), []
     while time.monotonic() < spent["seconds"] + seconds:
-        samples.append(db.execute(TURN_IS_HELD).fetchone()[0])
+        samples.append(db.execute(WAITING).fetchone()[0])
         time.sleep(random.uniform(0, 0.02))  # so that it cannot fall into step with the commits
     (after := totals(db, *where)).subtract(spent)
-    each, held = {name: value / after["pages"] for name, value in after.items()}, sum(samples) / len(samples)
+    each = {name: value / after["pages"] for name, value in after.items()}
     print(f"{after['pages']:,} pages at {1 / each['seconds']:.0f} a second. For each:")
     print(f"  CPU: {each['database'] * 1e3:.2f} ms in PostgreSQL, {each['workers'] * 1e3:.2f} ms in workers")
-    print(f"  the store's turn: {held * each['seconds'] * 1e3:.2f} ms (it was held {held:.0%} of the time)")
     print("  rows: {inserted:.1f} inserted, {updated:.1f} updated, {deleted:.1f} deleted".format(**each))
     print("  bytes: {stored:,.0f} in tables and indexes, {logged:,.0f} of write-ahead log".format(**each))
     print(f"Temporal took {after['temporal'] / after['seconds']:.0%} of a core.")
-    print(f"The load was {os.getloadavg()[0]:.1f}. Over {os.cpu_count()}, it lengthens the turn.")
+    print(f"On average {sum(samples) / len(samples):.3f} processes waited for a lock.")
+    print(f"The load was {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")
 
 
 def measure_takeover(db, worker: subprocess.Popen, asked) -> None:
@@ -118,6 +117,7 @@ def main() -> None:
     parser.add_argument("--sites", type=int, default=300)
     parser.add_argument("--delay", type=float, default=3)
     parser.add_argument("--seconds", type=float, default=25)
+    parser.add_argument("--processes", type=int, default=1, help="of each worker")
     given = parser.parse_args()
     with contextlib.ExitStack() as stack:
         (folder := stack.enter_context(kit.scratch())).chmod(0o755)
@@ -144,7 +144,7 @@ def main() -> None:
             stack.callback(os.killpg, process.pid, signal.SIGKILL)
             return process
 
-        workers = [start("worker") for _ in range(WORKERS)]
+        workers = [start("worker", "--processes", str(given.processes)) for _ in range(WORKERS)]
         time.sleep(5)  # for both to join, or the first would have all shares for a whole lease
         start("crawl", config, "--cluster")
         wait_until(lambda: min(asked))

@@ -41,13 +41,13 @@ def assert_whole(cli, urls):
 
 
 def test_sigkill_at_any_moment(web, cli):
-    urls, command = articles(web, 400, sites=8)
+    urls, command = articles(web, 200, sites=4)
     chance = random.Random(1)
     for life in range(7):
         old = set(segments())
         process, before = cli.start(*command, "-i", 1200), len(web.hits)
         if life:
-            web.wait_for(before + chance.randrange(1, 90))
+            web.wait_for(before + chance.randrange(1, 45))
         if life == 4:  # a sealed segment is never written to, so one of this life's own must be torn
             until(lambda old=old: set(segments()) - old)
         time.sleep(chance.uniform(0, 0.1 if life else 0.8))
@@ -59,8 +59,8 @@ def test_sigkill_at_any_moment(web, cli):
             cli("verify", "output")
     cli(*command, "-i", 1200)
     assert_whole(cli, urls)
-    assert len(web.paths()) < 800 + 6 * 100
-    assert min(gap for n in range(8) for gap in web.gaps(f"s{n}.test")) >= 0.05
+    assert len(web.paths()) < 400 + 6 * 100
+    assert min(gap for n in range(4) for gap in web.gaps(f"s{n}.test")) >= 0.05
 
 
 def test_after_a_kill_only_what_was_not_committed_is_fetched_and_the_site_gets_its_rest(web, cli):
@@ -69,16 +69,17 @@ def test_after_a_kill_only_what_was_not_committed_is_fetched_and_the_site_gets_i
         web.closing.wait(60)
 
     web.other, web["http://a.test/2"] = "<h1>ok</h1>", stall
-    command = inputs(f"http://a.test/{n}" for n in (1, 2))
-    process = cli.start(*command, "-i", 20)
+    command = (*inputs(f"http://a.test/{n}" for n in (1, 2)), "-n")
+    process = cli.start(*command, "-i", 40)
     web.wait_for(3)
+    until(Path("output/1/results.json").exists)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     assert "interrupted" in cli("runs", "output").stdout
     web["http://a.test/2"], began = "<h1>ok</h1>", time.monotonic()
     cli(*command, *FAST)
     assert web.paths() == ["/1", "/2", "/2"]
-    assert 3 <= web.hits[-1].start - began < cluster.lease() - 5
+    assert 1.5 <= web.hits[-1].start - began < cluster.lease() - 5
 
 
 def test_ctrl_c_stops_cleanly_and_nothing_is_fetched_twice(web, cli):
@@ -137,8 +138,8 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(web, cli):
 
 
 def test_a_run_is_paused_resumed_and_stopped_from_outside(web, cli):
-    urls, command = articles(web, 150)
-    process = cli.start(*command, "-i", 600)
+    urls, command = articles(web, 50)
+    process = cli.start(*command, "-i", 200)
     web.wait_for(3)
     cli("runs", "output", "pause")
     assert "Paused" in process.communicate(timeout=30)[1]

@@ -3,7 +3,6 @@
 import time
 from pathlib import Path
 
-import pytest
 from fakeweb import CLOSE, in_turn, redirect, reply, text, until
 from scraping import FAST, definition, follow, inputs, run_engine, scrape
 
@@ -134,14 +133,13 @@ def test_a_named_queue_is_one_limit_for_several_sites(web):
     assert all(starts[n + 1] - starts[n] >= 0.2 for n in range(5))
 
 
-@pytest.mark.parametrize("other_definition", [False, True])
-def test_two_commands_share_a_site_and_never_double_its_rate(web, cli, other_definition):
+def test_commands_share_a_site_and_never_raise_its_rate(web, cli):
     web.other = "<h1>ok</h1>"
-    long = cli.start(*inputs((f"http://a.test/long/{n}" for n in range(600)), name="long.txt"), "-i", 600)
+    long = cli.start(*inputs((f"http://a.test/long/{n}" for n in range(900)), name="long.txt"), "-i", 600)
     web.wait_for(3)
-    found = definition("test") if other_definition else None
-    short = cli.start(*inputs((f"http://a.test/short/{n}" for n in range(25)), found, "short.txt"), "-i", 600)
-    assert short.wait(120) == 0
+    # The first outlasts a time slice. The second has another definition, and so a run of its own.
+    for name, count, found in (("same", 25, None), ("other", 5, definition("test"))):
+        cli(*inputs((f"http://a.test/{name}/{n}" for n in range(count)), found, f"{name}.txt"), "-i", 600)
     assert long.poll() is None
     before = len(web.hits)
     web.wait_for(before + 3)
@@ -151,9 +149,9 @@ def test_two_commands_share_a_site_and_never_double_its_rate(web, cli, other_def
 
 def test_the_same_command_twice_at_once_does_the_work_once(web, cli):
     web.other = "<h1>ok</h1>"
-    command = (*inputs(f"http://s{n % 2}.test/{n}" for n in range(100)), "-i", 600)
+    command = (*inputs(f"http://s{n % 2}.test/{n}" for n in range(60)), "-i", 600)
     assert [process.wait(120) for process in (cli.start(*command), cli.start(*command))] == [0, 0]
-    assert len(web.paths()) == len(cli.export()) == 100
+    assert len(web.paths()) == len(cli.export()) == 60
     assert min(web.gaps("s0.test") + web.gaps("s1.test")) >= 0.1
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from crawling import crawl, kept, page
@@ -22,7 +23,7 @@ from gleanery.jobs.ingest.records.erasure import erase
 from gleanery.model.progress import WAITING
 from gleanery.model.request import Request
 from gleanery.model.settings import Settings
-from gleanery.store import leases, queues, records, requests, runs, scopes, tables
+from gleanery.store import leases, queues, rates, records, requests, runs, scopes, tables
 from gleanery.store.database import FORMAT, migrate, now
 from gleanery.store.requests import RequestUpdate, State
 from gleanery.workspace.folder import Workspace
@@ -71,6 +72,28 @@ def test_the_migrations_make_what_a_new_store_has(workspace):
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == str(FORMAT)
         assert definitions(db) == made
+
+
+def test_the_counts_and_due_queues_of_format_1_are_kept(workspace):
+    with workspace.store.write() as db:
+        tables.metadata.drop_all(db)
+        db.exec_driver_sql("DROP TABLE alembic_version")
+        settings = config.Config(attributes={"connection": db})
+        settings.set_main_option("script_location", "gleanery.store:migrations")
+        command.upgrade(settings, "1")
+        for rows in (
+            "tallies (run, name, value) VALUES (1, 'pages', 7)",
+            "rates (run, time, requests, errors) VALUES (1, 5, 3, 2)",
+            "queues (name, bucket, next_at, delay) VALUES ('a.test', 200, 9, 1)",
+            "backlogs (run, queue, due) VALUES (1, 'a.test', 9)",
+        ):
+            db.exec_driver_sql(f"INSERT INTO {rows}")
+        migrate(db)
+    with workspace.store.write_concurrently() as db:
+        runs.increment(db, 1, {"pages": 1})
+        assert runs.counter_values(db, 1, ["pages"]) == {"pages": 8}
+        assert rates.spans(db, 1, 9) == [(5, 5, 3, 2)]
+        assert queues.due(db, 1, 9, [200], 9) == [(9, "a.test", 200, 2)]
 
 
 def test_a_newer_format_is_refused_untouched(workspace):
@@ -165,7 +188,8 @@ def test_a_lease_changes_hands_only_with_its_epoch(workspace):
     with workspace.locked_file("one"), workspace.locked_file("two"), workspace.store.write() as db:
         for worker in ("one", "two"):
             workspace.register_worker(db, worker, 1, now(db) + 60)
-        queues.create_missing(db, 1, ["a.test"], 0, 100)
+        queues.add_backlogs(db, 1, ["a.test"])
+        queues.prepare_to_serve(db, 1, ["a.test"], 0, 100)
         ours, other = queues.bucket_of("a.test"), queues.bucket_of("b.test")
         leases.claim(db, "one", [ours, other])
         leases.claim(db, "two", [ours])

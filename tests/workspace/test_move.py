@@ -42,7 +42,7 @@ def rows():
     with Workspace(FOLDER) as workspace, workspace.store.read() as db:
         return {
             name: db.execute(table.select().order_by(*table.primary_key)).all()
-            for name, table in tables.metadata.tables.output.items()
+            for name, table in tables.metadata.tables.items()
             if table not in tables.frontier.SHARED or table is tables.frontier.queues
         }
 
@@ -123,19 +123,23 @@ def test_segments_move_to_s3_and_an_interrupted_move_leaves_nothing(on_postgres,
     assert (web.paths(), problems(), segments()) == (["/", "/new"], [], [])
 
 
+def set_next_times(db, times):
+    queues.add_backlogs(db, 1, times)
+    for name, time in times.items():
+        queues.save_timings(db, [queues.QueueTiming(name, queues.bucket_of(name), time, 1, 0)])
+
+
 def test_a_workspace_in_use_is_refused_and_a_command_that_waited_follows_it(on_postgres, monkeypatch):
     with Workspace(Path("other"), create=True) as other, other.store.write() as db:
         soon, late = now(db) + 100, now(db) + 200
-        queues.create_missing(db, 1, ["a.test"], soon, 1)
-        queues.create_missing(db, 1, ["b.test"], late, 1)
+        set_next_times(db, {"a.test": soon, "b.test": late})
     with in_sqlite():
         with Workspace(Path("backup"), create=True):
             pass
         workspace = Workspace(FOLDER, create=True)
     with workspace:
         with workspace.store.write() as db:
-            queues.create_missing(db, 1, ["a.test"], late, 1)
-            queues.create_missing(db, 1, ["b.test"], soon, 1)
+            set_next_times(db, {"a.test": late, "b.test": soon})
         with pytest.raises(InputError, match="is in use"):
             move.move_to_postgres(FOLDER)
         assert len(schemas(on_postgres)) == 1

@@ -2,6 +2,15 @@
 
 WARC records are synced to disk before any row names them, and count for nothing until one does. If a step
 fails, the worker stops, and recovery cuts the segment back to the length that was last committed.
+
+Workers commit side by side, because each row that a commit changes is its own:
+
+- Captures, items and entries in the inbox are only added.
+- Requests, queues and backlogs are changed only in the buckets that it holds. Its fence keeps those.
+- Counters and rates have a row for each transaction that is open at the same time.
+
+Two commits meet only if both add the same new link, save the same robots.txt, or work in the same scope. Then
+one waits for the end of the other, so those steps come late. Should they deadlock, one is tried again.
 """
 
 import time
@@ -9,6 +18,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from gleanery.engine import frontier
+from gleanery.engine.bucket_leases import BucketLeases
 from gleanery.model import progress
 from gleanery.model.capture import Capture
 from gleanery.model.outcome import Outcome, RobotsFile
@@ -43,7 +53,8 @@ class CommitBatch:
     size: int = 0  # the bytes of the captures' bodies
     new_requests: list[Json] = field(default_factory=list)  # as rows
     skipped_requests: list[Json] = field(default_factory=list)
-    timings: dict[str, queues.QueueTiming] = field(default_factory=dict)  # by queue
+    served_queues: set[str] = field(default_factory=set)  # those that its results are from
+    timings: dict[str, queues.QueueTiming] = field(default_factory=dict)  # those to be saved, by queue
     # By column, and then by queue.
     queue_changes: dict[str, dict[str, str | int]] = field(default_factory=lambda: defaultdict(dict))
     ended_queues: list[str] = field(default_factory=list)  # those that are no longer active
@@ -52,6 +63,11 @@ class CommitBatch:
     def is_full(self) -> bool:
         """Whether no more requests should be made until it is committed."""
         return len(self.results) >= MAX_BATCH_RESULTS or self.size >= MAX_BATCH_BYTES
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has nothing to write."""
+        return not (self.results or self.new_requests or self.ended_queues)
 
     def add(self, run: int, result: FetchResult) -> None:
         """Add a result, with the requests that its page has led to."""
@@ -70,7 +86,7 @@ class CommitBatch:
 
 
 class Committer:
-    """Writes one worker's batches, in three steps that run outside the event loop."""
+    """Writes one worker's batches, to its segment and then to the store. It runs outside the event loop."""
 
     def __init__(self, workspace: Workspace, run: runs.Run, worker: str) -> None:
         self._workspace, self._run, self._worker = workspace, run, worker
@@ -82,8 +98,19 @@ class Committer:
         if self._segment:
             self._segment.close()
 
-    def write_warc(self, batch: CommitBatch) -> list[Json]:
-        """Write a batch's captures to the segment and sync it, and return their rows. This is step one."""
+    def commit(self, batch: CommitBatch, leases: BucketLeases) -> list[queues.Due]:
+        """Write a batch, and return the due times that it has changed. Raise LeaseLostError."""
+        if batch.is_empty:
+            return []
+        capture_rows = self._write_warc(batch)
+        rescheduled = self._workspace.store.commit_concurrently(
+            lambda db: self._write_rows(db, batch, capture_rows, leases)
+        )
+        self._committed_length = self._segment.length if self._segment else 0
+        return rescheduled
+
+    def _write_warc(self, batch: CommitBatch) -> list[Json]:
+        """Write a batch's captures to the segment and sync it, and return their rows."""
         rows = []
         for result, capture in self._unarchived(batch):
             extent = self._open().append(capture) if capture.head.status else None
@@ -106,9 +133,29 @@ class Committer:
                     del new[key]
         return list(new.values())
 
-    def insert(self, db: Db, batch: CommitBatch, capture_rows: list[Json]) -> int:
-        """Write the rows that no other worker shares, and count the new requests. This is step two."""
-        results = batch.results
+    def _write_rows(
+        self, db: Db, batch: CommitBatch, capture_rows: list[Json], leases: BucketLeases
+    ) -> list[queues.Due]:
+        """Write a batch to the store. After a deadlock, this is rolled back and called again."""
+        leases.fence(db)
+        run, results = self._run.id, batch.results
+        self._write_evidence(db, results, capture_rows)
+        self._write_queues(db, batch)
+        robots.save(db, run, (result.robots for result in results if result.robots))
+        added = self._write_requests(db, batch)
+        self._count(db, results, added.number)
+
+        old_scopes = {result.queued.request.scope for result in results}
+        new_scopes = {row["scope"] for row in batch.new_requests} - old_scopes - {""}
+        scopes.add(db, run, sorted(new_scopes))
+        grown = frontier.update_scopes(db, run, old_scopes | new_scopes)
+        grown.update(row["queue"] for row in added.new)
+        grown.update({result.update.queue for result in results} - batch.served_queues)  # they have moved
+        own = frontier.announce(db, run, grown, leases.held)
+        queues.add_backlogs(db, run, own - batch.served_queues)
+        return queues.reschedule(db, run, batch.ended_queues, now(db), grown=own)
+
+    def _write_evidence(self, db: Db, results: list[FetchResult], capture_rows: list[Json]) -> None:
         captures.add(db, capture_rows)
         scopes.add_items(
             db,
@@ -119,54 +166,45 @@ class Committer:
                 if (cited := item.capture or (result.capture and result.capture.id))
             ],
         )
-        new = requests.add(db, batch.new_requests, batch.skipped_requests)
-        if new < len(batch.new_requests):  # a known request may have been found with a higher priority
-            # That is done only in this worker's own queues, whose rows no other worker writes.
-            requests.raise_priorities(
-                db, (row for row in batch.new_requests if row["queue"] in batch.timings)
-            )
-        dated = (request for result in results for request in result.outcome.dated)
-        revisits.set_lastmod(db, self._run.id, (one for one in dated if one.live_queue in batch.timings))
-        requests.update_many(db, ((result.queued.id, result.update) for result in results))
-        return new
-
-    def update_shared_rows(self, db: Db, batch: CommitBatch, new: int) -> None:
-        """Update the counters, queues and scopes. This is step three, after the leases have been checked."""
-        run, results = self._run, batch.results
         if written := self._uncommitted_segment():
             captures.set_segment_length(db, written.number, written.length)
-        robots.save(db, run.id, (result.robots for result in results if result.robots))
-        frontier.register_added(db, run, batch.new_requests, new)
-        runs.increment(db, run.id, counters := _counters(results))
+
+    def _write_queues(self, db: Db, batch: CommitBatch) -> None:
+        # The clocks are read in this order, so that a pause between the two shortens no delay.
+        offset = -time.monotonic() + now(db)
+        queues.save_timings(
+            db, (one._replace(next_at=one.next_at + offset) for one in batch.timings.values())
+        )
+        for column, values in batch.queue_changes.items():
+            queues.set_column(db, self._run.id, column, values)
+
+    def _write_requests(self, db: Db, batch: CommitBatch) -> requests.Added:
+        own = batch.served_queues
+        added = requests.add_and_tell(db, batch.new_requests, batch.skipped_requests)
+        # A known request may have been found with a higher priority, or with a date.
+        requests.raise_priorities(db, (row for row in added.known if row["queue"] in own))
+        dated = (request for result in batch.results for request in result.outcome.dated)
+        revisits.set_lastmod(db, self._run.id, (one for one in dated if one.live_queue in own))
+        requests.update_many(db, ((result.queued.id, result.update) for result in batch.results))
+        return added
+
+    def _count(self, db: Db, results: list[FetchResult], new_requests: int) -> None:
+        counters = _counters(results)
+        counters[progress.WAITING] += new_requests
+        # A counter that is named after a site is changed only by its holder, and needs no second row.
+        of_sites = {
+            name
+            for result in results
+            for name in result.outcome.counters
+            if name.partition(":")[2] == result.update.queue
+        }
+        runs.increment(db, self._run.id, counters, of_sites)
         errors = sum(
             bool(result.capture and result.capture.sent and result.update.failure)
             for result in results
             if not result.robots
         )
-        rates.add(db, run.id, now(db), counters[progress.REQUESTS], errors)
-
-        moved = {result.update.queue for result in results} - batch.timings.keys()
-        queues.create_missing(db, run.id, moved, now(db), run.settings.delay)
-        # The clocks are read in this order, so that a pause between the two shortens no delay.
-        offset = -time.monotonic() + now(db)
-        queues.save_timings(
-            db, [pace._replace(next_at=pace.next_at + offset) for pace in batch.timings.values()]
-        )
-        for column, values in batch.queue_changes.items():
-            queues.set_column(db, run.id, column, values)
-        frontier.refresh(
-            db,
-            run,
-            {*batch.ended_queues, *moved, *(row["queue"] for row in batch.new_requests)},
-            {
-                *(result.queued.request.scope for result in results),
-                *(row["scope"] for row in batch.new_requests),
-            },
-        )
-
-    def confirm(self) -> None:
-        """Note that the transaction is committed, and with it the segment's present length."""
-        self._committed_length = self._segment.length if self._segment else 0
+        rates.add(db, self._run.id, now(db), counters[progress.REQUESTS], errors)
 
     def discard_uncommitted(self) -> None:
         """Cut the uncommitted end off the segment, since another worker may have sealed it meanwhile."""
@@ -188,9 +226,8 @@ class Committer:
         self.close()
         self._segments_opened += 1
         name = segment.new_name(self._worker, self._segments_opened)
-        with (
-            self._workspace.store.write_concurrently() as db
-        ):  # the row first, so that recovery knows every file
+        # The row comes first, so that recovery knows every file.
+        with self._workspace.store.write_concurrently() as db:
             captures.seal_segments(db, self._worker)
             number = captures.add_segment(db, name, self._worker)
         self._segment, self._committed_length = segment.Segment(number, storage, name), 0

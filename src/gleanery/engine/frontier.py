@@ -1,14 +1,15 @@
 """The frontier, which is a run's waiting requests.
 
-Each change to it goes through this module, which keeps the queues, scopes and counters in step.
+Each change to it goes through this module, which keeps the queues, scopes and counters in step. Workers
+use `announce`, `receive` and `update_scopes`. The other changes need a transaction from `Store.write`.
 """
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 
 from gleanery.model.progress import WAITING
 from gleanery.model.request import Json, Request
-from gleanery.store import queues, requests, robots, runs, scopes
+from gleanery.store import inbox, queues, requests, robots, runs, scopes
 from gleanery.store.database import Db, batched, now
 
 
@@ -37,26 +38,46 @@ def revive(db: Db, run: runs.Run, ids: Iterable[int]) -> None:
 def register_added(db: Db, run: runs.Run, rows: list[Json], new: int) -> None:
     """Create the queues and scopes of request rows that were just added, of which `new` were unseen."""
     runs.increment(db, run.id, {WAITING: new})
-    queues.create_missing(db, run.id, {row["queue"] for row in rows}, now(db), run.settings.delay)
+    queues.add_backlogs(db, run.id, {row["queue"] for row in rows})
     scopes.add(db, run.id, [name for name in dict.fromkeys(row["scope"] for row in rows) if name])
 
 
 def is_over(db: Db, run: runs.Run) -> bool:
     """Return whether a run's workers have nothing more to do, or may not do it."""
-    if not runs.may_continue(db, run.id, now(db)) or not queues.next_due(db, run.id):
-        return True
-    spent = runs.counter_values(db, run.id, run.settings.budget)
-    return any(spent[name] >= limit for name, limit in run.settings.budget.items())
+    return not runs.may_continue(db, run.id, now(db)) or not queues.next_due(db, run.id) or is_spent(db, run)
+
+
+def is_spent(db: Db, run: runs.Run) -> bool:
+    """Return whether a run has reached the limit of one of its budgets."""
+    budget = run.settings.budget
+    spent = runs.counter_values(db, run.id, budget) if budget else {}
+    return any(spent[name] >= limit for name, limit in budget.items())
 
 
 def refresh(db: Db, run: runs.Run, queue_names: Collection[str], scope_names: Iterable[str] = ()) -> None:
     """Work out again which of these scopes are finished, and when these queues next have work due."""
-    released = [
-        name
-        for batch in batched(filter(None, scope_names))
-        for name in scopes.update_states(db, run.id, batch)
-    ]
-    queues.reschedule(db, run.id, {*queue_names, *released}, now(db))
+    for batch in batched({*queue_names, *update_scopes(db, run.id, scope_names)}):
+        queues.reschedule(db, run.id, batch, now(db))
+
+
+def update_scopes(db: Db, run: int, names: Iterable[str]) -> set[str]:
+    """Work out which of these scopes have drained, and return the queues in which that released requests."""
+    batches = batched(sorted(filter(None, set(names))))
+    return {queue for batch in batches for queue in scopes.update_states(db, run, batch)}
+
+
+def announce(db: Db, run: int, grown: set[str], held: Container[int]) -> set[str]:
+    """Tell their holders that these queues have new requests, and return those in the buckets `held`."""
+    own = {name for name in grown if queues.bucket_of(name) in held}
+    inbox.add(db, run, grown - own)
+    return own
+
+
+def receive(db: Db, run: int, entries: Collection[inbox.Entry]) -> list[queues.Due]:
+    """Take entries out of the inbox, and return when their queues are due, unless they were due already."""
+    inbox.delete(db, entries)
+    queues.add_backlogs(db, run, names := {entry.queue for entry in entries})
+    return queues.reschedule(db, run, (), now(db), grown=names)
 
 
 def retry(db: Db, run: runs.Run, scope_names: Iterable[str]) -> None:
@@ -94,5 +115,5 @@ def _register_waiting(
     db: Db, run: runs.Run, queue_of_each: list[str], scope_names: Iterable[str] = ()
 ) -> None:
     runs.increment(db, run.id, {WAITING: len(queue_of_each)})
-    queues.create_missing(db, run.id, set(queue_of_each), now(db), run.settings.delay)
+    queues.add_backlogs(db, run.id, set(queue_of_each))
     refresh(db, run, queue_of_each, scope_names)

@@ -2,6 +2,7 @@
 
 import time
 from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from gleanery.engine.replay import Replay
@@ -35,12 +36,28 @@ class RobotsCache:
 
     def rules(self, page: Request) -> robots.RobotsRules | Request | None:
         """Return a page's rules, or the request that must fetch them, or None while that is under way."""
-        rules = self._cache.get(origin := urls.origin(page.url))
-        if rules and rules.file.expires > time.time():
+        if rules := self._cached(origin := urls.origin(page.url)):
             self._cache.move_to_end(origin)
             return rules
         found = self._look_up(origin, page)
         return self._add_to_cache(found) if isinstance(found, RobotsFile) else found
+
+    def read_uncached(self, pages: Iterable[Request]) -> list[RobotsFile]:
+        """Return the stored files that these pages will need, for `add_stored`. Any thread may call this.
+
+        When a worker takes over many sites, that spares its event loop a query for each.
+        """
+        origins = {urls.origin(page.url) for page in pages if page.role is not Role.ROBOTS}
+        if not (uncached := [origin for origin in origins if not self._cached(origin)]):
+            return []
+        with self._store.read() as db:
+            return stored.of_origins(db, self._run, uncached)
+
+    def add_stored(self, files: Iterable[RobotsFile]) -> None:
+        """Cache those of these files that have not expired, unless another copy is cached by now."""
+        for file in files:
+            if file.expires > time.time() and not self._cached(file.origin):
+                self._add_to_cache(file)
 
     def learn(self, request: Request, capture: Capture, wait: float) -> robots.RobotsRules:
         """Parse and cache a robots.txt that was just fetched, and return its rules.
@@ -52,6 +69,10 @@ class RobotsCache:
         rules = self._add_to_cache(robots.from_capture(origin, capture, earlier))
         rules.file = rules.file._replace(expires=rules.file.expires + max(wait, rules.delay))
         return rules
+
+    def _cached(self, origin: str) -> robots.RobotsRules | None:
+        rules = self._cache.get(origin)
+        return rules if rules and rules.file.expires > time.time() else None
 
     def _read(self, origin: str) -> RobotsFile | None:
         with self._store.read() as db:

@@ -1,8 +1,7 @@
 """The event loop of a worker process.
 
 Each active queue is served by an asyncio task, which makes its requests one at a time and adds their
-results to a batch. The main loop commits that batch, and in the same transaction asks the scheduler
-for more queues.
+results to a batch. The main loop commits that batch, and then asks the scheduler for more queues.
 """
 
 import asyncio
@@ -23,7 +22,7 @@ from gleanery.engine.scheduler import ACTIVE_FOR, LOOK_AHEAD, ActiveQueue, Plan,
 from gleanery.fetch.http import Fetcher
 from gleanery.model.errors import LeaseLostError
 from gleanery.model.failure import Kind
-from gleanery.model.outcome import FrontierPolicy, Handler
+from gleanery.model.outcome import FrontierPolicy, Handler, RobotsFile
 from gleanery.model.request import BROWSER_QUEUE, QueuedRequest, Request, Role, is_local
 from gleanery.model.secrets import Secrets
 from gleanery.store import requests, runs
@@ -74,6 +73,7 @@ class Worker:
         self._workspace, self._run, self._policy = workspace, run, config.policy
         connections = min(connections, run.settings.connections)
         self._scheduler = Scheduler(workspace, run, name, shares, config.policy, connections, config.revision)
+        self._leases = self._scheduler.leases
         self._committer = Committer(workspace, run, name)
         fetcher = Fetcher(run.settings, config.secrets, workspace.scratch, connections)
         replay = Replay(workspace, run.id, config.warc_index)
@@ -110,7 +110,8 @@ class Worker:
             self._stopping = True
             await self._end_tasks(STOP_GRACE)
             await self._commit_and_plan()
-            await asyncio.to_thread(self._leave)
+            self._committer.close()
+            await asyncio.to_thread(self._scheduler.leave)
         except LeaseLostError:
             await self._end_tasks(0)
             self._committer.discard_uncommitted()
@@ -171,13 +172,11 @@ class Worker:
         """Wait until the queue is due, the batch has room and the lease is safe. Return False to give up."""
         while not self._stopping:
             if asks_site and (wait := queue.due - time.monotonic()) > 0:
-                if (
-                    queue.is_being_handed_over and wait > LOOK_AHEAD
-                ):  # the worker that takes over can do the waiting
-                    break
+                if queue.is_being_handed_over and wait > LOOK_AHEAD:
+                    break  # the worker that takes over can do the waiting
                 # The loop's timers round to a millisecond, and a request must never be early.
                 await asyncio.sleep(min(wait, LOOK_AHEAD) + 0.001)
-            elif self._batch.is_full or time.monotonic() > self._scheduler.may_start_until:
+            elif self._batch.is_full or time.monotonic() > self._leases.may_start_until:
                 self._wake_queues.clear()
                 await self._wake_queues.wait()
             else:
@@ -191,12 +190,14 @@ class Worker:
             result.outcome = self._policy.on_end(request, result.capture, result.outcome, queue.state)
         batch, outcome = self._batch, result.outcome
         batch.add(self._run.id, result)
-        batch.timings[queue.name] = queue.timing()
+        batch.served_queues.add(queue.name)
+        if not queue.has_usual_timing():
+            batch.timings[queue.name], queue.saved = queue.timing(), (queue.delay, queue.failures)
         if outcome.state is not None:
             queue.state = outcome.state
             self._changed_states.add(queue.name)
-        if outcome.rank is not None:
-            batch.queue_changes["rank"][queue.name] = outcome.rank
+        if outcome.rank is not None and outcome.rank != queue.rank:
+            batch.queue_changes["rank"][queue.name] = queue.rank = outcome.rank
         if outcome.close:
             batch.queue_changes["closed"][queue.name] = outcome.close
         if batch.is_full:
@@ -223,14 +224,15 @@ class Worker:
     async def _fill_batch(self, commit_seconds: float) -> None:
         """Wait while results gather.
 
-        If a queue is waiting for its next requests, the wait is cut to four times the last commit's length.
+        If a queue would then be late for its next requests, the wait is cut to four times the last commit's
+        length, and that length counts as part of the interval.
         """
         began = time.monotonic()
+        planned_at = began + COMMIT_INTERVAL + commit_seconds
         while not (self._stopping or self._batch.is_full or (self._batch.ended_queues and not self._tasks)):
-            is_urgent = any(
-                self._active[name].due < began + COMMIT_INTERVAL for name in self._batch.ended_queues
-            )
-            length = min(4 * commit_seconds, COMMIT_INTERVAL) if is_urgent else COMMIT_INTERVAL
+            length = COMMIT_INTERVAL
+            if any(self._active[name].due < planned_at for name in self._batch.ended_queues):
+                length = min(4 * commit_seconds, COMMIT_INTERVAL - commit_seconds)
             if (left := began + length - time.monotonic()) <= 0:
                 return
             self._wake_main_loop.clear()
@@ -251,26 +253,23 @@ class Worker:
         buckets = {name: queue.bucket for name, queue in self._active.items()}
         loaded = sum(len(queue.requests) for queue in self._active.values())
         loop = asyncio.get_running_loop()
-        plan = await loop.run_in_executor(self._commit_thread, self._commit, batch, buckets, loaded)
-        self._committer.confirm()
-        self._scheduler.confirm()
+        plan, robots_files = await loop.run_in_executor(
+            self._commit_thread, self._write, batch, buckets, loaded
+        )
+        self._robots.add_stored(robots_files)
         self._wake_queues.set()  # the lease is renewed
         return plan
 
-    def _commit(self, batch: CommitBatch, buckets: dict[str, int], loaded: int) -> Plan:
-        """Write a batch and plan more work. This runs in a thread, so that fetching goes on meanwhile."""
-        store = self._workspace.store
-        capture_rows = self._committer.write_warc(batch)
-        with store.write_concurrently() as db:
-            new = store.insert_then_lock(db, lambda: self._committer.insert(db, batch, capture_rows))
-            leases = self._scheduler.renew(db)
-            self._committer.update_shared_rows(db, batch, new)
-            return Plan() if self._stopping else self._scheduler.plan(db, leases, buckets, loaded)
-
-    def _leave(self) -> None:
-        self._committer.close()
-        with self._workspace.store.write() as db:
-            self._scheduler.leave(db)
+    def _write(
+        self, batch: CommitBatch, buckets: dict[str, int], loaded: int
+    ) -> tuple[Plan, list[RobotsFile]]:
+        """Commit a batch and plan more work. This runs in a thread, so that fetching goes on meanwhile."""
+        rescheduled = self._committer.commit(batch, self._leases)
+        if self._stopping:
+            return Plan(), []
+        plan = self._scheduler.plan(rescheduled, buckets, loaded)
+        firsts = (queue.requests[0].request for queue in plan.queues if not is_local(queue.name))
+        return plan, self._robots.read_uncached(firsts)
 
     # The queues' tasks
 
@@ -296,8 +295,8 @@ class Worker:
     async def _cancel_when_lease_ends(self) -> None:
         """Hang up on all sites if the lease runs out, since another worker may then take their queues."""
         while True:
-            await asyncio.sleep(max(self._scheduler.lease_ends - time.monotonic(), COMMIT_INTERVAL))
-            if time.monotonic() > self._scheduler.lease_ends:
+            await asyncio.sleep(max(self._leases.ends - time.monotonic(), COMMIT_INTERVAL))
+            if time.monotonic() > self._leases.ends:
                 for task in self._tasks:
                     task.cancel()
 

@@ -16,6 +16,9 @@ from gleanery.store.database import Db
 from gleanery.store.runs import Run, State
 from gleanery.workspace.folder import Workspace
 
+# Reading the progress of a million sites is slow. The next reading waits so many times as long as it took.
+PROGRESS_REST = 10
+
 OnProgress = Callable[[Any], None] | None  # it gets a Progress, or the job's subclass of that
 Opener = Callable[[Db], Run]  # it opens a run and seeds its frontier, within the caller's transaction
 
@@ -57,15 +60,17 @@ def execute(execution: Execution[R], on_progress: OnProgress = None) -> R:
 
 def fetch(execution: Execution[Any], on_progress: OnProgress = None) -> None:
     """Run workers until they have nothing to do or may not go on, and collect all that they finish."""
-    workspace, reported_at = execution.workspace, time.monotonic()
+    workspace, report_at = execution.workspace, time.monotonic() + execution.progress_interval
 
     def report_progress() -> None:
-        nonlocal reported_at
+        nonlocal report_at
         if on_progress:
+            began = time.monotonic()
             with workspace.store.read() as db:
                 progress = execution.progress(db)
+            rest = max(execution.progress_interval, PROGRESS_REST * (time.monotonic() - began))
             on_progress(progress)
-            reported_at = time.monotonic()
+            report_at = time.monotonic() + rest
 
     def tick() -> bool:
         if (watched := watch.current.get()) and watched.stopping.is_set():
@@ -74,7 +79,7 @@ def fetch(execution: Execution[Any], on_progress: OnProgress = None) -> None:
         until = time.monotonic() + local.TICK
         while (has_more := execution.collect()) and time.monotonic() < until:
             pass
-        if time.monotonic() >= reported_at + execution.progress_interval:
+        if time.monotonic() >= report_at:
             report_progress()
         return has_more
 
@@ -83,8 +88,7 @@ def fetch(execution: Execution[Any], on_progress: OnProgress = None) -> None:
     placement.run_workers(workspace, execution.worker_config, tick, execution.processes)
     while tick():
         pass
-    if execution.progress_interval:
-        report_progress()
+    report_progress()
 
 
 def resume(workspace: Workspace, run: Run, on_progress: OnProgress = None) -> Report:

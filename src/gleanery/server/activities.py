@@ -14,8 +14,8 @@ from gleanery.runners.temporal import ActivityContext, ClusterTask
 from gleanery.server import run_process, server_snapshot
 from gleanery.server.schedule import ScheduleRunner
 from gleanery.server.worker_pool import WorkerPool
-from gleanery.store import leases, queues, runs, workspaces
-from gleanery.store.database import now
+from gleanery.store import inbox, leases, queues, runs, workspaces
+from gleanery.store.database import Db, now
 from gleanery.workspace import location
 from gleanery.workspace.folder import Workspace
 
@@ -66,7 +66,8 @@ class Activities:
     def _dispatch(self, context: ActivityContext) -> bool:
         """Keep starting the tasks that the store's workspaces need, until this task is cancelled."""
         started: dict[ClusterTask, float] = {}
-        while not context.cancelled.wait(POLL):
+        while not context.cancelled.wait(POLL) and not context.is_outdated:
+            self._store.end_frozen_writers()  # each run's process does so too, but may be the frozen one
             with self._store.read() as db:
                 placed = workspaces.placed_ids(db)
             started = {
@@ -94,10 +95,7 @@ class Activities:
                 if server_snapshot.read(db):
                     tasks.add(ClusterTask("schedule", name))
                 for run in (run for run in running if not frontier.is_over(db, run)):
-                    due = queues.due(db, run.id, now(db), RECHECK_AFTER, range(queues.SHARES), MAX_QUEUES)
-                    tasks |= {
-                        ClusterTask("fetch", name, run.id, queue.bucket % queues.SHARES) for queue in due
-                    }
+                    tasks |= {ClusterTask("fetch", name, run.id, share) for share in _due_shares(db, run.id)}
             if not (tasks or running):
                 with workspace.store.write() as db:  # check again, while no run can be placed
                     if not server_snapshot.read(db) and not any(
@@ -156,7 +154,7 @@ class Activities:
         scheduler = None
         unpacked = None
         with Workspace(self._temporary_folder(context.task.workspace)) as workspace:
-            while not context.cancelled.is_set():
+            while not (context.cancelled.is_set() or context.is_outdated):
                 with workspace.store.read() as db:
                     if (snapshot := server_snapshot.read(db)) is None:
                         return False
@@ -208,3 +206,9 @@ class Activities:
         if self._last_errors.get(subject) != str(error):
             self._last_errors[subject] = str(error)
             log.error("%s", error)
+
+
+def _due_shares(db: Db, run: int) -> set[int]:
+    """Return the shares in which a run has work that is due soon, or entries in the inbox."""
+    due = queues.due(db, run, now(db) + RECHECK_AFTER, range(queues.BUCKETS), MAX_QUEUES)
+    return {bucket % queues.SHARES for bucket in (*(one.bucket for one in due), *inbox.buckets(db, run))}

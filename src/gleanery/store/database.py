@@ -11,12 +11,16 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert as insert  # postgres.py compiles its upserts too
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from gleanery.model.errors import InputError
 from gleanery.store.tables import metadata
 
 FORMAT = 2  # the id of the newest migration
 CLOCK_OFFSET = "clock"  # the key in `Db.info` of the seconds from the monotonic clock to the database's
+SLOT = "slot"  # the key in `Db.info` of the transaction's slot
 STREAM = {"yield_per": 1000}  # execution options for a query whose rows may not fit in memory
 
 Db = sa.Connection
@@ -36,6 +40,36 @@ def batched(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     iterator = iter(values)
     while batch := list(itertools.islice(iterator, size)):
         yield batch
+
+
+def among(column: sa.ColumnElement[Any], parameter: str) -> sa.ColumnElement[Any]:
+    """Return the condition that a column has one of the values in the parameter of this name.
+
+    The values travel as one JSON array. So unlike with `in_`, there may be any number of them, and the
+    statement is prepared only once.
+    """
+    return _Among(column, sa.bindparam(parameter, type_=_JsonArray()))
+
+
+class _JsonArray(sa.TypeDecorator[Iterable[Any]]):
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Iterable[Any] | None, dialect: sa.Dialect) -> str:
+        return dumps(list(value or ()))
+
+
+class _Among(FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({values}))"
+    kind = "int8" if isinstance(element.clauses.clauses[0].type, sa.Integer) else "text"
+    return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({values}::json)::{kind}))"
 
 
 class BulkStatement:
@@ -62,7 +96,7 @@ class BulkStatement:
 
 
 class Store(abc.ABC):
-    """A workspace's database. Writers run one at a time, so nothing changes during a write transaction."""
+    """A workspace's database."""
 
     name: str  # the path or URL that messages show
 
@@ -79,19 +113,27 @@ class Store(abc.ABC):
 
     @abc.abstractmethod
     def write(self) -> Transaction:
-        """Open a write transaction, which commits when its block ends and rolls back on an exception."""
+        """Open a write transaction, which commits when its block ends and rolls back on an exception.
+
+        A workspace has one at a time, and nothing in it changes meanwhile. Other workspaces may change the
+        tables that all share.
+        """
 
     def write_concurrently(self) -> Transaction:
-        """Open a write transaction in which other workers may be writing too, until `insert_then_lock`."""
+        """Open a write transaction that may run beside others of its kind, but not beside a `write`.
+
+        Each statement sees what others have committed by then. So it may only add rows, change those that
+        are its caller's alone, and add to counters.
+        """
         return self.write()
 
-    def insert_then_lock(self, db: Db, inserts: Callable[[], T]) -> T:
-        """Call `inserts`, wait to be the only writer, and return what `inserts` returned.
+    def commit_concurrently(self, changes: Callable[[Db], T]) -> T:
+        """Call `changes` in `write_concurrently`, and return its result. After a deadlock, try again."""
+        with self.write_concurrently() as db:
+            return changes(db)
 
-        `inserts` may only add rows, or change rows that this worker holds. After a deadlock it is rolled back
-        and called again.
-        """
-        return inserts()
+    def wait_for_commits(self) -> None:  # noqa: B027
+        """Wait until the concurrent transactions that are open now have ended, and hold none of them up."""
 
     def check(self) -> list[str]:
         """Return the problems that the database finds in its own files."""
@@ -121,6 +163,20 @@ def now(db: Db) -> float:
     """Return the time by the database's clock, which all machines share."""
     offset: float | None = db.info.get(CLOCK_OFFSET)
     return time.time() if offset is None else time.monotonic() + offset
+
+
+def slot(db: Db) -> int:
+    """Return a small number that no other open write transaction of the workspace has."""
+    return int(db.info.get(SLOT, 0))
+
+
+def lock_shared_tables(db: Db) -> None:
+    """Wait for any other workspace's transaction that has called this, and keep out the next.
+
+    It is for the rare changes to many shared rows, which could deadlock with each other. No commit needs it.
+    """
+    if db.dialect.name == "postgresql":
+        db.exec_driver_sql("SELECT pg_advisory_xact_lock(0, 735116393)")
 
 
 def has_schema(db: Db) -> bool:

@@ -1,5 +1,6 @@
 """Numbered parts: ranges of a scope's items, committed before the files that hold them are written."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -21,20 +22,24 @@ class Part(NamedTuple):
 p, b, i = parts.c, backlogs.c, items.c
 
 
-def next_parts(db: Db, run: int, idle_since: float | None, limit: int) -> list[Part]:
+def next_parts(
+    db: Db, run: int, idle_since: float | None, limit: int, names: Collection[str] | None = None
+) -> list[Part]:
     """Return the next part of each queue that has new items in the scope of the same name.
 
     Each part has the lowest number that it may take. With `idle_since`, only queues that are closed or have
-    been idle since that time count.
+    been idle since that time count. With `names`, only those queues do.
     """
     of_queue = (p.run == run, p.scope == b.queue)
     copied = sa.func.coalesce(sa.select(sa.func.max(p.last)).where(*of_queue).scalar_subquery(), 0)
     number = sa.func.coalesce(sa.select(sa.func.max(p.number)).where(*of_queue).scalar_subquery(), -1)
     last = sa.select(sa.func.max(i.id)).where(i.run == run, i.scope == b.queue).scalar_subquery()
     query = sa.select(b.queue, number + 1, copied + 1, last).where(b.run == run, last > copied).limit(limit)
+    if names is not None:
+        query = query.where(b.queue.in_(names))
     if idle_since is not None:
-        is_idle = b.due.is_(None) & (queues.c.next_at < idle_since)
-        query = query.join(queues, queues.c.name == b.queue).where(b.closed.is_not(None) | is_idle)
+        is_idle = b.due.is_(None) & (sa.func.coalesce(queues.c.next_at, 0) < idle_since)
+        query = query.outerjoin(queues, queues.c.name == b.queue).where(b.closed.is_not(None) | is_idle)
     return list(map(Part._make, db.execute(query)))
 
 

@@ -1,11 +1,12 @@
 """The store in PostgreSQL: a schema for each workspace, and one for the tables that they share.
 
-Two advisory locks order the writers. Workers share their workspace's lock while they insert pages and links,
-which is most of a commit, and any other writer takes that lock exclusively. Each writer then takes the
-store's write lock and keeps it until it commits, so it sees everything that was committed before.
+Workers do not wait for each other. Their transactions share the workspace's advisory lock, and keep to rows
+of their own, as `engine/commit.py` and `leases.py` set out. Any other writer takes that lock exclusively.
+So it holds up only its own workspace, and sees all that the workers there have committed.
 """
 
 import contextlib
+import math
 import re
 import time
 import zlib
@@ -28,11 +29,13 @@ from gleanery.store import run_locks, tables
 from gleanery.store.database import (
     CLOCK_OFFSET,
     FORMAT,
+    SLOT,
     Db,
     Store,
     Transaction,
     create_schema,
     has_schema,
+    lock_shared_tables,
     migrate,
 )
 
@@ -40,8 +43,14 @@ T = TypeVar("T")
 
 SHARED_SCHEMA = "gleanery"  # the schema of the tables that all workspaces share
 
-_WRITE_LOCK = "pg_advisory_xact_lock(0, 735116393)"
 _CLOCK = "SELECT extract(epoch FROM clock_timestamp())::float8"
+_READ_CLOCK_EVERY = 1.0  # seconds
+# A slot is an advisory lock. This takes the first that is free, and tries no further.
+_TAKE_SLOT = "SELECT n FROM slots WHERE pg_try_advisory_xact_lock({key}::int8 << 32 | n) LIMIT 1"
+_SLOTS = "WITH RECURSIVE slots(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM slots)"
+_COMMITTING = """SELECT virtualtransaction FROM pg_locks
+    WHERE locktype = 'advisory' AND classid = %s AND objid = 0 AND objsubid = 2 AND mode = 'ShareLock'
+    AND granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
 _FIXED_SETTINGS = {"application_name": "gleanery", "client_encoding": "utf8"}
 # With these, a machine that vanishes is noticed within a minute.
 _DEFAULT_SETTINGS = {
@@ -104,6 +113,7 @@ class PostgresStore(Store):
         self._schema = f"{SHARED_SCHEMA}_{workspace}" if workspace else SHARED_SCHEMA
         self._lock_key = zlib.crc32(workspace.encode()) >> 1 or 1  # the first half of its advisory locks
         self._offset = time.time() - time.monotonic()
+        self._clock_read_at = -math.inf
         self._begin = retry_while_unavailable(self._try_to_begin, waits=waits)
         options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "pool_size": 2, "max_overflow": -1}
         super().__init__(
@@ -124,33 +134,45 @@ class PostgresStore(Store):
             raise InputError(f"{self.name}: its host is not a name. Check --store.") from None
         connection.adapters.register_dumper(str, _TextDumper)
         planning = "".join(f"SET {name} = off; " for name in _DISABLED_PLANS)
-        connection.execute(f"{planning}SET search_path = {self._schema}, {SHARED_SCHEMA}")
+        isolation = "SET default_transaction_isolation = 'read committed'; "
+        connection.execute(f"{planning}{isolation}SET search_path = {self._schema}, {SHARED_SCHEMA}")
         return connection
 
     def read(self) -> Transaction:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
     def write(self) -> Transaction:
-        return self._write_transaction(
-            2 * self._lease, f"pg_advisory_xact_lock({self._lock_key}, 0), {_WRITE_LOCK}"
-        )
+        return self._transaction(_begin_write(2 * self._lease, f"pg_advisory_xact_lock({self._lock_key}, 0)"))
 
     def write_concurrently(self) -> Transaction:
-        return self._write_transaction(
-            self._lease / 2, f"pg_advisory_xact_lock_shared({self._lock_key}, 0); SAVEPOINT beside"
-        )
+        begin = _begin_write(self._lease / 2, f"pg_advisory_xact_lock_shared({self._lock_key}, 0)")
+        # BEGIN takes in what came before it in the same message, and only the first result is read.
+        return self._transaction(f"{_SLOTS} {_TAKE_SLOT.format(key=self._lock_key)}; {begin}")
 
-    def insert_then_lock(self, db: Db, inserts: Callable[[], T]) -> T:
+    def commit_concurrently(self, changes: Callable[[Db], T]) -> T:
         while True:
-            try:
-                result = inserts()
-            except sa.exc.OperationalError as error:
-                if not isinstance(error.orig, psycopg.errors.DeadlockDetected):
-                    raise
-                db.exec_driver_sql("ROLLBACK TO beside")
-            else:
-                db.exec_driver_sql(f"SELECT {_WRITE_LOCK}")
-                return result
+            with self.write_concurrently() as db:
+                try:
+                    return changes(db)
+                except sa.exc.OperationalError as error:
+                    if not isinstance(error.orig, psycopg.errors.DeadlockDetected):
+                        raise
+                    db.rollback()
+
+    def wait_for_commits(self) -> None:
+        def committing() -> set[str]:
+            with self.read() as db:
+                return set(db.exec_driver_sql(_COMMITTING, (self._lock_key,)).scalars())
+
+        awaited = committing()
+        while awaited:
+            time.sleep(0.02)
+            awaited &= committing()
+
+    def end_frozen_writers(self) -> None:
+        """End the sessions of the writers that have frozen where the server's own timeout does not apply."""
+        with self.read() as db:
+            db.exec_driver_sql(run_locks.END_FROZEN, (self._lease,))
 
     def lock_run(self, run: int) -> run_locks.RunLock:
         """Take the lock that shows other machines that this process is working on a run."""
@@ -190,11 +212,6 @@ class PostgresStore(Store):
             f"{self.name}: {message}. Check the server's free space and this user's rights."
         )
 
-    def _write_transaction(self, idle_timeout: float, locks: str) -> Transaction:
-        """Open a transaction with these locks. The server ends it if it freezes, so others can take over."""
-        limit = f"SET LOCAL idle_in_transaction_session_timeout = {round(idle_timeout * 1000)}"
-        return self._transaction(f"BEGIN ISOLATION LEVEL READ COMMITTED; {limit}; SELECT {locks}")
-
     @contextlib.contextmanager
     def _transaction(self, begin: str) -> Iterator[Db]:
         with self._translating_errors(), self._begin(begin) as db:
@@ -204,14 +221,20 @@ class PostgresStore(Store):
     def _try_to_begin(self, begin: str) -> Db:
         with self._translating_errors(), contextlib.ExitStack() as undo:
             db = undo.enter_context(self._engine.connect())
-            before = time.monotonic()
-            clock = db.exec_driver_sql(_CLOCK).scalar_one()
-            after = time.monotonic()
-            # The server read its clock between those two moments. Correct the offset no more than needed.
-            db.info[CLOCK_OFFSET] = self._offset = min(max(self._offset, clock - after), clock - before)
-            db.exec_driver_sql(begin)
+            if time.monotonic() > self._clock_read_at + _READ_CLOCK_EVERY:
+                self._read_clock(db)
+            db.info[CLOCK_OFFSET] = self._offset
+            begun = db.exec_driver_sql(begin)
+            db.info[SLOT] = begun.scalar_one() if begun.returns_rows else 0
             undo.pop_all()
             return db
+
+    def _read_clock(self, db: Db) -> None:
+        before = time.monotonic()
+        clock = db.exec_driver_sql(_CLOCK).scalar_one()
+        after = self._clock_read_at = time.monotonic()
+        # The server read its clock between those two moments. Correct the offset no more than needed.
+        self._offset = min(max(self._offset, clock - after), clock - before)
 
     @contextlib.contextmanager
     def _translating_errors(self) -> Iterator[None]:
@@ -222,6 +245,7 @@ class PostgresStore(Store):
 
     def _create(self) -> None:
         with self.write() as db:
+            lock_shared_tables(db)
             if not sa.inspect(db).has_schema(SHARED_SCHEMA):
                 if (encoding := db.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
                     raise InputError(f"{self.name}: has the encoding {encoding}. Make a database with UTF8.")
@@ -233,6 +257,12 @@ class PostgresStore(Store):
                     db,
                     [table for table in tables.metadata.sorted_tables if table not in tables.frontier.SHARED],
                 )
+
+
+def _begin_write(idle_timeout: float, lock: str) -> str:
+    """Return the SQL that opens a transaction with this lock. The server ends it if it freezes."""
+    limit = f"SET LOCAL idle_in_transaction_session_timeout = {round(idle_timeout * 1000)}"
+    return f"BEGIN; {limit}; SELECT {lock}"
 
 
 class _TextDumper(StrDumperUnknown):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from gleanery.store.database import Db, insert
+from gleanery.store.database import BulkStatement, Db, insert, slot
 from gleanery.store.tables.frontier import rates
 
 STEP = 5  # seconds
@@ -23,18 +23,19 @@ class Span(NamedTuple):
 c = rates.c
 
 _new = insert(rates)
-_ADD = _new.on_conflict_do_update(
-    index_elements=["run", "time"],
-    set_={name: c[name] + _new.excluded[name] for name in ("requests", "errors")},
+_ADD = BulkStatement(
+    _new.on_conflict_do_update(
+        index_elements=["run", "time", "slot"],
+        set_={name: c[name] + _new.excluded[name] for name in ("requests", "errors")},
+    )
 )
 
 
 def add(db: Db, run: int, now: float, requests: int, errors: int) -> None:
     """Add requests and errors to the run's counts for the interval that holds `now`."""
     if requests:
-        db.execute(
-            _ADD, {"run": run, "time": int(now // STEP * STEP), "requests": requests, "errors": errors}
-        )
+        key = {"run": run, "time": int(now // STEP * STEP), "slot": slot(db)}
+        _ADD.run(db, [key | {"requests": requests, "errors": errors}])
 
 
 def spans(db: Db, run: int, max_spans: int) -> list[Span]:

@@ -17,7 +17,7 @@ from gleanery.model.failure import Failure, Kind
 from gleanery.model.request import Json, QueuedRequest, Request, Role
 from gleanery.model.secret_references import Grant, to_placeholders
 from gleanery.store import postgres_requests
-from gleanery.store.database import STREAM, BulkStatement, Db, batched, dumps, insert
+from gleanery.store.database import STREAM, BulkStatement, Db, among, batched, dumps, insert
 from gleanery.store.tables.frontier import HAS_SCOPE, IS_FAILED, IS_PARKED, backlogs, requests
 
 
@@ -62,6 +62,23 @@ class StoredRequest:
     location: str  # the URL that it redirected to, if it did
 
 
+class Added(NamedTuple):
+    """What came of adding waiting requests. The lists may also name some that do not belong there."""
+
+    number: int  # of new requests
+    new: Sequence[Json]  # the rows of those
+    known: Sequence[Json]  # the rows of the others
+
+
+class LaneLimit(NamedTuple):
+    """How many requests to take from a lane at most, of those that are ready at `now`."""
+
+    queue: str
+    lane: str
+    now: float
+    limit: int
+
+
 c = requests.c
 WAITING = c.state == sa.literal_column("'waiting'")  # not a parameter, so that the partial index is used
 
@@ -98,9 +115,7 @@ def _first_lane(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[str]:
 # This skips from each lane to the next through the index, so its cost does not grow with the frontier.
 _lanes = (
     sa.select(backlogs.c.queue, _first_lane(c.queue == backlogs.c.queue).label("lane"))
-    .where(
-        backlogs.c.run == sa.bindparam("run"), backlogs.c.queue.in_(sa.bindparam("queues", expanding=True))
-    )
+    .where(backlogs.c.run == sa.bindparam("run"), among(backlogs.c.queue, "queues"))
     .cte("lanes", recursive=True)
 )
 _next_lane = _first_lane(c.queue == _lanes.c.queue, c.lane > _lanes.c.lane)
@@ -159,12 +174,19 @@ def add(db: Db, rows: Sequence[Json], skipped: Sequence[Json] = ()) -> int:
     `rows` are waiting requests, and `skipped` are links that the job declined. A request that was skipped and
     never fetched counts as new when it comes again in `rows`.
     """
+    return add_and_tell(db, rows, skipped).number
+
+
+def add_and_tell(db: Db, rows: Sequence[Json], skipped: Sequence[Json] = ()) -> Added:
+    """Do as `add`, and tell which of `rows` may have been new, and which may have been known."""
     if db.dialect.name == "postgresql" and (rows or skipped):
-        added, revived = postgres_requests.insert(db, [*rows, *skipped])
-        return added + _ADD.run(db, revived)
-    added = _ADD.run(db, rows)
+        new, doubtful = postgres_requests.insert(db, [*rows, *skipped])
+        inserted = set(map(id, new))
+        known = [row for row in rows if id(row) not in inserted]
+        return Added(len(new) + _ADD.run(db, doubtful), [*new, *doubtful], known)
+    number = _ADD.run(db, rows)
     _ADD.run(db, skipped)
-    return added
+    return Added(number, rows if number else [], rows if number < len(rows) else [])
 
 
 def raise_priorities(db: Db, rows: Iterable[Json]) -> None:
@@ -181,18 +203,23 @@ def raise_priorities(db: Db, rows: Iterable[Json]) -> None:
 def waiting_lanes(db: Db, run: int, queues: Collection[str]) -> dict[str, list[str]]:
     """Return the sorted names of the lanes that have waiting requests, by queue."""
     by_queue: dict[str, list[str]] = {queue: [] for queue in queues}
-    for batch in batched(queues):
-        for queue, lane in db.execute(_LANES, {"run": run, "queues": batch}).all():
-            by_queue[queue].append(lane)
+    for queue, lane in db.execute(_LANES, {"run": run, "queues": queues}).all():
+        by_queue[queue].append(lane)
     return by_queue
 
 
 def next_ready(db: Db, run: int, queue: str, lane: str, now: float, limit: int) -> list[QueuedRequest]:
     """Return a lane's next requests that are ready at `now`, by priority and then age. They stay waiting."""
-    rows = db.execute(_TAKE, {"run": run, "queue": queue, "lane": lane, "now": now, "limit": limit}).all()
-    return [
-        QueuedRequest(row.id, _request(row), row.attempts, row.crashes, bool(row.timed_out)) for row in rows
-    ]
+    return next_ready_in_each(db, run, [LaneLimit(queue, lane, now, limit)])[0]
+
+
+def next_ready_in_each(db: Db, run: int, lanes: Sequence[LaneLimit]) -> list[list[QueuedRequest]]:
+    """Return `next_ready` for each of these lanes. PostgreSQL is asked only once."""
+    if db.dialect.name == "postgresql":
+        found = postgres_requests.next_ready(db, run, [lane._asdict() for lane in lanes])
+    else:
+        found = [db.execute(_TAKE, {"run": run, **lane._asdict()}).all() for lane in lanes]
+    return [list(map(_queued_request, rows)) for rows in found]
 
 
 def update_many(db: Db, changes: Iterable[tuple[int, RequestUpdate]]) -> None:
@@ -373,7 +400,7 @@ def matching(db: Db, *conditions: Any, **options: int) -> Iterator[StoredRequest
 def _stored_request(row: Any) -> StoredRequest:
     failure = Failure(Kind(row.failure), row.reason) if row.failure else None
     note = "" if failure else row.reason or ""
-    request = _request(row)
+    request = _request(row.url, row.scope, row.lane, row.priority, row.detail)
     if request.grants:  # a stored request is shown and never sent, so its URL takes the archive's form
         request = dataclasses.replace(request, url=to_placeholders(request.url))
     return StoredRequest(
@@ -391,8 +418,13 @@ def _stored_request(row: Any) -> StoredRequest:
     )
 
 
-def _request(row: Any) -> Request:
-    detail = json.loads(row.detail) if row.detail else {}
+def _queued_request(row: Sequence[Any]) -> QueuedRequest:
+    request_id, *fields, attempts, crashes, timed_out = row
+    return QueuedRequest(request_id, _request(*fields), attempts, crashes, bool(timed_out))
+
+
+def _request(url: str, scope: str, lane: str, priority: int, encoded_detail: str | None) -> Request:
+    detail = json.loads(encoded_detail) if encoded_detail else {}
     if detail:
         detail["body"] = base64.b64decode(detail.get("body", ""))
         detail["headers"] = tuple(map(tuple, detail.get("headers", ())))
@@ -401,4 +433,4 @@ def _request(row: Any) -> Request:
             detail["grants"] = tuple(Grant(*grant) for grant in detail["grants"])
         detail["role"] = Role(detail.get("role", Role.PAGE))
         detail["via"] = tuple(detail.get("via", ()))
-    return Request(row.url, scope=row.scope, lane=row.lane, priority=-row.priority, **detail)
+    return Request(url, scope=scope, lane=lane, priority=-priority, **detail)

@@ -15,7 +15,7 @@ _HELD = """SELECT objid::int8 FROM pg_locks
     WHERE locktype = 'advisory' AND classid = %s AND objid > 0 AND objsubid = 2
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
 # A writer that froze halfway through a pipeline of statements does not count as idle, so no timeout ends it.
-_END_FROZEN = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+END_FROZEN = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = 'gleanery' AND datname = current_database() AND usename = current_user
     AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
     AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted)
@@ -66,4 +66,4 @@ class RunLock:
                     f"SET idle_session_timeout = {round(self._lease * 1000)}; "
                     f"SELECT pg_advisory_lock_shared{self._lock}"
                 )
-            self._connection.execute(_END_FROZEN, [self._lease])
+            self._connection.execute(END_FROZEN, [self._lease])

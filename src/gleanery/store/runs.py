@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from gleanery.model.request import Json
 from gleanery.model.settings import Settings
-from gleanery.store.database import BulkStatement, Db, insert
+from gleanery.store.database import BulkStatement, Db, among, insert, slot
 from gleanery.store.tables.frontier import counters, runs
 
 
@@ -50,13 +50,14 @@ class Run:
 
 _MAX_ID = 2**31 - 1  # the largest INTEGER of PostgreSQL
 _STATUS = sa.select(runs.c.state, runs.c.deadline, runs.c.revision).where(runs.c.id == sa.bindparam("run"))
-_TOTALS = counters.select().where(
-    counters.c.run == sa.bindparam("run"), counters.c.name.in_(sa.bindparam("names", expanding=True))
-)
+_LOCK = sa.select(runs.c.id).where(runs.c.id == sa.bindparam("run")).with_for_update(skip_locked=True)
+_TOTAL = sa.cast(sa.func.sum(counters.c.value), sa.BigInteger).label("total")
+_TOTALS = sa.select(counters.c.name, _TOTAL).where(counters.c.run == sa.bindparam("run")).group_by("name")
+_NAMED_TOTALS = _TOTALS.where(among(counters.c.name, "names"))
 _new_counter = insert(counters)
 _INCREMENT = BulkStatement(
     _new_counter.on_conflict_do_update(
-        index_elements=["run", "name"], set_={"value": counters.c.value + _new_counter.excluded.value}
+        index_elements=["run", "name", "slot"], set_={"value": counters.c.value + _new_counter.excluded.value}
     )
 )
 
@@ -118,6 +119,11 @@ def may_continue(db: Db, run: int, now: float, revision: int | None = None) -> b
     return row.state == State.RUNNING and not is_late and revision in (None, row.revision)
 
 
+def try_lock(db: Db, run: int) -> bool:
+    """Lock a run's row for the rest of the transaction, or return False at once if another has it."""
+    return db.execute(_LOCK, {"run": run}).first() is not None
+
+
 def get(db: Db, run: int) -> Run:
     """Return a run that is known to exist. Use `find` for a number that a user gave."""
     return _run(db.execute(runs.select().where(runs.c.id == run)).one())
@@ -172,34 +178,39 @@ def counter_by_job(db: Db, name: str) -> dict[str, int]:
     }
 
 
-def increment(db: Db, run: int, changes: Mapping[str, int]) -> None:
-    """Add each amount to the run's counter of that name."""
-    rows = [{"run": run, "name": name, "value": value} for name, value in sorted(changes.items()) if value]
+def increment(db: Db, run: int, changes: Mapping[str, int], exclusive: Collection[str] = ()) -> None:
+    """Add each amount to the run's counter of that name, in a row that no other transaction is writing.
+
+    `exclusive` names the counters that only the caller changes at present. Those keep to a single row.
+    """
+    rows = [
+        {"run": run, "name": name, "slot": 0 if name in exclusive else slot(db), "value": value}
+        for name, value in sorted(changes.items())
+        if value
+    ]
     _INCREMENT.run(db, rows)
 
 
 def counter_values(db: Db, run: int, names: Collection[str]) -> dict[str, int]:
     """Return the values of these counters of a run, with 0 for any that it lacks."""
-    rows = db.execute(_TOTALS, {"run": run, "names": list(names)})
-    return dict.fromkeys(names, 0) | {row.name: row.value for row in rows}
+    rows = db.execute(_NAMED_TOTALS, {"run": run, "names": names})
+    return dict.fromkeys(names, 0) | {row.name: row.total for row in rows}
 
 
 def largest_counters(db: Db, run: int, prefix: str, limit: int | None = None) -> dict[str, int]:
     """Return a run's positive counters named "prefix:...", largest first, by the rest of their names."""
     c = counters.c
     # ";" follows ":", so this is a range of the index.
-    query = counters.select().where(c.run == run, c.name > f"{prefix}:", c.name < f"{prefix};", c.value > 0)
-    rows = db.execute(query.order_by(c.value.desc(), c.name).limit(limit))
-    return {row.name.partition(":")[2]: row.value for row in rows}
+    query = _TOTALS.where(c.name > f"{prefix}:", c.name < f"{prefix};").having(_TOTAL > 0)
+    rows = db.execute(query.order_by(_TOTAL.desc(), c.name).limit(limit), {"run": run})
+    return {row.name.partition(":")[2]: row.total for row in rows}
 
 
 def counters_after(db: Db, run: int, prefix: str, after: str, limit: int) -> list[tuple[str, int]]:
     """Return a run's next counters named "prefix:...", in the order of the rest of their names."""
     c = counters.c
-    query = counters.select().where(c.run == run, c.name > f"{prefix}:{after}", c.name < f"{prefix};")
-    return [
-        (row.name.partition(":")[2], row.value) for row in db.execute(query.order_by(c.name).limit(limit))
-    ]
+    query = _TOTALS.where(c.name > f"{prefix}:{after}", c.name < f"{prefix};").order_by(c.name).limit(limit)
+    return [(row.name.partition(":")[2], row.total) for row in db.execute(query, {"run": run})]
 
 
 def _where(db: Db, *conditions: Any, limit: int | None = None) -> list[Run]:

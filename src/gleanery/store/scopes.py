@@ -2,6 +2,9 @@
 
 A scope is open while any of its requests is unfinished, and then drained. Its job makes a result
 from its items, and marks the scope as done or failed.
+
+Several workers may finish a scope's last requests at once, and none sees the others' until they commit. So
+each locks the scope's row before it looks, and the last to get the lock finds the scope drained.
 """
 
 import json
@@ -16,7 +19,7 @@ from isal import isal_zlib
 from gleanery.model.outcome import Item
 from gleanery.model.request import Json
 from gleanery.store import requests
-from gleanery.store.database import STREAM, BulkStatement, Db, batched, dumps, insert
+from gleanery.store.database import STREAM, BulkStatement, Db, Store, batched, dumps, insert
 from gleanery.store.tables.frontier import HAS_SCOPE, runs, scopes
 from gleanery.store.tables.output import items
 
@@ -89,9 +92,11 @@ def update_states(db: Db, run: int, names: Collection[str]) -> list[str]:
     """Mark each of these scopes as open or drained, by whether it has waiting requests.
 
     A scope with none first releases its held requests. Return the queue of each request that was released.
+    A transaction that calls this more than once must give the names in order, or it may deadlock.
     """
     busy = sa.exists().where(r.run == c.run, r.scope == c.name, HAS_SCOPE, r.state == requests.State.WAITING)
     chosen = (c.run == run, c.name.in_(names))
+    db.execute(sa.select(c.id).where(*chosen).order_by(c.name).with_for_update())
     idle = db.scalars(sa.select(c.name).where(*chosen, ~busy)).all()
     released = requests.release_held(db, run, idle) if idle else []
     db.execute(scopes.update().where(*chosen).values(state=sa.case((busy, State.OPEN), else_=State.DRAINED)))
@@ -107,7 +112,7 @@ def finish(db: Db, results: Iterable[tuple[Scope, str]]) -> None:
             "state": "failed" if reason else "done",
             "reason": reason,
         }
-        for scope, reason in results
+        for scope, reason in sorted(results, key=lambda result: result[0].name)  # as workers lock them
     ]
     db.execute(_UPDATE.where(c.state == State.DRAINED), rows)
 
@@ -168,16 +173,30 @@ def items_between(db: Db, run: int, name: str, first: int, last: int) -> Iterato
     return _read_items(db, query.order_by(i.id).execution_options(**STREAM))
 
 
-def items_after(db: Db, run: int | Sequence[int], after: int, limit: int) -> list[StoredItem]:
-    """Return the first items of a run, or of several, with ids above `after`, in the order of commit."""
+def items_after(
+    db: Db, run: int | Sequence[int], after: int, limit: int, last: int = 2**63 - 1
+) -> list[StoredItem]:
+    """Return the first items of a run, or of several, with ids above `after` and up to `last`.
+
+    Workers commit out of the order of ids. To miss none of theirs, take `last` from `settled_item_id`.
+    """
     # "+ 0" keeps the planner on the table's own order, and off an index that would need a sort.
     of_run = i.run + 0 == run if isinstance(run, int) else (i.run + 0).in_(run)
-    return list(_read_items(db, _ITEMS.where(of_run, i.id > after).order_by(i.id).limit(limit)))
+    query = _ITEMS.where(of_run, i.id > after, i.id <= last)
+    return list(_read_items(db, query.order_by(i.id).limit(limit)))
 
 
 def last_item_id(db: Db) -> int:
     """Return the highest id of any item, or 0 if there is none."""
     return db.scalar(sa.select(sa.func.max(i.id))) or 0
+
+
+def settled_item_id(store: Store) -> int:
+    """Return the highest id of any item, once no item with a lower one can still be committed."""
+    with store.read() as db:
+        last = last_item_id(db)
+    store.wait_for_commits()
+    return last
 
 
 def item_from_row(item_id: int, row: Json) -> StoredItem:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from gleanery.store import tables
-from gleanery.store.database import STREAM, Db, Store, insert
+from gleanery.store.database import STREAM, Db, Store, insert, lock_shared_tables
 from gleanery.store.tables.frontier import workspaces
 
 
@@ -56,6 +56,7 @@ def copy(source: Db, store: Store, row: WorkspaceRow) -> int:
     with store.write_concurrently() as db:  # so that other workspaces are not held up
         copied = sum(_copy(source, db, table, table.insert()) for table in private)
     with store.write() as db:
+        lock_shared_tables(db)
         add(db, row)
         return copied + _copy(source, db, tables.frontier.queues, merge)
 
@@ -68,7 +69,9 @@ def drop(db: Db, workspace: str) -> None:
 
 def _copy(source: Db, target: Db, table: sa.Table, statement: sa.Insert) -> int:
     copied = 0
-    for rows in source.execute(table.select(), execution_options=STREAM).mappings().partitions():
+    # Workers write the shared rows in the order of their keys too, so neither can deadlock.
+    query = table.select().order_by(*table.primary_key) if table in tables.frontier.SHARED else table.select()
+    for rows in source.execute(query, execution_options=STREAM).mappings().partitions():
         target.execute(statement, list(map(dict, rows)))
         copied += len(rows)
     if (id_column := table.autoincrement_column) is not None:

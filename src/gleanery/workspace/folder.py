@@ -124,11 +124,12 @@ class Workspace(CaptureReader, WorkerRecovery):
 
     def claim_output_paths(self, paths: Collection[str]) -> set[str]:
         """Record paths as gleanery's output files, except those that hold a user's file, and return these."""
-        with self.store.write() as db:
+        # The disk is asked first, so that a file that another command writes is not taken for a user's.
+        existing = {path for path in paths if os.path.lexists(self.folder / path)}
+        with self.store.write_concurrently() as db:
             claimed = output_paths.claimed(db, paths)
-            taken = {path for path in paths if path not in claimed and os.path.lexists(self.folder / path)}
-            output_paths.claim(db, set(paths) - claimed - taken)
-        return taken
+            output_paths.claim(db, sorted(set(paths) - claimed - existing))
+        return existing - claimed
 
     def clear_output_files(self, folder: str) -> None:
         """Remove the output files that gleanery wrote in a subfolder, and leave the user's files."""

@@ -9,7 +9,7 @@ import os
 import socket
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -58,17 +58,27 @@ class WorkerRecovery(ABC):
         row = leases.WorkerRow(worker, self.id, run, socket.gethostname(), os.getpid(), lock, expires)
         leases.register_worker(db, row)
 
+    def needs_recovery(self, db: Db, workers: Collection[str | None]) -> bool:
+        """Return whether any of these workers is dead, or has let its leases expire."""
+        moment = now(db)
+        return any(one.id in workers and self._is_lost(one, moment) for one in leases.all_workers(db))
+
     def recover(self, db: Db, delay: float = 0) -> None:
         """Free the leases of dead and frozen workers, and cut dead workers' segments to what was committed.
 
         The time of their last requests is unknown, so each freed queue waits at least `delay` seconds.
+        `db` must come from `Store.write`.
         """
         moment = now(db)
-        for worker in leases.all_workers(db):
-            is_dead = self._is_dead(worker, moment)
-            if (is_dead or worker.expires < moment) and (buckets := leases.hand_over(db, worker.id)):
+        for suspect in (one for one in leases.all_workers(db) if self._is_lost(one, moment)):
+            # A worker of another workspace may be committing, or may just have renewed its leases.
+            worker = leases.lock_idle_worker(db, suspect.id)
+            if not worker or not self._is_lost(worker, moment):
+                continue
+            if buckets := leases.release_all(db, worker.id):
                 queues.delay_buckets(db, buckets, moment, delay)
-            if is_dead:  # a frozen worker keeps its segments, since it may wake and append to them
+            # A frozen worker keeps its segments, since it may wake and append to them.
+            if self._is_dead(worker, moment):
                 leases.unregister_worker(db, worker.id)
         if time.monotonic() > self._cuts_paused_until:
             try:
@@ -84,6 +94,9 @@ class WorkerRecovery(ABC):
         for segment in captures.open_segments(db, worker):
             self.segments.truncate(segment.name, segment.length)
         captures.seal_segments(db, worker)
+
+    def _is_lost(self, worker: leases.WorkerRow, moment: float) -> bool:
+        return worker.expires < moment or self._is_dead(worker, moment)
 
     def _is_dead(self, worker: leases.WorkerRow, moment: float) -> bool:
         """Return whether a worker is dead: by its lock if that is visible here, or else by its silence."""

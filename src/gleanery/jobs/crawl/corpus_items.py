@@ -65,13 +65,11 @@ def current(
                 yield item
 
 
-def stored(workspace: Workspace, visits: Sequence[int], after: int = 0) -> Iterator[StoredItem]:
-    """Yield all the items of these runs whose ids are above `after`. No transaction is open at a yield."""
-    while True:
-        with workspace.store.read() as db:
-            if not (items := scopes.items_after(db, visits, after, _BATCH)):
-                return
-        after = items[-1].id
+def stored(workspace: Workspace, visits: Sequence[int]) -> Iterator[StoredItem]:
+    """Yield all the items that these runs have by now. No transaction is open at a yield."""
+    with workspace.store.read() as db:
+        last = scopes.last_item_id(db)
+    for items in _between(workspace, visits, 0, last):
         yield from items
 
 
@@ -91,21 +89,19 @@ def _with_captures(
 
 def _as_they_come(workspace: Workspace, run: int, polls: Iterable[None]) -> Iterator[list[StoredItem]]:
     """Yield each of a run's items once, in batches that do not wait for the next poll."""
-    if not workspace.is_postgres:
-        yield from _by_id(workspace, run, polls)
-        return
-    # Its workers commit side by side, so an item can appear behind the last id that a poll has read.
-    with contextlib.closing(DiskMap()) as seen:
-        for times in (polls, [None]):
-            for items in _by_id(workspace, run, times):
-                unseen = [item for item in items if not seen.get(item.id)]
-                seen.add((item.id for item in unseen), b"")
-                yield unseen
-
-
-def _by_id(workspace: Workspace, run: int, polls: Iterable[None]) -> Iterator[list[StoredItem]]:
     after = 0
     for _ in polls:
-        for items in batched(stored(workspace, [run], after), _BATCH):
-            after = items[-1].id
-            yield items
+        last = scopes.settled_item_id(workspace.store)
+        yield from _between(workspace, [run], after, last)
+        after = max(after, last)
+
+
+def _between(
+    workspace: Workspace, visits: Sequence[int], after: int, last: int
+) -> Iterator[list[StoredItem]]:
+    while after < last:
+        with workspace.store.read() as db:
+            if not (items := scopes.items_after(db, visits, after, _BATCH, last)):
+                return
+        after = items[-1].id
+        yield items

@@ -139,14 +139,15 @@ class CrawlExecution(Execution[CrawlReport]):
 
     def _count_time(self) -> None:
         spent, self._counted_at = time.monotonic() - self._counted_at, time.monotonic()
-        with self.workspace.store.write() as db:
+        with self.workspace.store.write_concurrently() as db:  # It holds no worker up.
             runs.increment(db, self.run.id, {MILLISECONDS: round(spent * 1000)})
 
     def _log_pages(self) -> None:
         """With `verbose`, log a line for each page that was read since the last call."""
-        while self._config.verbose:
+        last = scopes.settled_item_id(self.workspace.store) if self._config.verbose else 0
+        while self._last_logged_item < last:
             with self.workspace.store.read() as db:
-                if not (items := scopes.items_after(db, self.run.id, self._last_logged_item, 500)):
+                if not (items := scopes.items_after(db, self.run.id, self._last_logged_item, 500, last)):
                     return
             self._last_logged_item = items[-1].id
             for item in items:

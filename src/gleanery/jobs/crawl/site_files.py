@@ -34,25 +34,24 @@ def write(workspace: Workspace, run: int, config: Config, idle_since: float | No
 
     With `idle_since`, only the sites that have been idle since that time are due.
     """
-    with workspace.store.read() as db:
-        if not workspace.has_output_files or not (
-            output_parts.unwritten(db, run) or output_parts.next_parts(db, run, idle_since, 1)
-        ):
-            return False
-    # A part's number and range are committed first, so that a crash repeats it exactly.
+    if not workspace.has_output_files:
+        return False
+    with workspace.store.read() as db:  # The search goes through all sites, and must hold no worker up.
+        due = output_parts.unwritten(db, run) or output_parts.next_parts(db, run, idle_since, PARTS_PER_BATCH)
+    if not due:
+        return False
+    # A part's number and range are committed first, so that a crash repeats it exactly. No commit is
+    # under way during this write, so no item can yet appear within a range.
     with workspace.store.write() as db:
         if not (waiting := output_parts.unwritten(db, run)):
-            waiting = [
-                _number_part(workspace, db, part)
-                for part in output_parts.next_parts(db, run, idle_since, PARTS_PER_BATCH)
-            ]
-            output_parts.add(db, run, waiting)
+            due = output_parts.next_parts(db, run, idle_since, len(due), [part.scope for part in due])
+            output_parts.add(db, run, waiting := _number_parts(workspace, db, due))
     for group in batched(waiting, SITES_PER_SYNC):
         with OutputFiles(workspace) as files:
             for part in group:
                 _write_part(workspace, files, run, config, part)
-        with workspace.store.write() as db:
-            for part in group:
+        with workspace.store.write_concurrently() as db:
+            for part in sorted(group):  # Another command may be marking the same.
                 output_parts.mark_written(db, run, part)
     return True
 
@@ -63,14 +62,23 @@ def _file_names(part: Part) -> list[str]:
     return [f"{site}{f'.{part.number}' if part.number else ''}{suffix}" for suffix in SUFFIXES]
 
 
-def _number_part(workspace: Workspace, db: Db, part: Part) -> Part:
-    """Give a part the first number that no file of any program has, and claim its file names."""
-    while output_paths.claimed(db, _file_names(part)) or any(
-        os.path.lexists(workspace.folder / name) for name in _file_names(part)
-    ):
-        part = part._replace(number=part.number + 1)
-    output_paths.claim(db, _file_names(part))
-    return part
+def _number_parts(workspace: Workspace, db: Db, parts: list[Part]) -> list[Part]:
+    """Give each part the first number that no file of any program has, and claim its file names."""
+    numbered: list[Part] = []
+    while parts:
+        taken = output_paths.claimed(db, [name for part in parts for name in _file_names(part)])
+        names, clashing = [], []
+        for part in parts:
+            wanted = _file_names(part)
+            if any(name in taken or os.path.lexists(workspace.folder / name) for name in wanted):
+                clashing.append(part._replace(number=part.number + 1))
+            else:
+                numbered.append(part)
+                taken.update(wanted)
+                names += wanted
+        output_paths.claim(db, names)
+        parts = clashing
+    return numbered
 
 
 def _write_part(workspace: Workspace, files: OutputFiles, run: int, config: Config, part: Part) -> None:

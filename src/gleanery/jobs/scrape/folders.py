@@ -93,8 +93,7 @@ def write_finished(workspace: Workspace, run: int) -> int:
     foreign = workspace.claim_output_paths([path for plan in plans for path in plan])
     with OutputFiles(workspace) as files:
         reasons = [_write(files, foreign, plan, result) for plan, result in zip(plans, finished, strict=True)]
-    with workspace.store.write() as db:
-        scopes.finish(db, zip(drained, reasons, strict=True))
+    workspace.store.commit_concurrently(lambda db: scopes.finish(db, zip(drained, reasons, strict=True)))
     return len(drained)
 
 

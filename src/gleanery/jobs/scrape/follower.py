@@ -60,9 +60,10 @@ class Follower:
     def _growing(self) -> list[str]:
         """Return the unfinished URLs that have got a page or a file since the last call."""
         names: dict[str, None] = {}
+        last = scopes.settled_item_id(self._workspace.store)
         while True:
             with self._workspace.store.read() as db:
-                if not (items := scopes.items_after(db, self._run, self._last_item, _BATCH)):
+                if not (items := scopes.items_after(db, self._run, self._last_item, _BATCH, last)):
                     return list(names)
             self._last_item = items[-1].id
             names |= {item.scope: None for item in items if item.scope in self._unfinished}

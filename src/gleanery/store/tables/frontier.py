@@ -29,12 +29,13 @@ runs = Table(
     Column("revision", Integer, nullable=False, server_default="0"),  # how often it has been reopened
 )
 
-# Each run's named counters, such as the number of pages fetched.
+# Each run's named counters, such as the number of pages fetched. A counter is the sum of its rows.
 counters = Table(
     "tallies",
     metadata,
     Column("run", Integer, primary_key=True),
     Column("name", Text, primary_key=True),
+    Column("slot", Integer, primary_key=True),  # which keeps the rows of concurrent transactions apart
     Column("value", BigInteger, nullable=False),
 )
 
@@ -44,6 +45,7 @@ rates = Table(
     metadata,
     Column("run", Integer, primary_key=True),
     Column("time", BigInteger, primary_key=True),  # the start of the interval
+    Column("slot", Integer, primary_key=True),  # as for the counters
     Column("requests", Integer, nullable=False),
     Column("errors", Integer, nullable=False),
 )
@@ -95,6 +97,7 @@ scopes = Table(
 )
 
 # When each queue (usually a site) may next be sent a request. All runs share these rows.
+# A queue gets its row before its first request is sent.
 queues = Table(
     "queues",
     metadata,
@@ -117,7 +120,19 @@ backlogs = Table(
     Column("parked", Text),  # why the queue is set aside until the run is resumed
     Column("closed", Text),  # why the job wants no more from the queue
     Column("state", Text),  # JSON that the job keeps about the queue
+    Column("bucket", Integer, nullable=False, server_default="0"),  # the queue's
     Index("backlogs_by_due", "run", "rank", "due"),
+)
+
+# The queues that were given requests by a worker that did not hold them, until their holders take note.
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("run", Integer, nullable=False),
+    Column("bucket", Integer, nullable=False),
+    Column("queue", Text, nullable=False),
+    Index("inbox_by_bucket", "run", "bucket"),
 )
 
 # Each run's cache of robots.txt, by origin.

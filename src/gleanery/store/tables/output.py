@@ -43,7 +43,7 @@ captures = Table(
     partial_index("captures_to_purge", AWAITS_PURGE, "segment"),
 )
 
-# What handlers extracted from captures, in the order in which it was committed.
+# What handlers extracted from captures. Each worker's ids rise in the order of its commits.
 items = Table(
     "items",
     metadata,

@@ -165,7 +165,7 @@ class ArchiveExecution(CrawlExecution):
         run, sites = self.run.id, 0
         for batch in batched(self._site_states()):
             with self.workspace.store.write() as db:
-                queues.create_missing(db, run, dict(batch), 0, 0)
+                queues.add_backlogs(db, run, dict(batch))
                 queues.set_column(db, run, "state", dict(batch))
             sites += len(batch)
         with self.workspace.store.write() as db:

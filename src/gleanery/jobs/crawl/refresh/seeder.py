@@ -73,7 +73,7 @@ class Seeder:
                         state["closed"] = closing.cause
                         self._counters[f"dropped:{closing.cause}"] += 1
                     states[site.queue], reasons[site.queue] = dumps(state), closing and closing.reason
-                queues.create_missing(db, run, states, 0, self._run.settings.delay)
+                queues.add_backlogs(db, run, states)
                 queues.set_column(db, run, "state", states)
                 queues.set_column(db, run, "closed", reasons)
             start = sites[-1].queue + "\x01"
