@@ -223,7 +223,8 @@ def corpus() -> None:
     total = write_warc("pages.warc.gz")
     ours = measure(*GLEANERY, "crawl", configure("ours", []), "--from-warc", "pages.warc.gz")
     theirs = measure(PEER_PYTHON, PEERS / "datatrove_corpus.py", "pages.warc.gz", "theirs")
-    check_texts(total, lines("ours", "*.bitextor.gz"), lines("theirs", "*.jsonl.gz"))
+    exported = subprocess.check_output([*GLEANERY, "export", "ours"], env=kit.environment({}))
+    check_texts(total, exported.count(b"\n"), lines("theirs", "*.jsonl.gz"))
     report(
         f"crawl --from-warc on {total:,} pages: {theirs.cpu / ours.cpu:.1f} times datatrove with trafilatura "
         f"{rates(total, ours, theirs)}",
