@@ -41,6 +41,7 @@ class CommitBatch:
 
     results: list[FetchResult] = field(default_factory=list)
     size: int = 0  # the bytes of the captures' bodies
+    item_rows: list[Json] = field(default_factory=list)
     new_requests: list[Json] = field(default_factory=list)  # as rows
     skipped_requests: list[Json] = field(default_factory=list)
     timings: dict[str, queues.QueueTiming] = field(default_factory=dict)  # by queue
@@ -90,6 +91,13 @@ class Committer:
             rows.append(captures.to_row(self._run.id, result.queued, capture, result.update.failure, extent))
         if written := self._uncommitted_segment():
             written.sync()
+        # Items are compressed before any lock is taken, since a register's take a second.
+        batch.item_rows = [
+            scopes.item_row(self._run.id, result.queued.request.scope, cited, item)
+            for result in batch.results
+            for item in result.outcome.items
+            if (cited := item.capture or (result.capture and result.capture.id))
+        ]
         return rows
 
     def _unarchived(self, batch: CommitBatch) -> list[tuple[FetchResult, Capture]]:
@@ -110,15 +118,7 @@ class Committer:
         """Write the rows that no other worker shares, and count the new requests. This is step two."""
         results = batch.results
         captures.add(db, capture_rows)
-        scopes.add_items(
-            db,
-            [
-                scopes.item_row(self._run.id, result.queued.request.scope, cited, item)
-                for result in results
-                for item in result.outcome.items
-                if (cited := item.capture or (result.capture and result.capture.id))
-            ],
-        )
+        scopes.add_items(db, batch.item_rows)
         new = requests.add(db, batch.new_requests, batch.skipped_requests)
         if new < len(batch.new_requests):  # a known request may have been found with a higher priority
             # That is done only in this worker's own queues, whose rows no other worker writes.

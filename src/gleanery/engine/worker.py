@@ -76,6 +76,7 @@ class Worker:
         self._scheduler = Scheduler(workspace, run, name, shares, config.policy, connections, config.revision)
         self._committer = Committer(workspace, run, name)
         fetcher = Fetcher(run.settings, config.secrets, workspace.scratch, connections)
+        fetcher.on_body = config.policy.on_body
         replay = Replay(workspace, run.id, config.warc_index)
         self._robots = RobotsCache(workspace, run, replay)
         job = JobCode(config.handler, config.policy, watchdog, readers)

@@ -39,6 +39,7 @@ _NO_CONNECTION = (
 
 # Given a request and its response's head, returns why the body is not wanted, or "" if it is.
 Unwanted = Callable[[Request, Head], str]
+OnBody = Callable[[Request, int], None]  # gets the number of bytes so far
 
 
 class _Transfer:
@@ -61,6 +62,7 @@ class _Transfer:
         self.disk_error: OSError | None = None
         self._routes = routes  # None behind a proxy, whose own address is exempt
         self._unwanted = unwanted
+        self.on_body: OnBody | None = None
 
     def connected(self, *addresses: object) -> int:
         """Note that the connection is made, and let libcurl send the request."""
@@ -84,6 +86,8 @@ class _Transfer:
         except OSError as error:
             self.disk_error = error
             return 0
+        if self.on_body:
+            self.on_body(self.request, self.body.size)
         if len(taken) < len(chunk):
             self.failure = Failure(Kind.TOO_LARGE, f"the body is over the limit of {size(self.limit)}")
         return len(taken)
@@ -120,6 +124,7 @@ class Fetcher:
         self._multi.setopt(pycurl.M_MAXCONNECTS, connections)
         self._resolver, self._timeouts = Resolver(), Timeouts()
         self._idle: list[pycurl.Curl] = []
+        self.on_body: OnBody | None = None
 
     async def close(self) -> None:
         """Close all connections and stop the DNS look-ups."""
@@ -147,6 +152,7 @@ class Fetcher:
         limit = self._settings.size_limit(request.role)
         timer = TransferTimer(self._timeouts, self._settings, request.role)
         transfer = _Transfer(request, limit, self._scratch, None if proxy else self._routes, unwanted, timer)
+        transfer.on_body = self.on_body
         curl = self._idle.pop() if self._idle else self._new_handle()
         self._configure(curl, transfer, proxy, request_head.lines)
         if dns_entries:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gleanery.inputs.packed_rows import OnProgress, PackedRows
 from gleanery.inputs.totals import Verdict, count_parameters, judge_rows
 
 _DELIMITERS = ",;\t|"
@@ -19,7 +20,7 @@ class Table(NamedTuple):
     """A table's headings and the rows under them."""
 
     headings: list[str]
-    rows: list[list[str]]
+    rows: Sequence[list[str]]
 
 
 def read_table(text: str) -> Table:
@@ -29,22 +30,19 @@ def read_table(text: str) -> Table:
     return Table(headings, [row for row, verdict in judged if verdict is not Verdict.NO_RECORD])
 
 
-def read_rows(text: str) -> Table:
+def read_rows(text: str, on_progress: OnProgress = None) -> tuple[list[str], PackedRows]:
     """Return the headings of a CSV text, and all other filled rows under them. Raises csv.Error."""
-    rows = [cells for _, cells in numbered_rows(text)]
-    first = first_wide_row(rows)
-    headings = rows[first] if rows else []
-    return Table(headings, [row for row in rows[first + 1 :] if row != headings])
+    rows = filter(any, _all_rows(text))
+    top = list(itertools.islice(rows, _SAMPLE))
+    first = first_wide_row(top)
+    headings = top[first] if top else []
+    below = filter(headings.__ne__, itertools.chain(top[first + 1 :], rows))
+    return headings, PackedRows(below, on_progress)
 
 
 def numbered_rows(text: str) -> list[tuple[int, list[str]]]:
     """Return each filled row of a CSV text, with the number that a spreadsheet gives it. Raises csv.Error."""
-    csv.field_size_limit(sys.maxsize)
-    if declared := re.match(r"(?i)\"?sep=(.)\"?\r?\n", text):  # Excel names the delimiter so.
-        text, delimiter = text[declared.end() :], declared[1]
-    else:
-        delimiter = max(_DELIMITERS, key=lambda delimiter: _evenness(text[:200_000], delimiter))
-    return list(_rows(text, delimiter, strict=True))
+    return [(number, cells) for number, cells in enumerate(_all_rows(text), 1) if any(cells)]
 
 
 def first_wide_row(rows: Sequence[Sequence[str]]) -> int:
@@ -76,16 +74,26 @@ def has_digit(text: str) -> bool:
     return _DIGIT.search(text) is not None
 
 
-def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text, newline="")
-    for number, row in enumerate(
-        csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), 1
-    ):
-        if any(cells := [cell.strip() for cell in row]):
-            yield number, cells
+def _all_rows(text: str) -> Iterator[list[str]]:
+    csv.field_size_limit(sys.maxsize)
+    if declared := re.match(r"(?i)\"?sep=(.)\"?\r?\n", text):  # Excel names the delimiter so.
+        text, delimiter = text[declared.end() :], declared[1]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda delimiter: _evenness(text[:200_000], delimiter))
+    return _rows(text, delimiter, strict=True)
+
+
+def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
+    # StringIO would take four bytes for each character.
+    data = io.BytesIO(text.encode(errors="surrogatepass"))
+    lines = io.TextIOWrapper(data, "utf-8", "surrogatepass", newline="")
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return ([*map(str.strip, row)] for row in rows)
 
 
 def _evenness(text: str, delimiter: str) -> tuple[int, int]:
     """Score a delimiter by how many rows it cuts to one width, and then by that width."""
-    widths = [len(row) for _, row in itertools.islice(_rows(text, delimiter, strict=False), _SAMPLE)]
+    widths = [
+        len(row) for row in itertools.islice(filter(any, _rows(text, delimiter, strict=False)), _SAMPLE)
+    ]
     return max(((widths.count(width), width) for width in widths if width > 1), default=(0, 0))

@@ -6,8 +6,12 @@ A row that could be either is kept, and the caller reports it.
 """
 
 import enum
+import functools
+import itertools
 import re
-from collections.abc import Collection, Sequence
+from array import array
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 
 UNSURE_RECORD = "a row may be a record, or a total, a heading or a note"
@@ -27,7 +31,13 @@ _COUNTED = frozenset(
     """all amount bail balance bond booking charge cost count due entries fee fine for found in inmate item no
     number of outstanding owed paid record result row the""".split()
 )
-_HAS_TOTAL = re.compile(f"tota|{_TOTAL}|{_ONLY_A_TOTAL.pattern}")
+# Each caption holds one of these. Looking for plain words is many times faster than for a pattern.
+_STEMS = (
+    *("tota", "sum", "som", "gesamt", "betrag", "小計", "小计", "소계"),
+    *(word for word in _TOTAL.split("|") if not word.startswith(("tota", "sum", "som"))),
+)
+_MAY_BE_NOTE = re.compile("[ :：©]")
+_NINES = str.maketrans("012345678", "9" * 9)
 _FOOTER = re.compile(
     r"(?i)\W*(?:(?:page|report|data|last) )?(?:prepared|printed|generated|compiled|exported|run|updated)"
     r"(?: (?:by|on|at|date|time)$|(?: (?:by|on|at|date|time))?(?::| \d+[/.-]\d| \w+ \d+,? \d{4}))"
@@ -44,6 +54,7 @@ _MONEY = re.compile(r"[$€£¥₹]|\d[.,]\d\d$")
 _DASHES = "-–—"  # which some tables print in a blank cell
 _MAX_CAPTION = 60  # characters of a caption
 _SAMPLE = 30  # rows
+_BLOCK = 200  # rows, which are passed at once if none of them stands out
 _MANY_RECORDS = 5  # records, from which a column that they all fill is taken to be required
 
 
@@ -65,108 +76,158 @@ class _Caption(enum.IntEnum):
 
 
 class _Records:
-    """The records above a row, with the sum of each column."""
+    """Some of a table's rows that are records, with the sum of each column."""
 
-    def __init__(self) -> None:
-        self.rows: list[Sequence[str]] = []
-        self.required: set[int] = set()  # the columns that all of them fill
+    def __init__(self, table: Sequence[Sequence[str]]) -> None:
+        self._table = table
+        self.indexes = array("L")
         self._sums: dict[int, tuple[int, Decimal]] = {}  # how many rows each column's sum covers so far
 
-    def add(self, row: Sequence[str]) -> None:
-        """Add a record, and narrow the columns that all records fill."""
-        filled = {column for column, text in enumerate(row) if text.strip(_DASHES)}
-        self.required = self.required & filled if self.rows else filled
-        self.rows.append(row)
+    def __len__(self) -> int:
+        return len(self.indexes)
+
+    @property
+    def last(self) -> Sequence[str]:
+        """The last record, or no cells if there is none."""
+        return self._table[self.indexes[-1]] if self else ()
 
     def are_summed_in(self, row: Sequence[str]) -> bool:
         """Return whether the row gives a column's sum or the number of records."""
         return any(
-            figure in (len(self.rows), self._sum(column)) and not self._is_next_number(column, text)
+            (figure == len(self) or figure == self._sum(column)) and not self._is_next_number(column, text)
             for column, text in enumerate(row)
             if (figure := _figure(text)) is not None
         )
 
     def has_words_in(self, column: int) -> bool:
         """Return whether the first records have text in a column, and never a digit."""
-        texts = [text for row in self.rows[:_SAMPLE] if (text := _cell(row, column))]
+        texts = [text for index in self.indexes[:_SAMPLE] if (text := _cell(self._table[index], column))]
         return bool(texts) and not any(character.isdigit() for text in texts for character in text)
 
     def _sum(self, column: int) -> Decimal:
         done, total = self._sums.get(column, (0, Decimal()))
-        total += sum(_figure(_cell(row, column)) or 0 for row in self.rows[done:])
-        self._sums[column] = len(self.rows), total
+        total += sum(_figure(_cell(self._table[index], column)) or 0 for index in self.indexes[done:])
+        self._sums[column] = len(self), total
         return total
 
     def _is_next_number(self, column: int, text: str) -> bool:
         """Return whether a column numbers the rows, so that 3 follows 1 and 2 without being their sum."""
-        count = len(self.rows)
-        return text == str(count + 1) and (not count or _cell(self.rows[-1], column) == str(count))
+        count = len(self)
+        return text == str(count + 1) and (not count or _cell(self.last, column) == str(count))
 
 
 class _Judge:
-    """Compares each row of one table with the table's ordinary rows, and with the records above it."""
+    """Compares each row of one table with the table's ordinary rows, and with the records above it.
+
+    A register may have a million rows and no total, so what describes them all is worked out only if needed.
+    """
 
     def __init__(
         self, headings: Sequence[str], rows: Sequence[Sequence[str]], emphasised: Collection[int]
     ) -> None:
         self._rows, self._emphasised = rows, emphasised
-        self._table, self._group = _Records(), _Records()  # a group is the records since the last subtotal
+        self._table = _Records(rows)
+        self._group = _Records(rows)  # the records since the last subtotal
+        self._required: set[int] = set()  # the columns that all records so far fill
         nouns = _COUNTED | {word.removesuffix("s") for word in _WORD.findall(" ".join(headings).casefold())}
-        self._captions = {
-            index: grades
-            for index, row in enumerate(rows)
-            if _HAS_TOTAL.search(" ".join(row).casefold())
-            and any(grades := [_caption(text, nouns) for text in row])
-        }
-        self._single_cells = {
-            index: "".join(row) for index, row in enumerate(rows) if sum(map(bool, row)) == 1
-        }
-        self._notes = notes = {n: first for n, row in enumerate(rows) if _is_note(first := _first(row))}
+        self._captions: dict[int, list[_Caption]] = {}
+        self._single_cells: dict[int, str] = {}
+        self._notes: dict[int, str] = {}
+        for indexes, block in _blocks(rows):
+            self._note_unusual(indexes, block, nouns)
         # In a table of labels and their values, a colon says nothing.
-        self._is_form = sum(not is_footer(text) for text in notes.values()) > max(len(rows) / 2, 1)
-        unusual = {*self._captions, *self._single_cells, *notes}
-        ordinary = {index: row for index, row in enumerate(rows) if index not in unusual}
-        self._first_column = min((row.index(_first(row)) for row in ordinary.values() if any(row)), default=0)
-        leads = {index: text for index, row in ordinary.items() if (text := _cell(row, self._first_column))}
-        ids = [text for text in leads.values() if _is_id(text)]
-        has_ids = len(ids) > 1 and len(leads) - len(ids) <= max(len(leads) / 10, 1)
-        self._id_shapes = set(map(shape_of, ids)) if has_ids else set()
-        self._last_ordinary = max(ordinary, default=-1)
-        self._ordinary = _Records()
-        for index in leads:
-            self._ordinary.add(rows[index])
+        self._is_form = sum(not is_footer(text) for text in self._notes.values()) > max(len(rows) / 2, 1)
+        self._unusual = {*self._captions, *self._single_cells, *self._notes}
+        self._last_ordinary = next((n for n in reversed(range(len(rows))) if n not in self._unusual), -1)
         totalled = {_group_of(rows[index]) for index in self._captions if not _has_other_words(rows[index])}
         self._group_names = totalled.intersection(map(_words, self._single_cells.values())) - {""}
 
     def verdicts(self) -> list[Verdict]:
         """Return a verdict for each row, judged from the top down."""
-        verdicts, is_after_total = [], False
-        for index, row in enumerate(self._rows):
-            verdict = self._as_total(index) if index in self._captions else Verdict.RECORD
-            if verdict is Verdict.NO_RECORD:
-                is_after_total = True
-            elif verdict is Verdict.RECORD and index in self._single_cells:
-                verdict = self._as_heading(index, is_after_total=is_after_total)
-            if verdict is Verdict.RECORD and any(row):
-                verdict = self._as_footer(index)
-            if verdict is Verdict.RECORD:
-                self._table.add(row)
-                self._group.add(row)
+        verdicts, is_after_total = list[Verdict](), False
+        for indexes, block in _blocks(self._rows):
+            is_plain = self._unusual.isdisjoint(indexes) and indexes.stop <= self._last_ordinary
+            if is_plain and self._table and self._required <= _filled_in_all(block):
+                self._table.indexes.extend(indexes)
+                self._group.indexes.extend(indexes)
+                verdicts += [Verdict.RECORD] * len(block)
                 is_after_total = False
-            elif self._group.rows:
-                self._group = _Records()
-            verdicts.append(verdict)
+                continue
+            for index, row in zip(indexes, block, strict=True):
+                verdict = self._as_total(index) if index in self._captions else Verdict.RECORD
+                if verdict is Verdict.NO_RECORD:
+                    is_after_total = True
+                elif verdict is Verdict.RECORD and index in self._single_cells:
+                    verdict = self._as_heading(index, is_after_total=is_after_total)
+                if verdict is Verdict.RECORD and any(row):
+                    verdict = self._as_footer(index, row)
+                if verdict is Verdict.RECORD:
+                    self._add_record(index, row)
+                    is_after_total = False
+                elif self._group:
+                    self._group = _Records(self._rows)
+                verdicts.append(verdict)
         return verdicts
+
+    def _note_unusual(self, indexes: range, block: list[Sequence[str]], nouns: Collection[str]) -> None:
+        """Note the rows that have a caption, only one filled cell, or a note in their first."""
+        text = " ".join(map(" ".join, block)).casefold()
+        for stem in [stem for stem in _STEMS if stem in text]:
+            for index, row in zip(indexes, block, strict=True):
+                if stem in " ".join(row).casefold() and any(grades := [_caption(t, nouns) for t in row]):
+                    self._captions[index] = grades
+        firsts = [row[0] for row in block if len(row) > 1 and row[0] and row[1]]
+        if len(firsts) == len(block) and not _MAY_BE_NOTE.search("".join(firsts)):
+            return
+        for index, row in zip(indexes, block, strict=True):
+            if len(row) - row.count("") == 1:
+                self._single_cells[index] = "".join(row)
+            if row and _MAY_BE_NOTE.search(first := row[0] or _first(row)) and _is_note(first):
+                self._notes[index] = first
+
+    def _add_record(self, index: int, row: Sequence[str]) -> None:
+        filled = {column for column, text in enumerate(row) if text.strip(_DASHES)}
+        self._required = self._required & filled if self._table else filled
+        self._table.indexes.append(index)
+        self._group.indexes.append(index)
+
+    def _ordinary_rows(self) -> Iterator[Sequence[str]]:
+        return (row for index, row in enumerate(self._rows) if index not in self._unusual)
+
+    @functools.cached_property
+    def _first_column(self) -> int:
+        if any(row and row[0] for row in self._ordinary_rows()):
+            return 0
+        return min((row.index(_first(row)) for row in self._ordinary_rows() if any(row)), default=0)
+
+    @functools.cached_property
+    def _ordinary(self) -> tuple[int, set[int]]:
+        """How many ordinary rows fill the first column, and the columns that all of those fill."""
+        rows = (row for row in self._ordinary_rows() if _cell(row, self._first_column))
+        blocks = [(len(block), _filled_in_all(block)) for _, block in _blocks(rows)]
+        filled = set.intersection(*(columns for _, columns in blocks)) if blocks else set()
+        return sum(size for size, _ in blocks), filled
+
+    @functools.cached_property
+    def _id_shapes(self) -> set[str]:
+        """The shapes of the ids in the first column, or none if that holds other things."""
+        column = self._first_column
+        leads = Counter(row[column].translate(_NINES) for row in self._ordinary_rows() if column < len(row))
+        del leads[""]
+        ids = list(filter(_is_id, leads))
+        count = sum(map(leads.__getitem__, ids))
+        has_ids = count > 1 and leads.total() - count <= max(leads.total() / 10, 1)
+        return set(map(shape_of, ids)) if has_ids else set()
 
     def _as_total(self, index: int) -> Verdict:
         """Judge a row that has a caption such as "Total"."""
-        row, grades, count = self._rows[index], self._captions[index], len(self._table.rows)
+        row, grades, count = self._rows[index], self._captions[index], len(self._table)
         others = {n: text for n, text in enumerate(row) if not grades[n] and _is_filled(text)}
         is_bare = all(self._is_sum(column, text) for column, text in others.items())
         figures = [re.sub(r"^\D+", "", text) if grades[n] else text for n, text in enumerate(row)]
         adds_up, has_gap = self._adds_up(figures), self._has_gap(row)
         is_emphasised, is_at_end, grade = index in self._emphasised, index > self._last_ordinary, max(grades)
-        name, above = _group_of(row), self._table.rows[-1] if count else ()
+        name, above = _group_of(row), self._table.last
         # In the column of ids, a total may repeat its group's value or give the count.
         is_new_id = _cell(row, self._first_column) not in (_cell(above, self._first_column), str(count))
         if self._has_id(row) and (is_new_id or not (has_gap or is_emphasised)):
@@ -192,7 +253,7 @@ class _Judge:
 
     def _as_heading(self, index: int, *, is_after_total: bool) -> Verdict:
         """Judge a row with one filled cell, which may be a group's heading, a note or a sparse record."""
-        row, text, required = self._rows[index], self._single_cells[index], self._ordinary.required
+        row, text, (ordinary, required) = self._rows[index], self._single_cells[index], self._ordinary
         if not _cell(row, self._first_column) or len(required) < 2 or self._has_id(row):
             return Verdict.RECORD
         if self._id_shapes:
@@ -203,16 +264,16 @@ class _Judge:
         # A table that is grouped starts with a heading, and has several.
         is_grouped = 0 in self._single_cells and len(self._single_cells) > 1 and index < self._last_ordinary
         is_emphasised = index in self._emphasised
-        is_rare = len(self._ordinary.rows) >= _MANY_RECORDS and len(required) > 2
+        is_rare = ordinary >= _MANY_RECORDS and len(required) > 2
         return _verdict(is_grouped and is_emphasised, is_grouped or is_emphasised or is_rare)
 
-    def _as_footer(self, index: int) -> Verdict:
+    def _as_footer(self, index: int, row: Sequence[str]) -> Verdict:
         """Judge a row with no caption of a total, such as "Prepared by:", "Count: 2" or a bare sum."""
-        row = self._rows[index]
         first, has_gap, is_at_end = _first(row), self._has_gap(row), index >= self._last_ordinary
-        if not (has_gap or is_at_end or index in self._notes) or self._has_id(row):
+        is_suspect = has_gap or index in self._notes or (is_at_end and count_parameters(row) > 1)
+        if not is_suspect or self._has_id(row):
             return Verdict.RECORD
-        lacks_id, count = self._lacks_id(row), len(self._table.rows)
+        lacks_id, count = self._lacks_id(row), len(self._table)
         if self._is_form and not (lacks_id or has_gap):
             return Verdict.RECORD
         if count_parameters(row) > 1 or (is_footer(first) and (lacks_id or has_gap or is_at_end)):
@@ -233,18 +294,18 @@ class _Judge:
         return _verdict(is_summary and lacks_id and adds_up, is_summary)
 
     def _adds_up(self, row: Sequence[str]) -> bool:
-        return self._table.are_summed_in(row) or (bool(self._group.rows) and self._group.are_summed_in(row))
+        return self._table.are_summed_in(row) or (bool(self._group) and self._group.are_summed_in(row))
 
     def _is_sum(self, column: int, text: str) -> bool:
         """Return whether a cell may be a total's figure. In a column of words, only a count can be."""
-        figure, counts = _figure(text), (len(self._table.rows), len(self._group.rows))
+        figure, counts = _figure(text), (len(self._table), len(self._group))
         if figure is None:
             return False
         return figure in counts or not text.isdecimal() or not self._table.has_words_in(column)
 
     def _has_gap(self, row: Sequence[str]) -> bool:
         """Return whether a row leaves a column blank that every record above it fills."""
-        return not all(column < len(row) and row[column].strip(_DASHES) for column in self._table.required)
+        return not all(column < len(row) and row[column].strip(_DASHES) for column in self._required)
 
     def _has_id(self, row: Sequence[str]) -> bool:
         return bool(self._id_shapes) and shape_of(_cell(row, self._first_column)) in self._id_shapes
@@ -305,6 +366,18 @@ def shape_of(text: str) -> str:
 
 def _verdict(is_no_record: bool, is_unsure: bool) -> Verdict:
     return Verdict.NO_RECORD if is_no_record else Verdict.UNSURE if is_unsure else Verdict.RECORD
+
+
+def _blocks(rows: Iterable[Sequence[str]]) -> Iterator[tuple[range, list[Sequence[str]]]]:
+    """Yield the rows in blocks, each with their indexes."""
+    remaining, start = iter(rows), 0
+    while block := list(itertools.islice(remaining, _BLOCK)):
+        yield range(start, start := start + len(block)), block
+
+
+def _filled_in_all(rows: Iterable[Sequence[str]]) -> set[int]:
+    columns = enumerate(zip(*rows, strict=False))
+    return {number for number, texts in columns if all(map(str.strip, texts, itertools.repeat(_DASHES)))}
 
 
 def _cell(row: Sequence[str], column: int) -> str:

@@ -52,6 +52,7 @@ class Execution(ABC, Generic[R]):
 
     processes = 1  # how many workers to start on this machine
     progress_interval = 0.0  # the least number of seconds between two calls of `progress`
+    report_progress: Callable[[], None] | None = None  # set by the driver, for work that takes long
 
     def __init__(
         self,

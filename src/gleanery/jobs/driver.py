@@ -78,6 +78,7 @@ def fetch(execution: Execution[Any], on_progress: OnProgress = None) -> None:
             report_progress()
         return has_more
 
+    execution.report_progress = report_progress
     for _ in execution.prepare():
         tick()
     placement.run_workers(workspace, execution.worker_config, tick, execution.processes)

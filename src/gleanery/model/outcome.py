@@ -119,6 +119,10 @@ class FrontierPolicy:
         """Return why the body that follows these headers is not worth receiving, or ""."""
         return ""
 
+    def on_body(self, request: Request, received: int) -> None:
+        """Take note that so many bytes of a reply's body have arrived."""
+        return
+
     def reads_body(self, request: Request, capture: Capture) -> bool:
         """Return whether the handler reads all of a capture's body, so that a large one takes time."""
         return request.role is not Role.DOWNLOAD and not capture.failure

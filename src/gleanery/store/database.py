@@ -11,6 +11,9 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert as insert  # postgres.py compiles its upserts too
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from gleanery.model.errors import InputError
 from gleanery.store.tables import metadata
@@ -36,6 +39,36 @@ def batched(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     iterator = iter(values)
     while batch := list(itertools.islice(iterator, size)):
         yield batch
+
+
+def among(column: sa.ColumnElement[Any], parameter: str) -> sa.ColumnElement[Any]:
+    """Return the condition that a column has one of the values in the parameter of this name.
+
+    The values travel as one JSON array. So unlike with `in_`, there may be any number of them, and the
+    statement is prepared only once.
+    """
+    return _Among(column, sa.bindparam(parameter, type_=_JsonArray()))
+
+
+class _JsonArray(sa.TypeDecorator[Iterable[Any]]):
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Iterable[Any] | None, dialect: sa.Dialect) -> str:
+        return dumps(list(value or ()))
+
+
+class _Among(FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({values}))"
+    kind = "int8" if isinstance(element.clauses.clauses[0].type, sa.Integer) else "text"
+    return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({values}::json)::{kind}))"
 
 
 class BulkStatement:

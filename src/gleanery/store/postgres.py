@@ -163,7 +163,7 @@ class PostgresStore(Store):
 
     def shred(self, *, thoroughly: bool) -> bool:
         """Vacuum the tables. The server's write-ahead log and its backups keep their copies."""
-        names = "records, versions, profiles, reviews, items, requests, captures"
+        names = "records, versions, profiles, settled_listings, reviews, items, requests, captures"
         with self._transaction(f"VACUUM {'FULL' if thoroughly else ''} {names}"):
             return True
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from gleanery.store.database import STREAM, Db
-from gleanery.store.tables.ingest import records, versions
+from gleanery.store.records import current as records
+from gleanery.store.tables.ingest import versions
 
 
 def between(db: Db, region: str, after: int, last: int) -> Iterator[tuple[int, str]]:

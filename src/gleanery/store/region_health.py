@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from gleanery.store.database import Db, insert
 from gleanery.store.records import State
-from gleanery.store.tables.ingest import records
+from gleanery.store.records import current as records
 from gleanery.store.tables.server import dismissals
 
 

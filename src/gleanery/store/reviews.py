@@ -36,12 +36,16 @@ class Review(NamedTuple):
 
 c = reviews.c
 
+_new = insert(reviews)
+_SAVE = _new.on_conflict_do_update(
+    index_elements=["id"], set_={name: _new.excluded[name] for name in Review._fields[1:]}
+)
 
-def save(db: Db, review: Review) -> None:
-    """Store a review in place of any with its id."""
-    new = insert(reviews).values(review._asdict())
-    changes = {name: new.excluded[name] for name in Review._fields[1:]}
-    db.execute(new.on_conflict_do_update(index_elements=["id"], set_=changes))
+
+def save(db: Db, *changed: Review) -> None:
+    """Store reviews in place of any with their ids."""
+    if changed:
+        db.execute(_SAVE, [review._asdict() for review in changed])
 
 
 def get(db: Db, review: str) -> Review | None:

@@ -4,14 +4,15 @@ from gleanery.cli.reports import common
 from gleanery.cli.reports.common import verdict
 from gleanery.cli.reports.nights import show_nights
 from gleanery.cli.terminal import err, say
-from gleanery.jobs.ingest.report import IngestReport
+from gleanery.jobs.ingest.report import IngestProgress, IngestReport
 from gleanery.model.progress import Progress
 from gleanery.model.units import count
 
 
 def describe(progress: Progress) -> list[str]:
     """Return the lines that show an ingest's progress, counted in regions."""
-    return common.describe(progress, "region", "not complete")
+    phases = progress.phases[: common.MAX_LINES] if isinstance(progress, IngestProgress) else ()
+    return [*common.describe(progress, "region", "not complete"), *phases]
 
 
 def show(report: IngestReport) -> None:

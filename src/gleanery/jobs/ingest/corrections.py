@@ -10,7 +10,7 @@ from gleanery.jobs.ingest.definitions import stored_regions
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.fetch.replay import replay
-from gleanery.jobs.ingest.records import night_writer, rebuild, review_cases
+from gleanery.jobs.ingest.records import preparation, rebuild, review_cases
 from gleanery.jobs.ingest.records.reviews import Decisions
 from gleanery.model.errors import InputError
 from gleanery.model.progress import log
@@ -66,6 +66,9 @@ def accept(workspace: Workspace, codes: Sequence[str], run: int | None) -> list[
         )
     written = []
     for night in chosen:
+        if last := finalize.accept_last(workspace, night):
+            written.append(last)
+            continue
         with workspace.store.write() as db:
             _update_run_states(db, rebuild.upgrade(db, night.region))
             nights.save(db, replace(find_night(db, night.region, night.run), accepted=True))
@@ -179,7 +182,7 @@ def redo(
                 definition=definition,
                 layout=layout,
                 gaps=list(replayed.gaps),
-                summary=night.summary | {night_writer.MISSED: replayed.gaps},
+                summary=night.summary | {preparation.MISSED: replayed.gaps},
                 accepted=False,
                 state=State.INCOMPLETE,
                 day=region.conventions.day(night.started).isoformat(),

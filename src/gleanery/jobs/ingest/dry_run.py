@@ -10,7 +10,7 @@ from gleanery.jobs.ingest.diagnosis import Diagnosis, FieldMatches
 from gleanery.jobs.ingest.fetch.replay import Replayed, replay
 from gleanery.jobs.ingest.records import sanity_checks, staging
 from gleanery.jobs.ingest.records.entities import Entity, Hasher
-from gleanery.jobs.ingest.records.staging import StagedNight
+from gleanery.jobs.ingest.records.staging import Listing, StagedNight
 from gleanery.model.units import count
 from gleanery.store import nights, scopes
 from gleanery.store.nights import Night
@@ -51,8 +51,8 @@ def extract(region: Region, replayed: Replayed, *, is_sample: bool) -> Extractio
     """Convert and merge what a replay found. A sample of a site is not held to the site's own total."""
     with _stage(region, _NO_KEY, replayed) as staged:
         records, rejected = list[Entity](), list[Entity]()
-        for listing in staged.listings:
-            (rejected if listing.is_rejected else records).append(staged.entity([listing.signature]))
+        for listing in staged.listings():
+            (rejected if listing.is_rejected else records).append(listing.entity)
         if is_sample:
             staged.totals.clear()
         return Extraction(
@@ -82,17 +82,20 @@ def compare(workspace: Workspace, night: Night, region: Region) -> Comparison:
         recorded = region_of(db, night)
         old = StagedNight(recorded, hasher, staging.items_of(db, night))
     with old, _stage(region, hasher, replayed) as new:
-        olds, news = ({listing.signature for listing in staged.listings} for staged in (old, new))
+        olds, news = (
+            {listing.signature: _values(staged, listing) for listing in staged.listings()}
+            for staged in (old, new)
+        )
         differences = [gap for gap in replayed.gaps if gap not in night.gaps]
-        if lost := olds - news:
+        if lost := olds.keys() - news:
             differences.append(f"{count(len(lost), 'record')} lost")
-        if more := news - olds:
+        if more := news.keys() - olds:
             differences.append(f"{count(len(more), 'record')} more")
         if new.keyless > old.keyless:
             differences.append(f"{count(new.keyless - old.keyless, 'more record')} without a key")
         changed, examples = Counter[str](), dict[str, str]()
-        for signature in olds & news:
-            before, after = _values(recorded, old, signature), _values(region, new, signature)
+        for signature in olds.keys() & news:
+            before, after = olds[signature], news[signature]
             for label in (label for label in before | after if before.get(label) != after.get(label)):
                 changed[label] += 1
                 examples.setdefault(
@@ -119,10 +122,10 @@ def _stage(region: Region, hasher: Hasher, replayed: Replayed) -> StagedNight:
     )
 
 
-def _values(region: Region, staged: StagedNight, signature: int) -> dict[str, str]:
+def _values(staged: StagedNight, listing: Listing) -> dict[str, str]:
     """Return the values of one listing as texts, by entity and field."""
     by_label: dict[str, list[str]] = {}
-    for name, entity, _ in staged.entity([signature]).walk(region.root.name):
+    for name, entity, _ in listing.entity.walk(staged.root.name):
         for key, cell in entity.cells.items():
             if cell.value is not None:
                 by_label.setdefault(f"{name}.{key}", []).append(repr(cell.value))

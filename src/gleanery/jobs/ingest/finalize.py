@@ -1,28 +1,32 @@
 """The end of a region's visit, of its night, and of the run. A visit whose session expired starts again."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from gleanery.engine import frontier
+from gleanery.jobs.ingest import report
 from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.definitions.stored_regions import region_of
 from gleanery.jobs.ingest.fetch import terms_of_use, visits
 from gleanery.jobs.ingest.fetch.page_reader import EXPIRED, GAP, SEARCH
-from gleanery.jobs.ingest.records import night_writer, rebuild, staging
-from gleanery.jobs.ingest.records.entities import Hasher
-from gleanery.jobs.ingest.records.staging import StagedNight
+from gleanery.jobs.ingest.phases import Phases
+from gleanery.jobs.ingest.records import night_writer, preparation, rebuild
+from gleanery.jobs.ingest.records.preparation import PreparedNight
 from gleanery.model.errors import UnavailableError, WorkspaceError
 from gleanery.model.units import count
 from gleanery.store import nights, records, requests, reviews, runs, scopes
 from gleanery.store.database import Db
-from gleanery.store.nights import Night, State
+from gleanery.store.nights import WRITTEN, Night, State
 from gleanery.workspace.folder import Workspace
 
 REPLACED = "a later run took its place"
 
+# This gets a line of progress, a few times a second while a night takes long.
+Show = Callable[[str], object] | None
 
-def finalize_next(workspace: Workspace, run: runs.Run) -> bool:
+
+def finalize_next(workspace: Workspace, run: runs.Run, show: Show = None) -> bool:
     """Finish one visit that has nothing left to fetch, and return whether there was one.
 
     Its night ends, unless the site's session expired and the region can start again.
@@ -34,22 +38,29 @@ def finalize_next(workspace: Workspace, run: runs.Run) -> bool:
         has_expired = any(scopes.items_of_kind(db, run.id, drained[0].name, EXPIRED))
     is_current = night and night.state is State.RUNNING and night.scope() == drained[0].name
     if night and is_current and not (has_expired and _visit_again(workspace, run, night)):
-        end_night(workspace, run, night)
+        end_night(workspace, run, night, show=show)
+    elif night and night.state in WRITTEN:
+        night_writer.tidy(workspace.store, night.region)
     with workspace.store.write() as db:
         scopes.finish(db, [(drained[0], "")])
     return True
 
 
-def end_night(workspace: Workspace, run: runs.Run, night: Night, cut_short: str = "") -> None:
+def end_night(
+    workspace: Workspace, run: runs.Run, night: Night, cut_short: str = "", show: Show = None
+) -> None:
     """End a night and write its records, or mark it as failed if they cannot be written.
 
     `cut_short` is the reason why pages that still wait are not fetched, if any do.
     """
+    phases = Phases(show, night.region)
     try:
-        _write_night(workspace, run, night, cut_short)
+        _write_night(workspace, run, night, cut_short, phases)
     except (WorkspaceError, UnavailableError):
         raise
     except Exception as error:  # whatever this region's data has caused, the others go on
+        if error is phases.error:
+            raise
         reason = f"its records could not be written: {type(error).__name__}"
         with workspace.store.write() as db:
             if _is_unchanged(db, night):
@@ -59,7 +70,7 @@ def end_night(workspace: Workspace, run: runs.Run, night: Night, cut_short: str 
                 )
 
 
-def end_nights(workspace: Workspace, unfinished: list[Night], reason: str) -> None:
+def end_nights(workspace: Workspace, unfinished: list[Night], reason: str, show: Show = None) -> None:
     """End nights with the pages that they have, and set the state of their runs.
 
     `reason` is why pages are missing, unless the run was stopped or its deadline has passed.
@@ -68,21 +79,21 @@ def end_nights(workspace: Workspace, unfinished: list[Night], reason: str) -> No
         with workspace.store.read() as db:
             run = runs.get(db, night.run)
         if run.state is runs.State.STOPPED:
-            end_night(workspace, run, night, "the run was stopped")
+            end_night(workspace, run, night, "the run was stopped", show)
         elif run.deadline is not None and run.deadline <= time.time():
-            end_night(workspace, run, night, "the deadline passed")
+            end_night(workspace, run, night, "the deadline passed", show)
         else:
-            end_night(workspace, run, night, reason)
+            end_night(workspace, run, night, reason, show)
     for run_id in {night.run for night in unfinished}:
         with workspace.store.write() as db:
             update_run_state(db, run_id)
 
 
-def end_run(workspace: Workspace, run: int, reason: str) -> None:
+def end_run(workspace: Workspace, run: int, reason: str, show: Show = None) -> None:
     """End the unfinished nights of a run, if it has any, and set its state."""
     with workspace.store.read() as db:
         unfinished = [night for night in nights.running(db) if night.run == run]
-    end_nights(workspace, unfinished, reason)
+    end_nights(workspace, unfinished, reason, show)
     with workspace.store.write() as db:
         update_run_state(db, run)
 
@@ -95,6 +106,25 @@ def end_abandoned(workspace: Workspace, regions: Collection[str]) -> set[str]:
         busy = workspace.locked_runs() | managed
     end_nights(workspace, [night for night in unfinished if night.run not in busy], REPLACED)
     return {night.region for night in unfinished if night.run in busy}
+
+
+def accept_last(workspace: Workspace, night: Night) -> report.Night | None:
+    """Write a doubtful night after all, and return it. Return None if other nights must be written again."""
+
+    def is_due(db: Db) -> bool:
+        is_last = nights.last(db, night.region, rebuild.JUDGED) == night
+        return is_last and not rebuild.needs_upgrade(db, night.region)
+
+    def prepare(db: Db) -> PreparedNight:
+        return preparation.prepare(db, replace(night, accepted=True), region_of(db, night))
+
+    def on_publish(db: Db, written: Night) -> None:
+        update_run_state(db, written.run)
+
+    if written := night_writer.write_in_turns(workspace.store, prepare, is_due, on_publish, Phases()):
+        with workspace.store.read() as db:
+            return report.night_of(db, written)
+    return None
 
 
 def update_run_state(db: Db, run_id: int) -> None:
@@ -130,23 +160,33 @@ def _visit_again(workspace: Workspace, run: runs.Run, night: Night) -> bool:
     return True
 
 
-def _write_night(workspace: Workspace, run: runs.Run, night: Night, cut_short: str) -> None:
-    with workspace.store.read() as db:  # converting takes long, and needs no lock
+def _write_night(workspace: Workspace, run: runs.Run, night: Night, cut_short: str, phases: Phases) -> None:
+    def ended(db: Db, region: Region) -> Night:
+        has_erased = bool(records.ids(db, night.region, records.State.ERASED))
+        return replace(_with_gaps(db, night, region, cut_short), swept=not has_erased)
+
+    def prepare(db: Db) -> PreparedNight:
         region = region_of(db, night)
-        ended = _with_gaps(db, night, region, cut_short)
-        staged = StagedNight(region, Hasher(nights.secret(db)), staging.items_of(db, night))
-    with staged, workspace.store.write() as db:
-        if not _is_unchanged(db, night):
-            return
+        return preparation.prepare(db, ended(db, region), region, phases=phases)
+
+    def leave_the_rest(db: Db, _: Night) -> None:
         if cut_short:
             frontier.leave(db, run, [night.scope()], cut_short)
-        ended = replace(ended, swept=not records.ids(db, night.region, records.State.ERASED))
-        if run.config.get("limit"):
-            nights.save(db, replace(ended, state=State.TRIED))
-        else:
-            if any(not review.profile for review in reviews.of_region(db, night.region)):
-                rebuild.upgrade(db, night.region)  # so that format 1's decisions apply tonight
-            night_writer.write(db, ended, region, staged)
+
+    if run.config.get("limit"):
+        with workspace.store.write() as db:
+            if _is_unchanged(db, night):
+                nights.save(db, replace(ended(db, region_of(db, night)), state=State.TRIED))
+                leave_the_rest(db, night)
+        return
+    with workspace.store.read() as db:
+        has_old_reviews = any(not review.profile for review in reviews.of_region(db, night.region))
+    if has_old_reviews:
+        with workspace.store.write() as db:
+            rebuild.upgrade(db, night.region)  # so that format 1's decisions apply tonight
+    night_writer.write_in_turns(
+        workspace.store, prepare, lambda db: _is_unchanged(db, night), leave_the_rest, phases
+    )
 
 
 def _with_gaps(db: Db, night: Night, region: Region, cut_short: str) -> Night:
@@ -164,7 +204,7 @@ def _with_gaps(db: Db, night: Night, region: Region, cut_short: str) -> Night:
         night,
         gaps=list(gaps),
         documents=documents,
-        summary={"notices": notices, night_writer.MISSED: gaps},
+        summary={"notices": notices, preparation.MISSED: gaps},
     )
 
 

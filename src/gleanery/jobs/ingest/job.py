@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING
 from gleanery.engine import run_status
 from gleanery.export.options import Export
 from gleanery.inputs.access import Access
+from gleanery.jobs import watch
 from gleanery.jobs.base import Execution, Job
 from gleanery.jobs.ingest import finalize, startup
 from gleanery.jobs.ingest.definitions.stored_regions import StoredRegions
 from gleanery.jobs.ingest.fetch.handler import IngestHandler, IngestPolicy
+from gleanery.jobs.ingest.phases import PhaseFiles
 from gleanery.jobs.ingest.records import erasure, layouts
 from gleanery.jobs.ingest.records.record_reader import RecordReader
-from gleanery.jobs.ingest.report import IngestReport, night_of
+from gleanery.jobs.ingest.report import IngestProgress, IngestReport, night_of
 from gleanery.jobs.watch import Watch
-from gleanery.model.progress import Progress
 from gleanery.model.request import Json
 from gleanery.model.secrets import Secrets
 from gleanery.store import nights, queues, runs
@@ -45,19 +46,21 @@ class IngestExecution(Execution[IngestReport]):
             secrets = startup.secrets_for(
                 unfinished, Access.from_reference(run.id, run.config["access"]).proxy
             )
-        handler = IngestHandler(regions, run.config["limit"])
-        super().__init__(workspace, run, handler, secrets, policy=IngestPolicy())
+        self._of_workers, self._own_phase = PhaseFiles(workspace.scratch.absolute(), run.id), ""
+        handler = IngestHandler(regions, run.config["limit"], progress=self._of_workers)
+        super().__init__(workspace, run, handler, secrets, policy=IngestPolicy(regions, self._of_workers))
 
     def perform(self, fetch: Callable[[], None]) -> IngestReport:
         workspace, run = self.workspace, self.run.id
         while True:  # a region whose session has expired starts again, perhaps after the workers have left
+            self._of_workers.clear()
             fetch()
             with workspace.store.read() as db:
                 if not (runs.may_continue(db, run, time.time()) and queues.next_due(db, run)):
                     is_paused = runs.get(db, run).state is runs.State.PAUSED
                     break
         if not is_paused:
-            finalize.end_run(workspace, run, "its site keeps refusing requests")
+            finalize.end_run(workspace, run, "its site keeps refusing requests", self._show)
         erasure.finish_erasures(workspace)
         with workspace.store.read() as db:
             state = runs.get(db, run).state.value
@@ -65,12 +68,25 @@ class IngestExecution(Execution[IngestReport]):
         return IngestReport(workspace.folder, run, state, ended, workspace.folder.absolute())
 
     def collect(self) -> bool:
-        return finalize.finalize_next(self.workspace, self.run)
+        return finalize.finalize_next(self.workspace, self.run, self._show)
 
-    def progress(self, db: Db) -> Progress:
+    def progress(self, db: Db) -> IngestProgress:
         counts = nights.counts(db, self.run.id)
         total, done = sum(counts.values()), counts[State.COMPLETE] + counts[State.TRIED]
-        return run_status.progress(db, self.run.id, done, total - done - counts[State.RUNNING], total)
+        so_far = run_status.progress(db, self.run.id, done, total - done - counts[State.RUNNING], total)
+        phases = tuple(filter(None, (self._own_phase, *self._of_workers.read())))
+        return IngestProgress(**asdict(so_far), phases=phases)
+
+    def _show(self, phase: str) -> None:
+        """Report progress from within a night, which keeps the driver waiting, and stop if it would."""
+        if (watched := watch.current.get()) and watched.stopping.is_set():
+            raise watch.Stopped
+        self._own_phase = phase
+        try:
+            if self.report_progress:
+                self.report_progress()
+        finally:
+            self._own_phase = ""
 
 
 class IngestJob(Job):

@@ -6,9 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from gleanery.jobs.ingest.records.record_reader import RecordReader
+from gleanery.model.progress import Progress
 from gleanery.store import captures, nights, runs
 from gleanery.store.database import Db
 from gleanery.workspace.folder import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class IngestProgress(Progress):
+    """An ingest so far, counted in regions."""
+
+    phases: tuple[str, ...]  # of the nights that take long, like "county: matching 5,000 of 20,000 rows"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,21 +1,18 @@
 """A reply in any format, read as a tree: HTML, JSON, XML, CSV, text, a spreadsheet or a PDF."""
 
-import csv
 import json
 import re
-import statistics
 
 import webencodings
 
-from gleanery.inputs.table import by_heading, read_rows
-from gleanery.inputs.totals import Verdict, judge_rows
+from gleanery.inputs.packed_rows import OnProgress
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.request import Request
 from gleanery.page.document import Element, Page, looks_like_html
 from gleanery.page.formats import binary_files
+from gleanery.page.formats.csv_file import CsvFile
 from gleanery.page.navigation import postback
-from gleanery.page.tables.record_rows import doubt_row
 from gleanery.page.tree import TOO_DEEP, Number, Tree, pack
 
 FORMATS = ("html", "json", "xml", "csv", "text")  # the text formats; `files.FORMATS` has the binary ones
@@ -34,9 +31,7 @@ def read(
 
     Without a format the content decides, since sites often give the wrong media type.
     """
-    content, charset = capture.content, encoding or capture.head.charset
-    charset = charset if charset and webencodings.lookup(charset) else None
-    start = webencodings.decode(content[:4096], "windows-1252")[0]
+    content, charset, start = capture.content, _charset(capture, encoding), _start(capture)
     if (actual := binary_files.format_of(content)) or form in binary_files.FORMATS:
         if form and form != actual:
             raise ContentError(
@@ -54,6 +49,18 @@ def read(
     return tree
 
 
+def is_csv(capture: Capture, form: str = "") -> bool:
+    """Return whether `read` takes a reply for CSV. Raises ContentError for a file that cannot be read."""
+    start = _start(capture)
+    is_other = binary_files.format_of(capture.content) or (not form and postback.is_partial(start))
+    return not is_other and (form or _guess_format(capture, start)) == "csv"
+
+
+def read_csv(capture: Capture, encoding: str | None = None, on_progress: OnProgress = None) -> CsvFile:
+    """Return a CSV reply's rows, without making a tree of them. Raises ContentError."""
+    return CsvFile(_decode(capture.content, _charset(capture, encoding)), on_progress)
+
+
 def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: str | None = None) -> Element:
     """Read a document into another's tree, and return its root there. Raises ContentError if it cannot."""
     if form in ("html", "xml"):
@@ -66,10 +73,10 @@ def embed(tree: Tree, content: str | bytes, form: str, capture: str, charset: st
         if form == "json":  # numbers stay as they are written, so that a long id keeps its digits
             return tree.data(json.loads(content, parse_int=str, parse_float=Number, strict=False), capture)
         if form == "csv":
-            return _embed_csv(tree, content, capture)
+            return CsvFile(content).embed(tree, capture)
     except RecursionError:
         raise ContentError(TOO_DEEP) from None
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise ContentError(f"it is not valid {form.upper()}: {error}") from None
     return tree.data(content, capture)
 
@@ -98,19 +105,13 @@ def _wrong_format_message(expected: str, actual: str, content: bytes) -> str:
     return f"it is {actual.upper()}, not {expected.upper()}. {advice}"
 
 
-def _embed_csv(tree: Tree, text: str, capture: str) -> Element:
-    headings, rows = read_rows(text)
-    width = statistics.mode([len(headings), *map(len, rows)])  # some sites leave the last columns unnamed
-    root = tree.new_root(capture)
-    for number, (row, verdict) in enumerate(zip(rows, judge_rows(headings, rows), strict=True), 1):
-        if verdict is Verdict.NO_RECORD:
-            continue
-        if any(row[max(width, len(headings)) :]):  # an unquoted comma has shifted its values
-            raise csv.Error(f"row {number} has more cells than there are headings")
-        element = tree.add_child(root, "row", by_heading(headings, row))
-        if verdict is Verdict.UNSURE:
-            doubt_row(tree, element, f"row {number}")
-    return root
+def _charset(capture: Capture, encoding: str | None) -> str | None:
+    charset = encoding or capture.head.charset
+    return charset if charset and webencodings.lookup(charset) else None
+
+
+def _start(capture: Capture) -> str:
+    return str(webencodings.decode(capture.content[:4096], "windows-1252")[0])
 
 
 def _guess_format(capture: Capture, start: str, otherwise: str = "html") -> str:

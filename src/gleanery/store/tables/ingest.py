@@ -1,8 +1,10 @@
 """The tables of an ingest's nights and records."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, text
 
-from gleanery.store.tables.base import Text, metadata
+from gleanery.store.tables.base import Text, metadata, partial_index
+
+IS_REPLACED = text("replaced IS NOT NULL")
 
 # The text of each ingest definition file and layout, stored once under its digest.
 files = Table(
@@ -30,7 +32,18 @@ nights = Table(
     Index("nights_by_region", "region", "run"),
 )
 
-# The current form of each ingested record: a root entity, such as a person, with all its children.
+# Which of a region's rows count in the four tables below. `revisions.py` explains how.
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("region", Text, primary_key=True),
+    Column("number", Integer, nullable=False),  # of the revision that is published
+    Column("day", Text, nullable=False),  # of the last night that was written
+    Column("writer", Text, nullable=False),  # a token of the process that writes the next revision, or ""
+    Column("turns", Integer, nullable=False),  # counts the writers' transactions, as a sign of life
+)
+
+# Each ingested record: a root entity, such as a person, with all its children. Read `records.current`.
 records = Table(
     "records",
     metadata,
@@ -38,9 +51,12 @@ records = Table(
     Column("region", Text, nullable=False),
     Column("state", Text, nullable=False),  # a `records.State`
     Column("first_run", Integer, nullable=False),
-    Column("last_seen", Text, nullable=False),  # the day of the last night that listed it
+    Column("last_seen", Text, nullable=False),  # the last night's day that listed it, or `records.LATEST`
+    Column("revision", Integer, primary_key=True),  # that added this row
+    Column("replaced", Integer),  # the revision that has another row in its place
     Column("data", LargeBinary, nullable=False),  # JSON with zlib. Only keyed hashes, once erased
-    Index("records_by_region", "region", "state"),
+    Index("records_by_region", "region", "state", "revision", "replaced"),
+    partial_index("replaced_records", IS_REPLACED, "region"),
 )
 
 # A copy of a record, without its private values, after each night that changed it.
@@ -51,6 +67,7 @@ versions = Table(
     Column("run", Integer, primary_key=True),
     Column("day", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),  # JSON with zlib
+    Column("revision", Integer, nullable=False, server_default="0"),
 )
 
 # A person as a site has described them. Their record has the same id, unless a review decided otherwise.
@@ -60,21 +77,33 @@ profiles = Table(
     Column("id", Text, primary_key=True),
     Column("region", Text, nullable=False),
     Column("run", Integer, nullable=False),  # the first run that listed the person
-    Column("changed", Integer, nullable=False),  # the last run that added a trait
+    Column("changed", Integer, nullable=False),  # the last run that added a trait or a key
     Column("is_active", Boolean, nullable=False),  # false if, after a rewind, no night lists the person
     Column("traits", Text, nullable=False),  # JSON, with keyed hashes in place of all values
-    Index("profiles_by_region", "region", "changed"),
+    Column("keys", Text, nullable=False),  # JSON: the run, the kind and the keyed hash of each key's value
+    Column("revision", Integer, primary_key=True),
+    Column("replaced", Integer),
+    Index("profiles_by_region", "region", "revision"),
+    partial_index("replaced_profiles", IS_REPLACED, "region"),
 )
 
-# Every value that a profile's declared keys have had, as keyed hashes.
+# What the last night listed beyond doubt, as one value that is cut into parts. It only saves work.
+settled_listings = Table(
+    "settled_listings",
+    metadata,
+    Column("region", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# An index of the profiles by their keys. Nothing is taken out, so a profile may no longer have the key.
 record_keys = Table(
     "record_keys",
     metadata,
-    Column("record", Text, primary_key=True),  # the id of the profile
     Column("hash", BigInteger, primary_key=True),
-    Column("kind", BigInteger, nullable=False),  # a hash that names the declared key
-    Column("run", Integer, nullable=False),  # the run that added it
-    Index("record_keys_by_hash", "hash"),
+    Column("record", Text, primary_key=True),  # the id of the profile
+    sqlite_with_rowid=False,
 )
 
 # The profiles that could not be told apart from others without a user's decision.

@@ -1,6 +1,7 @@
 """The conversion of a site's texts to typed values, by a region's time zone, locale and enums."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -111,10 +112,12 @@ class Conventions:
         Raise ValueError, with a cause that repeats no text. A date such as 9999-12-31 is an error only
         with `refuses_placeholders`, since a schema may give it on purpose.
         """
-        if kind in TEXTS:  # "None" may be a surname, but as an id it would make one record of many
-            return None if kind == "id" and _NO_ID.fullmatch(text) else text
+        if kind in TEXTS:
+            return read_text(kind, text)
         if enum := self._enum(kind):
             return enum.read(text)
+        if kind == "date" and (day := dates.read_plain(text, self.locale, today, tense)):
+            return day
         if refuses_placeholders and kind in DATES and _YEAR_ONE.fullmatch(text):
             raise ValueError(dates.PLACEHOLDER)
         if _NOTHING.fullmatch(text := simplify(text)):
@@ -164,10 +167,16 @@ class Conventions:
         return self.enums.get(kind)
 
 
+def read_text(kind: str, text: str) -> str | None:
+    """Return the value of a text, an id or a name."""
+    # "None" may be a surname, but as an id it would make one record of many.
+    return None if kind == "id" and not text[-1:].isdecimal() and _NO_ID.fullmatch(text) else text
+
+
 def split_name(name: str) -> tuple[str, str, str]:
     """Return the surname, the given name and the middle names. All are blank if the name has no comma."""
     surname, comma, rest = name.partition(",")
-    words = [word for word in rest.replace(",", " ").split() if not _SUFFIX.fullmatch(word)]
+    words = list(itertools.filterfalse(_SUFFIX.fullmatch, rest.replace(",", " ").split()))
     return (surname.strip(), words[0], " ".join(words[1:])) if comma and words else ("", "", "")
 
 

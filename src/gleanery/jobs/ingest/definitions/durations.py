@@ -14,6 +14,8 @@ _DAYS_PER_UNIT = {"w": 7, "d": 1, "h": 1 / 24}
 def read_days(text: str, today: date) -> int:
     """Return the days in a number or in a phrase like "2 years 6 months", counted from `today`."""
     if text.isdecimal():
+        if int(text) >= 2**53:
+            raise ValueError("is out of range")
         return int(text)
     spans = _SPAN.findall(text)
     if not spans or re.sub(r"(?i)\band\b|[\s,.]", "", _SPAN.sub("", text)):

@@ -8,6 +8,8 @@ import babel.numbers
 
 from gleanery.jobs.ingest.definitions.locales import Locale, simplify
 
+_PLAIN = re.compile(r"([0-9]+(?:\.[0-9]{2})?)")
+_PLAIN_MONEY = re.compile(rf"\$?{_PLAIN.pattern}")
 _EXPONENT = re.compile(r"\d(\.\d+)?[eE][+-]?\d{1,2}")  # Java writes ten million as 1.0E7
 _COMMON_CURRENCIES = r"[A-Z]{0,3}[$€£¥₹]|Rs\.?|Fr\."
 _ARABIC_POINT, _ARABIC_GROUP = "٫", "٬"
@@ -15,7 +17,8 @@ _ARABIC_POINT, _ARABIC_GROUP = "٫", "٬"
 
 def read_number(text: str, kind: str, locale: Locale) -> int | float:
     """Return the value of an "int", a "number" or "money". Raise ValueError or OverflowError."""
-    number = _signed(simplify(text), kind, locale)
+    plain = (_PLAIN_MONEY if kind == "money" else _PLAIN).fullmatch(text)  # as most are
+    number = Decimal(plain[1]) if plain else _signed(simplify(text), kind, locale)
     if abs(number) >= 2**53:
         raise OverflowError
     if kind == "int" and number != int(number):

@@ -56,6 +56,18 @@ class EntityType:
     closed_when: dict[str, list[Yaml]] = field(default_factory=dict)  # an empty list stands for `filled`
     gone: dict[str, Yaml] = field(default_factory=dict)
     gone_with_parent: dict[str, Yaml] = field(default_factory=dict)
+    # These follow from `fields`, and spare each of a million records a loop over all of them.
+    public_fields: frozenset[str] = field(init=False)
+    required_fields: list[str] = field(init=False)
+    derived_fields: dict[str, Field] = field(init=False)  # those with `parts` or `from_age`
+    bounded_fields: dict[str, Field] = field(init=False)  # those with `not_before`
+
+    def __post_init__(self) -> None:
+        fields = self.fields.items()
+        self.public_fields = frozenset(name for name, spec in fields if not spec.private)
+        self.required_fields = [name for name, spec in fields if spec.required]
+        self.derived_fields = {name: spec for name, spec in fields if spec.parts or spec.from_age}
+        self.bounded_fields = {name: spec for name, spec in fields if spec.not_before}
 
     def walk(self) -> "Iterator[EntityType]":
         """Yield this type and all the types below it, parents first."""

@@ -53,8 +53,12 @@ def read(spec: RecordSpec, context: Context, observe: Observer | None = None) ->
     return draft
 
 
-def apply_rules(draft: Json, region: Region, page: Context) -> None:
-    """Apply a region's rules to a draft, in place and in order. Each rule sees what those before it did."""
+def apply_rules(draft: Json, region: Region, page: Context) -> bool:
+    """Apply a region's rules to a draft, in place and in order, and return whether any of them held.
+
+    Each rule sees what those before it did.
+    """
+    has_applied = False
     nodes: dict[str, list[tuple[Element, _Lineage]]] | None = None
     for rule in region.rules:
         if nodes is None:
@@ -66,8 +70,9 @@ def apply_rules(draft: Json, region: Region, page: Context) -> None:
         ]
         for context, lineage in chosen:
             _apply(rule, context, lineage, region.root)
-            nodes = None
+            nodes, has_applied = None, True
     _try_patterns(draft, region.root, region.conventions)
+    return has_applied
 
 
 def _try_patterns(draft: Json, entity: EntityType, conventions: Conventions) -> None:

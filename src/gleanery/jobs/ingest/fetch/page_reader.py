@@ -12,6 +12,7 @@ from gleanery.jobs.ingest.definitions.region import Region
 from gleanery.jobs.ingest.definitions.values import Piece, Repeat, bind
 from gleanery.jobs.ingest.fetch import drafts, navigation
 from gleanery.jobs.ingest.fetch.navigation import Link, Navigator
+from gleanery.jobs.ingest.phases import SILENT, Phases
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError
 from gleanery.model.outcome import Item, Outcome
@@ -45,7 +46,10 @@ class _Onward(NamedTuple):
 
 
 class PageReader:
-    """Reads one capture. `limit` caps the links of each follow, and the pages of each listing."""
+    """Reads one capture, or else the `tree` that is given for a part of it.
+
+    `limit` caps the links of each follow, and the pages of each listing.
+    """
 
     def __init__(
         self,
@@ -55,9 +59,11 @@ class PageReader:
         capture: Capture,
         limit: int | None,
         observe: drafts.Observer | None,
+        tree: Tree | None = None,
+        phases: Phases = SILENT,
     ) -> None:
         self._region, self._page, self._request, self._capture = region, page, request, capture
-        self._limit, self._observe = limit, observe
+        self._limit, self._observe, self._tree, self._phases = limit, observe, tree, phases
         self._position = request.context
         self._results: list[str] = []  # the texts and URLs that tell this page from others
         self._result_texts: list[str] = []  # the same without the URLs, which may hold a session's token
@@ -76,18 +82,14 @@ class PageReader:
             page = Page(self._capture.content, self._capture.url, charset=self._capture.head.charset)
             return expired.holds(self._context_of(Tree(self._capture.id, page)))
 
-    def outcome(self, done: Collection[int], *, may_narrow: bool) -> Outcome:
+    def outcome(self, done: Collection[int] = (), *, may_narrow: bool = False) -> Outcome:
         """Return the page's items and requests, without the requests of the branches in `done`.
 
         Raises ContentError if the page is not as its definition describes it.
         """
         page, context = self._page, bind(self._page.let, self._context)
         if page.expect and not page.expect.holds(context):
-            raise ContentError(
-                f"it is not what was expected: 'expect' ({page.expect.where}) does not match this "
-                f"{'PDF' if is_printed(context.node) else 'page'}. Look at what the site sent, "
-                "and change 'expect' if that is the right page"
-            )
+            raise unexpected(page, "PDF" if is_printed(context.node) else "page")
         total = self._total(context)
         is_capped = bool(page.capped and page.capped.holds(context))
         records = list(self._records(context))
@@ -118,7 +120,9 @@ class PageReader:
     @functools.cached_property
     def _context(self) -> Context:
         page = self._page
-        tree = readers.read(self._request, self._capture, page.format, page.encoding, page.parts)
+        tree = self._tree or readers.read(
+            self._request, self._capture, page.format, page.encoding, page.parts
+        )
         return self._context_of(tree)
 
     def _context_of(self, tree: Tree) -> Context:
@@ -185,7 +189,8 @@ class PageReader:
         is_empty = bool(self._page.records)
         for spec in self._page.records:
             is_empty &= not spec.repeat.each
-            for match in self._matches(spec.repeat, page, are_results=True):
+            for done, match in enumerate(self._matches(spec.repeat, page, are_results=True)):
+                self._phases.report("reading", done, 0)
                 context = spec.repeat.admit(match)
                 draft = drafts.read(spec, context, self._note_field) if context else {}
                 is_empty &= bool(context) and not draft
@@ -272,6 +277,15 @@ class PageReader:
         if not onward:
             self._add_gap(f"the site cut the results of a {self._page.name} page short")
         return onward
+
+
+def unexpected(page: PageSpec, kind: str) -> ContentError:
+    """Return the error for a reply that fails its page's `expect`. `kind` is a word for the reply."""
+    assert page.expect
+    return ContentError(
+        f"it is not what was expected: 'expect' ({page.expect.where}) does not match this {kind}. "
+        "Look at what the site sent, and change 'expect' if that is the right page"
+    )
 
 
 def _texts(draft: Json) -> object:

@@ -1,11 +1,13 @@
 """Entities and their values, each with the capture that it was read from."""
 
+import functools
 import hashlib
-import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+import struct
+from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from gleanery.jobs.ingest.definitions.conversions import FieldValue, Item
 
@@ -20,6 +22,9 @@ class Basis(StrEnum):
     ABSENCE = "absence"  # since a complete night did not show the entity
 
 
+NOT_FROM_THE_SITE = (Basis.DEFAULT, Basis.ABSENCE)
+
+
 def items_of(value: FieldValue) -> list[Item]:
     """Return the items of a list, a single value as a list of one, and no value as an empty list."""
     if value is None:
@@ -27,8 +32,8 @@ def items_of(value: FieldValue) -> list[Item]:
     return value if isinstance(value, list) else [value]
 
 
-class Cell(NamedTuple):
-    """One field's value, with the site's text and the evidence for it."""
+class Cell(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """One field's value, with the site's text and the evidence for it. It is stored as a list of these."""
 
     value: FieldValue  # None if the text could not be read, or says that there is none
     raw: str = ""
@@ -45,19 +50,20 @@ class Cell(NamedTuple):
     @property
     def comparable(self) -> str:
         """The value as a text that ignores a list's order, or the raw text if there is no value."""
-        return "\n".join(sorted(map(str, self.items))) if self.items else self.raw
+        if isinstance(self.value, list):
+            return "\n".join(sorted(map(str, self.value))) if self.value else self.raw
+        return self.raw if self.value is None else str(self.value)
 
 
-@dataclass(slots=True)
-class Entity:
-    """A record or one of its children, such as a person or a booking."""
+class Entity(msgspec.Struct, array_like=True, gc=False):
+    """A record or one of its children, such as a person or a booking. It is stored as a list of these."""
 
     id: str = ""
-    cells: dict[str, Cell] = field(default_factory=dict)
-    children: "dict[str, list[Entity]]" = field(default_factory=dict)
+    cells: dict[str, Cell] = {}
+    children: "dict[str, list[Entity]]" = {}
     first_seen: str = ""
     gone: str = ""  # the day of the first complete night without it
-    # These two are set only while the entity is staged, and are never stored.
+    # These two are set only while the entity is staged.
     listing: str = ""  # names the list that it stood in, since two entries of one list are two things
     same: str = ""  # equal for copies of one thing under several parents
 
@@ -65,39 +71,25 @@ class Entity:
         """Return a field's value, or None if it has none."""
         return cell.value if (cell := self.cells.get(name)) else None
 
-    def walk(
-        self, name: str, parent: "Entity | None" = None
-    ) -> "Iterator[tuple[str, Entity, Entity | None]]":
-        """Yield the type's name, the entity and its parent, for this entity and all below it.
+    def walk(self, name: str, parent: "Entity | None" = None) -> "list[tuple[str, Entity, Entity | None]]":
+        """Return the type's name, the entity and its parent, for this entity and all below it.
 
         `name` is the name of this entity's type.
         """
-        yield name, self, parent
+        found: list[tuple[str, Entity, Entity | None]] = [(name, self, parent)]
         for kind, children in self.children.items():
             for child in children:
-                yield from child.walk(kind, self)
+                found += child.walk(kind, self)
+        return found
 
     def encode(self) -> list[Any]:
-        """Return the entity as JSON data. The layout is part of the store's format."""
-        children = {
-            name: [child.encode() for child in siblings]
-            for name, siblings in self.children.items()
-            if siblings
-        }
-        return [
-            self.id,
-            {name: list(cell) for name, cell in self.cells.items()},
-            children,
-            self.first_seen,
-            self.gone,
-        ]
+        """Return the entity as JSON data. The order of the fields is part of the store's format."""
+        return list(msgspec.to_builtins(self))
 
     @classmethod
     def decode(cls, data: list[Any]) -> "Entity":
         """Return the entity that `encode` made this data from."""
-        entity_id, cells, children, first_seen, gone = data
-        below = {name: list(map(cls.decode, siblings)) for name, siblings in children.items()}
-        return cls(entity_id, {name: Cell(*cell) for name, cell in cells.items()}, below, first_seen, gone)
+        return msgspec.convert(data, cls)
 
 
 class Hasher:
@@ -105,6 +97,8 @@ class Hasher:
 
     def __init__(self, secret: bytes) -> None:
         self._keyed = hashlib.blake2b(key=secret, digest_size=8)
+        # Initials, years and the like are hashed again and again.
+        self.common_trait = functools.lru_cache(maxsize=20_000)(self.trait)
 
     def number(self, text: str) -> int:
         """Return a text's hash as a signed 64-bit integer."""
@@ -114,11 +108,24 @@ class Hasher:
 
     def word(self, text: str) -> str:
         """Return a text's hash as 16 hexadecimal digits."""
-        return f"{self.number(text) % 2**64:016x}"
+        keyed = self._keyed.copy()
+        keyed.update(text.encode())
+        return keyed.hexdigest()
+
+    def numbers(self, start: str, texts: Iterable[str]) -> list[int]:
+        """Return the `number` of each text, with `start` before it."""
+        found = self._hash_each(start, map(str.encode, texts))
+        return list(struct.unpack(f">{len(found)}q", b"".join(found)))
+
+    def digests(self, context: str, values: Iterable[bytes]) -> bytes:
+        """Return eight bytes for each value, which differ from those of the same value in another context."""
+        return b"".join(self._hash_each(f"{self.word(context)} ", values))
 
     def trait(self, text: str) -> str:
         """Return a short hash of one form of a trait. It is compared with only a few others."""
-        return self.word(f"trait {text}")[:8]
+        keyed = self._keyed.copy()
+        keyed.update(f"trait {text}".encode())
+        return keyed.hexdigest()[:8]
 
     def new_id(self, name: str, origin: str, is_taken: Callable[[str], object]) -> str:
         """Return an id that is not taken, for an entity of the type `name`.
@@ -126,10 +133,50 @@ class Hasher:
         The same `origin` gives the same id, so an entity that one redo loses gets its id back from the
         next. An id starts with a letter, so that no spreadsheet takes it for a number.
         """
-        letter = name[0] if name[0].isascii() else "x"
-        ids = (letter + self.word(f"id {n} {name} {origin}")[:14] for n in itertools.count())
-        return next(itertools.filterfalse(is_taken, ids))
+        letter, tries = _letter(name), 0
+        while is_taken(found := letter + self.word(f"id {tries} {name} {origin}")[:14]):
+            tries += 1
+        return found
+
+    def first_ids(self, name: str, origins: Iterable[str]) -> list[str]:
+        """Return the `new_id` for each origin, as long as none is taken."""
+        letter = _letter(name)
+        return [
+            letter + found[:7].hex() for found in self._hash_each(f"id 0 {name} ", map(str.encode, origins))
+        ]
+
+    def masks(self, cells: Iterable[Cell]) -> list[str]:
+        """Return the `mask` of each of these cells, which are not masked yet."""
+        texts = [cell.value if type(cell.value) is str else cell.comparable for cell in cells]
+        return [found[:4].hex() for found in self._hash_each("mask ", map(str.encode, texts))]
 
     def mask(self, cell: Cell) -> str:
         """Return the short hash that stands for a private value in a record's history."""
         return cell.mask or self.word(f"mask {cell.comparable}")[:8]
+
+    def _hash_each(self, start: str, values: Iterable[bytes]) -> list[bytes]:
+        begun, found = self._keyed.copy(), []
+        begun.update(start.encode())
+        for value in values:
+            keyed = begun.copy()
+            keyed.update(value)
+            found.append(keyed.digest())
+        return found
+
+
+def _letter(name: str) -> str:
+    return name[0] if name[0].isascii() else "x"
+
+
+def unmask(old: Entity, now: Entity, hasher: Hasher | None = None) -> Entity:
+    """Fill the masked values of the version `old` from the current record, in place, and return it.
+
+    With a `hasher`, only values that have not changed since that version are filled.
+    """
+    current = {entity.id: entity for _, entity, _ in now.walk("")}
+    for _, entity, _ in old.walk(""):
+        for name, cell in entity.cells.items():
+            known = current[entity.id].cells.get(name) if cell.mask and entity.id in current else None
+            if known and (hasher is None or hasher.mask(known) == cell.mask):
+                entity.cells[name] = msgspec.structs.replace(known, capture=cell.capture) if hasher else known
+    return old

@@ -18,7 +18,7 @@ from gleanery.jobs.ingest.records.entities import Entity, Hasher
 from gleanery.jobs.ingest.records.erasure_search import NightSearch
 from gleanery.model.progress import log
 from gleanery.model.request import Request
-from gleanery.store import erasures, nights, records, scopes, tombstones
+from gleanery.store import erasures, nights, records, revisions, scopes, tombstones
 from gleanery.store.database import Db
 from gleanery.store.nights import Night
 from gleanery.store.records import Record
@@ -40,6 +40,8 @@ def erase(
     with workspace.store.write() as db:
         hasher = Hasher(nights.secret(db))
         interrupted = erasures.unshredded_records(db)
+        for region in (regions := {record.region for record in chosen}):
+            revisions.take_over(db, region)
         for record in records.by_id(db, (target.id for target in chosen)).values():
             if record.state != records.State.ERASED:
                 root = eraser.region(db, last_night(db, record.region)).root
@@ -51,11 +53,11 @@ def erase(
                 record.id not in interrupted
             ):  # an interrupted erasure need not search its finished nights again
                 nights.request_search(db, record.region)
-        for region in {record.region for record in chosen}:
+        for region in regions:
             reviews.forget_erased(db, region)
         erasures.request_shred(db, (record.id for record in chosen))
     erased = eraser.run()
-    _warn_of_leftovers(workspace, {record.region for record in chosen})
+    _warn_of_leftovers(workspace, regions)
     return erased
 
 

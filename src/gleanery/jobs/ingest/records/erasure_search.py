@@ -1,16 +1,18 @@
 """The search of one night for the drafts and captures of erased people. It writes nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import webencodings
 
 from gleanery.jobs.ingest.definitions.region import Region
+from gleanery.jobs.ingest.fetch import packed_drafts
 from gleanery.jobs.ingest.fetch.page_reader import RECORDS
 from gleanery.jobs.ingest.records import matching, name_search
 from gleanery.jobs.ingest.records.entities import Hasher
 from gleanery.jobs.ingest.records.name_search import NameHash, NameSearch
+from gleanery.jobs.ingest.records.settled import SettledListings
 from gleanery.jobs.ingest.records.staging import ERASED, StagedNight
 from gleanery.model.capture import Capture
 from gleanery.model.errors import ContentError, DamagedRecordError, MissingSegmentError
@@ -34,26 +36,21 @@ class Match(NamedTuple):
 
 
 def match_drafts(
-    db: Db, region: Region, run: int, items: Callable[[], Iterable[scopes.StoredItem]]
+    db: Db, region: Region, run: int, items: Iterable[scopes.StoredItem]
 ) -> dict[tuple[int, int], Match | None]:
     """Return a Match for each draft of an erased person, and None for each draft that has no key.
 
     A draft is given by its item's id and its place in that item. Other people's are left out.
     """
-    with StagedNight(region, Hasher(nights.secret(db)), items()) as staged:
-        matches: dict[int | None, Match | None] = {None: None} if staged.keyless else {}
-        for signature, fits in matching.match(db, staged, region.code, run).erased.items():
-            entity = staged.entity([signature])
-            counts = Counter(name for name, _, _ in entity.walk(region.root.name))
-            matches[signature] = Match(fits, list(name_search.names(region.root, entity)), counts)
-        if not matches:  # which spares converting every draft a second time
-            return {}
-        return {
-            (item.id, place): matches[of_draft]
-            for item in items()
-            for place, draft in enumerate(item.data["records"])
-            if ERASED not in draft and (of_draft := staged.signature(draft)) in matches
-        }
+    found: dict[int, Match | None] = {}
+    with StagedNight(region, Hasher(nights.secret(db)), items) as staged:
+        for matches in matching.match(db, staged, run, SettledListings(staged)):
+            for listing, fits in matches.erased.items():
+                counts = Counter(name for name, _, _ in listing.entity.walk(region.root.name))
+                names = list(name_search.names(region.root, listing.entity))
+                found |= dict.fromkeys(listing.drafts, Match(fits, names, counts))
+        found |= dict.fromkeys(staged.without_key)
+        return {staged.drafts.position(number): match for number, match in found.items()}
 
 
 def traces_of(record: Record) -> set[NameHash]:
@@ -85,7 +82,7 @@ class NightSearch:
         self._namesakes: dict[str, bool] = {}
         self._others: set[str] = set()
 
-        matches = match_drafts(db, region, night.run, self._items)
+        matches = match_drafts(db, region, night.run, self._items())
         names = {name for match in matches.values() if match for name in match.names}
         known_names |= names
         hasher = Hasher(nights.secret(db))
@@ -124,8 +121,8 @@ class NightSearch:
             unused = scopes.items_of_kind(self._db, night.run, scope, RECORDS)
             self.items |= {item.id: {"records": []} for item in unused}
         for item in self._items():
-            kept = []
-            for place, draft in enumerate(item.data["records"]):
+            kept, drafts = [], list(packed_drafts.unpack(item.data, item.capture))
+            for place, draft in enumerate(drafts):
                 if ERASED in draft:
                     kept.append(draft)
                     continue
@@ -140,8 +137,8 @@ class NightSearch:
                     self._others.add(item.capture)
                     self._namesakes |= sources if has_name else {}
                     kept.append(draft)
-            if kept != item.data["records"]:
-                self.items[item.id] = item.data | {"records": kept}
+            if kept != drafts:
+                self.items[item.id] = {"records": kept, "single": item.data["single"]}
 
     def _lineage(self, entries: dict[int, StoredRequest], sources: dict[str, bool]) -> set[int]:
         """Return these captures' requests and, for a page about one record, all back to its list."""

@@ -76,7 +76,7 @@ def _fitting_hashes(db: Db, erased: list[Record], field: str, value: str) -> lis
         if field in name_search.name_fields(region.root):
             found += [record for record in of_region if named & erasure_search.traces_of(record)]
         else:
-            matches = erasure_search.match_drafts(db, region, night.run, lambda: [item])
+            matches = erasure_search.match_drafts(db, region, night.run, [item])
             fits = {record_id for match in matches.values() if match for record_id in match.records}
             found += [record for record in of_region if record.id in fits]
     return found

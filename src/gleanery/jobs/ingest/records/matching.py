@@ -6,66 +6,131 @@ lead from the profile to its record.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gleanery.jobs.ingest.records import profiles, traits
 from gleanery.jobs.ingest.records.profiles import Comparison, Index, Likeness, Profile
 from gleanery.jobs.ingest.records.reviews import VAGUE, Decisions, Reason
+from gleanery.jobs.ingest.records.settled import SettledListings
 from gleanery.jobs.ingest.records.staging import Listing, StagedNight
 from gleanery.jobs.ingest.records.traits import Trait
 from gleanery.store import profiles as stored_profiles
-from gleanery.store import records
+from gleanery.store import revisions
 from gleanery.store.database import Db
 from gleanery.store.reviews import Review
 
 
 @dataclass(slots=True)
 class Matches:
-    """What matching a night has found. A listing is named by its signature."""
+    """What matching one batch of a night's listings has found."""
 
-    listings_by_record: dict[str, list[int]] = field(default_factory=dict)  # only those to be written
-    listings_by_profile: dict[str, list[int]] = field(default_factory=dict)
-    erased: dict[int, list[str]] = field(default_factory=dict)  # by listing, the records that it may be
+    # Those who share no key with anybody. Of the fields below, they count only in `new`.
+    strangers: list[tuple[Listing, Profile]] = field(default_factory=list)
+    listings_by_record: dict[str, list[Listing]] = field(default_factory=dict)  # only those to be written
+    listings_by_profile: dict[str, list[Listing]] = field(default_factory=dict)
+    beyond_doubt: set[str] = field(default_factory=set)  # records whose one listing shares no other's key
+    erased: dict[Listing, list[str]] = field(default_factory=dict)  # with the records that each may be
     possibly_listed: set[str] = field(default_factory=set)  # these records must not be marked as gone
     held_for_review: int = 0
     new: int = 0  # how many profiles are listed for the first time
     # What must be stored if the night is written:
     profiles: dict[str, Profile] = field(default_factory=dict)
-    keys: list[records.Key] = field(default_factory=list)
     reviews: dict[str, Review] = field(default_factory=dict)  # by profile
 
 
-def match(db: Db, staged: StagedNight, region: str, run: int) -> Matches:
-    """Match a night's listings with the region's profiles, and follow the decisions to their records."""
-    return _Matcher(db, staged, region, run).match()
+def match(db: Db, staged: StagedNight, run: int, settled: SettledListings) -> Iterator[Matches]:
+    """Match a night's listings with the region's profiles, and follow the decisions to their records.
+
+    The listings that have not changed since the last written night are left out, and put in `settled`.
+    """
+    decisions, new_ids = Decisions(db, staged.region.code), set(settled.records)
+    _convert_and_link(db, staged, settled, decisions)
+    for batch in staged.batches():
+        yield _Matcher(db, staged, run, decisions, new_ids, batch).match()
+
+
+def _convert_and_link(db: Db, staged: StagedNight, settled: SettledListings, decisions: Decisions) -> None:
+    """Convert the drafts that are not settled, and link them with the profiles that they may lead to."""
+    code, links, reviewed = staged.region.code, staged.links, set[str]()
+    for profile, review in decisions.by_profile.items():
+        named = {profile, review.decision or profile, *review.candidates, *review.considered}
+        links.join_profiles(named)
+        reviewed |= named
+    has_profiles = stored_profiles.has_any(db, code)
+    if has_profiles and not decisions.from_format_1:
+        settled.recall(revisions.settled(db, revisions.get(db, code)), reviewed)
+    numbers = settled.other_drafts()
+    while numbers:
+        staged.convert(numbers)
+        touched, done = set[str](), 0
+        for drafts in links.new_keys() if has_profiles else ():
+            for value, profile in stored_profiles.with_keys(db, sorted(drafts)):
+                links.add_profile(drafts[value], profile)
+                if profile in settled.records:
+                    touched.add(profile)
+            staged.phases.report("looking up", done := done + len(drafts), 0, "keys")
+        numbers = settled.release(touched)
+    if decisions.from_format_1:  # those name no profile, so any listing may be theirs
+        links.join_all()
+    staged.outlines += settled.outlines()
 
 
 class _Matcher:
-    def __init__(self, db: Db, staged: StagedNight, region: str, run: int) -> None:
-        self._db, self._staged, self._region, self._run = db, staged, region, run
-        self._index = Index(db, staged.root, staged.hasher, staged.listings)
-        self._decisions, self._key_fields = Decisions(db, region), traits.key_fields(staged.root)
+    """Matches one batch. `new_ids` are those of the profiles that are new tonight, in any batch."""
+
+    def __init__(
+        self,
+        db: Db,
+        staged: StagedNight,
+        run: int,
+        decisions: Decisions,
+        new_ids: set[str],
+        batch: list[Listing],
+    ) -> None:
+        self._db, self._staged, self._region, self._run = db, staged, staged.region.code, run
+        self._decisions, self._new_ids, self._key_fields = decisions, new_ids, traits.key_fields(staged.root)
+        # A stranger is new or, if rejected, nobody. Either way there is nothing to compare.
+        self._strangers = [listing for listing in batch if listing.is_stranger and not listing.is_rejected]
+        self._listings = [listing for listing in batch if not listing.is_stranger]
+        self._index = Index(db, staged.root, staged.hasher, self._listings)
         self._tonight: dict[str, dict[str, Trait]] = {}  # the traits of the profiles that are listed so far
         self._matches = Matches()
 
     def match(self) -> Matches:
+        self._add_strangers()
         # The clear cases go first, so that the others are judged knowing who else is listed.
-        accepted = [listing for listing in self._staged.listings if not listing.is_rejected]
+        accepted = [listing for listing in self._listings if not listing.is_rejected]
         unclear = [listing for listing in accepted if not self._match_if_clear(listing)]
         for listing in sorted(unclear, key=lambda listing: listing.keys[0].is_guess):
             self._match(listing)
-        listed = {
-            profile: list(signatures) for profile, signatures in self._matches.listings_by_profile.items()
-        }
-        rejected = {self._match_rejected(listing) for listing in self._staged.listings if listing.is_rejected}
+        matches = self._matches
+        listed = {profile: list(listings) for profile, listings in matches.listings_by_profile.items()}
+        rejected = {self._match_rejected(listing) for listing in self._listings if listing.is_rejected}
         self._follow_decisions(listed, set(filter(None, rejected)))
-        return self._matches
+        for record, (listing, *others) in matches.listings_by_record.items():
+            if not others and [profile.id for profile in self._index.sharing_a_key(listing)] == [record]:
+                matches.beyond_doubt.add(record)
+        return matches
+
+    def _add_strangers(self) -> None:
+        run, new_id, name = self._run, self._staged.hasher.new_id, self._staged.root.name
+        ids = [
+            new_id(name, str(listing.signature), self._new_ids.__contains__) for listing in self._strangers
+        ]
+        taken = stored_profiles.taken(self._db, ids)
+        for listing, first_choice in zip(self._strangers, ids, strict=True):
+            is_free = first_choice not in taken and first_choice not in self._new_ids
+            self._new_ids.add(profile_id := first_choice if is_free else self._unused_id(listing))
+            history = [(run, field_name, trait) for field_name, trait in listing.traits.items()]
+            keys = [(run, key.kind, value) for key in listing.keys for value in key.kept]
+            self._matches.strangers.append((listing, Profile(profile_id, run, True, history, keys)))
+        self._matches.new += len(ids)
 
     def _match_if_clear(self, listing: Listing) -> bool:
         compared = self._compare(listing)
-        if [comparison.likeness for comparison in compared] != [Likeness.SAME] or compared[
-            0
-        ].profile.id in self._tonight:
+        is_clear = [comparison.likeness for comparison in compared] == [Likeness.SAME]
+        if not is_clear or compared[0].profile.id in self._tonight:
             return False
         self._add(listing, compared[0].profile)
         return True
@@ -134,6 +199,7 @@ class _Matcher:
     def _new_profile(self, listing: Listing) -> Profile:
         profile = Profile(self._former_id(listing) or self._unused_id(listing), self._run)
         self._index.by_id[profile.id] = self._matches.profiles[profile.id] = profile
+        self._new_ids.add(profile.id)
         self._matches.new += 1
         return profile
 
@@ -164,7 +230,7 @@ class _Matcher:
 
     def _unused_id(self, listing: Listing) -> str:
         def is_taken(profile_id: str) -> bool:
-            return profile_id in self._index.by_id or bool(stored_profiles.by_id(self._db, [profile_id]))
+            return profile_id in self._new_ids or bool(stored_profiles.taken(self._db, [profile_id]))
 
         return self._staged.hasher.new_id(self._staged.root.name, str(listing.signature), is_taken)
 
@@ -204,30 +270,26 @@ class _Matcher:
         )
         self._decisions.by_profile[profile.id] = review
         if review.is_open and not self._decisions.erased(profile.id):
-            review = review._replace(data=self._staged.entity([listing.signature]).encode())
+            review = review._replace(data=listing.entity.encode())
         self._matches.reviews[profile.id] = review
 
     def _add(self, listing: Listing, profile: Profile) -> None:
         matches = self._matches
-        matches.listings_by_profile.setdefault(profile.id, []).append(listing.signature)
+        matches.listings_by_profile.setdefault(profile.id, []).append(listing)
         self._tonight[profile.id] = listing.traits | self._tonight.get(profile.id, {})
         is_erased = bool(self._decisions.erased(profile.id))
         review = self._decisions.by_profile.get(profile.id)
         if review and review.is_open and listing.traits and not profile.history and not is_erased:
             # It was held while the site showed nothing of them, and the reviewer needs to see who it is.
-            matches.reviews[profile.id] = review._replace(
-                data=self._staged.entity([listing.signature]).encode()
-            )
+            matches.reviews[profile.id] = review._replace(data=listing.entity.encode())
         for name, full in listing.traits.items():
             if (trait := full.without_words() if is_erased else full) not in profile.traits(name):
                 profile.history.append((self._run, name, trait))
                 matches.profiles[profile.id] = profile
-        matches.keys += (
-            records.Key(profile.id, value, key.kind, self._run)
-            for key in listing.keys
-            for value in key.kept
-            if self._index.add(profile, key.kind, value)
-        )
+        for key in listing.keys:
+            for value in key.kept:
+                if self._index.add(profile, self._run, key.kind, value):
+                    matches.profiles[profile.id] = profile
 
     def _match_rejected(self, listing: Listing) -> str | None:
         """Count all who share a key with a rejected listing as seen, and return its profile if it has one."""
@@ -239,28 +301,27 @@ class _Matcher:
         if any(
             comparison.is_similar and self._decisions.erased(comparison.profile.id) for comparison in compared
         ):
-            self._matches.erased[listing.signature] = sorted(possible)
+            self._matches.erased[listing] = sorted(possible)
         if len(fitting := self._best(listing, compared)) != 1:
             return None
-        self._matches.listings_by_profile.setdefault(fitting[0].profile.id, []).append(listing.signature)
+        self._matches.listings_by_profile.setdefault(fitting[0].profile.id, []).append(listing)
         return fitting[0].profile.id
 
-    def _follow_decisions(self, listed: dict[str, list[int]], rejected: set[str]) -> None:
+    def _follow_decisions(self, listed: dict[str, list[Listing]], rejected: set[str]) -> None:
         matches, decisions = self._matches, self._decisions
-        matches.possibly_listed.update(*self._staged.erased)
-        found, held = defaultdict[str, list[int]](list), set()
-        for profile, signatures in listed.items():
+        found, held = defaultdict[str, list[Listing]](list), set()
+        for profile, listings in listed.items():
             matches.possibly_listed |= (possible := decisions.possible(profile))
             if decisions.erased(profile):
-                matches.erased |= dict.fromkeys(signatures, sorted(possible))
+                matches.erased |= dict.fromkeys(listings, sorted(possible))
             elif review := decisions.open_review(profile):
                 held.add(review.id)
             else:
-                found[decisions.resolve(profile)] += signatures
+                found[decisions.resolve(profile)] += listings
         # What else was shown of a rejected record is not all of it, and writing it would clear the rest.
         unwritten = set(map(decisions.resolve, rejected))
         matches.listings_by_record = {
-            record: signatures for record, signatures in found.items() if record not in unwritten
+            record: listings for record, listings in found.items() if record not in unwritten
         }
         matches.held_for_review = len(held)
 

@@ -4,6 +4,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from gleanery.jobs.ingest.definitions.schema import EntityType, Field
 from gleanery.jobs.ingest.records import keys
 from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity
@@ -13,8 +15,10 @@ def merge(entity_type: EntityType, entities: Sequence[Entity], faults: list[str]
     """Return the one entity that these entities make, and add what is wrong with them to `faults`.
 
     Where two pages differ, the later is right. Two values on one page are a fault. A list gets the items of
-    all the entities.
+    all the entities. If there is nothing to merge, the result is the given entity itself.
     """
+    if len(entities) == 1 and not _has_siblings(entities[0]):
+        return entities[0]
     merged = Entity(listing=entities[0].listing, same=entities[0].same)
     if entity_type.parent:  # a record's drafts are compared more strictly, by their traits
         for pair in itertools.pairwise(entities):
@@ -72,21 +76,29 @@ def _conflict(entity_type: EntityType, entities: Sequence[Entity], field: str) -
 
 def check(entity_type: EntityType, entity: Entity, faults: list[str]) -> None:
     """Add a fault for each required field that the entity or any of its children lacks."""
-    faults += (
-        f"{entity_type.name}.{name} is required, and is blank or unreadable. "
-        "Mend its value, or skip what is no record with 'when'"
-        for name, field in entity_type.fields.items()
-        if field.required and entity.value(name) is None
-    )
+    for name in entity_type.required_fields:
+        if entity.value(name) is None:
+            faults.append(
+                f"{entity_type.name}.{name} is required, and is blank or unreadable. "
+                "Mend its value, or skip what is no record with 'when'"
+            )
     for name, children in entity.children.items():
         for child in children:
             check(entity_type.children[name], child, faults)
 
 
+def _has_siblings(entity: Entity) -> bool:
+    """Return whether an entity, or any below it, has two children of one type."""
+    for children in entity.children.values():  # noqa: SIM110, since `any` would cost twice as much
+        if len(children) != 1 or _has_siblings(children[0]):
+            return True
+    return False
+
+
 def _united(first: Cell, second: Cell) -> Cell:
     """Return a list with the items of both, and with the evidence of the first."""
     items = list(dict.fromkeys([*first.items, *second.items]))
-    return first if items == first.items else first._replace(value=items, raw=f"{first.raw}\n{second.raw}")
+    return first if items == first.items else replace(first, value=items, raw=f"{first.raw}\n{second.raw}")
 
 
 def _group(entity_type: EntityType, children: list[Entity]) -> list[list[Entity]]:
@@ -101,7 +113,7 @@ def _group(entity_type: EntityType, children: list[Entity]) -> list[list[Entity]
             keyless.append(child)
             continue
         filled = [(place, value) for place, value in enumerate(values) if value]
-        filled = filled or [(-1, keys.content(child))]
+        filled = filled or [(-1, keys.content(entity_type, child))]
         is_countable = entity_type.repeats and not keys.has_id(entity_type, values)
         candidates = (
             n

@@ -7,9 +7,10 @@ decisions of `reviews.py` alone. That is why the order of decisions cannot chang
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
+
+import msgspec
 
 from gleanery.jobs.ingest.definitions.schema import EntityType
 from gleanery.jobs.ingest.records import traits
@@ -30,16 +31,14 @@ class Likeness(IntEnum):
     SAME = 3
 
 
-@dataclass(slots=True, eq=False)
-class Profile:
+class Profile(msgspec.Struct, eq=False, gc=False):
     """One person's keys and traits. Its id is that of their record, unless a decision says otherwise."""
 
     id: str
     run: int  # the first that listed them
     is_active: bool = True  # false after a rewind, until they are met again and get this id back
-    history: list[tuple[int, str, Trait]] = field(default_factory=list)  # each with its run and its field
-    kinds: set[int] = field(default_factory=set)  # the declared keys that it has values of
-    hashes: set[int] = field(default_factory=set)  # those values
+    history: list[tuple[int, str, Trait]] = []  # each with its run and its field
+    keys: list[tuple[int, int, int]] = []  # the run that added each, the declared key's kind, and the hash
 
     def traits(self, name: str) -> list[Trait]:
         """Return every value that this field has had."""
@@ -47,11 +46,15 @@ class Profile:
 
     def has(self, key: Key) -> bool:
         """Return whether it was ever listed with this value of the key."""
-        return not self.hashes.isdisjoint(key.sought)
+        return any(value in key.sought for _, _, value in self.keys)
+
+    def has_kind_of(self, key: Key) -> bool:
+        """Return whether it was ever listed with any value of the key."""
+        return any(kind == key.kind for _, kind, _ in self.keys)
 
     def contradicts(self, key: Key) -> bool:
         """Return whether it has values of the key, and this is none of them."""
-        return key.kind in self.kinds and not self.has(key)
+        return self.has_kind_of(key) and not self.has(key)
 
     def is_listed_as(self, listing: Listing) -> bool:
         """Return whether it has had these very traits before. An erased profile has no words to compare."""
@@ -62,21 +65,24 @@ class Profile:
 
     def knows_less_than(self, listing: Listing) -> bool:
         """Return whether the listing fills a key or a field that this profile has never had."""
-        has_all = all(key.kind in self.kinds for key in listing.keys) and all(
-            map(self.traits, listing.traits)
-        )
-        return not has_all
+        return not (all(map(self.has_kind_of, listing.keys)) and all(map(self.traits, listing.traits)))
+
+    def hashes(self, run: int) -> list[int]:
+        """Return the values of keys that this run has added."""
+        return [value for added, _, value in self.keys if added == run]
 
     def row(self, region: str) -> profiles.ProfileRow:
-        """Return it as it is stored. Its keys are stored apart, so that they can be looked up."""
-        changed = max((run for run, _, _ in self.history), default=self.run)
-        return profiles.ProfileRow(self.id, region, self.run, changed, self.is_active, self.history)
+        """Return it as it is stored."""
+        changed = max([self.run] + [entry[0] for entry in (*self.history, *self.keys)])
+        return profiles.ProfileRow(
+            self.id, region, self.run, changed, self.is_active, self.history, self.keys
+        )
 
     @classmethod
     def of_row(cls, row: profiles.ProfileRow) -> "Profile":
-        """Return a stored profile, without its keys."""
-        history = [(run, name, Trait.decode(trait)) for run, name, trait in row.traits]
-        return cls(row.id, row.run, row.is_active, history)
+        """Return a stored profile."""
+        history = msgspec.convert(row.traits, list[tuple[int, str, Trait]])
+        return cls(row.id, row.run, row.is_active, history, list(map(tuple, row.keys)))
 
 
 class Comparison(NamedTuple):
@@ -89,23 +95,22 @@ class Comparison(NamedTuple):
 
 
 class Index:
-    """The profiles that share a key with any of a night's listings."""
+    """The profiles that share a key with any of some listings."""
 
     def __init__(self, db: Db, root: EntityType, hasher: Hasher, listed: Iterable[Listing]) -> None:
-        owners = records.profiles_with_keys(
-            db, (value for listing in listed for key in listing.keys for value in key.sought)
-        )
+        sought = (value for listing in listed for key in listing.keys for value in key.sought)
+        owners = {profile for _, profile in profiles.with_keys(db, sought)}
         self.by_id = {profile.id: profile for profile in load(db, root, hasher, owners)}
         self._by_hash: dict[int, list[Profile]] = defaultdict(list)
-        for key in records.keys(db, self.by_id):
-            self.add(self.by_id[key.record], key.kind, key.hash)
+        for profile in self.by_id.values():
+            for _, _, value in profile.keys:
+                self._by_hash[value].append(profile)
 
-    def add(self, profile: Profile, kind: int, value: int) -> bool:
-        """File a profile under a value of a key, and return whether that is new."""
-        if value in profile.hashes:
+    def add(self, profile: Profile, run: int, kind: int, value: int) -> bool:
+        """Give a profile a value of a key, and return whether that is new."""
+        if profile in self._by_hash[value]:
             return False
-        profile.kinds.add(kind)
-        profile.hashes.add(value)
+        profile.keys.append((run, kind, value))
         self._by_hash[value].append(profile)
         return True
 
@@ -125,10 +130,8 @@ def load(db: Db, root: EntityType, hasher: Hasher, ids: Iterable[str]) -> Iterab
         stored = records.by_id(db, [profile.id for profile in found if names and not profile.history])
         for profile in found:
             if (record := stored.get(profile.id)) and record.state != records.State.ERASED:
-                stored_traits = traits.of(root, Entity.decode(record.data), names)
-                profile.history = [
-                    (profile.run, name, t.hashed(hasher.trait)) for name, t in stored_traits.items()
-                ]
+                stored_traits = traits.of(root, Entity.decode(record.data), names, hasher)
+                profile.history = [(profile.run, name, trait) for name, trait in stored_traits.items()]
             yield profile
 
 
@@ -139,10 +142,10 @@ def rewind(db: Db, region: str, run: int) -> None:
         for profile in changed:
             if profile.run >= run:
                 profile.is_active = False
-            elif profile.is_active:
+            else:
                 profile.history = [entry for entry in profile.history if entry[0] < run]
-        profiles.save(db, [profile.row(region) for profile in changed])
-    profiles.remove_keys_since(db, region, run)
+                profile.keys = [entry for entry in profile.keys if entry[0] < run]
+        profiles.update(db, [profile.row(region) for profile in changed])
 
 
 def forget_words(db: Db, region: str, ids: Iterable[str]) -> None:
@@ -150,7 +153,7 @@ def forget_words(db: Db, region: str, ids: Iterable[str]) -> None:
     erased = list(map(Profile.of_row, profiles.by_id(db, ids)))
     for profile in erased:
         profile.history = [(run, name, t.without_words()) for run, name, t in profile.history]
-    profiles.save(db, [profile.row(region) for profile in erased])
+    profiles.update(db, [profile.row(region) for profile in erased])
 
 
 def compare(

@@ -1,19 +1,19 @@
 """A region's history, written again from its staged drafts after a decision, an acceptance or a redo."""
 
+import contextlib
 from collections.abc import Iterable
 
 from gleanery.jobs.ingest.definitions.stored_regions import region_of
-from gleanery.jobs.ingest.records import night_writer, profiles, staging
-from gleanery.jobs.ingest.records.entities import Entity, Hasher
-from gleanery.jobs.ingest.records.night_writer import FormerRecords
-from gleanery.jobs.ingest.records.staging import StagedNight
+from gleanery.jobs.ingest.records import night_writer, preparation, profiles
+from gleanery.jobs.ingest.records.entities import Entity, Hasher, unmask
+from gleanery.jobs.ingest.records.record_updates import FormerRecords, state_of
 from gleanery.model.progress import log
-from gleanery.store import nights, records, reviews
+from gleanery.store import nights, records, reviews, revisions
 from gleanery.store import profiles as stored_profiles
 from gleanery.store.database import Db, batched
 from gleanery.store.nights import WRITTEN, Night, State
 
-_JUDGED = (*WRITTEN, State.DOUBTFUL)
+JUDGED = (*WRITTEN, State.DOUBTFUL)
 
 
 def rebuild(db: Db, code: str, since: int) -> list[Night]:
@@ -23,7 +23,8 @@ def rebuild(db: Db, code: str, since: int) -> list[Night]:
     the nights from `since` on no longer show them, they are found by starting at its first night.
     """
     while True:
-        first = next((night for night in nights.of_region(db, code, since) if night.state in _JUDGED), None)
+        revisions.take_over(db, code)
+        first = next((night for night in nights.of_region(db, code, since) if night.state in JUDGED), None)
         if first is None:
             return []
         changed = records.changed_after(db, code, since - 1)
@@ -45,16 +46,25 @@ def upgrade(db: Db, code: str) -> list[Night]:
 
     Format 1 stored a decision under the site's id alone, so its records may hold two people's facts.
     """
-    first = next((night for night in nights.of_region(db, code) if night.state in _JUDGED), None)
-    if first is None or night_writer.DOUBTS in first.summary:
+    if not needs_upgrade(db, code):
         return []
+    revisions.take_over(db, code)
     log.info("%s was stored by an older gleanery, so all of its nights are matched again.", code)
     if last := nights.last(db, code, WRITTEN):
         # The rewind removes the records, so their traits are taken now.
         ids, hasher = stored_profiles.changed_since(db, code, 0), Hasher(nights.secret(db))
         for batch in batched(profiles.load(db, region_of(db, last).root, hasher, ids)):
-            stored_profiles.save(db, [profile.row(code) for profile in batch])
-    return rebuild(db, code, first.run)
+            stored_profiles.update(db, [profile.row(code) for profile in batch])
+    return rebuild(db, code, _first_judged(db, code)[0].run)
+
+
+def needs_upgrade(db: Db, code: str) -> bool:
+    """Return whether a region has nights that were matched by the rules of format 1."""
+    return any(preparation.DOUBTS not in night.summary for night in _first_judged(db, code))
+
+
+def _first_judged(db: Db, code: str) -> list[Night]:
+    return [night for night in nights.of_region(db, code) if night.state in JUDGED][:1]
 
 
 def _write_again(db: Db, first: Night, changed: list[str]) -> list[Night]:
@@ -65,10 +75,11 @@ def _write_again(db: Db, first: Night, changed: list[str]) -> list[Night]:
         records.rewind(db, code, since, first.day)
         _restore(db, changed, since - 1, hasher)
         for night in nights.of_region(db, code, since):
-            if night.state in _JUDGED:
-                region = region_of(db, night)
-                with StagedNight(region, hasher, staging.items_of(db, night)) as staged:
-                    written.append(night_writer.write(db, night, region, staged, former))
+            if night.state in JUDGED:
+                with contextlib.closing(
+                    preparation.prepare(db, night, region_of(db, night), former)
+                ) as prepared:
+                    written.append(night_writer.write_at_once(db, prepared))
     finally:
         former.close()
     reviews.close_unlisted(db, code)
@@ -80,12 +91,8 @@ def _restore(db: Db, ids: Iterable[str], run: int, hasher: Hasher) -> None:
     for batch in batched(ids):
         stored, restored = records.by_id(db, batch), []
         for record_id, version in records.as_of(db, batch, run).items():
-            entity = night_writer.unmask(
-                Entity.decode(version.data), Entity.decode(stored[record_id].data), hasher
-            )
-            restored.append(
-                stored[record_id]._replace(state=night_writer.state_of(entity), data=entity.encode())
-            )
+            entity = unmask(Entity.decode(version.data), Entity.decode(stored[record_id].data), hasher)
+            restored.append(stored[record_id]._replace(state=state_of(entity), data=entity))
         records.save(db, restored)
 
 

@@ -10,8 +10,7 @@ from gleanery.inputs.suggestions import suggest
 from gleanery.jobs.ingest.definitions import stored_regions
 from gleanery.jobs.ingest.records import keys, layouts
 from gleanery.jobs.ingest.records.changes import NO_CELL
-from gleanery.jobs.ingest.records.entities import Basis, Entity, Hasher, items_of
-from gleanery.jobs.ingest.records.night_writer import unmask
+from gleanery.jobs.ingest.records.entities import Basis, Entity, Hasher, items_of, unmask
 from gleanery.jobs.ingest.records.spells import NOW, Cutoff, RecordHistory, Spell, Timeline
 from gleanery.model import urls
 from gleanery.model.errors import InputError, NotFoundError

@@ -1,5 +1,6 @@
 """Whether a night saw everything, and whether what it saw can be believed."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -26,7 +27,8 @@ def gaps(staged: StagedNight, region: Region) -> Iterator[Finding]:
         named = "; ".join(" and ".join(map("/".join, paths)) for paths in region.root.keys)
         text = f"no key is filled in {count(staged.keyless, 'record')} (the keys are: {named})"
         fix = "Check the values of those fields, or skip what is no record with 'when'"
-        yield Finding(f"{text}. {fix}", staged.without_key[:MAX_SOURCES])
+        shown = itertools.islice(staged.without_key.items(), MAX_SOURCES)
+        yield Finding(f"{text}. {fix}", list(itertools.starmap(staged.drafts.source, shown)))
 
 
 def shortfalls(staged: StagedNight, region: Region) -> Iterator[str]:

@@ -6,19 +6,20 @@ private value.
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from msgspec.structs import replace
 
 from gleanery.jobs.ingest.definitions.conversions import NAME_SUFFIXES
 from gleanery.jobs.ingest.definitions.schema import EntityType, Field
 from gleanery.jobs.ingest.records import keys
-from gleanery.jobs.ingest.records.entities import Basis, Cell, Entity
+from gleanery.jobs.ingest.records.entities import NOT_FROM_THE_SITE, Basis, Cell, Entity, Hasher
 
-_NOT_FROM_THE_SITE = (Basis.DEFAULT, Basis.ABSENCE)
 _SPELLED = ("name", "text")  # the types that are compared word by word
 
 
-class Word(NamedTuple):
+class Word(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """A word of a name, with its first letter, since a hash of the word does not show that."""
 
     text: str
@@ -29,7 +30,7 @@ class Word(NamedTuple):
         return self.text in (other.text, other.initial) or self.initial == other.text
 
 
-class Trait(NamedTuple):
+class Trait(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """One field's value, in the forms by which it is compared."""
 
     forms: tuple[str, ...]
@@ -65,24 +66,7 @@ class Trait(NamedTuple):
 
     def without_words(self) -> "Trait":
         """Return what may stay of an erased person's trait. A single word's hash is too easy to guess."""
-        return self._replace(words=(), given=0, suffix="", fragments=())
-
-    def hashed(self, hash_of: Callable[[str], str]) -> "Trait":
-        """Return the trait with a hash in place of each text."""
-        return self._replace(
-            forms=tuple(map(hash_of, self.forms)),
-            sought=tuple(map(hash_of, self.sought)),
-            words=tuple(Word(*map(hash_of, word)) for word in self.words),
-            suffix=self.suffix and hash_of(self.suffix),
-            fragments=tuple(map(hash_of, self.fragments)),
-        )
-
-    @classmethod
-    def decode(cls, data: Sequence[Any]) -> "Trait":
-        """Return the trait that was stored as this JSON list."""
-        forms, sought, is_guess, words, given, suffix, fragments = data
-        spelled = tuple(itertools.starmap(Word, words))
-        return cls(tuple(forms), tuple(sought), is_guess, spelled, given, suffix, tuple(fragments))
+        return replace(self, words=(), given=0, suffix="", fragments=())
 
 
 def key_fields(root: EntityType) -> set[str]:
@@ -96,21 +80,23 @@ def fields(root: EntityType) -> set[str]:
     return key_fields(root) | {name for name, field in root.fields.items() if field.identifies}
 
 
-def of(root: EntityType, record: Entity, names: Iterable[str]) -> dict[str, Trait]:
-    """Return a trait for each of these fields that the site has filled."""
-    cells = ((name, record.cells.get(name)) for name in sorted(names))
-    found = ((name, _trait(root.fields[name], cell)) for name, cell in cells if cell)
-    return {name: trait for name, trait in found if trait}
+def of(root: EntityType, record: Entity, names: Iterable[str], hasher: Hasher) -> dict[str, Trait]:
+    """Return a trait for each of these fields that the site has filled, with a hash for each text in it."""
+    found = {}
+    for name in sorted(names):
+        if (cell := record.cells.get(name)) and (trait := of_cell(root.fields[name], cell, hasher)):
+            found[name] = trait
+    return found
 
 
-def contradictions(root: EntityType, records: Sequence[Entity]) -> list[str]:
+def contradictions(root: EntityType, records: Sequence[Entity], hasher: Hasher) -> list[str]:
     """Return the fields in which these drafts cannot all be about one person."""
     if len(records) < 2:
         return []
     names = fields(root) | {
         name for name, field in root.fields.items() if field.type == "name" and not field.is_list
     }
-    described = [of(root, record, names) for record in records]
+    described = [of(root, record, names, hasher) for record in records]
     distinct = {name: {traits[name] for traits in described if name in traits} for name in sorted(names)}
     return [
         name
@@ -141,25 +127,30 @@ def fullest(traits: Sequence[Trait]) -> list[Trait]:
     ]
 
 
-def _trait(field: Field, cell: Cell) -> Trait | None:
-    if cell.value is None or cell.basis in _NOT_FROM_THE_SITE:
+def of_cell(field: Field, cell: Cell, hasher: Hasher) -> Trait | None:
+    """Return the trait of one value, or None if it says nothing of who a record is about."""
+    if cell.value is None or cell.basis in NOT_FROM_THE_SITE:
         return None
+    text, hash_of = str(cell.value), hasher.common_trait
     if field.type not in _SPELLED:
-        if str(cell.value).upper().endswith("UNKNOWN"):  # the site says that it does not know
+        if text.upper().endswith("UNKNOWN"):  # the site says that it does not know
             return None
         forms, sought = keys.forms(field, cell)
         is_guess = cell.basis == Basis.AGE
-        parts = str(cell.value).split("-") if field.type == "date" and not is_guess else []
-        pairs = tuple(map(" ".join, itertools.combinations(parts, 2)))
-        return Trait(tuple(forms), tuple(sought), is_guess, fragments=pairs)
-    surname, _, given = str(cell.value).partition(",") if field.type == "name" else (str(cell.value), "", "")
-    if not (words := keys.words(f"{given} {surname}")):
+        parts = text.split("-") if field.type == "date" and not is_guess else []
+        pairs = tuple(map(hash_of, map(" ".join, itertools.combinations(parts, 2))))
+        return Trait(tuple(map(hash_of, forms)), tuple(map(hash_of, sought)), is_guess, fragments=pairs)
+    surname, _, given = text.partition(",") if field.type == "name" else (text, "", "")
+    given_words = keys.words(given)
+    if not (words := given_words + keys.words(surname)):
         return None
     suffix = next((word for word in words[1:] if word in NAME_SUFFIXES), "") if len(words) > 2 else ""
-    words, given_words = ([w for w in part if w != suffix] for part in (words, keys.words(given)))
-    whole = ("".join(words) + suffix,)  # so that O'BRIEN is OBRIEN
-    spelled = tuple(Word(word, word[0]) for word in words)
-    return Trait(whole, whole, False, spelled, len(given_words), suffix, (words[0][:2],))
+    if suffix:
+        words, given_words = ([word for word in part if word != suffix] for part in (words, given_words))
+    whole = (hasher.trait("".join(words) + suffix),)  # so that O'BRIEN is OBRIEN
+    spelled = tuple([Word(hasher.trait(word), hash_of(word[0])) for word in words])
+    start = (hash_of(words[0][:2]),)
+    return Trait(whole, whole, False, spelled, len(given_words), suffix and hash_of(suffix), start)
 
 
 def _abbreviates(short: Sequence[Word], long: Sequence[Word]) -> bool:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
+
+from msgspec.structs import replace
 
 from gleanery.inputs.yaml_loader import Yaml
 from gleanery.jobs.ingest.definitions.conversions import Conventions, FieldValue
@@ -25,6 +26,7 @@ class Updater:
         self._conventions, self._hasher, self._day = conventions, hasher, day
         self._clears, self._closes = clears, closes
         self._constants: dict[Yaml, FieldValue] = {}
+        self._defaults: dict[EntityType, list[tuple[str, Cell | None]]] = {}
         self._used_ids: set[str] = set()  # the ids in the record that is being updated
         # By the type of child, a capture of each entity that is still listed and has lost all such children.
         self.vanished: dict[str, list[str]] = defaultdict(list)
@@ -38,9 +40,10 @@ class Updater:
         children's ids are used again.
         """
         singles: list[tuple[str, Entity]] = []  # the `one` children, each with a text that its copies share
-        self._used_ids = {
-            entity.id for version in (old, former) if version for _, entity, _ in version.walk("")
-        }
+        self._used_ids = set()
+        for version in (old, former):
+            if version:
+                self._used_ids.update(entity.id for _, entity, _ in version.walk(""))
         updated = self._update(root, old or Entity(record, first_seen=self._day), new, former, singles)
         ids: dict[str, str] = {}
         taken: set[str] = set()
@@ -72,18 +75,14 @@ class Updater:
 
     def masked(self, entity_type: EntityType, entity: Entity) -> Entity:
         """Return an entity as history keeps it, with a keyed hash in place of each private value."""
-        cells = {
-            name: Cell(None, "", cell.capture, cell.basis, self._hasher.mask(cell), cell.place)
-            if name not in entity_type.fields or entity_type.fields[name].private
-            else cell
-            for name, cell in entity.cells.items()
-        }
-        children = {
-            name: [self.masked(child_type, child) for child in entity.children[name]]
-            for name, child_type in entity_type.children.items()
-            if name in entity.children
-        }
-        return replace(entity, cells=cells, children=children)
+        cells, children = entity.cells.copy(), {}
+        for name, cell in entity.cells.items():
+            if name not in entity_type.public_fields:
+                cells[name] = Cell(None, "", cell.capture, cell.basis, self._hasher.mask(cell), cell.place)
+        for name, child_type in entity_type.children.items() if entity.children else ():
+            if name in entity.children:
+                children[name] = [self.masked(child_type, child) for child in entity.children[name]]
+        return Entity(entity.id, cells, children, entity.first_seen, entity.gone)
 
     def _update(
         self,
@@ -97,6 +96,8 @@ class Updater:
             old.id, self._update_cells(entity_type, old.cells, new.cells), dict(old.children), old.first_seen
         )
         for name, child_type in entity_type.children.items():
+            if not (name in new.children or name in old.children or child_type.required):
+                continue
             olds = old.children.get(name, [])
             news = new.children.get(name, [])
             if not news and child_type.required and (self._clears or not olds):
@@ -127,19 +128,21 @@ class Updater:
         formers: list[Entity],
         singles: list[tuple[str, Entity]],
     ) -> list[Entity]:
-        pairs, by_id = _pair(entity_type, olds, news), {former.id: former for former in formers}
-        kept = [self.close(entity_type, old) if self._closes else old for old in olds]
-        for number, place in pairs.items():
-            kept[place] = self._update(
-                entity_type, olds[place], news[number], by_id.get(olds[place].id), singles
-            )
-        added = [new for number, new in enumerate(news) if number not in pairs]
-        stored = {old.id for old in olds}
-        unused = [replace(former, gone="") for former in reversed(formers) if former.id not in stored]
-        earlier = {number: unused[place] for number, place in _pair(entity_type, unused, added).items()}
+        kept, added, earlier = [], news, {}
+        if olds:
+            pairs, by_id = _pair(entity_type, olds, news), {former.id: former for former in formers}
+            kept = [self.close(entity_type, old) if self._closes else old for old in olds]
+            for number, place in pairs.items():
+                kept[place] = self._update(
+                    entity_type, olds[place], news[number], by_id.get(olds[place].id), singles
+                )
+            added = [new for number, new in enumerate(news) if number not in pairs]
+        if formers:
+            stored = {old.id for old in olds}
+            unused = [replace(former, gone="") for former in reversed(formers) if former.id not in stored]
+            earlier = {number: unused[place] for number, place in _pair(entity_type, unused, added).items()}
         for number, new in enumerate(added):
-            origin = f"{parent} {next(filter(None, keys.values_of(entity_type, new)), '')}"
-            known = earlier.get(number)
+            origin, known = f"{parent} {keys.strongest_value(entity_type, new)}", earlier.get(number)
             blank = Entity(
                 known.id if known else self._new_id(entity_type.name, origin), first_seen=self._day
             )
@@ -154,20 +157,35 @@ class Updater:
     def _update_cells(
         self, entity_type: EntityType, olds: dict[str, Cell], news: dict[str, Cell]
     ) -> dict[str, Cell]:
+        if not olds:
+            defaults = self._defaults_of(entity_type)
+            return {name: cell for name, default in defaults if (cell := news.get(name, default))}
         cells = {name: cell for name, cell in olds.items() if cell.basis != Basis.ABSENCE}
         for name, field in entity_type.fields.items():
             old, new = cells.get(name), news.get(name)
             if old and new and old.mask and old.mask == self._hasher.mask(new):
-                cells[name] = new._replace(capture=old.capture)  # a rewind left only its mask
+                cells[name] = replace(new, capture=old.capture)  # a rewind left only its mask
             elif new:
                 cells[name] = old if old and _is_still_right(field, old, new) else new
             elif old and (not self._clears or old.basis == Basis.DEFAULT or _is_today(field.default)):
                 continue
             elif field.default:
-                cells[name] = Cell(self._constant(field, field.default), basis=Basis.DEFAULT)
+                cells[name] = self._default(field, field.default)
             elif old:
                 del cells[name]
         return cells
+
+    def _defaults_of(self, entity_type: EntityType) -> list[tuple[str, Cell | None]]:
+        """Return each field's name, with the cell that it gets if the site shows nothing for it."""
+        if entity_type not in self._defaults:
+            self._defaults[entity_type] = [
+                (name, self._default(field, field.default) if field.default else None)
+                for name, field in entity_type.fields.items()
+            ]
+        return self._defaults[entity_type]
+
+    def _default(self, field: Field, node: Yaml) -> Cell:
+        return Cell(self._constant(field, node), basis=Basis.DEFAULT)
 
     def _is_closed(self, entity_type: EntityType, entity: Entity) -> bool:
         return any(
@@ -230,14 +248,18 @@ def _pair(entity_type: EntityType, olds: Sequence[Entity], news: Sequence[Entity
         pair_equal([values[key] for values in old_keys], [values[key] for values in new_keys], key)
     if entity_type.is_single:
         pair_equal(["one"] * len(olds), ["one"] * len(news), None if entity_type.keys else 0)
-    elif (
-        entity_type.keys and not entity_type.repeats
-    ):  # where no key decides, a child that is not gone is taken
+    elif entity_type.keys and not entity_type.repeats:
+        # Where no key decides, a child that is not gone is taken.
         pair_equal([None if old.gone else "there" for old in olds], ["there"] * len(news), None)
     return pairs
 
 
 def _whole_content(entity_type: EntityType, entity: Entity) -> str:
-    return repr(
-        [(name, keys.content(part)) for name, part, _ in entity.walk(entity_type.name) if not part.gone]
+    """Return the values of an entity and of all that is below it and not gone, in the schema's order."""
+    below = (
+        f"{name} {_whole_content(child_type, child)}"
+        for name, child_type in entity_type.children.items()
+        for child in entity.children.get(name, ())
+        if not child.gone
     )
+    return f"{keys.content(entity_type, entity)!r} ({', '.join(below)})"
