@@ -1,6 +1,7 @@
 """Write nights of one region straight to the store, a day apart, with no site and no worker."""
 
 import time
+from contextlib import closing
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,8 +13,7 @@ from gleanery.jobs.ingest import corrections, report, startup
 from gleanery.jobs.ingest.definitions import stored_regions
 from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.fetch.page_reader import RECORDS
-from gleanery.jobs.ingest.records import night_writer, rebuild, review_cases, staging
-from gleanery.jobs.ingest.records.entities import Hasher
+from gleanery.jobs.ingest.records import night_writer, preparation, rebuild, review_cases
 from gleanery.jobs.ingest.records.record_reader import RecordReader
 from gleanery.jobs.ingest.records.spells import Cutoff
 from gleanery.model.capture import Capture
@@ -53,8 +53,8 @@ def day_of(run):
 
 
 class County:
-    def __init__(self, settings=ANYTHING_GOES, folder="output"):
-        region(PAGES + settings)
+    def __init__(self, settings=ANYTHING_GOES, folder="output", pages=PAGES):
+        region(pages + settings)
         project = Project.open(Path("project"))
         (self.region,) = startup.load(project, [])
         self.settings = startup.settings_for(project, [self.region], None)
@@ -70,31 +70,34 @@ class County:
     def night(self, *rows, gaps=()):
         """Store and return a night in which each row is on a page of its own."""
         with self.workspace.store.write() as db:
-            nights.ensure_secret(db)
-            self.last_run = run = runs.create(db, "ingest", "county", self.settings, {}, None)
-            definition, layout = stored_regions.save_definitions(db, [self.region])["county"]
-            night = nights.Night(run, "county", time.time(), day_of(run), definition, layout)
-            pages = [Capture(f"http://jail.test/{number}") for number in range(len(rows))]
-            captures.add(
-                db,
-                [captures.to_row(run, QueuedRequest(0, Request(one.url)), one, None, None) for one in pages],
-            )
-            items = [
-                Item(RECORDS, {"records": [row.draft(one.id)], "single": True})
-                for row, one in zip(rows, pages, strict=True)
-            ]
-            scopes.add_items(
-                db,
-                [
-                    scopes.item_row(run, night.scope(), one.id, item)
-                    for one, item in zip(pages, items, strict=True)
-                ],
-            )
-            with staging.StagedNight(
-                self.region, Hasher(nights.secret(db)), staging.items_of(db, night)
-            ) as stage:
-                night = night_writer.write(db, replace(night, gaps=list(gaps)), self.region, stage)
-            return report.night_of(db, night)
+            night = self.stage(db, rows, gaps)
+            with closing(preparation.prepare(db, night, self.region)) as prepared:
+                return report.night_of(db, night_writer.write_at_once(db, prepared))
+
+    def stage(self, db, rows, gaps=()):
+        """Store the pages of a new run, and return its night, which is yet to be written."""
+        nights.ensure_secret(db)
+        self.last_run = run = runs.create(db, "ingest", "county", self.settings, {}, None)
+        definition, layout = stored_regions.save_definitions(db, [self.region])["county"]
+        night = nights.Night(run, "county", time.time(), self.day_of(run), definition, layout)
+        pages = [self.page(run, number) for number in range(len(rows))]
+        captures.add(
+            db, [captures.to_row(run, QueuedRequest(0, Request(one.url)), one, None, None) for one in pages]
+        )
+        items = [
+            (one.id, item) for row, one in zip(rows, pages, strict=True) for item in self.items_of(row, one)
+        ]
+        scopes.add_items(db, [scopes.item_row(run, night.scope(), *item) for item in items])
+        return replace(night, gaps=list(gaps))
+
+    def items_of(self, row, capture):
+        return [Item(RECORDS, {"records": [row.draft(capture.id)], "single": True})]
+
+    def day_of(self, run):
+        return day_of(run)
+
+    def page(self, run, number):
+        return Capture(f"http://jail.test/{number}")
 
     def nights(self):
         return corrections.list_nights(self.workspace, ["county"])

@@ -13,6 +13,7 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 from ingesting import URL, ingest, pick, region, start, table
+from msgspec import structs
 from paths import ROOT
 
 from gleanery.jobs import exports
@@ -182,7 +183,7 @@ def simulate(chance):
         every.append(Night(run, "county", 0, today, {}, "", state, summary=summary))
         old = stored
         booking = old.children["booking"] if old else []
-        closed = [replace(one, gone=one.gone or today) for one in booking]
+        closed = [structs.replace(one, gone=one.gone or today) for one in booking]
         if is_met and not is_rejected:
             if has_booking and (is_full or chance.random() < 0.5):
                 booking = [Entity("b", first_seen=booking[0].first_seen if booking else today)]
@@ -190,7 +191,7 @@ def simulate(chance):
                 booking = closed
             stored, last_seen = Entity("p", {}, {"booking": booking}, old.first_seen if old else today), today
         elif old and is_full and not is_met:
-            stored = replace(old, children={"booking": closed}, gone=old.gone or today)
+            stored = structs.replace(old, children={"booking": closed}, gone=old.gone or today)
         if stored != old:
             versions.append(Version("p", run, today, stored.encode()))
     return RecordHistory(
