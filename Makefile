@@ -15,7 +15,7 @@ test: .venv/tools
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist worksteal
 
 bench: .venv/tools .venv/peers/ready services
-	@export PYTHONDONTWRITEBYTECODE=; status=0; for name in speed scale ingest erasure archive app cluster; do \
+	@export PYTHONDONTWRITEBYTECODE=; status=0; for name in speed scale ingest register erasure archive app cluster; do \
 		PATH="$$PWD/.venv/services/bin:$$PATH" $(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status
 
