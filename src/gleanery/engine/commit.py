@@ -51,6 +51,7 @@ class CommitBatch:
 
     results: list[FetchResult] = field(default_factory=list)
     size: int = 0  # the bytes of the captures' bodies
+    item_rows: list[Json] = field(default_factory=list)
     new_requests: list[Json] = field(default_factory=list)  # as rows
     skipped_requests: list[Json] = field(default_factory=list)
     served_queues: set[str] = field(default_factory=set)  # those that its results are from
@@ -117,6 +118,13 @@ class Committer:
             rows.append(captures.to_row(self._run.id, result.queued, capture, result.update.failure, extent))
         if written := self._uncommitted_segment():
             written.sync()
+        # Items are compressed before any lock is taken, since a register's take a second.
+        batch.item_rows = [
+            scopes.item_row(self._run.id, result.queued.request.scope, cited, item)
+            for result in batch.results
+            for item in result.outcome.items
+            if (cited := item.capture or (result.capture and result.capture.id))
+        ]
         return rows
 
     def _unarchived(self, batch: CommitBatch) -> list[tuple[FetchResult, Capture]]:
@@ -139,7 +147,7 @@ class Committer:
         """Write a batch to the store. After a deadlock, this is rolled back and called again."""
         leases.fence(db)
         run, results = self._run.id, batch.results
-        self._write_evidence(db, results, capture_rows)
+        self._write_evidence(db, batch, capture_rows)
         self._write_queues(db, batch)
         robots.save(db, run, (result.robots for result in results if result.robots))
         added = self._write_requests(db, batch)
@@ -155,17 +163,9 @@ class Committer:
         queues.add_backlogs(db, run, own - batch.served_queues)
         return queues.reschedule(db, run, batch.ended_queues, now(db), grown=own)
 
-    def _write_evidence(self, db: Db, results: list[FetchResult], capture_rows: list[Json]) -> None:
+    def _write_evidence(self, db: Db, batch: CommitBatch, capture_rows: list[Json]) -> None:
         captures.add(db, capture_rows)
-        scopes.add_items(
-            db,
-            [
-                scopes.item_row(self._run.id, result.queued.request.scope, cited, item)
-                for result in results
-                for item in result.outcome.items
-                if (cited := item.capture or (result.capture and result.capture.id))
-            ],
-        )
+        scopes.add_items(db, batch.item_rows)
         if written := self._uncommitted_segment():
             captures.set_segment_length(db, written.number, written.length)
 
