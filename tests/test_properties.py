@@ -25,6 +25,7 @@ from gleanery.jobs.ingest.definitions.project import Project
 from gleanery.jobs.ingest.fetch.page_reader import RECORDS
 from gleanery.jobs.ingest.records import matching, profiles, traits
 from gleanery.jobs.ingest.records.entities import Hasher
+from gleanery.jobs.ingest.records.settled import SettledListings
 from gleanery.jobs.ingest.records.staging import StagedNight
 from gleanery.model import urls
 from gleanery.model.capture import Body, Capture, Head, new_id
@@ -156,16 +157,24 @@ def night():
 
     def match(rows, later=()):
         with stage(rows) as first, stage(later) as second:
-            matches = matching.match(db, first, "a", 1)
-        known, fields = matches.profiles.values(), traits.key_fields(jail.root)
-        return matches.listings_by_record, [
+            batches = list(matching.match(db, first, 1, SettledListings(first)))
+            listings = sorted(second.listings(), key=lambda listing: min(listing.drafts))
+        matched = [pair for batch in batches for pair in batch.strangers] + [
+            (listing, batch.profiles[record])
+            for batch in batches
+            for record, found in batch.listings_by_record.items()
+            for listing in found
+        ]
+        matched.sort(key=lambda pair: min(pair[0].drafts))
+        known, fields = [profile for _, profile in matched], traits.key_fields(jail.root)
+        return {profile.id: listing.signature for listing, profile in matched}, [
             {
                 one.id
                 for one in known
                 if any(map(one.has, seen.keys))
                 and profiles.compare(seen, one, fields, None).likeness is profiles.Likeness.SAME
             }
-            for seen in second.listings
+            for seen in listings
         ]
 
     capture = new_id()

@@ -70,7 +70,7 @@ def test_each_fault_is_named_and_what_came_is_archived(web):
         "short-chunks": ([CHUNKED + b"8\r\n<p>Half \r\n", CLOSE], Kind.CUT_SHORT, "disconnect"),
         "large": (lambda hit: endless(bytes(9000), 0), Kind.TOO_LARGE, "length"),
         "slow": (lambda hit: endless(b"drip", 0.1), Kind.TOO_SLOW, "time"),
-        "bomb": (coded("gzip", gzip.compress(bytes(10**6))), Kind.CONTENT, None),
+        "bomb": (coded("gzip", gzip.compress(bytes(10**6))), Kind.TOO_LARGE, None),
         "mislabelled": (coded("gzip", b"<h1>No, not for you</h1>", 403), Kind.STATUS, None),
         "nothing": ([CLOSE], Kind.CONNECTION, None),
         "no-colon": (reply(OK, headers=["Cache-Control no-store"]), Kind.PROTOCOL, None),

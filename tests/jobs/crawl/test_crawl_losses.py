@@ -103,8 +103,9 @@ def test_the_runs_page_shows_the_losses(web, app):
     web["http://a.test/"], web["http://a.test/en"] = page("ca", links=["en", "gone", "lost"]), page("en")
     assert app.start().run(crawl_of("http://a.test/"))["harvest"]["lost"] == {"HTTP 404": 2}
     shown = app.send("GET", "/runs/1").text
-    for part in ("Of 4 URLs, 1 kept, 1 not kept and 2 lost", "other language", "<td>HTTP 404<", "--lost"):
+    for part in ("Of 4 URLs, 1 kept, 1 not kept and 2 lost", "other language", "<td>HTTP 404<"):
         assert part in shown
+    assert "2 URLs could not be read, and a download lacks them" in shown
 
 
 def test_other_counters_of_losses_are_shown_and_so_are_pages_that_have_none():

@@ -116,7 +116,8 @@ def test_a_download_takes_the_options_and_tells_what_went_wrong(site, app):
     whole = app.start().send("GET", route)
     assert (len(whole.text.splitlines()), EBOOK in whole.text) == (4, False)
     assert "Gleanery-Warnings" not in whole.headers
-    assert "The code of Catalan is ca" in app("runs/1/export?language=Catalan", status=422)["error"]
+    assert app.send("GET", route.replace("=ca&", "=Catalan&")).text == whole.text
+    assert "Elvish" in app("runs/1/export?language=Elvish", status=422)["error"]
     shutil.rmtree("output/warc")
     assert "5 pages could not be read" in json.loads(app.send("GET", route).headers["Gleanery-Warnings"])[-1]
 

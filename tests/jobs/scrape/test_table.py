@@ -102,9 +102,9 @@ def test_a_definition_without_rows_has_a_row_for_each_url(web):
 def test_a_run_s_page_shows_rows_as_a_table(web, cli):
     web["http://a.test/"] = "<li><b>A &lt;i&gt;</b><li>"
     gleanery.scrape("http://a.test/", definition(name={"css": "b"}) | {"rows": {"css": "li"}}, **FAST)
-    shown = Page(App(cli).start().send("GET", "/runs/1").text.encode()).root.select("#results table table tr")
+    shown = Page(App(cli).start().send("GET", "/runs/1").text.encode()).root.select("#results tr")
     cells = [[cell.text.strip() for cell in row.select("th, td")] for row in shown]
-    assert cells == [["name", "Source"], ["A <i>", "page"], ["", "page"]]
+    assert cells == [["name", "Page"], ["A <i>", "http://a.test/"], ["", "http://a.test/"]]
 
 
 def test_a_server_gives_the_same_files(web, cli):
