@@ -25,6 +25,7 @@ import kit
 
 from gleanery.workspace.folder import Workspace
 
+ROUNDS = 3
 FEW = 100  # rows, whose night costs no more than starting
 MOST_TIMES_UPSERT = {1: 6, 2: 1.5}  # by night
 LEAST_TIMES_CHEAPER = {1: 5, 2: 20}  # than the first release
@@ -129,9 +130,15 @@ def upserts(size: int) -> Iterator[kit.Cost]:
             yield kit.measure(kit.PEER_PYTHON, *command, env={"PYTHONPATH": ""})
 
 
+def least(costs: Callable[[int], Iterator], size: int) -> list[kit.Cost]:
+    """Return each night's lowest cost in several rounds, since a shared machine adds up to a third."""
+    rounds = [list(costs(size)) for _ in range(ROUNDS)]
+    return [min(night, key=lambda spent: spent.cpu) for night in zip(*rounds, strict=True)]
+
+
 def for_each_row(name: str, costs: Callable[[int], Iterator], size: int) -> list[float]:
     """Return each night's microseconds of CPU for one more row, without the cost of starting."""
-    found, pairs = [], zip(list(costs(FEW)), list(costs(size)), strict=True)
+    found, pairs = [], zip(least(costs, FEW), least(costs, size), strict=True)
     for night, (start, whole) in enumerate(pairs, 1):
         found.append(max(whole.cpu - start.cpu, 0.01) / (size - FEW) * 1e6)
         print(
@@ -147,8 +154,7 @@ def cost(given: argparse.Namespace) -> None:
     ours = for_each_row("gleanery", mine, given.rows)
     if given.beside:
         other = functools.partial(mine, env={"PYTHONPATH": str(given.beside / "src")})
-        # The first release keeps a whole file in memory, and its cost for each row grows with the size.
-        for night, theirs in enumerate(for_each_row("The other", other, min(given.rows, 20_000)), 1):
+        for night, theirs in enumerate(for_each_row("The other", other, given.rows), 1):
             times = theirs / ours[night - 1]
             kit.report(
                 f"Night {night}: {times:.1f} times cheaper", is_met=times >= LEAST_TIMES_CHEAPER[night]
