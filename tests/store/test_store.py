@@ -12,7 +12,7 @@ from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from crawling import crawl, kept, page
-from fakeweb import reply, text
+from fakeweb import reply, text, until
 from ingesting import URL, people, pick, start, table
 from scraping import scrape, segments
 from services import sql
@@ -20,6 +20,7 @@ from services import sql
 from gleanery import InputError
 from gleanery.engine import frontier
 from gleanery.jobs.ingest.records.erasure import erase
+from gleanery.model.errors import UnavailableError
 from gleanery.model.progress import WAITING
 from gleanery.model.request import Request
 from gleanery.model.settings import Settings
@@ -276,6 +277,27 @@ def test_two_workspaces_in_one_postgresql_keep_one_delay_and_their_own_rows(on_p
         assert [r.values["title"] for r in found[name].values()] == [[f"/{name}{n}"] for n in range(4)]
     assert len(web.hits) == 10
     assert min(web.gaps("a.test")) >= 0.1
+
+
+@pytest.mark.parametrize("kind", ["write", "write_concurrently"])
+def test_a_writer_that_freezes_after_a_batch_of_statements_loses_its_locks(on_postgres, monkeypatch, kind):
+    monkeypatch.setenv("GLEANERY_LEASE", "3")
+    locks = """SELECT 1 FROM pg_locks JOIN pg_database ON oid = database
+        WHERE locktype = 'advisory' AND datname = current_database()"""
+
+    def freeze(store):
+        with getattr(store, kind)() as db:
+            new_run(db)
+            # The driver sends a Flush only if it has to wait for the results.
+            db.exec_driver_sql("SELECT pg_sleep(%s)", [(0.1,), (0.1,)])
+            assert sql(on_postgres, locks)
+            until(lambda: store.end_frozen_writers() or not sql(on_postgres, locks), 30, 0.2)
+
+    with Workspace(Path("output"), create=True) as workspace:
+        with pytest.raises(UnavailableError):
+            freeze(workspace.store)
+        with workspace.store.write() as db:
+            assert runs.list_all(db) == []
 
 
 def test_a_listed_url_that_postgresql_cannot_index_is_refused_before_any_work(on_postgres, web):

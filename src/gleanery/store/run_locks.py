@@ -14,12 +14,15 @@ HEARTBEAT_INTERVAL = 1.0  # seconds
 _HELD = """SELECT objid::int8 FROM pg_locks
     WHERE locktype = 'advisory' AND classid = %s AND objid > 0 AND objsubid = 2
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
-# A writer that froze halfway through a pipeline of statements does not count as idle, so no timeout ends it.
+# The server's own timeout misses a writer that freezes at a pipeline of statements. Halfway through one, the
+# session counts as active. After one, the driver may send a Flush, which stops the timer. An idle session
+# gets two leases, which is the longest timeout that any writer sets.
 END_FROZEN = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = 'gleanery' AND datname = current_database() AND usename = current_user
-    AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+    AND state IN ('active', 'idle in transaction') AND wait_event IN ('ClientRead', 'ClientWrite')
     AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted)
-    AND state_change < clock_timestamp() - make_interval(secs => %s)"""
+    AND state_change
+        < clock_timestamp() - make_interval(secs => %s) * CASE state WHEN 'active' THEN 1 ELSE 2 END"""
 
 
 def locked_runs(db: Db, key: int) -> set[int]:
