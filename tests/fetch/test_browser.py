@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from fakeweb import Web, in_turn, redirect, reply, text
 from scraping import FAST, TITLE, definition, inputs, records, scrape, validate
@@ -47,6 +49,18 @@ def test_a_page_is_rendered_under_the_same_manners_and_archived(web, chromium):
         result.values for result in scrape(urls, rendered, from_warc="output", output="again").values()
     ] == expected
     assert scrape(urls[0], rendered, headless=False)[urls[0]].values == {"title": ["Loading"]}
+
+
+def test_pages_that_wait_for_one_script_at_the_same_time_share_its_request(web, chromium):
+    urls = [f"http://a.test/{n}" for n in range(4)]
+    for url in urls:
+        web[url] = "<h1>Loading</h1><script src=/app.js></script>"
+    source = script("document.querySelector('h1').textContent = location.pathname")
+    web["http://a.test/app.js"] = lambda hit: time.sleep(2) or source
+    found = scrape(urls, definition() | {"headless": True})
+
+    assert [result.values["title"] for result in found.values()] == [[f"/{n}"] for n in range(4)]
+    assert web.paths().count("/app.js") == 1
 
 
 def test_a_script_can_move_the_page_but_reach_nothing_by_itself(direct, chromium):

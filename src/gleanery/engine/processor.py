@@ -152,6 +152,11 @@ class RequestProcessor:
             return None
         return await self._conclude(queued, queue, earlier.replayed())
 
+    async def share(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult | None:
+        """Answer a waiting part with the capture that another page has got of it meanwhile, if any."""
+        capture = await asyncio.to_thread(self._replay.find, queued.request)
+        return await self._conclude(queued, queue, capture) if capture else None
+
     async def render(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult:
         """Run an archived page in the browser, or first request the parts that are not archived."""
         request = queued.request

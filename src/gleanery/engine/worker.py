@@ -161,6 +161,8 @@ class Worker:
                     return None
                 if reused := await processor.reuse(queued, queue, since):
                     return reused
+            if request.is_shared_part and (shared := await processor.share(queued, queue)):
+                return shared
             crawl_delay = rules.delay
         elif reason := self._policy.refuse_robots(request):
             return unfetched(queued, queue, State.SKIPPED, reason)
@@ -206,6 +208,8 @@ class Worker:
         if queue.failures >= PARK_AFTER and result.capture and (failure := result.update.failure):
             reason = f"it failed {queue.failures} times in a row, last with {failure.reason}"
             batch.queue_changes["parked"][queue.name] = reason
+            return False
+        if result.queued.request.is_shared_part:  # other pages find its capture only once it is committed
             return False
         return not outcome.close and not self._must_reorder(result, queue)
 

@@ -79,6 +79,11 @@ class Request:
         return self.alias or (to_placeholders(self.url) if self.grants else self.url)
 
     @property
+    def is_shared_part(self) -> bool:
+        """Whether it is for a script or the like, of which one capture serves all pages of its run."""
+        return self.reuse and self.role is Role.PART
+
+    @property
     def first_queue(self) -> str:
         """The queue in which it starts, which with `reuse` is one of the archive's."""
         if not self.reuse:
