@@ -3,6 +3,7 @@
 import functools
 import itertools
 import marshal
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -21,11 +22,13 @@ class PackedRows(Sequence[list[str]]):
     def __init__(self, rows: Iterable[list[str]], on_progress: OnProgress = None) -> None:
         self.on_progress = on_progress
         self._chunks: list[list[list[str]] | bytes] = []
-        self._length = 0
+        self._length = self._current_chunk = 0
+        self.widths = Counter[int]()  # how many rows have each number of cells
         remaining = iter(rows)
         while chunk := list(itertools.islice(remaining, _CHUNK)):
             self._chunks.append(chunk if len(self._chunks) < _UNPACKED else marshal.dumps(chunk))
             self._length += len(chunk)
+            self.widths.update(map(len, chunk))
             if on_progress:
                 on_progress(self._length, 0)
         self._unpack = functools.lru_cache(maxsize=4)(_unpack)
@@ -34,7 +37,7 @@ class PackedRows(Sequence[list[str]]):
         return self._length
 
     def __iter__(self) -> Iterator[list[str]]:
-        return itertools.chain.from_iterable(self._in_order())
+        return itertools.chain.from_iterable(map(self._chunk, range(len(self._chunks))))
 
     def __getitem__(self, index: Any) -> Any:
         chosen = range(self._length)[index]
@@ -42,14 +45,10 @@ class PackedRows(Sequence[list[str]]):
             return [self[number] for number in chosen]
         return self._chunk(chosen // _CHUNK)[chosen % _CHUNK]
 
-    def _in_order(self) -> Iterator[list[list[str]]]:
-        for number in range(len(self._chunks)):
-            if self.on_progress:
-                self.on_progress(number * _CHUNK, self._length)
-            yield self._chunk(number)
-
     def _chunk(self, number: int) -> list[list[str]]:
-        chunk = self._chunks[number]
+        if self.on_progress and number != self._current_chunk:
+            self.on_progress(number * _CHUNK, self._length)
+        self._current_chunk, chunk = number, self._chunks[number]
         return self._unpack(chunk) if isinstance(chunk, bytes) else chunk
 
 

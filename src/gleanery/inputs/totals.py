@@ -133,8 +133,10 @@ class _Judge:
         self._captions: dict[int, list[_Caption]] = {}
         self._single_cells: dict[int, str] = {}
         self._notes: dict[int, str] = {}
+        self._filled: dict[range, set[int]] = {}  # for each block, the columns that all its rows fill
         for indexes, block in _blocks(rows):
             self._note_unusual(indexes, block, nouns)
+            self._filled[indexes] = _filled_in_all(block)
         # In a table of labels and their values, a colon says nothing.
         self._is_form = sum(not is_footer(text) for text in self._notes.values()) > max(len(rows) / 2, 1)
         self._unusual = {*self._captions, *self._single_cells, *self._notes}
@@ -145,15 +147,16 @@ class _Judge:
     def verdicts(self) -> list[Verdict]:
         """Return a verdict for each row, judged from the top down."""
         verdicts, is_after_total = list[Verdict](), False
-        for indexes, block in _blocks(self._rows):
+        for indexes, filled in self._filled.items():
             is_plain = self._unusual.isdisjoint(indexes) and indexes.stop <= self._last_ordinary
-            if is_plain and self._table and self._required <= _filled_in_all(block):
+            if is_plain and self._table and self._required <= filled:
                 self._table.indexes.extend(indexes)
                 self._group.indexes.extend(indexes)
-                verdicts += [Verdict.RECORD] * len(block)
+                verdicts += [Verdict.RECORD] * len(indexes)
                 is_after_total = False
                 continue
-            for index, row in zip(indexes, block, strict=True):
+            for index in indexes:
+                row = self._rows[index]
                 verdict = self._as_total(index) if index in self._captions else Verdict.RECORD
                 if verdict is Verdict.NO_RECORD:
                     is_after_total = True

@@ -52,7 +52,7 @@ class CsvFile:
 
     def _check_widths(self) -> None:
         """Raise ContentError if an unquoted comma has shifted a record's values."""
-        widths = Counter(itertools.chain([len(self.headings)], map(len, self._rows)))
+        widths = Counter([len(self.headings)]) + self._rows.widths
         # Some sites leave the last columns unnamed.
         width = max(widths.most_common(1)[0][0], len(self.headings))
         for index, row in enumerate(self._rows if max(widths) > width else ()):
