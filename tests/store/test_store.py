@@ -185,6 +185,16 @@ def test_a_number_past_any_run_finds_none(workspace):
             assert (runs.find(db, number), runs.newest(db, 9, before=number)) == (None, [run])
 
 
+def test_a_queue_whose_first_turn_sent_nothing_goes_before_those_that_had_none(workspace):
+    with workspace.store.write() as db:
+        frontier.seed(db, new_run(db), [Request(f"http://{name}.test/") for name in "abc"])
+        later = now(db) + 60
+        queues.prepare_to_serve(db, 1, ["b.test"], later, 3)
+        queues.reschedule(db, 1, ["b.test"], later)
+        due = queues.due(db, 1, later, range(queues.BUCKETS), 10)
+    assert [one.queue for one in sorted(due)] == ["b.test", "a.test", "c.test"]
+
+
 def test_a_lease_changes_hands_only_with_its_epoch(workspace):
     with workspace.locked_file("one"), workspace.locked_file("two"), workspace.store.write() as db:
         for worker in ("one", "two"):

@@ -83,7 +83,7 @@ _UPDATE_BACKLOG = BulkStatement(backlogs.update().where(_OF_RUN, b.queue == sa.b
 _STATES = sa.select(b.queue, b.state).where(_OF_RUN, _NAMED, b.state.is_not(None))
 _IS_SET_ASIDE = b.parked.is_not(None) | b.closed.is_not(None)
 _TO_SERVE = (
-    sa.select(b.queue, b.bucket, q.next_at, q.delay, q.failures, b.rank, b.state)
+    sa.select(b.queue, b.bucket, q.next_at, q.delay, q.failures, b.due, b.rank, b.state)
     .outerjoin(queues, _OF_QUEUE)
     .where(_OF_RUN, _NAMED, ~_IS_SET_ASIDE)
 )
@@ -177,10 +177,13 @@ def prepare_to_serve(
     """
     found, new = {}, []
     rows = db.execute(_TO_SERVE, {"of_run": run, "names": names}).all() if names else ()
-    for *columns, rank, state in rows:
+    for *columns, due_at, rank, state in rows:
         timing = QueueTiming._make(columns)
         if columns[2] is None:
-            new.append(timing := timing._replace(next_at=now, delay=delay, failures=0))
+            # Its first turn only asks for robots.txt to be fetched, so it stays just ahead of the queues that
+            # became due with it. Otherwise no request would leave until all of those had had a turn.
+            next_at = min(due_at or now, now) - 1
+            new.append(timing := timing._replace(next_at=next_at, delay=delay, failures=0))
         found[timing.name] = Backlog(timing, rank, state)
     save_timings(db, new)
     return found
