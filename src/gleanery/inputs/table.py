@@ -8,8 +8,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gleanery.inputs.cell_texts import count_parameters
 from gleanery.inputs.packed_rows import OnProgress, PackedRows
-from gleanery.inputs.totals import Verdict, count_parameters, judge_rows
+from gleanery.inputs.totals import Verdict, judge_rows
 
 _DELIMITERS = ",;\t|"
 _SAMPLE = 30  # rows

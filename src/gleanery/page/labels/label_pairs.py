@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from gleanery.inputs.totals import is_footer
+from gleanery.inputs.cell_texts import is_footer
 from gleanery.page.document import Element
 from gleanery.page.labels.label_signs import (
     MAX_LABEL_LENGTH,

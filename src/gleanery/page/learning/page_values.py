@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gleanery.inputs.totals import is_footer
+from gleanery.inputs.cell_texts import is_footer
 from gleanery.model.request import Json
 from gleanery.page.document import Element, Page
 from gleanery.page.learning import css_steps as css

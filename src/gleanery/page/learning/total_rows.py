@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-from gleanery.inputs.totals import Verdict, judge_rows, names_total
+from gleanery.inputs.cell_texts import names_total
+from gleanery.inputs.totals import Verdict, judge_rows
 from gleanery.page.document import Element, Page
 from gleanery.page.learning.candidate_paths import PathMaker
 from gleanery.page.learning.headings import column_headings

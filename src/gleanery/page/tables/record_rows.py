@@ -4,7 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from gleanery.inputs.totals import UNSURE_RECORD, Verdict, is_total_caption, judge_rows
+from gleanery.inputs.cell_texts import is_total_caption
+from gleanery.inputs.totals import UNSURE_RECORD, Verdict, judge_rows
 from gleanery.page.document import Element
 from gleanery.page.labels.label_signs import look_of, reads_as_data, reads_as_field, signs_of
 from gleanery.page.tables.footer_rows import is_empty_note, is_pager

@@ -9,8 +9,8 @@ from typing import cast
 
 from turbohtml import Element, Text
 
+from gleanery.inputs.cell_texts import is_footer
 from gleanery.inputs.table import has_digit
-from gleanery.inputs.totals import is_footer
 from gleanery.model.errors import ContentError
 from gleanery.page.document import Node
 from gleanery.page.formats.file_table import page_range

@@ -2,8 +2,8 @@
 
 import re
 
+from gleanery.inputs.cell_texts import names_total
 from gleanery.inputs.table import has_digit
-from gleanery.inputs.totals import names_total
 from gleanery.page.formats.pdf.fields import has_label
 from gleanery.page.formats.pdf.layout import JITTER, Line, PrintedPage
 

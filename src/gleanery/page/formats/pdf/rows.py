@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from gleanery.inputs.cell_texts import is_footer, is_total_caption, names_total, shape_of
 from gleanery.inputs.table import has_digit
-from gleanery.inputs.totals import is_footer, is_total_caption, names_total, shape_of
 from gleanery.page.formats.pdf.columns import Columns
 from gleanery.page.formats.pdf.layout import (
     JITTER,

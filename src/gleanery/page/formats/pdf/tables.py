@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from gleanery.inputs.totals import is_total_caption, names_total
+from gleanery.inputs.cell_texts import is_total_caption, names_total
 from gleanery.page.formats.file_table import UNSURE_HEADINGS, FileTable, Row, page_range
 from gleanery.page.formats.pdf import columns as geometry
 from gleanery.page.formats.pdf import headings

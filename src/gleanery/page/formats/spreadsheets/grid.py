@@ -4,8 +4,8 @@ import bisect
 import itertools
 from collections.abc import Sequence
 
+from gleanery.inputs.cell_texts import count_parameters, names_total
 from gleanery.inputs.table import first_wide_row, has_digit
-from gleanery.inputs.totals import count_parameters, names_total
 from gleanery.model.errors import ContentError
 from gleanery.page.formats.file_table import UNSURE_HEADINGS, FileTable, Heading, Row
 from gleanery.page.formats.spreadsheets.markup import Merge
