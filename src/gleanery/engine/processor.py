@@ -134,16 +134,18 @@ class RequestProcessor:
 
     async def replay(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult:
         """Answer a request from an archive or, if that has no answer, move it to its site's queue."""
+        return await self.answer_from_archive(queued, queue) or FetchResult(
+            queued, RequestUpdate(State.WAITING, queued.request.live_queue, queued.attempts)
+        )
+
+    async def answer_from_archive(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult | None:
+        """Answer a request with its archived response, or return None if there is none."""
         if self._replay.is_offline:  # no site is kept waiting, and a thread would cost more than the read
             await asyncio.sleep(0)  # nothing else here lets the main loop commit
             capture = self._replay.find(queued.request)
         else:
             capture = await asyncio.to_thread(self._replay.find, queued.request)
-        if capture is None:
-            return FetchResult(
-                queued, RequestUpdate(State.WAITING, queued.request.live_queue, queued.attempts)
-            )
-        return await self._conclude(queued, queue, capture)
+        return None if capture is None else await self._conclude(queued, queue, capture)
 
     async def reuse(self, queued: QueuedRequest, queue: ActiveQueue, since: float) -> FetchResult | None:
         """Answer a request with the job's last capture of it, or return None if it has none since then."""
@@ -151,11 +153,6 @@ class RequestProcessor:
         if earlier is None or earlier.time <= since:
             return None
         return await self._conclude(queued, queue, earlier.replayed())
-
-    async def share(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult | None:
-        """Answer a waiting part with the capture that another page has got of it meanwhile, if any."""
-        capture = await asyncio.to_thread(self._replay.find, queued.request)
-        return await self._conclude(queued, queue, capture) if capture else None
 
     async def render(self, queued: QueuedRequest, queue: ActiveQueue) -> FetchResult:
         """Run an archived page in the browser, or first request the parts that are not archived."""

@@ -161,7 +161,8 @@ class Worker:
                     return None
                 if reused := await processor.reuse(queued, queue, since):
                     return reused
-            if request.is_shared_part and (shared := await processor.share(queued, queue)):
+            # Another page may have fetched the same script while this request waited.
+            if request.is_shared_part and (shared := await processor.answer_from_archive(queued, queue)):
                 return shared
             crawl_delay = rules.delay
         elif reason := self._policy.refuse_robots(request):

@@ -80,7 +80,7 @@ class Request:
 
     @property
     def is_shared_part(self) -> bool:
-        """Whether it is for a script or the like, of which one capture serves all pages of its run."""
+        """Whether it is for a part of a page, such as a script, that another page's capture may answer."""
         return self.reuse and self.role is Role.PART
 
     @property
