@@ -39,4 +39,5 @@ def test_a_fifth_job_needs_no_change_elsewhere(installed, web, app, cli):
     assert "is not an option for this titles" in cli("export", "output", "--changes", status=2).stderr
     assert f"{URLS[1]},Larks" in app.send("GET", f"/api/runs/{number}/export?format=csv").text
     assert f"Run {number}, started" in app.send("GET", f"/runs/{number}").text
+    assert f"titles, run {number}" in app.send("GET", "/runs").text
     assert 'gleanery_runs{job="titles",state="done"} 1' in app.send("GET", "/metrics").text
