@@ -130,7 +130,7 @@ def upserts(size: int) -> Iterator[kit.Cost]:
             yield kit.measure(kit.PEER_PYTHON, *command, env={"PYTHONPATH": ""})
 
 
-def least(costs: Callable[[int], Iterator], size: int) -> list[kit.Cost]:
+def lowest_costs(costs: Callable[[int], Iterator], size: int) -> list[kit.Cost]:
     """Return each night's lowest cost in several rounds, since a shared machine adds up to a third."""
     rounds = [list(costs(size)) for _ in range(ROUNDS)]
     return [min(night, key=lambda spent: spent.cpu) for night in zip(*rounds, strict=True)]
@@ -138,7 +138,7 @@ def least(costs: Callable[[int], Iterator], size: int) -> list[kit.Cost]:
 
 def for_each_row(name: str, costs: Callable[[int], Iterator], size: int) -> list[float]:
     """Return each night's microseconds of CPU for one more row, without the cost of starting."""
-    found, pairs = [], zip(least(costs, FEW), least(costs, size), strict=True)
+    found, pairs = [], zip(lowest_costs(costs, FEW), lowest_costs(costs, size), strict=True)
     for night, (start, whole) in enumerate(pairs, 1):
         found.append(max(whole.cpu - start.cpu, 0.01) / (size - FEW) * 1e6)
         print(

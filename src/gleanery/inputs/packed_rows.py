@@ -22,7 +22,8 @@ class PackedRows(Sequence[list[str]]):
     def __init__(self, rows: Iterable[list[str]], on_progress: OnProgress = None) -> None:
         self.on_progress = on_progress
         self._chunks: list[list[list[str]] | bytes] = []
-        self._length = self._current_chunk = 0
+        self._length = 0
+        self._current_chunk = 0  # progress is reported whenever another one is read
         self.widths = Counter[int]()  # how many rows have each number of cells
         remaining = iter(rows)
         while chunk := list(itertools.islice(remaining, _CHUNK)):

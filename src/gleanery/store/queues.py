@@ -17,6 +17,9 @@ from gleanery.store.tables.frontier import backlogs, inbox, queues
 
 BUCKETS = 256  # part of the format: workers must agree on it
 SHARES = 64  # the number of groups in which buckets are assigned to workers
+# A new queue's first turn sends nothing: it only adds a request for robots.txt. So the queue is put this far
+# ahead of those that became due with it, or no request would leave until all of them had had a turn.
+_HEAD_START = 1.0  # seconds
 
 
 class QueueTiming(NamedTuple):
@@ -180,9 +183,7 @@ def prepare_to_serve(
     for *columns, due_at, rank, state in rows:
         timing = QueueTiming._make(columns)
         if columns[2] is None:
-            # Its first turn only asks for robots.txt to be fetched, so it stays just ahead of the queues that
-            # became due with it. Otherwise no request would leave until all of those had had a turn.
-            next_at = min(due_at or now, now) - 1
+            next_at = min(due_at or now, now) - _HEAD_START
             new.append(timing := timing._replace(next_at=next_at, delay=delay, failures=0))
         found[timing.name] = Backlog(timing, rank, state)
     save_timings(db, new)
