@@ -19,7 +19,7 @@ class Edit(Model):
 
     action: Action = Field(
         description="`add`, `replace`, `rows` and `next` take a part of a page, by `place` or `words`. "
-        "`identify` and `protect` switch a region's column to or from being a key, and being private."
+        "`identify` makes a region's column a key, and `protect` makes it private."
     )
     column: str = Field(default="", description="The column to replace, rename, remove, identify or protect.")
     value: str = Field(
@@ -29,6 +29,7 @@ class Edit(Model):
     place: int | None = Field(default=None, ge=0, description="The element's index, in document order.")
     words: str = Field(default="", description="Some of the element's text, if no place is given.")
     link: bool = Field(default=False, description="Whether to take a link's address in place of its text.")
+    checked: bool = Field(default=True, description="With false, `identify` and `protect` do the opposite.")
 
 
 class PreviewColumn(NamedTuple):

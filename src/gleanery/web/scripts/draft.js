@@ -97,8 +97,9 @@ draft.addEventListener("click", ({ target }) => {
 });
 
 draft.addEventListener("change", ({ target }) => {
-  const action = target.dataset.edit;
-  if (action) change({ action, column: target.closest("th")?.dataset.column, value: target.value });
+  // A box sends its state, since an earlier change may redraw it empty and the user then ticks it again.
+  const { dataset, value, checked } = target;
+  if (dataset.edit) change({ action: dataset.edit, column: target.closest("th")?.dataset.column, value, checked });
 });
 
 byId("by-words").addEventListener("submit", (event) => {

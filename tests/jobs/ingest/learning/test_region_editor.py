@@ -56,6 +56,16 @@ def test_a_region_without_a_schema_has_the_lists_own_columns(web, tmp_path):
     assert sorted([one["stall_no"], one["holder"]] for one in night()[1]) == sorted(draft.preview.rows)
 
 
+def test_a_box_that_is_ticked_or_cleared_twice_stays_so(web, tmp_path):
+    web[URL] = table(["#", "Permit", "Holder", "First seen"], *PERMITS)
+    draft = Draft(tmp_path)
+    for checked in (True, True, False, False):
+        draft("identify", column="holder", checked=checked)
+        draft("protect", column="holder", checked=checked)
+        assert draft.keys() == (["Permit", "Holder"] if checked else ["Permit"])
+        assert compile_text(draft.text).root.fields["holder"].private == checked
+
+
 def test_a_file_of_rows_needs_no_click(web, tmp_path):
     web[URL] = reply("Licence,Holder\r\nL1,Una\r\nL2,Ib\r\n", kind="text/csv")
     draft = Draft(tmp_path)

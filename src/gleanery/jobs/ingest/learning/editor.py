@@ -275,7 +275,7 @@ def _value_at(
 
 
 def _change_column(simple: SimpleRegion, target: Target, edit: Edit) -> None:
-    """Remove or rename a field, or switch whether it is a key or private."""
+    """Remove or rename a field, or set whether it is a key or private."""
     entity, name = simple.own_entity, target.field
     if entity is None:
         if edit.action != "remove":
@@ -297,10 +297,10 @@ def _change_column(simple: SimpleRegion, target: Target, edit: Edit) -> None:
             for block in (fields, simple.record):
                 block.insert(list(block).index(name), new, block.pop(name))
         case "identify":
-            key = [part for part in fields if (part in key) != (part == name)]
+            key = [part for part in fields if (edit.checked if part == name else part in key)]
         case _:
             private = {"type": field.type, "private": True}
-            fields[name] = field.type if field.private else on_one_line(private)
+            fields[name] = on_one_line(private) if edit.checked else field.type
     if not key:
         raise InputError("one column at least must tell the records apart. Tick another first.")
     entity["keys"] = on_one_line([key, *_plain(entity["keys"])[1:]])
